@@ -1,0 +1,3 @@
+// Package arm64 holds the generated NEON kernels. They check nothing: use them
+// through package kernel.
+package arm64

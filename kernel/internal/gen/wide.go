@@ -1,0 +1,148 @@
+package main
+
+// A value is f.copies vectors that go through the same arithmetic, interleaved
+// so that their latencies overlap, or one vector that all the copies share.
+//
+// An operation uses up its operands and takes over their registers. Call again
+// on a value that is needed afterwards.
+type value struct {
+	regs []vreg
+	uses int
+}
+
+func (v *value) again() *value {
+	v.uses++
+	return v
+}
+
+func (v *value) reg(i int) vreg { return v.regs[i%len(v.regs)] }
+
+// newValue panics if the target has too few registers.
+func (f *function) newValue(vectors int) *value {
+	v := &value{uses: 1}
+	for range vectors {
+		last := len(f.freeVregs) - 1
+		v.regs = append(v.regs, f.freeVregs[last])
+		f.freeVregs = f.freeVregs[:last]
+	}
+	return v
+}
+
+func (f *function) release(values ...*value) {
+	for _, v := range values {
+		if v.uses--; v.uses == 0 {
+			f.freeVregs = append(f.freeVregs, v.regs...)
+		}
+	}
+}
+
+// apply emits op for each copy, into the first of reusable that is not needed again.
+func (f *function) apply(operands, reusable []*value, op func(dst vreg, i int)) *value {
+	vectors := 1
+	for _, v := range operands {
+		vectors = max(vectors, len(v.regs))
+	}
+	var dst *value
+	for _, v := range reusable {
+		if v.uses == 1 && len(v.regs) == vectors {
+			dst = v.again()
+			break
+		}
+	}
+	if dst == nil {
+		dst = f.newValue(vectors)
+	}
+	for i, r := range dst.regs {
+		op(r, i)
+	}
+	f.release(operands...)
+	return dst
+}
+
+func (f *function) op(op vectorOp, a, b *value) *value {
+	both := []*value{a, b}
+	return f.apply(both, both, func(dst vreg, i int) { f.binary(op, dst, a.reg(i), b.reg(i)) })
+}
+
+// mulAdd returns a*b + c.
+func (f *function) mulAdd(a, b, c *value) *value {
+	operands := []*value{c, a, b}
+	reusable := operands[:1]
+	if f.overwritesFactor {
+		reusable = operands
+	}
+	return f.apply(operands, reusable, func(dst vreg, i int) { f.fma(dst, a.reg(i), b.reg(i), c.reg(i)) })
+}
+
+func (f *function) shifted(a *value, bits, size int) *value {
+	only := []*value{a}
+	return f.apply(only, only, func(dst vreg, i int) { f.shift(dst, a.reg(i), bits, size) })
+}
+
+// exceeds returns 1 where a > b, and 0 elsewhere.
+func (f *function) exceeds(a, b *value) *value {
+	one := f.number(1)
+	return f.apply([]*value{a, b, one}, []*value{a}, func(dst vreg, i int) {
+		f.whereGreater(dst, a.reg(i), b.reg(i), one.reg(i))
+	})
+}
+
+func (f *function) number(v float64) *value { return f.word(f.floatBits(v), f.size) }
+
+func (f *function) word(bits uint64, size int) *value {
+	v := f.newValue(1)
+	f.constant(v.regs[0], f.pattern(size, func(int) uint64 { return bits }))
+	return v
+}
+
+func (f *function) repeated(src mem, size int) *value {
+	v := f.newValue(1)
+	f.broadcast(v.regs[0], src, size)
+	return v
+}
+
+func (f *function) zeros() *value {
+	v := f.newValue(f.copies)
+	for _, r := range v.regs {
+		f.zero(r)
+	}
+	return v
+}
+
+func (f *function) read(src mem) *value {
+	v := f.newValue(f.copies)
+	for i, r := range v.regs {
+		f.load(r, src.plus(i*f.vectorBytes))
+	}
+	return v
+}
+
+func (f *function) write(dst mem, v *value) {
+	for i := range f.copies {
+		f.store(dst.plus(i*f.vectorBytes), v.reg(i))
+	}
+	f.release(v)
+}
+
+// accumulate adds a*b to acc in acc's own registers, as a loop needs.
+func (f *function) accumulate(acc, a, b *value) {
+	for i, r := range acc.regs {
+		f.fma(r, a.reg(i), b.reg(i), r)
+	}
+	f.release(a, b)
+}
+
+// polynomial evaluates at x, by Horner's rule, coefficients given highest first.
+func (f *function) polynomial(x *value, coefficients ...float64) *value {
+	var p *value
+	if coefficients[0] == 1 {
+		p = f.op(add, x.again(), f.number(coefficients[1]))
+	} else {
+		p = f.mulAdd(x.again(), f.number(coefficients[0]), f.number(coefficients[1]))
+	}
+	for _, c := range coefficients[2:] {
+		p = f.mulAdd(p, x.again(), f.number(c))
+	}
+	f.release(x)
+	return p
+}

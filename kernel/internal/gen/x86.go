@@ -1,0 +1,195 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// BP is left alone: it holds the frame pointer. R14 is free in ABI0 code.
+var x86GPRs = []gpr{"AX", "BX", "CX", "DX", "SI", "DI", "R8", "R9", "R10", "R11", "R12", "R13", "R14", "R15"}
+
+var avx512 = target{
+	name: "AVX512", arch: "amd64", requires: "AVX-512 F, DQ, BW and VL",
+	vectorBytes: 64, vregs: 32, gprs: x86GPRs, strip: 4, overwritesFactor: true,
+	bind: func(f *function) isa { return zmm{x86{f, "Z"}} },
+}
+
+var avx2 = target{
+	name: "AVX2", arch: "amd64", requires: "AVX2 and FMA",
+	vectorBytes: 32, vregs: 16, gprs: x86GPRs, strip: 2, overwritesFactor: true,
+	bind: func(f *function) isa { return ymm{x86{f, "Y"}} },
+}
+
+// x86 holds what AVX2 and AVX-512 spell alike.
+type x86 struct {
+	f      *function
+	prefix string
+}
+
+// vector emits an instruction with operands in Go's order. In the mnemonic, *
+// stands for the floating-point suffix and # for the integer one.
+func (x x86) vector(mnemonic string, operands ...any) {
+	mnemonic = strings.NewReplacer("*", pick(x.f, "S", "D"), "#", pick(x.f, "D", "Q")).Replace(mnemonic)
+	x.plain(mnemonic, operands...)
+}
+
+func (x x86) plain(mnemonic string, operands ...any) {
+	texts := make([]string, len(operands))
+	for i, operand := range operands {
+		switch o := operand.(type) {
+		case vreg:
+			texts[i] = fmt.Sprint(x.prefix, o)
+		case imm:
+			texts[i] = fmt.Sprint("$", o)
+		case arg:
+			texts[i] = x.f.slot(o)
+		case mem:
+			texts[i] = fmt.Sprintf("%d(%s)", o.offset, o.base)
+			if o.index != "" {
+				texts[i] += fmt.Sprintf("(%s*1)", o.index)
+			}
+		default:
+			texts[i] = fmt.Sprint(o)
+		}
+	}
+	x.f.emit("%s %s", mnemonic, strings.Join(texts, ", "))
+}
+
+func (x x86) scalar(op scalarOp, dst, src scalar) {
+	x.plain([]string{set: "MOVQ", plus: "ADDQ", minus: "SUBQ", times: "IMULQ"}[op], src, dst)
+}
+
+func (x x86) address(dst gpr, of arg) { x.plain("LEAQ", of, dst) }
+
+func (x x86) branch(a gpr, c condition, b scalar, label string) {
+	x.plain("CMPQ", a, b)
+	x.plain([]string{less: "JLT", atMost: "JLE", equal: "JEQ", greater: "JGT", atLeast: "JGE"}[c], label)
+}
+
+func (x x86) ret() { x.f.emit("VZEROUPPER\n\tRET") }
+
+func (x x86) zero(dst vreg)                    { x.vector("VXORPS", dst, dst, dst) }
+func (x x86) load(dst vreg, src mem)           { x.vector("VMOVUPS", src, dst) }
+func (x x86) store(dst mem, src vreg)          { x.vector("VMOVUPS", src, dst) }
+func (x x86) constant(dst vreg, symbol string) { x.vector("VMOVUPS", symbol, dst) }
+func (x x86) factor(dst vreg, src mem)         { x.broadcast(dst, src, x.f.size) }
+func (x x86) fmaFactor(acc, a, factor vreg)    { x.fma(acc, a, factor, acc) }
+
+func (x x86) broadcast(dst vreg, src mem, size int) {
+	x.vector(map[int]string{1: "VPBROADCASTB", 2: "VPBROADCASTW", 4: "VBROADCASTSS", 8: "VBROADCASTSD"}[size], src, dst)
+}
+
+func (x x86) binary(op vectorOp, dst, a, b vreg) {
+	x.vector([]string{
+		add: "VADDP*", sub: "VSUBP*", mul: "VMULP*", div: "VDIVP*", lesser: "VMINP*", larger: "VMAXP*",
+		bitAnd: "VANDPS", bitOr: "VORPS", bitXor: "VXORPS", intAdd: "VPADD#", mul32: "VPMULLD",
+	}[op], b, a, dst)
+}
+
+func (x x86) shift(dst, a vreg, bits, size int) {
+	mnemonic := "VPSLL"
+	if bits < 0 {
+		mnemonic, bits = "VPSRL", -bits
+	}
+	x.vector(mnemonic+map[int]string{4: "D", 8: "Q"}[size], imm(bits), a, dst)
+}
+
+func (x x86) fma(dst, a, b, c vreg) {
+	switch dst {
+	case c:
+		x.vector("VFMADD231P*", b, a, dst)
+	case a:
+		x.vector("VFMADD213P*", c, b, dst)
+	case b:
+		x.vector("VFMADD213P*", c, a, dst)
+	default:
+		x.vector("VMOVAPS", c, dst)
+		x.fma(dst, a, b, dst)
+	}
+}
+
+func (x x86) storeSum(dst mem, v, spare vreg) {
+	fold := func(prefix string) { x86{x.f, prefix}.binary(add, v, v, spare) }
+	low := x86{x.f, "X"}
+	if x.prefix == "Z" {
+		x.vector("VEXTRACTF64X4", imm(1), v, fmt.Sprint("Y", spare))
+		fold("Y")
+	}
+	low.vector(map[string]string{"Y": "VEXTRACTF128", "Z": "VEXTRACTF32X4"}[x.prefix], imm(1), fmt.Sprint("Y", v), spare)
+	fold("X")
+	low.vector("VUNPCKHPD", v, v, spare)
+	fold("X")
+	if x.f.size == 4 {
+		low.vector("VMOVSHDUP", v, spare)
+		fold("X")
+	}
+	low.vector("VMOVS*", v, dst)
+}
+
+func (x x86) narrow(dst, src mem, spare vreg) {
+	half, mnemonic := x86{x.f, "Y"}, "VCVTPD2PS"
+	if x.prefix == "Y" {
+		half.prefix, mnemonic = "X", "VCVTPD2PSY"
+	}
+	half.vector(mnemonic, src, spare)
+	half.store(dst, spare)
+}
+
+func (x x86) widen(dst, src mem, spare vreg) {
+	x.vector("VCVTPS2PD", src, spare)
+	x.store(dst, spare)
+}
+
+// orderedGreater is the comparison predicate GT_OQ.
+const orderedGreater = imm(0x1e)
+
+type ymm struct{ x86 }
+
+func (y ymm) whereGreater(dst, a, b, value vreg) {
+	y.vector("VCMPP*", orderedGreater, b, a, dst)
+	y.binary(bitAnd, dst, dst, value)
+}
+
+func (y ymm) maskedMul(v, w []vreg, mask mem) {
+	bits := y.f.repeated(mask, len(v)*y.f.lanes()/8)
+	for i := range v {
+		y.binary(mul, v[i], v[i], w[i])
+		y.vector("VPAND", y.f.laneBits(i), bits.regs[0], w[i])
+		y.vector("VPCMPEQ#", y.f.laneBits(i), w[i], w[i])
+		y.binary(bitAnd, v[i], v[i], w[i])
+	}
+	y.f.release(bits)
+}
+
+type zmm struct{ x86 }
+
+func (z zmm) whereGreater(dst, a, b, value vreg) {
+	z.vector("VCMPP*", orderedGreater, b, a, "K1")
+	z.vector("VMOVAP*.Z", value, "K1", dst)
+}
+
+func (z zmm) maskedMul(v, w []vreg, mask mem) {
+	for i := range v {
+		k := fmt.Sprint("K", i+1)
+		z.vector(pick(z.f, "KMOVW", "KMOVB"), mask.plus(i*z.f.lanes()/8), k)
+		z.vector("VMULP*.Z", w[i], v[i], k, v[i])
+	}
+}
+
+func (z zmm) pair(dst, low, high, order vreg) {
+	z.evex("VCVTNE2PS2BF16", 3, 0x72, dst, high, low)
+	z.vector("VPERMW", dst, order, dst)
+}
+
+func (z zmm) fmaPairs(acc, a, b vreg) { z.evex("VDPBF16PS", 2, 0x52, acc, a, b) }
+
+// evex encodes a 512-bit register instruction of map 0F38 that Go's assembler lacks.
+func (z zmm) evex(mnemonic string, prefix, opcode int, dst, src1, src2 vreg) {
+	inverted := func(r vreg, bit int) int { return int(^r) >> bit & 1 }
+	p0 := inverted(dst, 3)<<7 | inverted(src2, 4)<<6 | inverted(src2, 3)<<5 | inverted(dst, 4)<<4 | 2
+	p1 := int(^src1)&15<<3 | 4 | prefix
+	p2 := 0x40 | inverted(src1, 4)<<3
+	modRM := 0xc0 | int(dst)&7<<3 | int(src2)&7
+	z.f.emit("LONG $0x%02x%02x%02x62; WORD $0x%02x%02x // %s Z%d, Z%d, Z%d",
+		p2, p1, p0, modRM, opcode, mnemonic, src2, src1, dst)
+}

@@ -1,0 +1,100 @@
+package kernel
+
+import "github.com/sgdboot/sgdboot/kernel/internal/abi"
+
+// Project sets u = x theta: row i of u holds row i's inner product with every lane.
+func (o Ops[T]) Project(u, x, theta Matrix[T]) {
+	mustFit(u.is(x.Rows, theta.Cols) && x.is(u.Rows, theta.Rows) && theta.is(x.Cols, u.Cols), "Project")
+	for i := 0; x.Cols == 0 && i < u.Rows; i++ {
+		clear(u.Row(i))
+	}
+	o.multiply(abi.Assign, &u, &u, x.Data, x.Stride, 1, &theta)
+}
+
+// AddOuter adds x'c to theta: the sum over i of the outer products of row i of
+// x and row i of c.
+func (o Ops[T]) AddOuter(theta, x, c Matrix[T]) {
+	mustFit(outerFits(&theta, &x, &c), "AddOuter")
+	o.multiply(abi.Add, &theta, &theta, x.Data, 1, x.Stride, &c)
+}
+
+// Update takes one step on a mini-batch: it adds x'c to theta, and then theta
+// to sum, which must have theta's stride.
+func (o Ops[T]) Update(theta, sum, x, c Matrix[T]) {
+	mustFit(outerFits(&theta, &x, &c) && sumFits(&theta, &sum) && x.Rows > 0, "Update")
+	o.multiply(abi.Step, &theta, &sum, x.Data, 1, x.Stride, &c)
+}
+
+// Replay is [Ops.Update] for each row in turn, with theta and sum held in
+// registers. [Score.Gram] gives the c that goes with it.
+func (o Ops[T]) Replay(theta, sum, x, c Matrix[T]) {
+	mustFit(outerFits(&theta, &x, &c) && sumFits(&theta, &sum), "Replay")
+	o.multiply(abi.Walk, &theta, &sum, x.Data, 1, x.Stride, &c)
+}
+
+func outerFits[T Float](theta, x, c *Matrix[T]) bool {
+	return theta.is(x.Cols, c.Cols) && x.is(c.Rows, theta.Rows) && c.is(x.Rows, theta.Cols)
+}
+
+func sumFits[T Float](theta, sum *Matrix[T]) bool {
+	return sum.is(theta.Rows, theta.Cols) && sum.Stride == theta.Stride && theta.Cols%Tile == 0
+}
+
+func (o Ops[T]) multiply(storing int, c, sum *Matrix[T], a []T, rowStep, depthStep int, b *Matrix[T]) {
+	whole := c.Cols &^ (o.vector.Width - 1)
+	runProduct(o.vector.Product[storing], c, sum, a, rowStep, depthStep, b, 0, whole)
+	if whole < c.Cols {
+		runProduct(o.scalar.Product[storing], c, sum, a, rowStep, depthStep, b, whole, c.Cols)
+	}
+}
+
+// runProduct computes columns from to to-1, in calls of bounded length.
+func runProduct[T Float](kernel abi.Product[T], c, sum *Matrix[T], a []T, rowStep, depthStep int, b *Matrix[T], from, to int) {
+	depth, rows, cols := b.Rows, c.Rows, to-from
+	if depth == 0 {
+		return
+	}
+	if int64(rows)*int64(cols) > maxMultiplyAdds/int64(depth) {
+		// Heights are multiples of six, which every kernel's block divides.
+		cols = max(Tile, maxMultiplyAdds/depth/rows&^(Tile-1))
+		rows = max(6, maxMultiplyAdds/depth/cols/6*6)
+	}
+	for j := from; j < to; j += cols {
+		for i := 0; i < c.Rows; i += rows {
+			kernel(c.at(i, j), sum.at(i, j), &a[i*rowStep], &b.Data[j],
+				min(rows, c.Rows-i), depth, min(cols, to-j), c.Stride, rowStep, depthStep, b.Stride)
+		}
+	}
+}
+
+// Pairs is a matrix whose elements each hold two bfloat16 numbers. The product
+// of two elements is low*low + high*high, added up in float32, so one
+// instruction does the work of two at eight bits of precision. The methods that
+// take Pairs panic unless the back end [Backend.HasBFloat16].
+type Pairs Matrix[float32]
+
+// Pair rounds low and high, which have one stride and a multiple of 16
+// columns, into dst. dst may be low.
+func (b Backend) Pair(dst Pairs, low, high Matrix[float32]) {
+	out := Matrix[float32](dst)
+	mustFit(out.is(low.Rows, low.Cols) && low.is(high.Rows, high.Cols) && high.is(out.Rows, out.Cols) &&
+		low.Stride == high.Stride && low.Cols%16 == 0, "Pair")
+	pieces(low.Rows, low.Cols, 16, func(p piece) {
+		b.kernels.Pair(out.at(p.row, p.col), low.at(p.row, p.col), high.at(p.row, p.col), p.rows, p.cols, dst.Stride, low.Stride)
+	})
+}
+
+// ProjectPairs is [Ops.Project] on whole tiles, for x paired by columns and
+// theta paired by the matching rows.
+func (b Backend) ProjectPairs(u Matrix[float32], x, theta Pairs) {
+	a, t := Matrix[float32](x), Matrix[float32](theta)
+	mustFit(u.is(a.Rows, t.Cols) && a.is(u.Rows, t.Rows) && t.is(a.Cols, u.Cols) && u.Cols%Tile == 0 && a.Cols > 0, "ProjectPairs")
+	runProduct(b.kernels.PairProduct[abi.Assign], &u, &u, a.Data, a.Stride, 1, &t, 0, u.Cols)
+}
+
+// UpdatePairs is [Ops.Update] for x and c paired by the same rows.
+func (b Backend) UpdatePairs(theta, sum Matrix[float32], x, c Pairs) {
+	a, steps := Matrix[float32](x), Matrix[float32](c)
+	mustFit(outerFits(&theta, &a, &steps) && sumFits(&theta, &sum) && a.Rows > 0, "UpdatePairs")
+	runProduct(b.kernels.PairProduct[abi.Step], &theta, &sum, a.Data, 1, a.Stride, &steps, 0, theta.Cols)
+}

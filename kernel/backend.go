@@ -20,13 +20,22 @@ var ErrBackend = errors.New("back end not available")
 // A Backend is one instruction set's implementation of the kernels. Get one
 // from [Open] or [Available]: the zero value is not usable.
 type Backend struct {
-	name    string
-	kernels *abi.Backend
+	name        string
+	kernels     *abi.Backend
+	nativePairs bool
+}
+
+func newBackend(name string, kernels *abi.Backend) Backend {
+	b := Backend{name, kernels, kernels.Pair != nil}
+	if !b.nativePairs {
+		portable.EmulatePairs(kernels)
+	}
+	return b
 }
 
 var (
 	pureGo    = portable.Backend()
-	available = sync.OnceValue(func() []Backend { return append(assemblyBackends(), Backend{"go", pureGo}) })
+	available = sync.OnceValue(func() []Backend { return append(assemblyBackends(), newBackend("go", portable.Backend())) })
 )
 
 // Available lists the back ends that can run here, fastest first.
@@ -49,12 +58,10 @@ func Open(name string) (Backend, error) {
 // Name is the name that [Open] takes.
 func (b Backend) Name() string { return b.name }
 
-// HasBFloat16 reports whether the back end can multiply [Pairs].
-func (b Backend) HasBFloat16() bool { return b.kernels.Pair != nil }
-
 // PrefersBFloat16 reports whether products of [Pairs] beat float32 products
-// here. AMD's cores issue both at one rate; Intel's issue half as many of the former.
-func (b Backend) PrefersBFloat16() bool { return b.HasBFloat16() && cpuid.CPU.VendorID == cpuid.AMD }
+// here. AMD's cores with AVX512-BF16 issue both at one rate. Intel's issue half
+// as many of the former, and other CPUs emulate them.
+func (b Backend) PrefersBFloat16() bool { return b.nativePairs && cpuid.CPU.VendorID == cpuid.AMD }
 
 // CacheBytes returns the sizes of a core's first two data caches, or modest
 // guesses where the CPU does not tell.

@@ -69,8 +69,8 @@ func runProduct[T Float](kernel abi.Product[T], c, sum *Matrix[T], a []T, rowSte
 
 // Pairs is a matrix whose elements each hold two bfloat16 numbers. The product
 // of two elements is low*low + high*high, added up in float32, so one
-// instruction does the work of two at eight bits of precision. The methods that
-// take Pairs panic unless the back end [Backend.HasBFloat16].
+// instruction does the work of two at eight bits of precision. Use them where
+// the back end [Backend.PrefersBFloat16]; elsewhere they are right, but slow.
 type Pairs Matrix[float32]
 
 // Pair rounds low and high, which have one stride and a multiple of 16

@@ -111,9 +111,6 @@ func toBFloat16(m kernel.Matrix[float32]) *mat.Dense {
 
 func TestPairProductsMatchRoundedOperands(t *testing.T) {
 	testkit.EachBackend(t, func(t *testing.T, b kernel.Backend) {
-		if !b.HasBFloat16() {
-			t.Skip("no bfloat16 products")
-		}
 		r := newRig[float32](t, b, 0x1p-23)
 		paired := func(rows, cols int) (pairs kernel.Matrix[float32], low, high *mat.Dense) {
 			pairs, l, h := r.random(rows, cols), r.random(rows, cols), r.random(rows, cols)

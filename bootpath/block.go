@@ -1,0 +1,154 @@
+package bootpath
+
+import (
+	"math"
+	"math/rand/v2"
+	"unsafe"
+
+	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/kernel"
+)
+
+// A block is laneRows in the lanes' precision, shared by all panels.
+type block[T kernel.Float] struct {
+	laneRows
+	x      kernel.Matrix[T]
+	terms  []kernel.Term[T]
+	tokens []kernel.Token
+	// rates[i] makes the score Clip with k = 0 yield minus the rate times the
+	// multiplier of tokens[i]. squares[i] does that for row i, times u².
+	rates, squares []kernel.Term[T]
+
+	gram        kernel.Matrix[T] // products with the earlier rows of the same group
+	disturbance kernel.Matrix[T] // a row for each token
+	source      rand.PCG
+	random      *rand.Rand
+
+	byColumns, byRows kernel.Matrix[float32] // x as bfloat16 pairs
+}
+
+func (l *laneSet[T]) reserve(slots int) {
+	for len(l.blocks) < slots {
+		rows := l.blockRows()
+		// The spare rows and columns are zeros for pairs to reach into.
+		b := &block[T]{x: kernel.NewMatrix[T](rows+2, l.dim+l.dim%2), terms: make([]kernel.Term[T], rows), tokens: make([]kernel.Token, rows)}
+		b.x.Cols, b.random = l.dim, rand.New(&b.source)
+		if l.loss.actsOnTheta() || l.disturbs() {
+			b.rates, b.squares = make([]kernel.Term[T], rows), make([]kernel.Term[T], rows)
+		}
+		if l.group > l.batch {
+			b.gram = kernel.Matrix[T]{Data: make([]T, (rows+l.group)*l.group), Rows: rows, Cols: l.group, Stride: l.group}
+		}
+		if l.disturbs() {
+			b.disturbance = kernel.NewMatrix[T](rows, l.dim)
+		}
+		if l.paired {
+			b.byColumns, b.byRows = kernel.NewMatrix[float32](rows, (l.dim+1)/2), kernel.NewMatrix[float32](rows, l.dim)
+		}
+		l.blocks = append(l.blocks, b)
+	}
+}
+
+func (l *laneSet[T]) disturbs() bool { return l.Manual != nil && l.loss.vector().Disturbance != 0 }
+
+// rowsPerToken is the number of rows that share a multiplier.
+func (l *laneSet[T]) rowsPerToken() int {
+	if l.perStep {
+		return l.batch
+	}
+	return 1
+}
+
+func (l *laneSet[T]) pack(slot int, in laneRows) {
+	b, tags := l.blocks[slot], in.rows.tags
+	b.laneRows = in
+	if l.loss.Gradient == nil {
+		kernel.Convert(l.backend, b.x.Slice(0, len(tags)).Columns(0, dense.Padded(l.dim)), dense.Wide(in.z))
+		gain, target := -l.loss.vector().Gain, l.loss.target(0)
+		perOutcome := l.loss.target(1) - target
+		terms, shift, rate := b.terms[:len(tags)], in.shift[:len(tags)], in.rate[:len(tags)]
+		for i := range terms {
+			terms[i] = kernel.Term[T]{Shift: T(shift[i]), Target: T(target + perOutcome*tags[i].y), Gain: T(gain * rate[i])}
+		}
+	}
+	b.tokens = b.tokens[:(len(tags)+l.rowsPerToken()-1)/l.rowsPerToken()]
+	for i := range b.tokens {
+		key := uint64(in.firstStep) + uint64(i)
+		if !l.perStep {
+			key = tags[i].key
+		}
+		b.tokens[i] = l.multipliers.Token(key)
+	}
+	if b.rates != nil {
+		l.packRates(b)
+	}
+	if l.group > l.batch {
+		l.packGram(b)
+	}
+	if l.paired {
+		l.packPairs(b)
+	}
+}
+
+func (l *laneSet[T]) packRates(b *block[T]) {
+	v, per := l.loss.vector(), l.rowsPerToken()
+	b.source.Seed(l.Seed, uint64(b.firstStep))
+	for i := range b.tokens {
+		var sum, squares float64
+		for row := i * per; row < min((i+1)*per, b.rows.len()); row++ {
+			rate := b.rate[row]
+			sum, squares = sum+rate, squares+rate*rate
+			if v.ShrinkSquare != 0 {
+				b.squares[row] = kernel.Term[T]{Shift: b.terms[row].Shift, Target: T(-v.Shrink / v.ShrinkSquare), Gain: T(-v.ShrinkSquare * rate)}
+			}
+		}
+		b.rates[i] = kernel.Term[T]{Target: 1, Gain: T(sum)}
+		if l.disturbs() {
+			// One draw stands for the weighted mean of its rows' draws.
+			deviation := math.Sqrt(v.Disturbance*squares) / sum
+			for j, row := 0, b.disturbance.Row(i); j < len(row); j++ {
+				row[j] = T(deviation * b.random.NormFloat64())
+			}
+		}
+	}
+}
+
+func (l *laneSet[T]) packGram(b *block[T]) {
+	cols := min(b.x.Stride, (l.dim+15)&^15)
+	for i := 1; i < min(l.group, b.rows.len()); i++ {
+		// later holds row i of every group, and earlier holds row r.
+		later := kernel.Matrix[T]{Data: b.x.Data[i*b.x.Stride:], Rows: (b.rows.len() - i + l.group - 1) / l.group, Cols: cols, Stride: l.group * b.x.Stride}
+		earlier := later
+		for r := range i {
+			earlier.Data = b.x.Data[r*b.x.Stride:]
+			l.ops.Dots(b.gram.Data[i*l.group+r:], l.group*l.group, later, earlier)
+		}
+	}
+}
+
+// packPairs pairs column j with column j + dim/2, and each step's row i with its row i + rows/2.
+func (l *laneSet[T]) packPairs(b *block[T]) {
+	x, rows := single(b.x), b.rows.len()
+	half := (l.dim + 1) / 2
+	cols := (half + 15) &^ 15
+	l.backend.Pair(kernel.Pairs(b.byColumns.Slice(0, rows).Columns(0, cols)), x.Slice(0, rows).Columns(0, cols), x.Slice(0, rows).Columns(half, half+cols))
+	x = x.Columns(0, (l.dim+15)&^15)
+	// The partner of an odd step's middle row meets a zero, so it need only be finite.
+	clear(x.Row(rows))
+	for from := 0; from < rows; from += l.batch {
+		l.pairHalves(b.byRows.Slice(from, rows), x.Slice(from, rows+1), min(l.batch, rows-from))
+	}
+}
+
+// pairHalves pairs the first half of m's first rows rows, rounded up, with as many that follow.
+func (l *laneSet[T]) pairHalves(dst, m kernel.Matrix[float32], rows int) kernel.Pairs {
+	half := (rows + 1) / 2
+	pairs := kernel.Pairs(dst.Slice(0, half).Columns(0, m.Cols))
+	l.backend.Pair(pairs, m.Slice(0, half), m.Slice(half, 2*half))
+	return pairs
+}
+
+// single is m, where the caller knows that T is float32.
+func single[T kernel.Float](m kernel.Matrix[T]) kernel.Matrix[float32] {
+	return *(*kernel.Matrix[float32])(unsafe.Pointer(&m))
+}

@@ -1,0 +1,245 @@
+// Package dense is the small-matrix algebra of the solver, on the vector kernels.
+//
+// Every matrix here comes from [New], and so is padded with zeros to whole
+// vectors. Products run over the padding instead of finishing rows in scalar code.
+package dense
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/sgdboot/sgdboot/kernel"
+)
+
+// A Matrix is row-major.
+type Matrix = kernel.Matrix[float64]
+
+// New returns zeros.
+func New(rows, cols int) Matrix { return kernel.NewMatrix[float64](rows, cols) }
+
+// Padded rounds a number of columns up to whole vectors.
+func Padded(cols int) int { return (cols + 7) &^ 7 }
+
+// Wide returns m with its padding.
+func Wide(m Matrix) Matrix { return m.Columns(0, Padded(m.Cols)) }
+
+// Vector returns zeros with room for their padding.
+func Vector(n int) []float64 { return make([]float64, n, Padded(n)) }
+
+// WideVector returns a Vector with its padding.
+func WideVector(v []float64) []float64 { return v[:Padded(len(v))] }
+
+// Resized copies m into the top left of a new matrix that is no smaller.
+func Resized(m Matrix, rows, cols int) Matrix {
+	out := New(rows, cols)
+	for i := range m.Rows {
+		copy(out.Row(i), m.Row(i))
+	}
+	return out
+}
+
+// Identity returns the n by n identity.
+func Identity(n int) Matrix {
+	m := New(n, n)
+	for i := range n {
+		m.Row(i)[i] = 1
+	}
+	return m
+}
+
+// Transposed returns a copy of m'.
+func Transposed(m Matrix) Matrix {
+	out := New(m.Cols, m.Rows)
+	for i := range m.Rows {
+		for j, v := range m.Row(i) {
+			out.Data[j*out.Stride+i] = v
+		}
+	}
+	return out
+}
+
+// Scaled returns a copy of m times factor.
+func Scaled(factor float64, m Matrix) Matrix {
+	out := Resized(m, m.Rows, m.Cols)
+	floats.Scale(factor, out.Data)
+	return out
+}
+
+// Plus returns a Vector that holds a + factor * b.
+func Plus(a []float64, factor float64, b []float64) []float64 {
+	return floats.AddScaledTo(Vector(len(a)), a, factor, b)
+}
+
+// Shifted returns a copy of the square m with by added to its diagonal.
+func Shifted(m Matrix, by float64) Matrix {
+	out := Scaled(1, m)
+	for i := range m.Rows {
+		out.Row(i)[i] += by
+	}
+	return out
+}
+
+// Trace adds up the diagonal.
+func Trace(m Matrix) (sum float64) {
+	for i := range m.Rows {
+		sum += m.Row(i)[i]
+	}
+	return sum
+}
+
+// Mirror copies the lower triangle onto the upper.
+func Mirror(m Matrix) {
+	for i := range m.Rows {
+		for j, v := range m.Row(i)[:i] {
+			m.Data[j*m.Stride+i] = v
+		}
+	}
+}
+
+// Finite reports whether all of values are.
+func Finite(values ...float64) bool {
+	var zero float64
+	for _, v := range values {
+		zero += v - v
+	}
+	return zero == 0
+}
+
+// Algebra multiplies on one back end.
+type Algebra struct{ kernel.Ops[float64] }
+
+// Mul returns a b.
+func (g Algebra) Mul(a, b Matrix) Matrix {
+	c := New(a.Rows, b.Cols)
+	g.Project(Wide(c), a, Wide(b))
+	return c
+}
+
+// MulT returns a'b.
+func (g Algebra) MulT(a, b Matrix) Matrix {
+	c := New(a.Cols, b.Cols)
+	g.AddOuter(Wide(c), a, Wide(b))
+	return c
+}
+
+// Congruent returns t'h t: the quadratic form h in the coordinates t.
+func (g Algebra) Congruent(h, t Matrix) Matrix { return g.MulT(t, g.Mul(h, t)) }
+
+// Apply returns a v.
+func (g Algebra) Apply(a Matrix, v []float64) []float64 {
+	out := Vector(a.Rows)
+	g.MulVec(out, a, v)
+	return out
+}
+
+// ApplyT returns a'v.
+func (g Algebra) ApplyT(a Matrix, v []float64) []float64 {
+	return g.Mul(kernel.RowMatrix(v), a).Row(0)
+}
+
+// Strip is the number of columns in which triangular products advance.
+const Strip = 32
+
+// AddLower adds to the lower triangle of h that of a'b, and some of the rest.
+func (g Algebra) AddLower(h, a, b Matrix) {
+	for j := 0; j < h.Cols; j += Strip {
+		end := min(j+Strip, Padded(h.Cols))
+		g.AddOuter(h.Slice(j, h.Rows).Columns(j, end), a.Columns(j, h.Rows), b.Columns(j, end))
+	}
+}
+
+// Depths appends, for each strip of m's columns, the number of rows above those that are all zero.
+func Depths(dst []int, m Matrix) []int {
+	for j := 0; j < m.Cols; j += Strip {
+		strip, depth := m.Columns(j, min(j+Strip, m.Cols)), m.Rows
+		for depth > 0 && floats.Norm(strip.Row(depth-1), 1) == 0 {
+			depth--
+		}
+		dst = append(dst, depth)
+	}
+	return dst
+}
+
+// MulUpper sets c = a b, skipping the zeros below b's [Depths].
+func (g Algebra) MulUpper(c, a, b Matrix, depths []int) {
+	for strip, depth := range depths {
+		from, to := strip*Strip, min((strip+1)*Strip, Padded(b.Cols))
+		g.Project(c.Columns(from, to), a.Columns(0, depth), b.Slice(0, depth).Columns(from, to))
+	}
+}
+
+// Orthogonalise runs Gram-Schmidt, in order, on vectors with inner products
+// gram. Row j of the result is vector j less its projection on the accepted
+// vectors before it, as a combination of the vectors. accept gets that
+// remainder and its squared length; an accepted one is scaled to length one.
+//
+// With every vector accepted this is the inverse Cholesky factor. gonum's
+// rank-revealing factorisations reorder, and so cannot drop the later column.
+func (g Algebra) Orthogonalise(gram Matrix, accept func(j int, remainder []float64, squared float64) bool) Matrix {
+	n := gram.Rows
+	out, along, accepted := New(n, n), make([]float64, n), make([]float64, n)
+	for j := range n {
+		earlier, row := out.Slice(0, j).Columns(0, Padded(j)), out.Row(j)
+		g.MulVec(along[:j], earlier, Wide(gram).Row(j)[:Padded(j)])
+		floats.Mul(along[:j], accepted[:j])
+		g.Project(out.Slice(j, j+1).Columns(0, Padded(j)), kernel.RowMatrix(along[:j]), earlier)
+		floats.Scale(-1, row[:j])
+		row[j] = 1
+		if squared := gram.Row(j)[j] - floats.Dot(along[:j], along[:j]); accept(j, row, squared) {
+			floats.Scale(1/math.Sqrt(squared), row)
+			accepted[j] = 1
+		}
+	}
+	return out
+}
+
+// InverseRoot returns an upper triangular t with t'h t = I, if h is positive definite.
+func (g Algebra) InverseRoot(h Matrix) (t Matrix, ok bool) {
+	ok = true
+	t = g.Orthogonalise(h, func(j int, _ []float64, squared float64) bool {
+		ok = ok && squared > 1e-13*math.Abs(h.Row(j)[j])
+		return ok
+	})
+	return Transposed(t), ok
+}
+
+// Variances returns the diagonal of a h a'.
+func (g Algebra) Variances(a, h Matrix) []float64 {
+	out := Vector(a.Rows)
+	g.Dots(out, 1, g.Mul(a, h), a)
+	return out
+}
+
+// Eigen returns the eigenvalues of a finite symmetric matrix in ascending
+// order, and its eigenvectors as columns.
+func Eigen(h Matrix) (values []float64, vectors Matrix, ok bool) {
+	var symmetric mat.SymDense
+	symmetric.SetRawSymmetric(blas64.Symmetric{N: h.Rows, Stride: h.Stride, Data: h.Data, Uplo: blas.Upper})
+	var eigen mat.EigenSym
+	if !Finite(h.Data...) || !eigen.Factorize(&symmetric, true) {
+		return nil, Matrix{}, false
+	}
+	vectors = New(h.Rows, h.Rows)
+	eigen.VectorsTo(Gonum(vectors))
+	return eigen.Values(nil), vectors, true
+}
+
+// Gonum returns a view of m.
+func Gonum(m Matrix) *mat.Dense {
+	var view mat.Dense
+	view.SetRawMatrix(blas64.General{Rows: m.Rows, Cols: m.Cols, Stride: m.Stride, Data: m.Data})
+	return &view
+}
+
+// Column returns a copy of column j as a Vector.
+func Column(m Matrix, j int) []float64 {
+	out := Vector(m.Rows)
+	for i := range out {
+		out[i] = m.Row(i)[j]
+	}
+	return out
+}

@@ -1,0 +1,248 @@
+package bootpath
+
+import (
+	"slices"
+
+	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/kernel"
+)
+
+// A panel is a few tiles of lanes that one goroutine takes through a block
+// while they sit in its cache.
+type panel[T kernel.Float] struct {
+	*laneSet[T]
+	firstLane, tiles int
+	used             int // lanes that are not padding
+
+	theta, sum kernel.Matrix[T]
+	total      dense.Matrix
+	wide       dense.Matrix // one row
+	wideOnes   dense.Matrix
+
+	u, w  kernel.Matrix[T] // a group's projections, then its steps; its multipliers
+	masks []uint64
+	score kernel.Score[T]
+	gain  [1]kernel.Term[T]
+
+	weighted, laneRate kernel.Matrix[T] // minus rate times multiplier, by row; their sum
+	user, pulled       kernel.Matrix[T] // coefficients less the anchor; the step in them
+	thetaPairs         kernel.Matrix[float32]
+	point, g, gSum     []float64
+}
+
+func newPanel[T kernel.Float](l *laneSet[T], fromTile, toTile int) *panel[T] {
+	p := &panel[T]{laneSet: l, firstLane: fromTile * kernel.Tile, tiles: toTile - fromTile}
+	cols, coefficients := p.tiles*kernel.Tile, len(l.terms)
+	p.used = min(cols, l.Paths+1-p.firstLane)
+	matrix := func(rows int) kernel.Matrix[T] { return kernel.NewMatrix[T](rows, cols) }
+	// The spare rows are zeros for pairs to reach into.
+	p.theta, p.sum, p.u = matrix(l.dim+1).Slice(0, l.dim), matrix(l.dim), matrix(l.group+1)
+	p.total, p.wide = dense.New(l.dim, cols), dense.New(1, cols)
+	p.wideOnes = kernel.RowMatrix(slices.Repeat(one, cols))
+	if l.masked {
+		p.masks, p.w = make([]uint64, l.blockRows()*p.tiles), matrix(1)
+		for b := range cols {
+			p.w.Data[b] = T(min(2, 1+p.firstLane+b))
+		}
+	} else {
+		p.w = matrix(l.group)
+	}
+	if l.loss.actsOnTheta() || l.disturbs() {
+		p.weighted, p.laneRate, p.user, p.pulled = matrix(l.group), matrix(1), matrix(coefficients), matrix(coefficients)
+		p.point, p.g, p.gSum = make([]float64, coefficients), make([]float64, coefficients), make([]float64, coefficients)
+	}
+	if l.paired {
+		p.thetaPairs = kernel.NewMatrix[float32]((l.dim+1)/2, cols)
+	}
+	return p
+}
+
+func (p *panel[T]) run(b *block[T]) {
+	if p.masked {
+		p.multipliers.Masks(p.masks, b.tokens, p.firstLane/kernel.Tile, p.tiles)
+	}
+	rows := b.rows.len()
+	steps := int64((rows + p.batch - 1) / p.batch)
+	from := 0
+	if cut := b.restart - b.firstStep; cut > 0 && cut <= steps {
+		from = min(rows, int(cut)*p.batch)
+		p.advance(b, 0, from)
+		clear(p.sum.Data)
+		clear(p.total.Data)
+	}
+	p.advance(b, from, rows)
+	if (b.firstStep+steps)/flushSteps > b.firstStep/flushSteps {
+		for j := range p.dim {
+			kernel.Convert(p.backend, p.wide, p.sum.Slice(j, j+1))
+			p.AXPY(p.total.Slice(j, j+1), one, p.wide)
+		}
+		clear(p.sum.Data)
+	}
+}
+
+var one = []float64{1}
+
+// advance takes the steps of rows from to end-1, a group at a time.
+func (p *panel[T]) advance(b *block[T], from, end int) {
+	for next := from - from%p.group + p.group; from < end; from, next = next, next+p.group {
+		to := min(next, end)
+		p.drawMultipliers(b, from, to)
+		if p.loss.Gradient != nil {
+			p.callGradient(b, from, to)
+		} else {
+			p.step(b, from, to)
+		}
+	}
+}
+
+// drawMultipliers points p.score at the multipliers of the rows from to to-1.
+func (p *panel[T]) drawMultipliers(b *block[T], from, to int) {
+	s, first, count, stride := &p.score, from, to-from, 1
+	if p.perStep {
+		first, count, stride = from/p.batch, 1, 0
+	}
+	if p.masked {
+		s.W, s.Masks, s.MaskStride = p.w, p.masks[first*p.tiles:], stride*p.tiles
+		return
+	}
+	p.ops.Draw(p.w.Slice(0, count), p.multipliers, b.tokens[first:first+count], p.firstLane)
+	s.W = kernel.Matrix[T]{Data: p.w.Data, Rows: to - from, Cols: p.w.Cols, Stride: stride * p.w.Stride}
+}
+
+func (p *panel[T]) step(b *block[T], from, to int) {
+	rows, ahead := to-from, p.group > p.batch
+	x, u := b.x.Slice(from, to), p.u.Slice(0, rows)
+	if p.paired {
+		theta := p.pairHalves(p.thetaPairs, single(p.theta), p.dim)
+		p.backend.ProjectPairs(single(u), kernel.Pairs(b.byColumns.Slice(from, to)), theta)
+	} else {
+		p.ops.Project(u, x, p.theta)
+	}
+	if p.weighted.Data != nil {
+		p.pullTheta(b, from, to)
+	}
+
+	s := &p.score
+	s.Shape, s.K, s.Terms = p.loss.vector().Shape, p.k, b.terms[from:to]
+	if ahead {
+		s.Gram = kernel.Matrix[T]{Data: b.gram.Data[from*p.group+from%p.group:], Rows: rows, Cols: rows, Stride: p.group}
+	}
+	if p.loss.Score != nil {
+		p.callScore(b, from, u)
+	} else {
+		p.ops.Score(u, u, s)
+	}
+
+	switch {
+	case ahead:
+		p.ops.Replay(p.theta, p.sum, x, u)
+	case p.paired:
+		if rows%2 == 1 {
+			clear(p.u.Row(rows))
+		}
+		steps := p.pairHalves(single(p.u), single(p.u), rows)
+		p.backend.UpdatePairs(single(p.theta), single(p.sum), kernel.Pairs(b.byRows.Slice(from, from+steps.Rows)), steps)
+	default:
+		p.ops.Update(p.theta, p.sum, x, u)
+	}
+}
+
+// weigh computes f(u) with the given terms and the step's multipliers, into p.weighted.
+func (p *panel[T]) weigh(f kernel.Shape, terms []kernel.Term[T]) kernel.Matrix[T] {
+	s := p.score
+	s.Shape, s.K, s.Terms, s.W.Rows = f, 0, terms, len(terms)
+	out := p.weighted.Slice(0, len(terms))
+	p.ops.Score(out, p.u.Slice(0, len(terms)), &s)
+	return out
+}
+
+// pullTheta takes the part of a step that is not along the rows: the penalty,
+// the shrinkage and the disturbance. The projections are already made.
+func (p *panel[T]) pullTheta(b *block[T], from, to int) {
+	v, first, count := p.loss.vector(), from, to-from
+	if p.perStep {
+		first, count = from/p.batch, 1
+	}
+	var weighted kernel.Matrix[T]
+	if v.ShrinkSquare != 0 {
+		weighted = p.weigh(kernel.Square, b.squares[from:to])
+	} else {
+		weighted = p.weigh(kernel.Clip, b.rates[first:first+count])
+	}
+	laneRate := weighted
+	if weighted.Rows > 1 {
+		laneRate = p.laneRate
+		p.ops.Project(laneRate, kernel.RowMatrix(p.ones[:weighted.Rows]), weighted)
+	}
+	laneRate.Rows, laneRate.Stride = len(p.pull), 0
+	pull := kernel.Score[T]{Shape: p.loss.Penalty.Shape, Terms: p.pull, W: laneRate}
+	if p.basis.Data == nil {
+		p.ops.Shrink(p.theta, p.theta, &pull)
+	} else {
+		p.ops.Project(p.user, p.basis, p.theta)
+		clear(p.pulled.Data)
+		p.ops.Shrink(p.pulled, p.user, &pull)
+		p.ops.AddOuter(p.theta, p.basis, p.pulled)
+	}
+	if p.disturbs() {
+		if v.ShrinkSquare != 0 {
+			weighted = p.weigh(kernel.Clip, b.rates[first:first+count])
+		}
+		p.ops.AddOuter(p.theta, b.disturbance.Slice(first, first+count), weighted)
+	}
+}
+
+// callScore does what the score kernel does, a row at a time, around the model's own function.
+func (p *panel[T]) callScore(b *block[T], from int, u kernel.Matrix[T]) {
+	all, s := &p.score, p.score
+	s.Shape, s.Gram, s.W.Rows = kernel.Identity, kernel.Matrix[T]{}, 1
+	for i := range u.Rows {
+		row := u.Slice(i, i+1)
+		if all.Gram.Data != nil && i > 0 {
+			p.ops.AddOuter(row, kernel.Matrix[T]{Data: all.Gram.Row(i), Rows: i, Cols: 1, Stride: 1}, u.Slice(0, i))
+		}
+		kernel.Convert(p.backend, p.wide, row)
+		p.AXPY(p.wide, b.shift[from+i:from+i+1], p.wideOnes)
+		p.loss.Score(p.wide.Data[:p.used], b.rows.tags[from+i].y)
+		kernel.Convert(p.backend, row, p.wide)
+		p.gain[0].Gain = all.Terms[i].Gain
+		if s.Terms = p.gain[:]; p.masked {
+			s.Masks = all.Masks[i*all.MaskStride:]
+		} else {
+			s.W.Data = all.W.Row(i)
+		}
+		p.ops.Score(row, row, &s)
+	}
+}
+
+// callGradient takes one step with the model's own gradient, a lane at a time.
+func (p *panel[T]) callGradient(b *block[T], from, to int) {
+	user := p.theta
+	if p.basis.Data != nil {
+		user = p.user
+		p.ops.Project(user, p.basis, p.theta)
+	}
+	w := p.score.W
+	for lane := range p.used {
+		for j := range p.point {
+			p.point[j], p.gSum[j] = p.anchor[j]+float64(user.Data[j*user.Stride+lane]), 0
+		}
+		for i := from; i < to; i++ {
+			if rate := b.rate[i] * float64(w.Data[(i-from)*w.Stride+lane]); rate != 0 {
+				p.loss.Gradient(p.g, p.point, b.rows.x.Row(i), b.rows.tags[i].y)
+				for j, g := range p.g {
+					p.gSum[j] -= rate * g
+				}
+			}
+		}
+		for j, g := range p.gSum {
+			p.pulled.Data[j*p.pulled.Stride+lane] = T(g)
+		}
+	}
+	if p.basis.Data != nil {
+		p.ops.AddOuter(p.theta, p.basis, p.pulled)
+	} else {
+		p.ops.AXPY(p.theta, p.ones[:p.dim], p.pulled)
+	}
+	p.ops.AXPY(p.sum, p.ones[:p.dim], p.theta)
+}

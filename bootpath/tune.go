@@ -1,0 +1,8 @@
+package bootpath
+
+import (
+	"os"
+	"strconv"
+)
+
+func tune(name string) int { v, _ := strconv.Atoi(os.Getenv(name)); return v }

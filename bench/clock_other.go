@@ -1,0 +1,5 @@
+//go:build !unix
+
+package bench
+
+func cpuSeconds() float64 { return wallSeconds() }

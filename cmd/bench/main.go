@@ -1,0 +1,94 @@
+// Command bench measures the speed of sgdboot and the coverage of its intervals.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/alecthomas/kong"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/sgdboot/sgdboot/bench"
+)
+
+func main() {
+	var commands struct {
+		Throughput throughputCmd `cmd:"" help:"Time a stream, in updates a second."`
+		Fit        fitCmd        `cmd:"" help:"Time Fit with the zero Config."`
+		Coverage   coverageCmd   `cmd:"" help:"Measure the coverage of 95% intervals in one setting."`
+		Paper      paperCmd      `cmd:"" help:"Repeat Tables 1 to 4 of the paper."`
+	}
+	parsed := kong.Parse(&commands, kong.Name("bench"), kong.Description("Measures the speed of sgdboot and the coverage of its intervals."))
+	parsed.FatalIfErrorf(parsed.Run())
+}
+
+func printJSON(v any) error { return json.NewEncoder(os.Stdout).Encode(v) }
+
+// newProgress returns a function that moves a bar by one, on a terminal only.
+func newProgress(total int) func() {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		return func() {}
+	}
+	bar := progressbar.Default(int64(total))
+	return func() { _ = bar.Add(1) } // a broken bar is no reason to stop
+}
+
+type throughputCmd struct{ bench.Load }
+
+func (c *throughputCmd) Run() error {
+	rate, err := bench.Throughput(c.Load)
+	if err != nil {
+		return err
+	}
+	return printJSON(rate)
+}
+
+type fitCmd struct {
+	Model   string `default:"logistic" help:"As for throughput."`
+	N       int    `default:"1000000" help:"Rows."`
+	D       int    `default:"20" help:"Columns."`
+	Threads int    `default:"1" help:"Goroutines."`
+}
+
+func (c *fitCmd) Run() error {
+	seconds, err := bench.TimeFit(context.Background(), c.Model, c.N, c.D, c.Threads)
+	if err != nil {
+		return err
+	}
+	return printJSON(map[string]float64{"seconds": seconds})
+}
+
+type coverageCmd struct {
+	Study bench.Study `embed:""`
+}
+
+func (c *coverageCmd) Run() error {
+	coverage, err := c.Study.Run(context.Background(), newProgress(c.Study.Reps))
+	if err != nil {
+		return err
+	}
+	return printJSON(coverage)
+}
+
+type paperCmd struct {
+	Reps int    `help:"Runs for each cell (default: the paper's 6000 and 3000)."`
+	Plot string `default:"coverage.svg" help:"File for the plot: .svg, .png or .pdf."`
+}
+
+func (c *paperCmd) Run() (err error) {
+	cells, total := bench.PaperCells(c.Reps), 0
+	for _, cell := range cells {
+		total += cell.Reps
+	}
+	progress := newProgress(total)
+	for i := range cells {
+		if cells[i].Ours, err = cells[i].Run(context.Background(), progress); err != nil {
+			return err
+		}
+	}
+	fmt.Print(bench.PaperTables(cells))
+	return bench.PlotPaper(cells, c.Plot)
+}

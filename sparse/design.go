@@ -1,0 +1,155 @@
+package sparse
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"runtime"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sgdboot/sgdboot/internal/team"
+	"github.com/sgdboot/sgdboot/kernel"
+)
+
+// stripColumns bounds the width of a block, so that it stays in cache between operations.
+const stripColumns = 4096
+
+// A design reads the matrix Z = root * (x - origin) over some of a table's rows, without storing it.
+type design struct {
+	*outcome
+	ctx   context.Context
+	table *table
+	rows  []int
+	// origin is one of the rows, or zero without an intercept. Measured from it,
+	// a constant column is exactly zero and a large mean costs no digits.
+	origin  []float64
+	workers *team.Team
+	store   []float64 // of the one panel in use
+}
+
+func (t *table) newDesign(ctx context.Context, rows []int, cfg *Config) *design {
+	z := &design{outcome: t.newOutcome(rows), ctx: ctx, table: t, rows: rows, origin: make([]float64, t.x.Cols),
+		workers: team.New(min(256, cmp.Or(cfg.Fit.Threads, runtime.GOMAXPROCS(0))))}
+	if z.normalise(!cfg.Fit.NoIntercept); !cfg.Fit.NoIntercept {
+		z.origin = t.x.Row(rows[floats.MaxIdx(z.root)])
+	}
+	return z
+}
+
+// inPlace reports whether Z is all of x but for the origin, so that blocks need no copying.
+func (z *design) inPlace() bool { return z.table.Weight == nil && len(z.rows) == z.table.x.Rows }
+
+// products returns c'Z in one pass. If squares is not nil, that pass also adds
+// each column's sum of squares to it. Workers take strips of columns, so their
+// number does not change a bit.
+func (z *design) products(c matrix, squares []float64) (matrix, error) {
+	features := len(z.origin)
+	out := kernel.NewMatrix[float64](c.Cols, features)
+	strips := max(z.workers.Size(), (features+stripColumns-1)/stripColumns)
+	width := padded((features + strips - 1) / strips)
+	z.workers.Run((features+width-1)/width, func(_, strip int) {
+		from, to := strip*width, min((strip+1)*width, features)
+		var part []float64
+		if squares != nil {
+			part = squares[from:to]
+		}
+		z.stripProducts(out.Columns(from, to), c, part, from)
+	})
+	if z.inPlace() {
+		sums := make([]float64, c.Cols)
+		for i := range c.Rows {
+			for l, v := range c.Row(i) {
+				sums[l] -= v
+			}
+		}
+		z.ops.AXPY(out, sums, repeated(z.origin, c.Cols))
+	}
+	return out, z.ctx.Err()
+}
+
+func (z *design) stripProducts(out, c matrix, squares []float64, first int) {
+	x, origin := z.table.x.Columns(first, first+out.Cols), z.origin[first:first+out.Cols]
+	centre, copies := origin, matrix{}
+	if !z.inPlace() {
+		centre, copies = make([]float64, x.Cols), kernel.NewMatrix[float64](streamRows, x.Cols)
+	}
+	for i := 0; i < len(z.rows) && (i%1024 != 0 || z.ctx.Err() == nil); i += streamRows {
+		end := min(i+streamRows, len(z.rows))
+		block := x.Slice(i, end)
+		if !z.inPlace() {
+			block = copies.Slice(0, end-i)
+			for r, row := range z.rows[i:end] {
+				floats.SubTo(block.Row(r), x.Row(row), origin)
+			}
+			z.ops.Scale(block, z.root[i:end], block)
+		}
+		z.ops.AddOuter(out, c.Slice(i, end), block)
+		if squares != nil {
+			z.ops.AddSquares(squares, block, centre)
+		}
+	}
+}
+
+// gather copies the listed columns of Z, from row first on, to dst.
+func (z *design) gather(dst matrix, columns []int, origin []float64, first int) {
+	for i := range dst.Rows {
+		row, out := z.table.x.Row(z.rows[first+i]), dst.Row(i)[:len(columns)]
+		// Nothing else is in this loop, so that many cache misses overlap.
+		for l, j := range columns {
+			out[l] = row[j]
+		}
+		floats.Sub(out, origin)
+	}
+	if z.table.Weight != nil {
+		z.ops.Scale(dst, z.root[first:first+dst.Rows], dst)
+	}
+}
+
+// A basis holds orthogonal columns, of squared length count, that are in every
+// model: the intercept, the kept columns and the common factors.
+type basis [][]float64
+
+// extend adds what is new in v, if anything, and takes v over.
+func (b *basis) extend(v []float64, count float64) {
+	before := floats.Norm(v, 2)
+	b.project(v, count)
+	b.project(v, count) // one sweep leaves rounding errors when v is nearly in the span
+	if after := floats.Norm(v, 2); after > math.Sqrt(aliased)*before {
+		floats.Scale(math.Sqrt(count)/after, v)
+		*b = append(*b, v)
+	}
+}
+
+// project removes from v its part in the span of b.
+func (b basis) project(v []float64, count float64) {
+	for _, column := range b {
+		floats.AddScaled(v, -floats.Dot(column, v)/count, column)
+	}
+}
+
+// write copies rows of b, from first on, to the leading columns of dst.
+func (b basis) write(dst matrix, first int) {
+	for l, column := range b {
+		for i, v := range column[first : first+dst.Rows] {
+			dst.Data[i*dst.Stride+l] = v
+		}
+	}
+}
+
+// inverseScales returns the factors that standardise columns once a basis is
+// projected out, given their products with it. A column with nothing left gets zero.
+func inverseScales(squares []float64, products matrix, count float64) []float64 {
+	factors := make([]float64, len(squares))
+	for j, total := range squares {
+		left := total
+		for l := range products.Rows {
+			p := products.Data[l*products.Stride+j]
+			left -= p * p / count
+		}
+		if left > aliased*total {
+			factors[j] = math.Sqrt(count) / math.Sqrt(left)
+		}
+	}
+	return factors
+}

@@ -1,0 +1,117 @@
+package sparse
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/sgdboot/sgdboot/bootpath"
+	"github.com/sgdboot/sgdboot/kernel"
+)
+
+// A Method is the direction in which [Descend] steps before it thresholds.
+type Method int
+
+// The paper's method and its two baselines.
+const (
+	SVRG         Method = iota // a batch's gradient, corrected by a snapshot's: two passes an epoch
+	FullGradient               // the gradient of all rows: one step, and one pass, an epoch
+	Stochastic                 // a batch's gradient: one pass an epoch
+)
+
+func (m Method) String() string {
+	return map[Method]string{SVRG: "SVRG-HT", FullGradient: "FG-HT", Stochastic: "SG-HT"}[m]
+}
+
+// A Schedule holds the settings of [Descend]. Size and Passes are required.
+type Schedule struct {
+	Method Method
+	// Size is k, the number of coefficients that survive a step. Two or three
+	// times the true number works best.
+	Size int
+	// Passes is the number of passes over the rows, rounded up to whole epochs.
+	Passes int
+	// Batch is the number of rows b in a batch: 50 by default, and all for FullGradient.
+	Batch int
+	// Step is by default 1/(lambda + 2k log(d/k)/b), or four times that for
+	// logistic loss, where lambda is the top eigenvalue of the second moment of k
+	// columns. That suits standardised columns only.
+	Step float64
+
+	Seed    uint64
+	Backend string
+	// Trace, if not nil, sees the coefficients after each epoch, and returns
+	// whether to go on. It must not keep or change w.
+	Trace func(passes int, w []float64) bool
+}
+
+// Descend runs hard-thresholded descent as published, from zero, and returns a
+// coefficient for each column. It fits no intercept, standardises nothing and
+// takes no weights. It is for studying the methods: on real data use [Select].
+func Descend(ctx context.Context, model bootpath.Model, source bootpath.Source, s Schedule) ([]float64, error) {
+	t, err := readTable(model, source, &Config{Fit: bootpath.Config{Backend: s.Backend}})
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(s.check(t), t.checkFeatures()); err != nil {
+		return nil, err
+	}
+	d := s.newDescent(t)
+	steps, cost := d.batches(), 1
+	if s.Method == SVRG {
+		cost = 2
+	}
+	// No stable step takes the loss this far above its start.
+	limit := 1e6 * d.snapshot()
+	for passes := cost; ; passes += cost {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if d.epoch(steps); !(d.snapshot() <= limit) {
+			return nil, because(bootpath.ErrDiverged, "after %d passes with the step %.3g; standardise the columns or take a smaller Step", passes, d.step)
+		}
+		if s.Trace != nil && !s.Trace(passes, d.w) || passes >= s.Passes {
+			return d.w, nil
+		}
+	}
+}
+
+func (s *Schedule) check(t *table) error {
+	switch {
+	case s.Method < SVRG || s.Method > Stochastic:
+		return because(bootpath.ErrConfig, "unknown Method %d", int(s.Method))
+	case s.Size < 1 || s.Size > t.x.Cols:
+		return because(bootpath.ErrConfig, "Size is %d; it must be from 1 to the %d columns", s.Size, t.x.Cols)
+	case s.Passes < 1:
+		return because(bootpath.ErrConfig, "Passes is %d; it must be positive", s.Passes)
+	case s.Batch < 0 || !(s.Step >= 0 && s.Step <= largest):
+		return because(bootpath.ErrConfig, "Batch is %d and Step is %v; both must be finite and not negative", s.Batch, s.Step)
+	case t.Weight != nil:
+		return because(bootpath.ErrConfig, "Descend takes no weights; Select does")
+	}
+	return nil
+}
+
+func (s *Schedule) newDescent(t *table) *descent {
+	n, features := t.x.Rows, t.x.Cols
+	d := &descent{outcome: t.newOutcome(t.weighted()), x: t.x, method: s.Method, batch: min(n, cmp.Or(s.Batch, 50)),
+		step: s.Step, random: newRandom(s.Seed, searchStream), keep: thresholder{size: s.Size},
+		w: make([]float64, features), u: make([]float64, n), drift: make([]float64, features)}
+	if s.Method == FullGradient {
+		d.batch = n
+	}
+	if d.step == 0 {
+		d.step = defaultStep(t.ops, t.x, s.Size, d.batch)
+		if t.logistic {
+			d.step *= 4
+		}
+	}
+	return d
+}
+
+func defaultStep(ops kernel.Ops[float64], x matrix, size, batch int) float64 {
+	lambda, _ := leadingEigen(ops, x.Columns(0, size), nil, 20, newRandom(0, searchStream))
+	// The floors serve columns of zeros, and a size near the number of columns.
+	spread := 2 * float64(size) * max(1, math.Log(float64(x.Cols)/float64(size)))
+	return 1 / (max(1, lambda) + spread/float64(batch))
+}

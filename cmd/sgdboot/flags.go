@@ -1,0 +1,153 @@
+package main
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sgdboot/sgdboot/bootpath"
+	"github.com/sgdboot/sgdboot/internal/fitting"
+	"github.com/sgdboot/sgdboot/internal/report"
+	"github.com/sgdboot/sgdboot/internal/table"
+	"github.com/sgdboot/sgdboot/kernel"
+	"github.com/sgdboot/sgdboot/models"
+)
+
+type fitCommand struct {
+	File string `arg:"" help:"A CSV file with a header, gzipped or not, or - for standard input."`
+
+	Model       string   `group:"Model" required:"" enum:"linear,logistic,poisson,quantile,huber" placeholder:"NAME" help:"One of ${enum}."`
+	Y           string   `group:"Model" required:"" placeholder:"COL" help:"The outcome. Of two texts, the later in byte order counts as 1."`
+	X           []string `group:"Model" placeholder:"COL" help:"The features. Text columns become factors. Default: all other columns."`
+	Cluster     string   `group:"Model" placeholder:"COL" help:"Rows with the same value here may be correlated."`
+	Weights     string   `group:"Model" placeholder:"COL" help:"Sample weights. They are not counts."`
+	Offset      string   `group:"Model" placeholder:"COL" help:"Added to the linear predictor, such as a log exposure."`
+	NoIntercept bool     `group:"Model" help:"Leave out the constant term."`
+	Tau         *float64 `group:"Model" placeholder:"T" help:"The quantile of a quantile model. Default: 0.5."`
+	K           *float64 `group:"Model" placeholder:"K" help:"Huber's threshold, in the outcome's units. Default: from the residuals."`
+	Penalty     string   `group:"Model" placeholder:"[KIND:]LAMBDA" help:"Add a ridge (the default kind) or nonconvex penalty to the mean loss."`
+
+	Factor    []string `group:"Input" placeholder:"COL" help:"Read these columns as text, even if they hold numbers."`
+	Levels    []string `group:"Input" sep:"none" placeholder:"COL=A,B,..." help:"All the levels of a factor, the baseline first. May be repeated."`
+	Missing   []string `group:"Input" placeholder:"TEXT" help:"More spellings of a missing cell, beside empty, NA and NaN."`
+	Delimiter string   `group:"Input" placeholder:"CHAR" help:"One character, tab or space. Default: found from the header."`
+	Decimal   string   `group:"Input" enum:"auto,point,comma" default:"auto" help:"The decimal mark: ${enum}."`
+
+	Format   string  `group:"Output" enum:"table,json,csv" default:"table" help:"One of ${enum}."`
+	Level    float64 `group:"Output" default:"0.95" help:"The confidence level."`
+	Interval string  `group:"Output" enum:"normal,quantile,simultaneous" default:"normal" help:"One of ${enum}."`
+	Plot     string  `group:"Output" placeholder:"FILE.svg|png" help:"Draw the coefficients with their intervals; for a stream, their history."`
+
+	Stream          bool          `group:"Stream" help:"Make one pass in bounded memory, until the input ends or a signal comes."`
+	Warmup          int           `group:"Stream" placeholder:"ROWS" help:"The first rows, which are solved exactly and fix the factors' levels. Default: 65536 or more."`
+	Every           int64         `group:"Stream" placeholder:"ROWS" help:"Print an interim result after every so many rows."`
+	Checkpoint      string        `group:"Stream" placeholder:"FILE" help:"Resume from this file if it exists, and save to it."`
+	CheckpointEvery time.Duration `group:"Stream" default:"30s" help:"The time between saves."`
+
+	Paths      int        `group:"Bootstrap" default:"1000" help:"The number of bootstrap paths."`
+	Seed       uint64     `group:"Bootstrap" placeholder:"N" help:"Selects the multipliers. Default: 0."`
+	Multiplier kernel.Law `group:"Bootstrap" default:"two-point" help:"Their law: two-point, uniform, exponential or poisson."`
+	Threads    int        `group:"Bootstrap" placeholder:"N" help:"Threads for the fit. Default: all cores."`
+	Precision  int        `group:"Bootstrap" placeholder:"BITS" help:"Of the paths: 16, 32 or 64. Default: the fastest that the data allows."`
+	Backend    string     `group:"Bootstrap" placeholder:"NAME" help:"avx512, avx2, neon or go. Default: the fastest that runs here."`
+}
+
+// Validate refuses flags that would otherwise be ignored.
+func (f *fitCommand) Validate() error {
+	switch {
+	case f.Tau != nil && f.Model != "quantile":
+		return errors.New("--tau needs --model quantile")
+	case f.Tau != nil && !(*f.Tau > 0 && *f.Tau < 1):
+		return errors.New("--tau must lie strictly between 0 and 1")
+	case f.K != nil && f.Model != "huber":
+		return errors.New("--k needs --model huber")
+	case f.K != nil && !(*f.K > 0):
+		return errors.New("--k must be positive")
+	case !f.Stream && (f.Warmup != 0 || f.Every != 0 || f.Checkpoint != ""):
+		return errors.New("--warmup, --every and --checkpoint need --stream")
+	case f.Warmup < 0 || f.Every < 0 || f.CheckpointEvery < 0:
+		return errors.New("--warmup, --every and --checkpoint-every cannot be negative")
+	case f.Paths < 1:
+		return errors.New("--paths must be positive")
+	case f.Plot != "":
+		_, err := report.PlotFormat(f.Plot)
+		return err
+	}
+	return nil
+}
+
+func (f *fitCommand) job() (*fitting.Job, error) {
+	j := &fitting.Job{
+		Spec: table.Spec{Y: f.Y, X: f.X, Cluster: f.Cluster, Weights: f.Weights, Offset: f.Offset, Factors: f.Factor, Missing: f.Missing,
+			NoIntercept: f.NoIntercept, Decimal: map[string]byte{"point": '.', "comma": ','}[f.Decimal]},
+		Config: bootpath.Config{Paths: f.Paths, Seed: f.Seed, Multiplier: f.Multiplier, Warmup: f.Warmup,
+			Precision: f.Precision, Threads: f.Threads, Backend: f.Backend},
+		Interval: bootpath.Method(f.Interval), Level: f.Level,
+	}
+	var errs [3]error
+	j.Model, errs[0] = f.model()
+	j.Spec.Levels, errs[1] = parseLevels(f.Levels)
+	j.Spec.Delimiter, errs[2] = parseDelimiter(f.Delimiter)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	return j, j.Check()
+}
+
+func (f *fitCommand) model() (bootpath.Model, error) {
+	var quantile models.Quantile
+	var huber models.Huber
+	if f.Tau != nil {
+		quantile.Tau = *f.Tau
+	}
+	if f.K != nil {
+		huber.K = *f.K
+	}
+	model := map[string]bootpath.Model{"linear": models.Linear{}, "logistic": models.Logistic{}, "poisson": models.Poisson{},
+		"quantile": quantile, "huber": huber}[f.Model]
+	if f.Penalty == "" {
+		return model, nil
+	}
+	kind, size, found := strings.Cut(f.Penalty, ":")
+	if !found {
+		kind, size = "ridge", f.Penalty
+	}
+	switch lambda, err := strconv.ParseFloat(size, 64); {
+	case err == nil && kind == "ridge":
+		return models.Ridge{Model: model, Lambda: lambda}, nil
+	case err == nil && kind == "nonconvex":
+		return models.NonconvexPenalty{Model: model, Lambda: lambda}, nil
+	}
+	return nil, fmt.Errorf("--penalty %q must be like 0.1, ridge:0.1 or nonconvex:0.1", f.Penalty)
+}
+
+func parseLevels(flags []string) (map[string][]string, error) {
+	all := map[string][]string{}
+	for _, flag := range flags {
+		column, list, _ := strings.Cut(flag, "=")
+		levels, err := csv.NewReader(strings.NewReader(list)).Read()
+		for i := range levels {
+			levels[i] = strings.TrimSpace(levels[i])
+		}
+		distinct := slices.Compact(slices.Sorted(slices.Values(levels)))
+		if err != nil || column == "" || all[column] != nil || len(distinct) < len(levels) || distinct[0] == "" {
+			return nil, fmt.Errorf("--levels %q must be like COL=A,B,C, with each column and level once", flag)
+		}
+		all[column] = levels
+	}
+	return all, nil
+}
+
+func parseDelimiter(flag string) (byte, error) {
+	if named, ok := map[string]byte{"": 0, "tab": '\t', `\t`: '\t', "space": ' '}[flag]; ok {
+		return named, nil
+	}
+	if len(flag) != 1 || strings.ContainsAny(flag, "\"\r\n.+-0123456789") {
+		return 0, fmt.Errorf("--delimiter %q must be tab, space, or one ASCII character that is no quote and no part of a number", flag)
+	}
+	return flag[0], nil
+}

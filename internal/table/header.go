@@ -1,0 +1,176 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const (
+	usualDelimiters = ",;\t|"
+	// headerRows is how far down the header may be, below titles and comments.
+	headerRows = 100
+	// headerBytes ends the search early among very long rows.
+	headerBytes = 1 << 20
+)
+
+// A header is a row that may name the columns.
+type header struct {
+	delimiter       byte
+	start, end      int
+	matches, filled int
+}
+
+// bestHeader returns the row that has most of the wanted names; among those, the widest and then the first.
+func bestHeader(text []byte, delimiters string, wanted map[string]bool) (best header) {
+	var cells [][]byte
+	for _, delimiter := range []byte(delimiters) {
+		d := dialect{delimiter: delimiter}
+		for row, at := 0, 0; row < headerRows && at < min(len(text), headerBytes); row++ {
+			h, found := header{delimiter: delimiter, start: at}, map[string]bool{}
+			cells, at = d.split(cells[:0], text, at)
+			for _, cell := range cells {
+				if wanted[string(cell)] {
+					found[string(cell)] = true
+				}
+			}
+			h.end, h.filled, h.matches = at, filled(cells), len(found)
+			if cmp.Or(h.matches-best.matches, h.filled-best.filled) > 0 {
+				best = h
+			}
+		}
+	}
+	return best
+}
+
+// readHeader sets the delimiter and the columns' names, and holds the rows that came with them.
+func (r *reader) readHeader() error {
+	wanted := map[string]bool{}
+	for _, name := range r.spec.named() {
+		wanted[name] = true
+	}
+	var text []byte
+	var h header
+	for (h.matches < len(wanted) || h.filled < 2) && r.chunks.lines < headerRows && len(text) < headerBytes {
+		c, err := r.chunks.next(nil)
+		if err != nil {
+			break
+		}
+		text = append(text, c.text...)
+		h = bestHeader(text, r.chunks.delimiters, wanted)
+	}
+	if h.matches == 0 && r.spec.Delimiter == 0 {
+		if spaced := bestHeader(text, " ", wanted); spaced.matches == len(wanted) && h.filled < 2 {
+			h = spaced
+		}
+	}
+	switch {
+	case h.matches == 0 && bytes.IndexByte(text, 0) >= 0:
+		return errors.New("the input is not text; save it as CSV in UTF-8")
+	case h.matches < len(wanted) && r.chunks.err != nil && !errors.Is(r.chunks.err, io.EOF):
+		return r.chunks.err
+	case h.filled == 0:
+		return errors.New("the input is empty")
+	}
+	r.delimiter, r.chunks.delimiters = h.delimiter, string([]byte{h.delimiter})
+	cells, _ := r.split(nil, text, h.start)
+	for len(cells[len(cells)-1]) == 0 {
+		cells = cells[:len(cells)-1]
+	}
+	for _, cell := range cells {
+		r.names = append(r.names, string(cell))
+	}
+	if len(bytes.TrimSpace(text[:h.start])) > 0 {
+		r.spec.Notef("line %d is the header; the lines above it are skipped", countLines(text[:h.start])+1)
+	}
+	r.head = []chunk{{text[h.end:], countLines(text[:h.end]) + 1}}
+	return nil
+}
+
+// assignRoles finds the spec's columns in the header.
+func (r *reader) assignRoles() error {
+	s, fields := &r.spec, make(map[string]int, len(r.names))
+	const repeated = -1
+	for field, name := range r.names {
+		if _, seen := fields[name]; seen {
+			field = repeated
+		}
+		fields[name] = field
+	}
+	if s.X == nil {
+		s.X = slices.DeleteFunc(slices.Clone(r.names), func(name string) bool {
+			return slices.Contains([]string{"", s.Y, s.Cluster, s.Weights, s.Offset}, name)
+		})
+		if field := slices.Index(r.names, ""); field >= 0 {
+			s.Notef("column %d has no name, and is not used", field+1)
+		}
+	}
+	for _, name := range s.named() {
+		if field, ok := fields[name]; !ok {
+			return unknownColumn(name, r.names)
+		} else if field == repeated {
+			return fmt.Errorf("the header has more than one column called %s", quote(name))
+		}
+	}
+	modelled := map[string]*column{}
+	for _, name := range slices.Concat([]string{s.Y}, s.X) {
+		if modelled[name] != nil || name == "" {
+			return fmt.Errorf("--y and --x must name each column once, and %s is empty or repeated", quote(name))
+		}
+		modelled[name] = &column{name: name, field: fields[name]}
+		r.columns = append(r.columns, modelled[name])
+	}
+	fieldOf := func(name string) int {
+		if name == "" {
+			return absent
+		}
+		return fields[name]
+	}
+	r.cluster, r.weight, r.offset = fieldOf(s.Cluster), fieldOf(s.Weights), fieldOf(s.Offset)
+	for _, name := range s.named() {
+		levels, declared := s.Levels[name]
+		if !declared && !slices.Contains(s.Factors, name) {
+			continue
+		}
+		c := modelled[name]
+		if c == nil {
+			return fmt.Errorf("column %s is made a factor, but is in neither --x nor --y", quote(name))
+		}
+		c.isFactor, c.isSettled = true, true
+		if declared {
+			c.declare(levels)
+		}
+	}
+	return nil
+}
+
+func unknownColumn(name string, names []string) error {
+	distance := func(other string) int {
+		// Distances take quadratic time, and the start of a name is enough to recognise it.
+		return levenshtein.ComputeDistance(strings.ToLower(quote(name)), strings.ToLower(quote(other)))
+	}
+	names = names[:min(len(names), 1<<16)]
+	nearest, least := "", len(name)/2+2
+	var shown []string
+	for i, other := range names {
+		if d := distance(other); d < least && other != "" {
+			nearest, least = other, d
+		}
+		if i < 12 {
+			shown = append(shown, quote(other))
+		}
+	}
+	if len(shown) < len(names) {
+		shown = append(shown, "...")
+	}
+	if nearest != "" {
+		return fmt.Errorf("there is no column %s; did you mean %s?", quote(name), quote(nearest))
+	}
+	return fmt.Errorf("there is no column %s; the header has %s", quote(name), strings.Join(shown, ", "))
+}

@@ -1,0 +1,103 @@
+// Package table turns delimited text into rows for package bootpath. It finds
+// the header and the dialect, codes text columns as factors, leaves out rows
+// with missing cells, and remembers each row's line for error messages.
+package table
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sgdboot/sgdboot/bootpath"
+)
+
+// Limits of size.
+const (
+	// MaxLineBytes limits one row, line breaks inside quotes included.
+	MaxLineBytes = 4 << 20
+	// MaxLevels limits the distinct values of a factor.
+	MaxLevels = bootpath.MaxColumns
+)
+
+// A Spec says which columns to read, and how.
+type Spec struct {
+	Y string
+	// X, if nil, is every named column that has no other role.
+	X                        []string
+	Cluster, Weights, Offset string
+
+	// Factors are read as text even if they hold numbers.
+	Factors []string
+	// Levels declares all the values of some factors, the baseline first.
+	Levels map[string][]string
+	// Missing adds to the spellings of a missing cell: empty, NA and NaN.
+	Missing []string
+	// NoIntercept gives the first factor a term for every level, as R does.
+	NoIntercept bool
+
+	// Delimiter and Decimal are found from the text if they are zero.
+	Delimiter, Decimal byte
+
+	// Note, if not nil, hears of choices that the user may not expect.
+	Note func(string)
+}
+
+// named returns every column that the spec mentions.
+func (s *Spec) named() []string {
+	names := slices.Concat([]string{s.Y, s.Cluster, s.Weights, s.Offset}, s.X, s.Factors)
+	for name := range s.Levels {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// Notef sends a remark to Note.
+func (s *Spec) Notef(format string, args ...any) {
+	if s.Note != nil {
+		s.Note(fmt.Sprintf(format, args...))
+	}
+}
+
+// Counts says what became of the rows below the header. Blank lines are not rows.
+type Counts struct {
+	Read, Missing, ZeroWeight int64
+}
+
+// Used returns the number of rows that were not left out.
+func (c Counts) Used() int64 { return c.Read - c.Missing - c.ZeroWeight }
+
+// Plus returns the sum of two counts.
+func (c Counts) Plus(d Counts) Counts {
+	return Counts{c.Read + d.Read, c.Missing + d.Missing, c.ZeroWeight + d.ZeroWeight}
+}
+
+// cellError blames one cell. The problem continues a sentence that starts with its value.
+func cellError(line int64, column, value, problem string) error {
+	return fmt.Errorf("line %d, column %s: %s %s", line, quote(column), quote(value), problem)
+}
+
+// quote makes users' text safe to show, and short.
+func quote(text string) string {
+	if short := fmt.Sprintf("%.60q", text); short != fmt.Sprintf("%q", text) {
+		return short + "..."
+	}
+	return fmt.Sprintf("%q", text)
+}
+
+// locate restates a [bootpath.DataError] in the file's terms, and leaves other errors alone.
+func (d *Design) locate(err error, lineOf func(row int) (int64, error)) error {
+	var bad *bootpath.DataError
+	if !errors.As(err, &bad) {
+		return err
+	}
+	line, lineErr := lineOf(bad.Row)
+	if lineErr != nil {
+		return errors.Join(err, lineErr)
+	}
+	column := bad.Column
+	if bad.Feature < 0 {
+		column = map[string]string{"Y": d.Y.Name, "Weight": d.Weights, "Offset": d.Offset}[column]
+	}
+	return fmt.Errorf("line %d, column %s is %v: %w", line, quote(column), bad.Value, bad.Err)
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -26,6 +27,10 @@ type design struct {
 	origin  []float64
 	workers *team.Team
 	store   []float64 // of the one panel in use
+
+	// The survey finds each column's sum of squares, and its coefficients on the basis.
+	squares  []float64
+	loadings matrix
 }
 
 func (t *table) newDesign(ctx context.Context, rows []int, cfg *Config) *design {
@@ -91,19 +96,72 @@ func (z *design) stripProducts(out, c matrix, squares []float64, first int) {
 	}
 }
 
-// gather copies the listed columns of Z, from row first on, to dst.
-func (z *design) gather(dst matrix, columns []int, origin []float64, first int) {
-	for i := range dst.Rows {
-		row, out := z.table.x.Row(z.rows[first+i]), dst.Row(i)[:len(columns)]
-		// Nothing else is in this loop, so that many cache misses overlap.
-		for l, j := range columns {
-			out[l] = row[j]
-		}
-		floats.Sub(out, origin)
+// gather sets dst to the listed columns of Z from row first on, each times its
+// factor. origin holds the elements of z.origin for those columns.
+func (z *design) gather(dst matrix, first int, columns []int, origin, factors []float64) {
+	z.table.copyCells(dst, z.rows[first:first+dst.Rows], columns)
+	for i, root := range z.root[first : first+dst.Rows] {
+		rescale(dst.Row(i), origin, factors, root)
 	}
-	if z.table.Weight != nil {
-		z.ops.Scale(dst, z.root[first:first+dst.Rows], dst)
+}
+
+// rescale is kept apart so that its loop stays in registers.
+//
+//go:noinline
+func rescale(row, origin, factors []float64, root float64) {
+	origin, factors = origin[:len(row)], factors[:len(row)]
+	for l, v := range row {
+		row[l] = (v - origin[l]) * root * factors[l]
 	}
+}
+
+// combine returns the sum of the listed columns of Z, each times its factor.
+func (z *design) combine(columns []int, factors []float64) []float64 {
+	out, origin := make([]float64, len(z.rows)), pick(z.origin, columns)
+	terms := kernel.NewMatrix[float64](1, len(columns))
+	for i := range out {
+		z.gather(terms, i, columns, origin, factors)
+		out[i] = floats.Sum(terms.Row(0))
+	}
+	return out
+}
+
+// survey measures the columns against a basis and, in the same pass, returns their products with scores.
+func (z *design) survey(base basis, scores []float64) ([]float64, error) {
+	z.squares = make([]float64, len(z.origin))
+	products, err := z.products(append(slices.Clip(base), scores).matrix(len(z.rows)), z.squares)
+	z.loadings = products.Slice(0, len(base))
+	floats.Scale(1/z.count, products.Data[:len(base)*products.Stride])
+	return products.Row(len(base)), err
+}
+
+// standardiser returns the factor that gives column j a mean square of one once
+// the first columns of the basis are projected out, or zero if nothing is left.
+func (z *design) standardiser(j, free int) float64 {
+	left := z.squares[j] / z.count
+	for b := range free {
+		loading := z.loadings.Row(b)[j]
+		left -= loading * loading
+	}
+	if left > aliased*z.squares[j]/z.count {
+		return 1 / math.Sqrt(left)
+	}
+	return 0
+}
+
+func (z *design) standardisers(free int) []float64 {
+	factors := make([]float64, len(z.origin))
+	for j := range factors {
+		factors[j] = z.standardiser(j, free)
+	}
+	return factors
+}
+
+func (z *design) intercept(cfg *Config) basis {
+	if cfg.Fit.NoIntercept {
+		return nil
+	}
+	return basis{z.root}
 }
 
 // A basis holds orthogonal columns, of squared length count, that are in every
@@ -128,28 +186,12 @@ func (b basis) project(v []float64, count float64) {
 	}
 }
 
-// write copies rows of b, from first on, to the leading columns of dst.
-func (b basis) write(dst matrix, first int) {
+func (b basis) matrix(rows int) matrix {
+	m := matrix{Data: make([]float64, rows*len(b)), Rows: rows, Cols: len(b), Stride: len(b)}
 	for l, column := range b {
-		for i, v := range column[first : first+dst.Rows] {
-			dst.Data[i*dst.Stride+l] = v
+		for i, v := range column {
+			m.Data[i*m.Stride+l] = v
 		}
 	}
-}
-
-// inverseScales returns the factors that standardise columns once a basis is
-// projected out, given their products with it. A column with nothing left gets zero.
-func inverseScales(squares []float64, products matrix, count float64) []float64 {
-	factors := make([]float64, len(squares))
-	for j, total := range squares {
-		left := total
-		for l := range products.Rows {
-			p := products.Data[l*products.Stride+j]
-			left -= p * p / count
-		}
-		if left > aliased*total {
-			factors[j] = math.Sqrt(count) / math.Sqrt(left)
-		}
-	}
-	return factors
+	return m
 }

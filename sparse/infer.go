@@ -111,9 +111,7 @@ func (t *table) subset(rows, columns []int) bootpath.Rows {
 	out := bootpath.Rows{Y: pick(t.Y, rows), Weight: pick(t.Weight, rows), Offset: pick(t.Offset, rows), Cluster: pick(t.Cluster, rows)}
 	if len(columns) > 0 {
 		x := mat.NewDense(len(rows), len(columns), nil)
-		for i, row := range rows {
-			x.SetRow(i, pick(t.x.Row(row), columns))
-		}
+		t.copyCells(rawMatrix(x), rows, columns)
 		out.X = x
 	}
 	return out

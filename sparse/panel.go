@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
@@ -23,12 +21,6 @@ type panel struct {
 	inverse inverse   // of the Hessian, over the others
 }
 
-// A scaling says how a panel was made: column l is factors[l] * (Z[l] + basis * shifts[:,l]).
-type scaling struct {
-	shifts  matrix
-	factors []float64
-}
-
 // layOut views store as a matrix of whole vectors. A narrower one never has a longer stride.
 func layOut(store []float64, rows, cols int) matrix {
 	stride := max(8, padded(cols))
@@ -39,32 +31,41 @@ func layOut(store []float64, rows, cols int) matrix {
 	return m
 }
 
-// newPanel overwrites the previous panel. Its coefficients start at zero.
-func (z *design) newPanel(base basis, columns []int) (*panel, scaling) {
+// newPanel overwrites the previous panel. Its coefficients start at zero. base
+// is the start of the surveyed basis.
+func (z *design) newPanel(base basis, columns []int) *panel {
 	n, free := len(z.rows), len(base)
 	x := layOut(nil, n, free+len(columns))
-	z.reserve(x.Cols)
+	if n*x.Stride > len(z.store) {
+		// Room to grow is nearly free, and touching fresh pages is not.
+		room := max(x.Stride, min(2*x.Stride, free+len(z.origin)+16))
+		z.store = kernel.NewMatrix[float64](n, room).Data
+	}
 	x.Data = z.store
-	origin := pick(z.origin, columns)
+
+	origin, factors := pick(z.origin, columns), make([]float64, len(columns))
+	shifts := kernel.NewMatrix[float64](free, x.Cols)
+	for l, j := range columns {
+		factors[l] = z.standardiser(j, free)
+		for b := range free {
+			shifts.Row(b)[free+l] = -z.loadings.Row(b)[j] * factors[l]
+		}
+	}
+	along, alongRows := base.matrix(n), matrix{Data: slices.Concat(base...), Rows: free, Cols: n, Stride: n}
 	z.workers.Run((n+panelRows-1)/panelRows, func(_, task int) {
 		first := task * panelRows
 		block := x.Slice(first, min(first+panelRows, n))
+		leading := along.Slice(first, first+block.Rows)
 		for i := range block.Rows {
+			copy(block.Row(i), leading.Row(i))
 			clear(block.Row(i)[free+len(columns):])
 		}
-		base.write(block, first)
-		z.gather(block.Columns(free, free+len(columns)), columns, origin, first)
+		z.gather(block.Columns(free, free+len(columns)), first, columns, origin, factors)
+		z.ops.AddOuter(block, alongRows.Columns(first, first+block.Rows), shifts)
 	})
 	p := &panel{outcome: z.outcome, ctx: z.ctx, x: x, free: free, columns: columns, w: make([]float64, x.Cols), u: make([]float64, n)}
 	p.admitAll()
-	return p, p.standardise()
-}
-
-// reserve makes room for a panel of the given width.
-func (z *design) reserve(cols int) {
-	if size := len(z.rows) * layOut(nil, 0, cols).Stride; size > len(z.store) {
-		z.store = kernel.NewMatrix[float64](1, size).Data
-	}
+	return p
 }
 
 func (p *panel) width() int { return p.free + len(p.columns) }
@@ -74,31 +75,6 @@ func (p *panel) admitAll() {
 	for l := p.width(); l < p.x.Cols; l++ {
 		p.out[l] = true
 	}
-}
-
-func (p *panel) standardise() scaling {
-	x := p.x
-	products, squares, zeros := kernel.NewMatrix[float64](p.free, x.Cols), make([]float64, x.Cols), make([]float64, x.Cols)
-	for i := 0; i < x.Rows; i += streamRows {
-		block := x.Slice(i, min(i+streamRows, x.Rows))
-		p.ops.AddOuter(products, block.Columns(0, p.free), block)
-		p.ops.AddSquares(squares, block, zeros)
-	}
-	factors := inverseScales(squares, products, p.count)
-	for l := range p.free {
-		factors[l] = 1
-		floats.Scale(-1/p.count, products.Row(l))
-		clear(products.Row(l)[:p.free])
-	}
-	shift := make([]float64, x.Cols)
-	for i := range x.Rows {
-		row := x.Row(i)
-		p.ops.Project(kernel.RowMatrix(shift), kernel.RowMatrix(row[:p.free]), products)
-		for l, factor := range factors[:len(row)] {
-			row[l] = (row[l] + shift[l]) * factor
-		}
-	}
-	return scaling{products.Columns(p.free, p.width()), factors[p.free:p.width()]}
 }
 
 // members lists the columns of x that are not out.

@@ -9,10 +9,8 @@ import (
 )
 
 const (
-	maxFactors    = 4
-	factorColumns = 128
-	maxEpochs     = 8
-	maxHalvings   = 16
+	maxEpochs   = 8
+	maxHalvings = 16
 	// maxSteps shortens the epochs of a tall table, which converge long before they end.
 	maxSteps = 256
 	// smallPanel is a number of cells that any table can afford.
@@ -29,9 +27,6 @@ type search struct {
 
 	base  basis
 	fixed int // how much of base is not factors
-	// squares and loadings are each column's products with itself and with base.
-	squares  []float64
-	loadings matrix
 
 	best      model
 	objective float64
@@ -40,50 +35,12 @@ type search struct {
 
 func newSearch(z *design, cfg *Config) *search {
 	s := &search{design: z, cfg: cfg, random: newRandom(cfg.Fit.Seed, searchStream), charge: cfg.charge(z.count, len(z.origin))}
-	s.base = s.intercept()
+	s.base = z.intercept(cfg)
 	for _, j := range cfg.Keep {
-		column := make([]float64, len(z.rows))
-		z.gather(columnMatrix(column), []int{j}, z.origin[j:j+1], 0)
-		s.base.extend(column, z.count)
+		s.base.extend(z.combine([]int{j}, []float64{1}), z.count)
 	}
 	s.fixed = len(s.base)
 	return s
-}
-
-func (s *search) intercept() basis {
-	if s.cfg.Fit.NoIntercept {
-		return nil
-	}
-	return basis{s.root}
-}
-
-// addFactors puts directions that many columns share into the basis. Without
-// them the columns are nearly uncorrelated, and the gradient ranks them well.
-func (s *search) addFactors() {
-	n, features := len(s.rows), len(s.origin)
-	if features < 4*factorColumns || n < s.fixed+s.cfg.Size+8*maxFactors {
-		return
-	}
-	sample := make([]int, factorColumns)
-	for l, step := 0, features/factorColumns; l < len(sample); l++ {
-		sample[l] = l*step + s.random.IntN(step)
-	}
-	p, _ := s.newPanel(s.base, sample)
-	x := p.x.Columns(p.free, p.width())
-	few := thinned(x, 4*factorColumns)
-	// Twice the edge of the spectrum of uncorrelated columns.
-	edge := 2 * math.Pow(1+math.Sqrt(factorColumns/float64(few.Rows)), 2) * s.count / float64(n)
-	var found [][]float64
-	for range maxFactors {
-		value, direction := leadingEigen(s.ops, few, found, 8, s.random)
-		if !(value > edge) {
-			break
-		}
-		factor := make([]float64, n)
-		s.ops.MulVec(factor, x, direction)
-		s.base.extend(factor, s.count)
-		found = append(found, direction)
-	}
 }
 
 // accept makes a panel's fit the best so far.
@@ -95,28 +52,20 @@ func (s *search) accept(p *panel, objective float64) {
 
 // startFrom fits the basis and a support.
 func (s *search) startFrom(support []int) {
-	p, _ := s.newPanel(s.base, support)
+	p := s.newPanel(s.base, support)
 	p.dropAliased()
 	objective, _ := p.refit(searchRidge, searchTolerance)
 	s.accept(p, objective)
 }
 
-// survey returns the first gradient. The same pass measures the columns, and checks them.
-func (s *search) survey() ([]float64, error) {
-	free := len(s.base)
-	c := matrix{Data: make([]float64, len(s.rows)*(free+1)), Rows: len(s.rows), Cols: free + 1, Stride: free + 1}
-	append(slices.Clip(s.base), s.residuals).write(c, 0)
-	s.squares = make([]float64, len(s.origin))
-	products, err := s.products(c, s.squares)
-	if err != nil {
-		return nil, err
-	}
+// firstGradient also surveys the columns, and checks them.
+func (s *search) firstGradient() ([]float64, error) {
+	gradient, err := s.survey(s.base, s.residuals)
 	// A value over the limit is either far from the origin, or the origin is near the limit.
-	if !(math.Sqrt(floats.Sum(s.squares))+floats.Norm(s.origin, 2) <= largest) {
+	if err == nil && !(math.Sqrt(floats.Sum(s.squares))+floats.Norm(s.origin, 2) <= largest) {
 		err = s.table.checkFeatures()
 	}
-	s.loadings = products.Slice(0, free)
-	return products.Row(free), err
+	return gradient, err
 }
 
 func (s *search) gradient() ([]float64, error) {
@@ -126,14 +75,14 @@ func (s *search) gradient() ([]float64, error) {
 
 // improve runs rounds, from the gradient at the best fit, until one gains next to nothing.
 func (s *search) improve(gradient []float64) (err error) {
-	factors := inverseScales(s.squares, s.loadings.Slice(0, len(s.base)), s.count)
+	factors := s.standardisers(len(s.base))
 	for _, j := range s.cfg.Keep {
 		factors[j] = 0
 	}
 	for {
 		size := s.workingSize()
 		floats.Mul(gradient, factors)
-		p, _ := s.newPanel(s.base, s.candidates(gradient, size))
+		p := s.newPanel(s.base, s.candidates(gradient, size))
 		p.resume(s.best)
 		s.descend(p, size)
 		p.compact()
@@ -188,7 +137,8 @@ func (s *search) candidates(gradient []float64, size int) []int {
 		gradient[j] = math.Inf(1)
 	}
 	affordable := max(len(gradient)/8, smallPanel/len(s.rows), size+size/4)
-	top := thresholder{size: min(3*size, affordable)}
+	// Three columns compete for each place that is open.
+	top := thresholder{size: min(3*size-2*len(s.best.support), affordable)}
 	top.apply(gradient)
 	return top.support
 }

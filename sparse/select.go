@@ -70,7 +70,7 @@ func (t *table) selectOn(ctx context.Context, rows []int, cfg *Config) (*Selecti
 	s := newSearch(z, cfg)
 	s.addFactors()
 	s.startFrom(nil)
-	gradient, err := s.survey()
+	gradient, err := s.firstGradient()
 	if err == nil {
 		err = s.improve(gradient)
 	}
@@ -102,7 +102,7 @@ func (t *table) selectOn(ctx context.Context, rows []int, cfg *Config) (*Selecti
 // conclude fits the kept and the chosen columns alone. It also returns the search's objective for them.
 func (s *search) conclude() (*Selection, float64) {
 	// Kept columns come first, so that they are not the ones found redundant.
-	p, scale := s.newPanel(s.intercept(), slices.Concat(s.cfg.Keep, s.best.support))
+	p := s.newPanel(s.intercept(s.cfg), slices.Concat(s.cfg.Keep, s.best.support))
 	p.dropAliased()
 	objective, _ := p.refit(searchRidge, searchTolerance)
 	ridged := slices.Clone(p.w)
@@ -119,9 +119,9 @@ func (s *search) conclude() (*Selection, float64) {
 	}
 	for l, j := range p.columns {
 		at, _ := slices.BinarySearch(out.Columns, j)
-		out.Estimate[at] = p.w[p.free+l] * scale.factors[l] * s.unit
+		out.Estimate[at] = p.w[p.free+l] * s.standardiser(j, p.free) * s.unit
 		if p.free > 0 {
-			out.Intercept += out.Estimate[at] * (scale.shifts.Row(0)[l] - s.origin[j])
+			out.Intercept -= out.Estimate[at] * (s.origin[j] + s.loadings.Row(0)[j])
 		}
 	}
 	for _, j := range out.Columns {

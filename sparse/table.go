@@ -57,13 +57,18 @@ func readTable(model bootpath.Model, source bootpath.Source, cfg *Config) (*tabl
 	if len(t.Y) != rows {
 		return nil, because(bootpath.ErrShape, "Y has %d elements for %d rows", len(t.Y), rows)
 	}
-	x, ok := t.X.(mat.RawMatrixer)
+	t.x, t.ops = rawMatrix(t.X), kernel.For[float64](backend)
+	return t, t.checkOutcomes()
+}
+
+// rawMatrix shares m's storage if it is dense.
+func rawMatrix(m mat.Matrix) matrix {
+	x, ok := m.(mat.RawMatrixer)
 	if !ok {
-		x = mat.DenseCopyOf(t.X)
+		x = mat.DenseCopyOf(m)
 	}
 	raw := x.RawMatrix()
-	t.x, t.ops = matrix{Data: raw.Data, Rows: rows, Cols: features, Stride: raw.Stride}, kernel.For[float64](backend)
-	return t, t.checkOutcomes()
+	return matrix{Data: raw.Data, Rows: raw.Rows, Cols: raw.Cols, Stride: raw.Stride}
 }
 
 func (t *table) checkOutcomes() error {
@@ -122,14 +127,30 @@ func (t *table) weighted() []int {
 	return rows
 }
 
+// copyCells copies the listed rows and columns of x to dst.
+func (t *table) copyCells(dst matrix, rows, columns []int) {
+	for i, row := range rows {
+		pickInto(dst.Row(i), t.x.Row(row), columns)
+	}
+}
+
+// pickInto is bound by cache misses. It is kept apart so that its loop stays in
+// registers, and short enough for many misses to overlap.
+//
+//go:noinline
+func pickInto[E any](dst, src []E, list []int) {
+	dst = dst[:len(list)]
+	for i, at := range list {
+		dst[i] = src[at]
+	}
+}
+
 // pick returns the listed elements of a column, or nil if it is absent.
 func pick[E any](column []E, list []int) []E {
 	if len(column) == 0 {
 		return nil
 	}
 	out := make([]E, len(list))
-	for i, at := range list {
-		out[i] = column[at]
-	}
+	pickInto(out, column, list)
 	return out
 }

@@ -120,15 +120,17 @@ func (p *problem) theoreticalError(l Load, n int64) float64 {
 		curvature += slope * row[0] * row[0] / poolRows
 		noise[i] = (p.y[i] - mean) * row[0] * (p.y[i] - mean) * row[0]
 	}
-	meanNoise := floats.Sum(noise) / poolRows
 	if l.Method == "auto" {
-		return math.Sqrt(meanNoise/float64(n)) / curvature
+		return math.Sqrt(floats.Sum(noise)/poolRows/float64(n)) / curvature
 	}
 	// reach is how much of a step's noise all the later iterates hold.
 	steps, reach, variance := n/int64(batch), 1.0, 0.0
 	for k := steps; k > 0; k-- {
 		gamma := stepC * math.Exp(-stepAlpha*math.Log(float64(k)))
-		variance += gamma * reach * gamma * reach * meanNoise / float64(batch)
+		effect := gamma * reach / float64(batch)
+		for row := (k - 1) * int64(batch); row < k*int64(batch); row++ {
+			variance += effect * effect * noise[row%poolRows]
+		}
 		reach = 1 + (1-gamma*curvature)*reach
 	}
 	return math.Sqrt(variance) / float64(steps)

@@ -20,6 +20,7 @@ func main() {
 		Fit        fitCmd        `cmd:"" help:"Time Fit with the zero Config."`
 		Coverage   coverageCmd   `cmd:"" help:"Measure the coverage of 95% intervals in one setting."`
 		Paper      paperCmd      `cmd:"" help:"Repeat Tables 1 to 4 of the paper."`
+		Compare    compareCmd    `cmd:"" help:"Time sgdboot beside its peers."`
 		Sparse     sparseCmd     `cmd:"" help:"Time the selection of columns, or study its convergence or coverage."`
 	}
 	parsed := kong.Parse(&commands, kong.Name("bench"), kong.Description("Measures the speed of sgdboot and the coverage of its intervals."))

@@ -186,10 +186,11 @@ func eachReference(t *testing.T, test func(*testing.T, reference)) {
 type extras struct {
 	weights, offsets bool
 	clusters         int // rows of one cluster lie far apart, and share part of their noise
+	seed             uint64
 }
 
 func (ref reference) rows(n int, e extras) bootpath.Rows {
-	r := rand.New(rand.NewPCG(1, 2))
+	r := rand.New(rand.NewPCG(1+e.seed, 2))
 	x, effects := mat.NewDense(n, features, nil), make([]float64, max(1, e.clusters))
 	rows := bootpath.Rows{X: x, Y: make([]float64, n)}
 	for k := range e.clusters {

@@ -48,6 +48,11 @@ func (f *fitCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
+	for _, note := range last.Notes {
+		if f.Format == "csv" { // it has no place for them
+			job.Spec.Note(note)
+		}
+	}
 	if err := show(last); err != nil || history == nil {
 		return err
 	}

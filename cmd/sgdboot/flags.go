@@ -15,6 +15,7 @@ import (
 	"github.com/sgdboot/sgdboot/internal/table"
 	"github.com/sgdboot/sgdboot/kernel"
 	"github.com/sgdboot/sgdboot/models"
+	"github.com/sgdboot/sgdboot/sparse"
 )
 
 type fitCommand struct {
@@ -30,6 +31,9 @@ type fitCommand struct {
 	Tau         *float64 `group:"Model" placeholder:"T" help:"The quantile of a quantile model. Default: 0.5."`
 	K           *float64 `group:"Model" placeholder:"K" help:"Huber's threshold, in the outcome's units. Default: from the residuals."`
 	Penalty     string   `group:"Model" placeholder:"[KIND:]LAMBDA" help:"Add a ridge (the default kind) or nonconvex penalty to the mean loss."`
+
+	Select string   `group:"Selection" placeholder:"auto|K" help:"Choose terms on half of the rows, and give intervals from the rest. Linear and logistic only."`
+	Keep   []string `group:"Selection" placeholder:"COL" help:"Columns or terms that stay in, beside the chosen ones."`
 
 	Factor    []string `group:"Input" placeholder:"COL" help:"Read these columns as text, even if they hold numbers."`
 	Levels    []string `group:"Input" sep:"none" placeholder:"COL=A,B,..." help:"All the levels of a factor, the baseline first. May be repeated."`
@@ -69,6 +73,10 @@ func (f *fitCommand) Validate() error {
 		return errors.New("--k must be positive")
 	case !f.Stream && (f.Warmup != 0 || f.Every != 0 || f.Checkpoint != ""):
 		return errors.New("--warmup, --every and --checkpoint need --stream")
+	case f.Select == "" && f.Keep != nil:
+		return errors.New("--keep needs --select")
+	case f.Select != "" && (f.Stream || f.Penalty != "" || f.Model != "linear" && f.Model != "logistic"):
+		return errors.New("--select needs --model linear or logistic, and goes with neither --stream nor --penalty")
 	case f.Warmup < 0 || f.Every < 0 || f.CheckpointEvery < 0:
 		return errors.New("--warmup, --every and --checkpoint-every cannot be negative")
 	case f.Paths < 1:
@@ -88,10 +96,11 @@ func (f *fitCommand) job() (*fitting.Job, error) {
 			Precision: f.Precision, Threads: f.Threads, Backend: f.Backend},
 		Interval: bootpath.Method(f.Interval), Level: f.Level,
 	}
-	var errs [3]error
+	var errs [4]error
 	j.Model, errs[0] = f.model()
 	j.Spec.Levels, errs[1] = parseLevels(f.Levels)
 	j.Spec.Delimiter, errs[2] = parseDelimiter(f.Delimiter)
+	j.Selection, errs[3] = f.selection()
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -123,6 +132,17 @@ func (f *fitCommand) model() (bootpath.Model, error) {
 		return models.NonconvexPenalty{Model: model, Lambda: lambda}, nil
 	}
 	return nil, fmt.Errorf("--penalty %q must be like 0.1, ridge:0.1 or nonconvex:0.1", f.Penalty)
+}
+
+func (f *fitCommand) selection() (*fitting.Selection, error) {
+	if f.Select == "" {
+		return nil, nil
+	}
+	size, err := strconv.Atoi(f.Select)
+	if f.Select != "auto" && (err != nil || size < 1 || size > sparse.MaxSize) {
+		return nil, fmt.Errorf("--select %q must be auto, or a number of terms from 1 to %d", f.Select, sparse.MaxSize)
+	}
+	return &fitting.Selection{Size: size, Keep: f.Keep}, nil
 }
 
 func parseLevels(flags []string) (map[string][]string, error) {

@@ -76,6 +76,6 @@ func (demoCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(c.out, demo.Title)
+	fmt.Fprint(c.out, demo.Title, "\n\n")
 	return (&report.Printer{Out: c.out}).Print(r)
 }

@@ -29,8 +29,7 @@ var data []byte
 
 // Title introduces and credits the data.
 const Title = `Do people see a doctor less when they pay more of the bill? One row is a person's year.
-Data: RAND Health Insurance Experiment (public domain; Cameron and Trivedi 2005, via statsmodels).
-`
+Data: RAND Health Insurance Experiment (public domain; Cameron and Trivedi 2005, via statsmodels).`
 
 // Run fits yearly doctor visits, clustered by person, and explains the result in the report's notes.
 func Run(ctx context.Context) (*report.Report, error) {

@@ -20,6 +20,8 @@ type Job struct {
 	Config   bootpath.Config
 	Interval bootpath.Method
 	Level    float64
+	// Selection, if not nil, makes [Job.Table] choose among the terms.
+	Selection *Selection
 }
 
 // Check refuses bad settings before any row is read.
@@ -33,16 +35,29 @@ func (j *Job) Check() error {
 
 // Table fits all the rows of in.
 func (j *Job) Table(ctx context.Context, in io.Reader) (*report.Report, error) {
-	rows, err := table.Load(ctx, in, j.Spec)
+	spec, fit := j.Spec, j.fitAll
+	if j.Selection != nil {
+		spec, fit = j.Selection.widen(spec), j.fitSelected
+	}
+	rows, err := table.Load(ctx, in, spec)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	res, err := bootpath.Fit(ctx, j.Model, rows, j.config(&rows.Design))
+	res, notes, err := fit(ctx, rows)
 	if err != nil {
 		return nil, j.explain(rows.Locate(err))
 	}
-	return report.New(res, rows.Design.Y, &rows.Counts, j.Interval, j.Level)
+	r, err := report.New(res, rows.Design.Y, &rows.Counts, j.Interval, j.Level)
+	if err == nil {
+		r.Notes = notes
+	}
+	return r, err
+}
+
+func (j *Job) fitAll(ctx context.Context, rows *table.Table) (res *bootpath.Result, notes []string, err error) {
+	res, err = bootpath.Fit(ctx, j.Model, rows, j.config(&rows.Design))
+	return res, nil, err
 }
 
 func (j *Job) config(d *table.Design) bootpath.Config {

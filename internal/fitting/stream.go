@@ -52,8 +52,7 @@ func (j *Job) Stream(ctx context.Context, in io.Reader, s Streaming) (*report.Re
 			return nil, err
 		}
 	}
-	start := table.Start{LevelRows: cmp.Or(j.Config.Warmup, defaultLevelRows)}
-	start.TypeRows = int(min(int64(start.LevelRows), cmp.Or(s.Every, math.MaxInt64)))
+	start := table.Start{LevelRows: int64(cmp.Or(j.Config.Warmup, defaultLevelRows)), WantedAt: cmp.Or(s.Every, math.MaxInt64)}
 	if old != nil {
 		start.Design, p.before, p.saved = &old.Design, old.Counts, old.Counts
 		j.Spec.Notef("the checkpoint %s already holds %d rows; the input's rows are added to them", s.Checkpoint, old.Counts.Used())

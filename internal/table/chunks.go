@@ -89,12 +89,8 @@ func (c *chunker) next(buffer []byte) (chunk, error) {
 			text = append(text, '\n')
 		}
 		end = wholeRows(text, c.delimiters)
-		if len(text)-end > MaxLineBytes || len(text) > MaxLineBytes && bytes.IndexByte(text, '\n') > MaxLineBytes {
-			c.err = fmt.Errorf("line %d is longer than the limit of %d bytes, or opens a quote that is not closed",
-				c.lines+countLines(text[:end])+1, MaxLineBytes)
-			if len(text)-end <= MaxLineBytes {
-				end, c.err = 0, fmt.Errorf("line %d is longer than the limit of %d bytes", c.lines+1, MaxLineBytes)
-			}
+		if len(text) > MaxLineBytes && wholeRows(text[:MaxLineBytes], c.delimiters) == 0 {
+			end, c.err = 0, fmt.Errorf("line %d is longer than the limit of %d bytes, or opens a quote that is not closed", c.lines+1, MaxLineBytes)
 		} else if c.err == io.EOF && end < len(text) {
 			c.err = fmt.Errorf("line %d opens a quote that is not closed", c.lines+countLines(text[:end])+1)
 		}

@@ -47,6 +47,29 @@ func (d *Design) Terms() (names []string) {
 	return names
 }
 
+// Find returns the indices of the terms of a column, or of the one term of that name.
+func (d *Design) Find(name string) ([]int, error) {
+	var found []int
+	var columns []string
+	term := 0
+	for j, c := range d.X {
+		for range max(1, len(c.Levels)-d.baseline(j)) {
+			if c.Name == name {
+				found = append(found, term)
+			}
+			term++
+		}
+		columns = append(columns, c.Name)
+	}
+	if found != nil {
+		return found, nil
+	}
+	if term = slices.Index(d.Terms(), name); term >= 0 {
+		return []int{term}, nil
+	}
+	return nil, unknownColumn(name, columns)
+}
+
 func (d *Design) roles() string {
 	names := make([]string, len(d.X))
 	for j, c := range d.X {

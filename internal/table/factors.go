@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 type level struct {
@@ -65,6 +69,8 @@ func (c *column) merge(levels []level) ([]float64, error) {
 			return nil, c.lateLevel(l)
 		case !utf8.ValidString(l.name):
 			return nil, c.blame(l, "is not UTF-8; save the file in that encoding")
+		case len(l.name) > MaxLevelBytes:
+			return nil, c.blame(l, fmt.Sprintf("is longer than a level's limit of %d bytes", MaxLevelBytes))
 		case known == MaxLevels:
 			return nil, cmp.Or(c.checkNumbers(), c.blame(l, fmt.Sprintf(
 				"is past the limit of %d levels; leave the column out of --x, or give it to --cluster", MaxLevels)))
@@ -135,11 +141,29 @@ func (c *column) checkRepeats() error {
 	return nil
 }
 
+// twins returns the first two levels that a reader would take for the same, if there are any.
+func (c *column) twins() (first, second level, found bool) {
+	seen := map[string]level{}
+	for _, l := range c.levels {
+		gist := strings.Join(strings.FieldsFunc(strings.ToLower(norm.NFKC.String(l.name)), func(r rune) bool {
+			return unicode.IsSpace(r) || !unicode.IsGraphic(r)
+		}), "")
+		gist = strings.TrimSuffix(gist, ".")
+		if first, found = seen[gist]; found {
+			return first, l, true
+		}
+		seen[gist] = l
+	}
+	return level{}, level{}, false
+}
+
 // checkOutcome refuses a text outcome unless it has two levels.
 func (c *column) checkOutcome() error {
 	switch {
 	case !c.isFactor || len(c.levels) == 2:
 		return nil
+	case c.levels[0].firstLine == 0:
+		return fmt.Errorf("--levels gives the outcome %s %d values, and it must have two", quote(c.name), len(c.levels))
 	case len(c.levels) == 1:
 		return fmt.Errorf("the outcome %s has only the value %s; a stream can declare both with --levels", quote(c.name), quote(c.levels[0].name))
 	}

@@ -28,9 +28,10 @@ type Feed struct {
 type Start struct {
 	// Design, if not nil, is that of an earlier run. The spec must name the same columns.
 	Design *Design
-	// Otherwise the first LevelRows rows give the levels that the spec does not
-	// declare, and at most TypeRows rows tell numbers from text.
-	LevelRows, TypeRows int
+	// LevelRows is how many rows give the levels that are not known otherwise.
+	LevelRows int64
+	// WantedAt is the number of rows at which the first result is due. Only levels are waited for beyond it.
+	WantedAt int64
 }
 
 // OpenFeed reads as far as it must to know the design. The end of the context
@@ -56,12 +57,15 @@ func (f *Feed) settle(start Start) (err error) {
 			return err
 		}
 	}
-	if err := r.start(min(headRows, start.TypeRows)); err != nil {
+	if err := r.start(int(min(headRows, start.LevelRows, start.WantedAt))); err != nil {
 		return err
 	}
 	wanted := int64(0)
 	if slices.ContainsFunc(r.columns, func(c *column) bool { return c.isFactor && c.order == nil }) {
-		wanted = int64(start.LevelRows)
+		wanted = start.LevelRows
+		if start.WantedAt < wanted {
+			r.spec.Notef("interim results wait for the first %d rows, which give the factors' levels; --levels or a shorter --warmup avoids that", wanted)
+		}
 	} else if start.Design == nil {
 		wanted = 1
 	}

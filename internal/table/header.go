@@ -118,6 +118,9 @@ func (r *reader) assignRoles() error {
 			return fmt.Errorf("the header has more than one column called %s", quote(name))
 		}
 	}
+	if err := s.checkTerms(len(s.X)); err != nil {
+		return err
+	}
 	modelled := map[string]*column{}
 	for _, name := range slices.Concat([]string{s.Y}, s.X) {
 		if modelled[name] != nil || name == "" {
@@ -172,5 +175,5 @@ func unknownColumn(name string, names []string) error {
 	if nearest != "" {
 		return fmt.Errorf("there is no column %s; did you mean %s?", quote(name), quote(nearest))
 	}
-	return fmt.Errorf("there is no column %s; the header has %s", quote(name), strings.Join(shown, ", "))
+	return fmt.Errorf("there is no column %s; there are %s", quote(name), strings.Join(shown, ", "))
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"github.com/sgdboot/sgdboot/bootpath"
@@ -129,7 +130,7 @@ func (p *parser) readRecord(b *block, r *record, at int) int {
 	quick := len(p.missing) == 0 && p.decimal != delimiter
 	for field, use := range p.fields {
 		if at > start && text[at-1] == '\n' {
-			b.err = p.wrongWidth(r.line, field)
+			b.err = cmp.Or(b.err, p.wrongWidth(r.line, field))
 			return at
 		}
 		if use == asNumber && quick {
@@ -143,7 +144,7 @@ func (p *parser) readRecord(b *block, r *record, at int) int {
 	if text[at-1] != '\n' {
 		var extra [][]byte
 		if extra, at = p.split(nil, text, at); filled(extra) > 0 {
-			b.err = p.wrongWidth(r.line, len(p.fields)+len(extra))
+			b.err = cmp.Or(b.err, p.wrongWidth(r.line, len(p.fields)+len(extra)))
 		}
 	}
 	return at
@@ -151,8 +152,13 @@ func (p *parser) readRecord(b *block, r *record, at int) int {
 
 func (p *parser) readCell(b *block, r *record, field, at int) (end int) {
 	cell, end := p.cut(b.text, at)
-	if end-at > len(cell) {
-		r.breaks += countLines(b.text[at:end])
+	if raw := b.text[at:end]; len(raw) > len(cell)+1 || len(cell) > 0 && cell[0] == '"' {
+		breaks := countLines(raw)
+		if breaks > 0 && len(cell) == len(bytes.TrimSpace(raw)) && b.err == nil {
+			// Two stray quotes would swallow the rows between them.
+			b.err = cellError(r.line, p.names[field], string(cell), "opens a quote that a later line closes in the middle of a cell")
+		}
+		r.breaks += breaks
 	}
 	r.texts[field] = cell
 	switch use := p.fields[field]; {

@@ -124,7 +124,17 @@ func (r *reader) admit(b *block) error {
 	if b.counts.Read > 0 {
 		r.total = r.totalLabel(b)
 	}
-	return nil
+	return r.checkTerms()
+}
+
+func (r *reader) checkTerms() error {
+	terms := len(r.columns) - 1
+	for _, j := range r.factors {
+		if j > 0 {
+			terms += max(0, len(r.columns[j].levels)-2)
+		}
+	}
+	return r.spec.checkTerms(terms)
 }
 
 var totalWord = regexp.MustCompile(`(?i)^(grand )?(totals?|sum):?$`)
@@ -158,6 +168,10 @@ func (r *reader) design(lastLine int64) (*encoder, error) {
 	for _, c := range r.columns {
 		if err := c.close(lastLine); err != nil {
 			return nil, err
+		}
+		if a, b, found := c.twins(); found && a.firstLine > 0 {
+			r.spec.Notef("warning: column %s has %+q (line %d) and %+q (line %d), which look alike but count as different levels",
+				quote(c.name), a.name, a.firstLine, b.name, b.firstLine)
 		}
 	}
 	if err := r.columns[0].checkOutcome(); err != nil {

@@ -4,6 +4,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +18,8 @@ const (
 	MaxLineBytes = 4 << 20
 	// MaxLevels limits the distinct values of a factor.
 	MaxLevels = bootpath.MaxColumns
+	// MaxLevelBytes limits the text of one level.
+	MaxLevelBytes = 1024
 )
 
 // A Spec says which columns to read, and how.
@@ -34,6 +37,8 @@ type Spec struct {
 	Missing []string
 	// NoIntercept gives the first factor a term for every level, as R does.
 	NoIntercept bool
+	// MaxTerms ends the reading as soon as the features need more terms. The default is bootpath.MaxColumns.
+	MaxTerms int
 
 	// Delimiter and Decimal are found from the text if they are zero.
 	Delimiter, Decimal byte
@@ -50,6 +55,13 @@ func (s *Spec) named() []string {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+func (s *Spec) checkTerms(terms int) error {
+	if limit := cmp.Or(s.MaxTerms, bootpath.MaxColumns); terms > limit {
+		return fmt.Errorf("the columns make at least %d terms, and the limit is %d; name fewer in --x", terms, limit)
+	}
+	return nil
 }
 
 // Notef sends a remark to Note.

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/sgdboot/sgdboot/internal/report"
+)
+
+type outcome struct {
+	status   int
+	out, err string
+}
+
+func sgdboot(t *testing.T, in io.Reader, args string, more ...string) outcome {
+	var out, err strings.Builder
+	status := run(&console{t.Context(), in, &out, &err}, append(strings.Fields(args), more...))
+	return outcome{status, out.String(), err.String()}
+}
+
+// fit pipes text into a quick fit with JSON output.
+func fit(t *testing.T, text, flags string, more ...string) outcome {
+	return sgdboot(t, strings.NewReader(text), "fit - --paths 255 --format json "+flags, more...)
+}
+
+func (o outcome) reports(t *testing.T) (all []report.Report) {
+	t.Helper()
+	if o.status != 0 {
+		t.Fatalf("status %d: %s", o.status, o.err)
+	}
+	for line := range strings.Lines(o.out) {
+		var r report.Report
+		if err := json.Unmarshal([]byte(line), &r); err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, r)
+	}
+	return all
+}
+
+func (o outcome) last(t *testing.T) report.Report {
+	t.Helper()
+	all := o.reports(t)
+	return all[len(all)-1]
+}
+
+func (o outcome) wantFailure(t *testing.T, words ...string) {
+	t.Helper()
+	if o.status == 0 || o.out != "" {
+		t.Errorf("status %d and output %q; want a failure that mentions %q", o.status, o.out, words)
+	}
+	for _, word := range words {
+		if !strings.Contains(o.err, word) {
+			t.Errorf("%q does not mention %q", o.err, word)
+		}
+	}
+}
+
+func names(r report.Report) (all []string) {
+	for _, term := range r.Terms {
+		all = append(all, term.Name)
+	}
+	return all
+}
+
+// lines returns n rows of CSV, the same on every run.
+func lines(n int, row func(i int, r *rand.Rand) []any) []string {
+	random, all := rand.New(rand.NewPCG(1, 2)), make([]string, n)
+	for i := range all {
+		all[i] = strings.ReplaceAll(fmt.Sprintln(row(i, random)...), " ", ",")
+	}
+	return all
+}
+
+func file(header string, rows []string) string { return header + "\n" + strings.Join(rows, "") }
+
+const salesHeader = "y,x,shop"
+
+// sales has y = 1 + 2x, and 1 more in shop b and 2 more in shop c.
+func sales(n int) []string {
+	return lines(n, func(i int, r *rand.Rand) []any {
+		x := r.NormFloat64()
+		return []any{1 + 2*x + float64(i%3) + r.NormFloat64(), x, "abc"[i%3 : i%3+1]}
+	})
+}
+
+func indicator(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sgdboot/sgdboot/internal/testkit"
+	"github.com/sgdboot/sgdboot/kernel"
+)
+
+const streamFlags = "--model linear --y y --stream --warmup 1000 "
+
+func TestStreamPrintsInterimResultsAndEndsAtTheExactFit(t *testing.T) {
+	text, plot := file(salesHeader, sales(7000)), filepath.Join(t.TempDir(), "history.svg")
+	all := fit(t, text, streamFlags+"--every 2000 --plot", plot).reports(t)
+	var rows []int64
+	for i, r := range all {
+		if rows = append(rows, r.N); r.Interim != (i < 3) {
+			t.Errorf("report %d: interim is %v", i, r.Interim)
+		}
+	}
+	if !slices.Equal(rows, []int64{2000, 4000, 6000, 7000}) {
+		t.Fatalf("results at %v rows", rows)
+	}
+	if quiet := fit(t, text, streamFlags).last(t); !slices.Equal(quiet.Terms, all[3].Terms) {
+		t.Errorf("looking changed the result from %v to %v", quiet.Terms, all[3].Terms)
+	}
+	for j, want := range fit(t, text, "--model linear --y y").last(t).Terms {
+		if got := all[3].Terms[j]; got.Name != want.Name || !testkit.Near(got.Estimate, want.Estimate, 0.01*want.SE) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+	if labels := plotLabels(t, plot); !slices.Contains(labels, "shop=c") || !slices.Contains(labels, "Rows; 95% band") {
+		t.Errorf("got the labels %q", labels)
+	}
+}
+
+func TestLateLevelStopsAStreamUnlessDeclared(t *testing.T) {
+	rows := sales(6000)
+	for i := 1500; i < len(rows); i += 3 {
+		rows[i] = strings.Replace(rows[i], ",a", ",z", 1)
+	}
+	fit(t, file(salesHeader, rows), streamFlags).wantFailure(t, "line 1502", `"shop"`, `"z"`, "--levels")
+	r := fit(t, file(salesHeader, rows), streamFlags+"--levels shop=a,b,c,z").last(t)
+	if z := r.Terms[len(r.Terms)-1]; z.Name != "shop=z" || !testkit.Near(z.Estimate, 0, 4*z.SE) || z.SE > 0.1 {
+		t.Errorf("got %+v", r.Terms)
+	}
+}
+
+func TestResumingEqualsOneRun(t *testing.T) {
+	rows := append([]string{"NA,1,a\n"}, sales(5000)...)
+	testkit.EachBackend(t, func(t *testing.T, b kernel.Backend) {
+		flags, path := streamFlags+"--backend "+b.Name(), filepath.Join(t.TempDir(), "state")
+		fit(t, file(salesHeader, rows[:2346]), flags, "--checkpoint", path).last(t)
+		fit(t, salesHeader, flags, "--checkpoint", path).last(t)
+		resumed := fit(t, file(salesHeader, rows[2346:]), flags, "--checkpoint", path)
+		if whole := fit(t, file(salesHeader, rows), flags); resumed.out != whole.out || !strings.Contains(resumed.err, "already holds 2345 rows") {
+			t.Errorf("resumed: %+v\nwhole: %+v", resumed, whole)
+		}
+	})
+}
+
+func TestCheckpointRefusesOtherSettingsAndDamage(t *testing.T) {
+	text, path := file(salesHeader, sales(1500)), filepath.Join(t.TempDir(), "state")
+	fit(t, text, streamFlags+"--checkpoint", path).last(t)
+	saved := testkit.Must(os.ReadFile(path))
+	for flags, word := range map[string]string{"--x x": "other columns", "--cluster shop --x x,shop": "other columns", "--levels shop=c,b,a": "other levels",
+		"--factor x": "other levels", "--model huber": "other settings", "--seed 1": "other settings", "--no-intercept": "other settings"} {
+		fit(t, text, streamFlags+flags, "--checkpoint", path).wantFailure(t, word)
+	}
+	fit(t, salesHeader+"\n1,1,z\n", streamFlags, "--checkpoint", path).wantFailure(t, "new level", "still holds 1500 rows")
+	if !bytes.Equal(saved, testkit.Must(os.ReadFile(path))) {
+		t.Error("a refused run changed the checkpoint")
+	}
+	for _, damaged := range [][]byte{nil, saved[:30], saved[:len(saved)-1], bytes.Replace(saved, []byte(`"b"`), []byte(`"B"`), 1), []byte(text)} {
+		if err := os.WriteFile(path, damaged, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		fit(t, text, streamFlags, "--checkpoint", path).wantFailure(t, "checkpoint")
+	}
+}
+
+// A gauge is an empty input that notes the live heap when it is reached.
+type gauge struct{ heap uint64 }
+
+func (g *gauge) Read([]byte) (int, error) {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // the second empties the pools
+	runtime.ReadMemStats(&stats)
+	g.heap = stats.HeapAlloc
+	return 0, io.EOF
+}
+
+func TestStreamMemoryIsFlat(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads two million rows")
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2)) // more cores hold more chunks
+	var early, late gauge
+	body, parts := strings.Join(sales(20_000), ""), []io.Reader{strings.NewReader(salesHeader + "\n")}
+	for i := range 100 {
+		if parts = append(parts, strings.NewReader(body)); i == 10 {
+			parts = append(parts, &early)
+		}
+	}
+	r := sgdboot(t, io.MultiReader(append(parts, &late)...), "fit - --paths 63 --format json "+streamFlags).last(t)
+	// Keeping one number a row would add 14 MB.
+	if r.N != 2_000_000 || late.heap > early.heap+6<<20 {
+		t.Errorf("the heap went from %d to %d bytes in %d rows", early.heap, late.heap, r.N)
+	}
+}

@@ -2,7 +2,10 @@ package bootpath_test
 
 import (
 	"bytes"
+	"compress/gzip"
+	"errors"
 	"flag"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -146,7 +149,7 @@ var update = flag.Bool("update", false, "write the golden checkpoints anew")
 
 // A failure here means that users' checkpoints would break. If that is meant, raise codec.Version and pass -update.
 func TestGoldenCheckpoints(t *testing.T) {
-	const stop = 520
+	const stop = 260
 	rows := logistic.rows(1000, extras{weights: true, offsets: true})
 	for i := range rows.Y {
 		// The keys are part of the format too.
@@ -157,13 +160,15 @@ func TestGoldenCheckpoints(t *testing.T) {
 	}
 	for mode, cfg := range map[string]bootpath.Config{"manual": manualConfig(logistic), "automatic": automaticConfig(logistic)} {
 		t.Run(mode, func(t *testing.T) {
-			cfg.Paths, cfg.Warmup, cfg.Precision = 15, 512, 32
-			path := filepath.Join("testdata", mode+".checkpoint")
+			cfg.Paths, cfg.Warmup, cfg.Precision = 15, 256, 32
+			path := filepath.Join("testdata", mode+".checkpoint.gz")
 			if *update {
-				noError(t, os.WriteFile(path, checkpointOf(t, streamOf(t, logistic.model, span(rows, 0, stop), cfg)), 0o644))
+				var packed bytes.Buffer
+				w := gzip.NewWriter(&packed)
+				_, err := w.Write(checkpointOf(t, streamOf(t, logistic.model, span(rows, 0, stop), cfg)))
+				noError(t, errors.Join(err, w.Close(), os.WriteFile(path, packed.Bytes(), 0o644)))
 			}
-			data, err := os.ReadFile(path)
-			noError(t, err)
+			data := testkit.Must(io.ReadAll(testkit.Must(gzip.NewReader(bytes.NewReader(testkit.Must(os.ReadFile(path)))))))
 			eachBackend(t, cfg, func(t *testing.T, cfg bootpath.Config) {
 				s := resumed(t, data, logistic.model, features, cfg)
 				noError(t, s.Update(span(rows, stop, len(rows.Y))))

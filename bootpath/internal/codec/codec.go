@@ -12,6 +12,8 @@ import (
 	"hash/crc32"
 	"math"
 	"slices"
+
+	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
 )
 
 // Version is the format that Seal writes.
@@ -147,20 +149,20 @@ func (c *Codec) AnyFloat(values ...*float64) {
 // Floats moves the elements of values, which must be finite.
 func (c *Codec) Floats(values []float64) {
 	c.AnyFloats(values)
-	for i := 0; c.reading && i < len(values); i++ {
-		c.Check(values[i]-values[i] == 0, "number")
-	}
+	c.Check(!c.reading || dense.Finite(values...), "number")
 }
 
 // AnyFloats moves the elements of values, NaN included.
 func (c *Codec) AnyFloats(values []float64) {
 	if !c.reading {
-		if cap(c.data)-len(c.data) < 8*len(values) {
-			c.data = slices.Grow(c.data, len(c.data)+8*len(values))
+		data := c.data // a local needs no write barrier
+		if cap(data)-len(data) < 8*len(values) {
+			data = slices.Grow(data, len(data)+9*len(values))
 		}
 		for _, v := range values {
-			c.data = binary.LittleEndian.AppendUint64(c.data, math.Float64bits(v))
+			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(v))
 		}
+		c.data = data
 		return
 	}
 	if c.Check(len(c.data) >= 8*len(values), "length"); c.err == nil {

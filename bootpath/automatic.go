@@ -82,6 +82,10 @@ func (a *automatic) sift(s *slot) {
 	var linkError, linkPull float64
 	if a.loss.hasLink() {
 		linkError = t.dispersion(int(rank)) / (maxLinkError * maxLinkError * t.weight * a.slack)
+		if a.loss.Outcome == Binary {
+			// Separated rows have no noise, but say nothing of u either.
+			linkError = max(linkError, 1/(maxLinkError*maxLinkError*t.weight*a.slack))
+		}
 		linkPull = 1 / (maxLinkPull * t.weight * a.slack)
 	}
 	perRow, perLeverage, perNoise := 1/(3*t.rows), 1/(3*t.weight*rank), 1/(3*t.noise+1e-300)

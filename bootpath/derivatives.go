@@ -33,7 +33,10 @@ func (g *gauge) differentiate() {
 			score[i], curve[i] = t[i], 1
 		}
 	case v.Shape == kernel.Exp:
-		g.Exp(score, t)
+		for i := range t {
+			score[i] = min(t[i], 240) // above any outcome, and low enough to square
+		}
+		g.Exp(score, score)
 		copy(curve, score)
 	case v.Shape == kernel.Clip:
 		for i := range t {

@@ -1,6 +1,12 @@
 package bootpath
 
 import (
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack/lapack64"
+
 	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
 	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
 )
@@ -29,6 +35,29 @@ type frame struct {
 }
 
 func (f *frame) rank() int { return f.basis.Cols }
+
+// inverse returns a function from a change of the coefficients to its offset.
+func (f *frame) inverse() func(change []float64) []float64 {
+	var alive []int
+	square := dense.New(f.rank(), f.rank())
+	for j := range f.theta {
+		if !slices.Contains(f.dropped, j) && len(alive) < f.rank() {
+			copy(square.Row(len(alive)), f.basis.Row(j))
+			alive = append(alive, j)
+		}
+	}
+	// The basis is triangular but for the order of its rows, so this is accurate at any condition number.
+	lu, pivots := dense.Gonum(square).RawMatrix(), make([]int, f.rank())
+	lapack64.Getrf(lu, pivots)
+	return func(change []float64) []float64 {
+		offset := dense.Vector(f.rank())
+		for i, j := range alive {
+			offset[i] = change[j]
+		}
+		lapack64.Getrs(blas.NoTrans, lu, blas64.General{Rows: len(offset), Cols: 1, Stride: 1, Data: offset}, pivots)
+		return offset
+	}
+}
 
 func (f *frame) layout(c *codec.Codec, terms int) {
 	if c.Reading() {

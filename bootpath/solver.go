@@ -7,6 +7,7 @@ import (
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
 	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/kernel"
 )
 
 // A solver is damped Newton's method turned inside out: the caller measures the
@@ -117,6 +118,9 @@ func (p *plan) advance(v *solver, s *sums) error {
 	if !s.isFinite() {
 		return because(ErrDiverged, "the gradient of %s is not finite at the start; rescale the data or give another Start", p.loss.Name)
 	}
+	if v.length == 0 && p.loss.hasShape(kernel.Exp) && p.disarm(v, s, prior) {
+		return nil
+	}
 	stepped, whole, before := v.length > 0, v.length == 1, v.decrement
 	v.from, v.prior, v.length = v.theta, prior, 0
 	shape, err := p.whiten(v, s)
@@ -182,8 +186,9 @@ func (p *plan) backtrack(v *solver, s *sums) error {
 	if slope := floats.Dot(s.gradient, v.step); s.isFinite() {
 		factor = min(0.5, max(0.1, v.decrement/(v.decrement+max(0, slope))))
 	}
-	if s.move > 10 && dense.Finite(s.move) {
-		factor = 4 / s.move
+	// A step that is too long by many powers of ten need not try each.
+	if limit := 100 * max(1, v.size(v.from)); s.move > limit && dense.Finite(s.move) {
+		factor = min(factor, limit/s.move)
 	}
 	if !(v.length*factor > 1e-290) {
 		return because(ErrNoMinimum, "no step along %s lowers the loss", p.leadingTerms(v, p.Apply(v.basis, v.step)))
@@ -225,4 +230,23 @@ func (v *solver) layout(c *codec.Codec, terms int) {
 	c.Float(&v.tolerance, &v.length, &v.decrement, &v.curve)
 	codec.Int(c, &v.passes, maxPasses)
 	codec.Int(c, &v.escapes, maxEscapes)
+}
+
+// disarm moves a warm start away from a new row whose exp(u) swamps all the
+// others, since whitening by that row's Hessian would destroy the basis.
+func (p *plan) disarm(v *solver, s, prior *sums) bool {
+	size := floats.Norm(s.gradient, 2)
+	if v.seen.rows == 0 || size == 0 {
+		return false
+	}
+	along := floats.ScaleTo(dense.Vector(v.rank()), 1/size, s.gradient)
+	curve := floats.Dot(p.Apply(s.hessian, along), along)
+	if !(curve > 1e6*s.weight) {
+		return false
+	}
+	// That row's |z| is curve / size, and its u must fall by log(curve / weight).
+	v.step, v.prior = floats.ScaleTo(along, -math.Log(curve/s.weight/1e3)*size/curve, along), prior
+	p.try(v, 1)
+	v.from, v.prior, v.length = v.theta, p.priorHere(v), 0
+	return true
 }

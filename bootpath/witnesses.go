@@ -77,7 +77,7 @@ func (a *automatic) hear(f frame) testimony {
 	if a.loss.isQuantile() {
 		f.smoothing, f.band = 0.1*a.solved.sparsity, 0 // a narrow band would hold too few witnesses
 	}
-	now := f.theta
+	now, offsetOf := f.theta, f.inverse()
 	at := func(theta []float64, rows batch, meat bool) *sums {
 		f.theta = theta
 		s, _ := a.measure(table{held: rows}, f, meat) // rows in memory cannot fail
@@ -86,17 +86,14 @@ func (a *automatic) hear(f frame) testimony {
 	held := at(now, a.pool, true).meat
 	t := testimony{newSums(f.rank(), false), held, dense.Scaled(1, held)}
 	for i := range a.witnesses.groups {
-		const h = 1e-3
 		g := &a.witnesses.groups[i]
 		linear, square := g.weighted(1), g.weighted(0.5)
 		floats.Add(t.meatThen.Data, at(g.theta, square, true).meat.Data)
 		floats.Add(t.meatIs.Data, at(now, square, true).meat.Data)
 
 		is, then := at(now, linear, false), at(g.theta, linear, false)
-		nudged := at(dense.Plus(g.theta, h, dense.Plus(now, -1, g.theta)), linear, false)
-		for j, v := range is.gradient {
-			t.gap.gradient[j] += v - then.gradient[j] - (nudged.gradient[j]-then.gradient[j])/h
-		}
+		modelled := dense.Plus(then.gradient, 1, a.Apply(then.hessian, offsetOf(dense.Plus(now, -1, g.theta))))
+		floats.Add(t.gap.gradient, dense.Plus(is.gradient, -1, modelled))
 		floats.Add(t.gap.hessian.Data, is.hessian.Data)
 		floats.Sub(t.gap.hessian.Data, then.hessian.Data)
 	}
@@ -111,8 +108,8 @@ func (a *automatic) correct(t *tally) error {
 	floats.Add(t.total.gradient, said.gap.gradient)
 	floats.Add(t.total.hessian.Data, said.gap.hessian.Data)
 	rootIs, okIs := a.InverseRoot(t.total.hessian)
-	if !okThen || !okIs || !t.total.isFinite() || !dense.Finite(said.meatIs.Data...) {
-		return because(ErrOrdered, "earlier rows have little curvature at the last estimate; shuffle the rows, or fit them as a table")
+	if !okThen || !okIs || !t.total.isFinite() || !dense.Finite(said.meatIs.Data...) || !dense.Finite(t.pushes.Row(0)[:a.Paths+1]...) {
+		return because(ErrOrdered, "the loss of the earlier rows has changed its shape by the last estimate; shuffle the rows, or fit them as a table")
 	}
 	// Directions without noise, and noise that is only rounding, are left alone.
 	floor := 1e-6*dense.Trace(said.meatIs)/float64(f.rank()) + 1e-300

@@ -120,8 +120,12 @@ func keptColumns(m dense.Matrix, keep []bool) dense.Matrix {
 func (r *Result) setDegrees(seen *intake) {
 	r.inflation, r.dataDF, r.DF = 1, math.Inf(1), math.Inf(1)
 	if r.plan.Manual == nil {
-		r.dataDF = float64(r.N) - float64(len(r.Names)-len(r.Dropped))
-		r.inflation = math.Sqrt(float64(r.N) / r.dataDF)
+		n, rank := float64(r.N), float64(len(r.Names)-len(r.Dropped))
+		r.dataDF, r.inflation = n-rank, math.Sqrt(n/(n-rank))
+		if tau := r.plan.loss.vector().Target; r.plan.loss.isQuantile() {
+			// The density rests on the few rows near the quantile, and is as noisy as a variance from this many.
+			r.dataDF = min(r.dataDF, max(1, math.Sqrt(tau*(1-tau)*n*rank)))
+		}
 	}
 	if seen.clustered {
 		census := seen.clusters.Census()

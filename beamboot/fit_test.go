@@ -1,0 +1,172 @@
+package beamboot
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/ptest"
+
+	"github.com/sgdboot/sgdboot/bootpath"
+	"github.com/sgdboot/sgdboot/internal/testkit"
+	"github.com/sgdboot/sgdboot/models"
+)
+
+var (
+	logistic = Define("logistic", models.Logistic{}, 3, bootpath.Config{Paths: 2000})
+	median   = Define("median", models.Quantile{}, 3, bootpath.Config{Paths: 2000})
+	wide     = Define("wide", models.Logistic{}, 20, bootpath.Config{})
+
+	// Prism's workers are in this process, so the tests hand rows over in memory.
+	shards [][]Row
+	output Output
+)
+
+func readShard(i int, emit func(Row)) {
+	for _, row := range shards[i] {
+		emit(row)
+	}
+}
+
+func keep(out Output) { output = out }
+
+func TestMain(m *testing.M) {
+	register.Function2x0(readShard)
+	register.Function1x0(keep)
+	register.Emitter1[Row]()
+	ptest.Main(m)
+}
+
+// simulate returns rows in clusters of twenty, sorted by outcome.
+func simulate(job *Job, n int) []Row {
+	r, rows, habit := rand.New(rand.NewPCG(7, 7)), make([]Row, n), 0.0
+	for i := range rows {
+		if i%20 == 0 {
+			habit = r.NormFloat64()
+		}
+		row := Row{X: make([]float64, job.features), Cluster: strconv.Itoa(i / 20)}
+		for k := range row.X {
+			row.X[k] = r.NormFloat64()
+		}
+		if row.Y = 0.5*row.X[0] + habit + r.NormFloat64(); job != median {
+			row.Y = max(0, math.Copysign(1, row.Y))
+		}
+		rows[i] = row
+	}
+	slices.SortStableFunc(rows, func(a, b Row) int { return int(math.Round(a.Y) - math.Round(b.Y)) })
+	return rows
+}
+
+func pack(rows []Row) (block []byte) {
+	for i := range rows {
+		block = appendRow(block, &rows[i])
+	}
+	return block
+}
+
+func run(job *Job, parts ...[]Row) (*bootpath.Result, error) {
+	shards = parts
+	numbers := make([]int, len(parts))
+	for i := range numbers {
+		numbers[i] = i
+	}
+	pipeline, s := beam.NewPipelineWithRoot()
+	beam.ParDo0(s, keep, job.Fit(s, beam.ParDo(s, readShard, beam.Reshuffle(s, beam.CreateList(s, numbers)))))
+	if err := ptest.Run(pipeline); err != nil {
+		return nil, err
+	}
+	return job.Result(output)
+}
+
+func TestPipelineMatchesFitOnSortedLopsidedShards(t *testing.T) {
+	for job, limits := range map[*Job][2]float64{logistic: {0.05, 0.1}, median: {0.5, 0.15}} {
+		rows := simulate(job, 100000)
+		want := testkit.Must(bootpath.Fit(t.Context(), job.model, job.unpack(pack(rows)), job.config))
+		got, err := run(job, rows[:3], nil, rows[3:90000], rows[90000:])
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got.N != 100000 || got.Clusters != 5000 {
+			t.Errorf("%s: %d rows in %d clusters", job.name, got.N, got.Clusters)
+		}
+		for j, se := range want.SE {
+			if !testkit.Near(got.Estimate[j], want.Estimate[j], limits[0]*se) || !testkit.Near(got.SE[j]/se, 1, limits[1]) {
+				t.Errorf("%s: got\n%v\nwant\n%v", job.name, got, want)
+			}
+		}
+	}
+}
+
+func TestPipelineNamesWhatIsWrong(t *testing.T) {
+	rows := simulate(logistic, 200)
+	for want, input := range map[string][]Row{
+		"too few rows":     nil,
+		"2 features":       append(slices.Clone(rows), Row{X: []float64{1, 2}, Cluster: "a"}),
+		"column x2 is NaN": append(slices.Clone(rows), Row{X: []float64{1, math.NaN(), 3}, Cluster: "a"}),
+		"separated":        rows[:50],
+	} {
+		if _, err := run(logistic, input); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// Prism does not retry, so this plays a runner that does, on the same instances.
+func TestRetriedBundleCountsOnce(t *testing.T) {
+	rows := simulate(logistic, 1000)
+	var blocks, summaries [][]byte
+	emit, count := func(b []byte) { blocks = append(blocks, b) }, func(int) {}
+	packer := &packFn{Job: logistic.name}
+	for _, reached := range []int{600, 1000} {
+		err := packer.StartBundle(emit, count)
+		for _, row := range rows[:reached] {
+			err = errors.Join(err, packer.ProcessElement(row, emit, count))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	packer.FinishBundle(emit, count)
+
+	stored := testkit.Must(testkit.Must(bootpath.NewWarmStart(t.Context(), logistic.model, logistic.unpack(blocks[0]), logistic.config)).MarshalBinary())
+	side, emit := func(b *[]byte) bool { *b = stored; return true }, func(b []byte) { summaries = append(summaries, b) }
+	summarizer, drop := &summarizeFn{Job: logistic.name}, func([]byte) {}
+	attempt := func(ctx context.Context) error {
+		return errors.Join(summarizer.StartBundle(ctx, side, emit, drop), summarizer.ProcessElement(t.Context(), blocks[0], side, emit, drop),
+			summarizer.ProcessElement(ctx, blocks[0], side, emit, drop))
+	}
+	stopped, stop := context.WithCancel(t.Context())
+	if stop(); attempt(stopped) == nil {
+		t.Fatal("the first attempt did not fail")
+	}
+	var summary bootpath.Summary
+	if err := errors.Join(attempt(t.Context()), summarizer.FinishBundle(t.Context(), side, emit, drop), summary.UnmarshalBinary(summaries[0])); err != nil {
+		t.Fatal(err)
+	}
+	if len(blocks) != 1 || len(summaries) != 1 || summary.Rows() != 2000 {
+		t.Errorf("%d blocks, and %d summaries of %d rows; want the one block twice", len(blocks), len(summaries), summary.Rows())
+	}
+}
+
+// BenchmarkOverhead reports the pipeline's time over Fit's. Run it with -cpu 1.
+func BenchmarkOverhead(b *testing.B) {
+	rows := simulate(wide, 1000000)
+	table := wide.unpack(pack(rows))
+	var direct, piped time.Duration
+	for b.Loop() {
+		start := time.Now()
+		testkit.Must(bootpath.Fit(b.Context(), wide.model, table, wide.config))
+		middle := time.Now()
+		testkit.Must(run(wide, slices.Collect(slices.Chunk(rows, len(rows)/8))...))
+		direct, piped = direct+middle.Sub(start), piped+time.Since(middle)
+	}
+	b.ReportMetric(piped.Seconds()/direct.Seconds(), "times-Fit")
+}

@@ -36,70 +36,70 @@ DATA constants<>+224(SB)/8, $0x4140000041400000
 DATA constants<>+232(SB)/8, $0x4140000041400000
 DATA constants<>+240(SB)/8, $0x4140000041400000
 DATA constants<>+248(SB)/8, $0x4140000041400000
-DATA constants<>+256(SB)/8, $0x42f0000042f00000
-DATA constants<>+264(SB)/8, $0x42f0000042f00000
-DATA constants<>+272(SB)/8, $0x42f0000042f00000
-DATA constants<>+280(SB)/8, $0x42f0000042f00000
-DATA constants<>+288(SB)/8, $0x42b2000042b20000
-DATA constants<>+296(SB)/8, $0x42b2000042b20000
-DATA constants<>+304(SB)/8, $0x42b2000042b20000
-DATA constants<>+312(SB)/8, $0x42b2000042b20000
-DATA constants<>+320(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+328(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+336(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+344(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+352(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+360(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+368(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+376(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+384(SB)/8, $0xbf318000bf318000
-DATA constants<>+392(SB)/8, $0xbf318000bf318000
-DATA constants<>+400(SB)/8, $0xbf318000bf318000
-DATA constants<>+408(SB)/8, $0xbf318000bf318000
-DATA constants<>+416(SB)/8, $0x395e8083395e8083
-DATA constants<>+424(SB)/8, $0x395e8083395e8083
-DATA constants<>+432(SB)/8, $0x395e8083395e8083
-DATA constants<>+440(SB)/8, $0x395e8083395e8083
-DATA constants<>+448(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+456(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+464(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+472(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+480(SB)/8, $0x4b0000004b000000
-DATA constants<>+488(SB)/8, $0x4b0000004b000000
-DATA constants<>+496(SB)/8, $0x4b0000004b000000
-DATA constants<>+504(SB)/8, $0x4b0000004b000000
-DATA constants<>+512(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+520(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+528(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+536(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+544(SB)/8, $0x007fffff007fffff
-DATA constants<>+552(SB)/8, $0x007fffff007fffff
-DATA constants<>+560(SB)/8, $0x007fffff007fffff
-DATA constants<>+568(SB)/8, $0x007fffff007fffff
-DATA constants<>+576(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+584(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+592(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+600(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+608(SB)/8, $0x3f8000003f800000
-DATA constants<>+616(SB)/8, $0x3f8000003f800000
-DATA constants<>+624(SB)/8, $0x3f8000003f800000
-DATA constants<>+632(SB)/8, $0x3f8000003f800000
-DATA constants<>+640(SB)/8, $0x3e9249253e924925
-DATA constants<>+648(SB)/8, $0x3e9249253e924925
-DATA constants<>+656(SB)/8, $0x3e9249253e924925
-DATA constants<>+664(SB)/8, $0x3e9249253e924925
-DATA constants<>+672(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+680(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+688(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+696(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+704(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+712(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+720(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+728(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+736(SB)/8, $0x4000000040000000
-DATA constants<>+744(SB)/8, $0x4000000040000000
-DATA constants<>+752(SB)/8, $0x4000000040000000
-DATA constants<>+760(SB)/8, $0x4000000040000000
+DATA constants<>+256(SB)/8, $0xc4160000c4160000
+DATA constants<>+264(SB)/8, $0xc4160000c4160000
+DATA constants<>+272(SB)/8, $0xc4160000c4160000
+DATA constants<>+280(SB)/8, $0xc4160000c4160000
+DATA constants<>+288(SB)/8, $0x4000000040000000
+DATA constants<>+296(SB)/8, $0x4000000040000000
+DATA constants<>+304(SB)/8, $0x4000000040000000
+DATA constants<>+312(SB)/8, $0x4000000040000000
+DATA constants<>+320(SB)/8, $0x42b2000042b20000
+DATA constants<>+328(SB)/8, $0x42b2000042b20000
+DATA constants<>+336(SB)/8, $0x42b2000042b20000
+DATA constants<>+344(SB)/8, $0x42b2000042b20000
+DATA constants<>+352(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+360(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+368(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+376(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+384(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+392(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+400(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+408(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+416(SB)/8, $0xbf318000bf318000
+DATA constants<>+424(SB)/8, $0xbf318000bf318000
+DATA constants<>+432(SB)/8, $0xbf318000bf318000
+DATA constants<>+440(SB)/8, $0xbf318000bf318000
+DATA constants<>+448(SB)/8, $0x395e8083395e8083
+DATA constants<>+456(SB)/8, $0x395e8083395e8083
+DATA constants<>+464(SB)/8, $0x395e8083395e8083
+DATA constants<>+472(SB)/8, $0x395e8083395e8083
+DATA constants<>+480(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+488(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+496(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+504(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+512(SB)/8, $0x4b0000004b000000
+DATA constants<>+520(SB)/8, $0x4b0000004b000000
+DATA constants<>+528(SB)/8, $0x4b0000004b000000
+DATA constants<>+536(SB)/8, $0x4b0000004b000000
+DATA constants<>+544(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+552(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+560(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+568(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+576(SB)/8, $0x007fffff007fffff
+DATA constants<>+584(SB)/8, $0x007fffff007fffff
+DATA constants<>+592(SB)/8, $0x007fffff007fffff
+DATA constants<>+600(SB)/8, $0x007fffff007fffff
+DATA constants<>+608(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+616(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+624(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+632(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+640(SB)/8, $0x3f8000003f800000
+DATA constants<>+648(SB)/8, $0x3f8000003f800000
+DATA constants<>+656(SB)/8, $0x3f8000003f800000
+DATA constants<>+664(SB)/8, $0x3f8000003f800000
+DATA constants<>+672(SB)/8, $0x3e9249253e924925
+DATA constants<>+680(SB)/8, $0x3e9249253e924925
+DATA constants<>+688(SB)/8, $0x3e9249253e924925
+DATA constants<>+696(SB)/8, $0x3e9249253e924925
+DATA constants<>+704(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+712(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+720(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+728(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+736(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+744(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+752(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+760(SB)/8, $0x3f2aaaab3f2aaaab
 DATA constants<>+768(SB)/8, $0x3f3172183f317218
 DATA constants<>+776(SB)/8, $0x3f3172183f317218
 DATA constants<>+784(SB)/8, $0x3f3172183f317218
@@ -116,315 +116,331 @@ DATA constants<>+864(SB)/8, $0x0000020000000100
 DATA constants<>+872(SB)/8, $0x0000080000000400
 DATA constants<>+880(SB)/8, $0x0000200000001000
 DATA constants<>+888(SB)/8, $0x0000800000004000
-DATA constants<>+896(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+904(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+912(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+920(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+928(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+936(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+944(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+952(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+960(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+968(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+976(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+984(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+992(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1000(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1008(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1016(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1024(SB)/8, $0xbe924925be924925
-DATA constants<>+1032(SB)/8, $0xbe924925be924925
-DATA constants<>+1040(SB)/8, $0xbe924925be924925
-DATA constants<>+1048(SB)/8, $0xbe924925be924925
-DATA constants<>+1056(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1064(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1072(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1080(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1088(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1096(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1104(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1112(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1120(SB)/8, $0xc0000000c0000000
-DATA constants<>+1128(SB)/8, $0xc0000000c0000000
-DATA constants<>+1136(SB)/8, $0xc0000000c0000000
-DATA constants<>+1144(SB)/8, $0xc0000000c0000000
-DATA constants<>+1152(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1160(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1168(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1176(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1184(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1192(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1200(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1208(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1216(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1224(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1232(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1240(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1248(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1256(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1264(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1272(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1280(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1288(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1296(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1304(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1312(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1320(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1328(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1336(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1344(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1352(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1360(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1368(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1376(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1384(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1392(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1400(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1408(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1416(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1424(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1432(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1440(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1448(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1456(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1464(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1472(SB)/8, $0xbff0000000000000
-DATA constants<>+1480(SB)/8, $0xbff0000000000000
-DATA constants<>+1488(SB)/8, $0xbff0000000000000
-DATA constants<>+1496(SB)/8, $0xbff0000000000000
-DATA constants<>+1504(SB)/8, $0x4072c00000000000
-DATA constants<>+1512(SB)/8, $0x4072c00000000000
-DATA constants<>+1520(SB)/8, $0x4072c00000000000
-DATA constants<>+1528(SB)/8, $0x4072c00000000000
-DATA constants<>+1536(SB)/8, $0xc072c00000000000
-DATA constants<>+1544(SB)/8, $0xc072c00000000000
-DATA constants<>+1552(SB)/8, $0xc072c00000000000
-DATA constants<>+1560(SB)/8, $0xc072c00000000000
-DATA constants<>+1568(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1576(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1584(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1592(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1600(SB)/8, $0x43380000000003ff
-DATA constants<>+1608(SB)/8, $0x43380000000003ff
-DATA constants<>+1616(SB)/8, $0x43380000000003ff
-DATA constants<>+1624(SB)/8, $0x43380000000003ff
-DATA constants<>+1632(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+1640(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+1648(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+1656(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+1664(SB)/8, $0x4045000000000000
-DATA constants<>+1672(SB)/8, $0x4045000000000000
-DATA constants<>+1680(SB)/8, $0x4045000000000000
-DATA constants<>+1688(SB)/8, $0x4045000000000000
-DATA constants<>+1696(SB)/8, $0x40c3b00000000000
-DATA constants<>+1704(SB)/8, $0x40c3b00000000000
-DATA constants<>+1712(SB)/8, $0x40c3b00000000000
-DATA constants<>+1720(SB)/8, $0x40c3b00000000000
-DATA constants<>+1728(SB)/8, $0x41144d8000000000
-DATA constants<>+1736(SB)/8, $0x41144d8000000000
-DATA constants<>+1744(SB)/8, $0x41144d8000000000
-DATA constants<>+1752(SB)/8, $0x41144d8000000000
-DATA constants<>+1760(SB)/8, $0x408a400000000000
-DATA constants<>+1768(SB)/8, $0x408a400000000000
-DATA constants<>+1776(SB)/8, $0x408a400000000000
-DATA constants<>+1784(SB)/8, $0x408a400000000000
-DATA constants<>+1792(SB)/8, $0x40f2750000000000
-DATA constants<>+1800(SB)/8, $0x40f2750000000000
-DATA constants<>+1808(SB)/8, $0x40f2750000000000
-DATA constants<>+1816(SB)/8, $0x40f2750000000000
-DATA constants<>+1824(SB)/8, $0x41244d8000000000
-DATA constants<>+1832(SB)/8, $0x41244d8000000000
-DATA constants<>+1840(SB)/8, $0x41244d8000000000
-DATA constants<>+1848(SB)/8, $0x41244d8000000000
-DATA constants<>+1856(SB)/8, $0x4086300000000000
-DATA constants<>+1864(SB)/8, $0x4086300000000000
-DATA constants<>+1872(SB)/8, $0x4086300000000000
-DATA constants<>+1880(SB)/8, $0x4086300000000000
-DATA constants<>+1888(SB)/8, $0xc086233333333333
-DATA constants<>+1896(SB)/8, $0xc086233333333333
-DATA constants<>+1904(SB)/8, $0xc086233333333333
-DATA constants<>+1912(SB)/8, $0xc086233333333333
-DATA constants<>+1920(SB)/8, $0x43380000000003fe
-DATA constants<>+1928(SB)/8, $0x43380000000003fe
-DATA constants<>+1936(SB)/8, $0x43380000000003fe
-DATA constants<>+1944(SB)/8, $0x43380000000003fe
-DATA constants<>+1952(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1960(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1968(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1976(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1984(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+1992(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2000(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2008(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2016(SB)/8, $0x00095f619980c433
-DATA constants<>+2024(SB)/8, $0x00095f619980c433
-DATA constants<>+2032(SB)/8, $0x00095f619980c433
-DATA constants<>+2040(SB)/8, $0x00095f619980c433
-DATA constants<>+2048(SB)/8, $0x4330000000000000
-DATA constants<>+2056(SB)/8, $0x4330000000000000
-DATA constants<>+2064(SB)/8, $0x4330000000000000
-DATA constants<>+2072(SB)/8, $0x4330000000000000
-DATA constants<>+2080(SB)/8, $0x43300000000003ff
-DATA constants<>+2088(SB)/8, $0x43300000000003ff
-DATA constants<>+2096(SB)/8, $0x43300000000003ff
-DATA constants<>+2104(SB)/8, $0x43300000000003ff
-DATA constants<>+2112(SB)/8, $0x000fffffffffffff
-DATA constants<>+2120(SB)/8, $0x000fffffffffffff
-DATA constants<>+2128(SB)/8, $0x000fffffffffffff
-DATA constants<>+2136(SB)/8, $0x000fffffffffffff
-DATA constants<>+2144(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2152(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2160(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2168(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2176(SB)/8, $0x3ff0000000000000
-DATA constants<>+2184(SB)/8, $0x3ff0000000000000
-DATA constants<>+2192(SB)/8, $0x3ff0000000000000
-DATA constants<>+2200(SB)/8, $0x3ff0000000000000
-DATA constants<>+2208(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2216(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2224(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2232(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2240(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2248(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2256(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2264(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2272(SB)/8, $0x3fc1111111111111
-DATA constants<>+2280(SB)/8, $0x3fc1111111111111
-DATA constants<>+2288(SB)/8, $0x3fc1111111111111
-DATA constants<>+2296(SB)/8, $0x3fc1111111111111
-DATA constants<>+2304(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2312(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2320(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2328(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2336(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2344(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2352(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2360(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2368(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2376(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2384(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2392(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2400(SB)/8, $0x3fd2492492492492
-DATA constants<>+2408(SB)/8, $0x3fd2492492492492
-DATA constants<>+2416(SB)/8, $0x3fd2492492492492
-DATA constants<>+2424(SB)/8, $0x3fd2492492492492
-DATA constants<>+2432(SB)/8, $0x3fd999999999999a
-DATA constants<>+2440(SB)/8, $0x3fd999999999999a
-DATA constants<>+2448(SB)/8, $0x3fd999999999999a
-DATA constants<>+2456(SB)/8, $0x3fd999999999999a
-DATA constants<>+2464(SB)/8, $0x3fe5555555555555
-DATA constants<>+2472(SB)/8, $0x3fe5555555555555
-DATA constants<>+2480(SB)/8, $0x3fe5555555555555
-DATA constants<>+2488(SB)/8, $0x3fe5555555555555
-DATA constants<>+2496(SB)/8, $0x4000000000000000
-DATA constants<>+2504(SB)/8, $0x4000000000000000
-DATA constants<>+2512(SB)/8, $0x4000000000000000
-DATA constants<>+2520(SB)/8, $0x4000000000000000
-DATA constants<>+2528(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2536(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2544(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2552(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2560(SB)/8, $0x0000000000000001
-DATA constants<>+2568(SB)/8, $0x0000000000000002
-DATA constants<>+2576(SB)/8, $0x0000000000000004
-DATA constants<>+2584(SB)/8, $0x0000000000000008
-DATA constants<>+2592(SB)/8, $0x0000000000000010
-DATA constants<>+2600(SB)/8, $0x0000000000000020
-DATA constants<>+2608(SB)/8, $0x0000000000000040
-DATA constants<>+2616(SB)/8, $0x0000000000000080
-DATA constants<>+2624(SB)/8, $0x3fefffffe0000000
-DATA constants<>+2632(SB)/8, $0x3fefffffe0000000
-DATA constants<>+2640(SB)/8, $0x3fefffffe0000000
-DATA constants<>+2648(SB)/8, $0x3fefffffe0000000
-DATA constants<>+2656(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+2664(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+2672(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+2680(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+2688(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+2696(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+2704(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+2712(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+2720(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+2728(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+2736(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+2744(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+2752(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+2760(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+2768(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+2776(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+2784(SB)/8, $0xbfc1111111111111
-DATA constants<>+2792(SB)/8, $0xbfc1111111111111
-DATA constants<>+2800(SB)/8, $0xbfc1111111111111
-DATA constants<>+2808(SB)/8, $0xbfc1111111111111
-DATA constants<>+2816(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+2824(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+2832(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+2840(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+2848(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+2856(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+2864(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+2872(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+2880(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+2888(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+2896(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+2904(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+2912(SB)/8, $0xbfd2492492492492
-DATA constants<>+2920(SB)/8, $0xbfd2492492492492
-DATA constants<>+2928(SB)/8, $0xbfd2492492492492
-DATA constants<>+2936(SB)/8, $0xbfd2492492492492
-DATA constants<>+2944(SB)/8, $0xbfd999999999999a
-DATA constants<>+2952(SB)/8, $0xbfd999999999999a
-DATA constants<>+2960(SB)/8, $0xbfd999999999999a
-DATA constants<>+2968(SB)/8, $0xbfd999999999999a
-DATA constants<>+2976(SB)/8, $0xbfe5555555555555
-DATA constants<>+2984(SB)/8, $0xbfe5555555555555
-DATA constants<>+2992(SB)/8, $0xbfe5555555555555
-DATA constants<>+3000(SB)/8, $0xbfe5555555555555
-DATA constants<>+3008(SB)/8, $0xc000000000000000
-DATA constants<>+3016(SB)/8, $0xc000000000000000
-DATA constants<>+3024(SB)/8, $0xc000000000000000
-DATA constants<>+3032(SB)/8, $0xc000000000000000
-DATA constants<>+3040(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3048(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3056(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3064(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3072(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3080(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3088(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3096(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3104(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3112(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3120(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3128(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3136(SB)/8, $0x3fef647300000000
-DATA constants<>+3144(SB)/8, $0x3fef647300000000
-DATA constants<>+3152(SB)/8, $0x3fef647300000000
-DATA constants<>+3160(SB)/8, $0x3fef647300000000
-DATA constants<>+3168(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3176(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3184(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3192(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3200(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3208(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3216(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3224(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3232(SB)/8, $0x3fefff5160000000
-DATA constants<>+3240(SB)/8, $0x3fefff5160000000
-DATA constants<>+3248(SB)/8, $0x3fefff5160000000
-DATA constants<>+3256(SB)/8, $0x3fefff5160000000
-DATA constants<>+3264(SB)/8, $0x3fefffea80000000
-DATA constants<>+3272(SB)/8, $0x3fefffea80000000
-DATA constants<>+3280(SB)/8, $0x3fefffea80000000
-DATA constants<>+3288(SB)/8, $0x3fefffea80000000
-DATA constants<>+3296(SB)/8, $0x3feffffda0000000
-DATA constants<>+3304(SB)/8, $0x3feffffda0000000
-DATA constants<>+3312(SB)/8, $0x3feffffda0000000
-DATA constants<>+3320(SB)/8, $0x3feffffda0000000
-DATA constants<>+3328(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3336(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3344(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3352(SB)/8, $0x3fefffffc0000000
-GLOBL constants<>(SB), RODATA|NOPTR, $3360
+DATA constants<>+896(SB)/8, $0x0002000000010000
+DATA constants<>+904(SB)/8, $0x0008000000040000
+DATA constants<>+912(SB)/8, $0x0020000000100000
+DATA constants<>+920(SB)/8, $0x0080000000400000
+DATA constants<>+928(SB)/8, $0x0200000001000000
+DATA constants<>+936(SB)/8, $0x0800000004000000
+DATA constants<>+944(SB)/8, $0x2000000010000000
+DATA constants<>+952(SB)/8, $0x8000000040000000
+DATA constants<>+960(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+968(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+976(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+984(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+992(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1000(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1008(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1016(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1024(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1032(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1040(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1048(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1056(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1064(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1072(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1080(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1088(SB)/8, $0xbe924925be924925
+DATA constants<>+1096(SB)/8, $0xbe924925be924925
+DATA constants<>+1104(SB)/8, $0xbe924925be924925
+DATA constants<>+1112(SB)/8, $0xbe924925be924925
+DATA constants<>+1120(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1128(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1136(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1144(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1152(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1160(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1168(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1176(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1184(SB)/8, $0xc0000000c0000000
+DATA constants<>+1192(SB)/8, $0xc0000000c0000000
+DATA constants<>+1200(SB)/8, $0xc0000000c0000000
+DATA constants<>+1208(SB)/8, $0xc0000000c0000000
+DATA constants<>+1216(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1224(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1232(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1240(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1248(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1256(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1264(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1272(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1280(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1288(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1296(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1304(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1312(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1320(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1328(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1336(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1344(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1352(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1360(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1368(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1376(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1384(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1392(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1400(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1408(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1416(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1424(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1432(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1440(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1448(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1456(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1464(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1472(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1480(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1488(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1496(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1504(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1512(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1520(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1528(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1536(SB)/8, $0xbff0000000000000
+DATA constants<>+1544(SB)/8, $0xbff0000000000000
+DATA constants<>+1552(SB)/8, $0xbff0000000000000
+DATA constants<>+1560(SB)/8, $0xbff0000000000000
+DATA constants<>+1568(SB)/8, $0x4072c00000000000
+DATA constants<>+1576(SB)/8, $0x4072c00000000000
+DATA constants<>+1584(SB)/8, $0x4072c00000000000
+DATA constants<>+1592(SB)/8, $0x4072c00000000000
+DATA constants<>+1600(SB)/8, $0xc072c00000000000
+DATA constants<>+1608(SB)/8, $0xc072c00000000000
+DATA constants<>+1616(SB)/8, $0xc072c00000000000
+DATA constants<>+1624(SB)/8, $0xc072c00000000000
+DATA constants<>+1632(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+1640(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+1648(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+1656(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+1664(SB)/8, $0x43380000000003ff
+DATA constants<>+1672(SB)/8, $0x43380000000003ff
+DATA constants<>+1680(SB)/8, $0x43380000000003ff
+DATA constants<>+1688(SB)/8, $0x43380000000003ff
+DATA constants<>+1696(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+1704(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+1712(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+1720(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+1728(SB)/8, $0x4045000000000000
+DATA constants<>+1736(SB)/8, $0x4045000000000000
+DATA constants<>+1744(SB)/8, $0x4045000000000000
+DATA constants<>+1752(SB)/8, $0x4045000000000000
+DATA constants<>+1760(SB)/8, $0x40c3b00000000000
+DATA constants<>+1768(SB)/8, $0x40c3b00000000000
+DATA constants<>+1776(SB)/8, $0x40c3b00000000000
+DATA constants<>+1784(SB)/8, $0x40c3b00000000000
+DATA constants<>+1792(SB)/8, $0x41144d8000000000
+DATA constants<>+1800(SB)/8, $0x41144d8000000000
+DATA constants<>+1808(SB)/8, $0x41144d8000000000
+DATA constants<>+1816(SB)/8, $0x41144d8000000000
+DATA constants<>+1824(SB)/8, $0x408a400000000000
+DATA constants<>+1832(SB)/8, $0x408a400000000000
+DATA constants<>+1840(SB)/8, $0x408a400000000000
+DATA constants<>+1848(SB)/8, $0x408a400000000000
+DATA constants<>+1856(SB)/8, $0x40f2750000000000
+DATA constants<>+1864(SB)/8, $0x40f2750000000000
+DATA constants<>+1872(SB)/8, $0x40f2750000000000
+DATA constants<>+1880(SB)/8, $0x40f2750000000000
+DATA constants<>+1888(SB)/8, $0x41244d8000000000
+DATA constants<>+1896(SB)/8, $0x41244d8000000000
+DATA constants<>+1904(SB)/8, $0x41244d8000000000
+DATA constants<>+1912(SB)/8, $0x41244d8000000000
+DATA constants<>+1920(SB)/8, $0x4000000000000000
+DATA constants<>+1928(SB)/8, $0x4000000000000000
+DATA constants<>+1936(SB)/8, $0x4000000000000000
+DATA constants<>+1944(SB)/8, $0x4000000000000000
+DATA constants<>+1952(SB)/8, $0x4086300000000000
+DATA constants<>+1960(SB)/8, $0x4086300000000000
+DATA constants<>+1968(SB)/8, $0x4086300000000000
+DATA constants<>+1976(SB)/8, $0x4086300000000000
+DATA constants<>+1984(SB)/8, $0xc086233333333333
+DATA constants<>+1992(SB)/8, $0xc086233333333333
+DATA constants<>+2000(SB)/8, $0xc086233333333333
+DATA constants<>+2008(SB)/8, $0xc086233333333333
+DATA constants<>+2016(SB)/8, $0x43380000000003fe
+DATA constants<>+2024(SB)/8, $0x43380000000003fe
+DATA constants<>+2032(SB)/8, $0x43380000000003fe
+DATA constants<>+2040(SB)/8, $0x43380000000003fe
+DATA constants<>+2048(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2056(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2064(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2072(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2080(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2088(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2096(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2104(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2112(SB)/8, $0x00095f619980c433
+DATA constants<>+2120(SB)/8, $0x00095f619980c433
+DATA constants<>+2128(SB)/8, $0x00095f619980c433
+DATA constants<>+2136(SB)/8, $0x00095f619980c433
+DATA constants<>+2144(SB)/8, $0x4330000000000000
+DATA constants<>+2152(SB)/8, $0x4330000000000000
+DATA constants<>+2160(SB)/8, $0x4330000000000000
+DATA constants<>+2168(SB)/8, $0x4330000000000000
+DATA constants<>+2176(SB)/8, $0x43300000000003ff
+DATA constants<>+2184(SB)/8, $0x43300000000003ff
+DATA constants<>+2192(SB)/8, $0x43300000000003ff
+DATA constants<>+2200(SB)/8, $0x43300000000003ff
+DATA constants<>+2208(SB)/8, $0x000fffffffffffff
+DATA constants<>+2216(SB)/8, $0x000fffffffffffff
+DATA constants<>+2224(SB)/8, $0x000fffffffffffff
+DATA constants<>+2232(SB)/8, $0x000fffffffffffff
+DATA constants<>+2240(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2248(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2256(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2264(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2272(SB)/8, $0x3ff0000000000000
+DATA constants<>+2280(SB)/8, $0x3ff0000000000000
+DATA constants<>+2288(SB)/8, $0x3ff0000000000000
+DATA constants<>+2296(SB)/8, $0x3ff0000000000000
+DATA constants<>+2304(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2312(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2320(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2328(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2336(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2344(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2352(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2360(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2368(SB)/8, $0x3fc1111111111111
+DATA constants<>+2376(SB)/8, $0x3fc1111111111111
+DATA constants<>+2384(SB)/8, $0x3fc1111111111111
+DATA constants<>+2392(SB)/8, $0x3fc1111111111111
+DATA constants<>+2400(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2408(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2416(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2424(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2432(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2440(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2448(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2456(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2464(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2472(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2480(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2488(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2496(SB)/8, $0x3fd2492492492492
+DATA constants<>+2504(SB)/8, $0x3fd2492492492492
+DATA constants<>+2512(SB)/8, $0x3fd2492492492492
+DATA constants<>+2520(SB)/8, $0x3fd2492492492492
+DATA constants<>+2528(SB)/8, $0x3fd999999999999a
+DATA constants<>+2536(SB)/8, $0x3fd999999999999a
+DATA constants<>+2544(SB)/8, $0x3fd999999999999a
+DATA constants<>+2552(SB)/8, $0x3fd999999999999a
+DATA constants<>+2560(SB)/8, $0x3fe5555555555555
+DATA constants<>+2568(SB)/8, $0x3fe5555555555555
+DATA constants<>+2576(SB)/8, $0x3fe5555555555555
+DATA constants<>+2584(SB)/8, $0x3fe5555555555555
+DATA constants<>+2592(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2600(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2608(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2616(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2624(SB)/8, $0x0000000000000001
+DATA constants<>+2632(SB)/8, $0x0000000000000002
+DATA constants<>+2640(SB)/8, $0x0000000000000004
+DATA constants<>+2648(SB)/8, $0x0000000000000008
+DATA constants<>+2656(SB)/8, $0x0000000000000010
+DATA constants<>+2664(SB)/8, $0x0000000000000020
+DATA constants<>+2672(SB)/8, $0x0000000000000040
+DATA constants<>+2680(SB)/8, $0x0000000000000080
+DATA constants<>+2688(SB)/8, $0x0000000000000100
+DATA constants<>+2696(SB)/8, $0x0000000000000200
+DATA constants<>+2704(SB)/8, $0x0000000000000400
+DATA constants<>+2712(SB)/8, $0x0000000000000800
+DATA constants<>+2720(SB)/8, $0x0000000000001000
+DATA constants<>+2728(SB)/8, $0x0000000000002000
+DATA constants<>+2736(SB)/8, $0x0000000000004000
+DATA constants<>+2744(SB)/8, $0x0000000000008000
+DATA constants<>+2752(SB)/8, $0x3fefffffe0000000
+DATA constants<>+2760(SB)/8, $0x3fefffffe0000000
+DATA constants<>+2768(SB)/8, $0x3fefffffe0000000
+DATA constants<>+2776(SB)/8, $0x3fefffffe0000000
+DATA constants<>+2784(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+2792(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+2800(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+2808(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+2816(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+2824(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+2832(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+2840(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+2848(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+2856(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+2864(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+2872(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+2880(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+2888(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+2896(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+2904(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+2912(SB)/8, $0xbfc1111111111111
+DATA constants<>+2920(SB)/8, $0xbfc1111111111111
+DATA constants<>+2928(SB)/8, $0xbfc1111111111111
+DATA constants<>+2936(SB)/8, $0xbfc1111111111111
+DATA constants<>+2944(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+2952(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+2960(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+2968(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+2976(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+2984(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+2992(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+3000(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+3008(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3016(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3024(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3032(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3040(SB)/8, $0xbfd2492492492492
+DATA constants<>+3048(SB)/8, $0xbfd2492492492492
+DATA constants<>+3056(SB)/8, $0xbfd2492492492492
+DATA constants<>+3064(SB)/8, $0xbfd2492492492492
+DATA constants<>+3072(SB)/8, $0xbfd999999999999a
+DATA constants<>+3080(SB)/8, $0xbfd999999999999a
+DATA constants<>+3088(SB)/8, $0xbfd999999999999a
+DATA constants<>+3096(SB)/8, $0xbfd999999999999a
+DATA constants<>+3104(SB)/8, $0xbfe5555555555555
+DATA constants<>+3112(SB)/8, $0xbfe5555555555555
+DATA constants<>+3120(SB)/8, $0xbfe5555555555555
+DATA constants<>+3128(SB)/8, $0xbfe5555555555555
+DATA constants<>+3136(SB)/8, $0xc000000000000000
+DATA constants<>+3144(SB)/8, $0xc000000000000000
+DATA constants<>+3152(SB)/8, $0xc000000000000000
+DATA constants<>+3160(SB)/8, $0xc000000000000000
+DATA constants<>+3168(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3176(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3184(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3192(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3200(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3208(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3216(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3224(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3232(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3240(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3248(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3256(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3264(SB)/8, $0x3fef647300000000
+DATA constants<>+3272(SB)/8, $0x3fef647300000000
+DATA constants<>+3280(SB)/8, $0x3fef647300000000
+DATA constants<>+3288(SB)/8, $0x3fef647300000000
+DATA constants<>+3296(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3304(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3312(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3320(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3328(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3336(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3344(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3352(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3360(SB)/8, $0x3fefff5160000000
+DATA constants<>+3368(SB)/8, $0x3fefff5160000000
+DATA constants<>+3376(SB)/8, $0x3fefff5160000000
+DATA constants<>+3384(SB)/8, $0x3fefff5160000000
+DATA constants<>+3392(SB)/8, $0x3fefffea80000000
+DATA constants<>+3400(SB)/8, $0x3fefffea80000000
+DATA constants<>+3408(SB)/8, $0x3fefffea80000000
+DATA constants<>+3416(SB)/8, $0x3fefffea80000000
+DATA constants<>+3424(SB)/8, $0x3feffffda0000000
+DATA constants<>+3432(SB)/8, $0x3feffffda0000000
+DATA constants<>+3440(SB)/8, $0x3feffffda0000000
+DATA constants<>+3448(SB)/8, $0x3feffffda0000000
+DATA constants<>+3456(SB)/8, $0x3fefffffc0000000
+DATA constants<>+3464(SB)/8, $0x3fefffffc0000000
+DATA constants<>+3472(SB)/8, $0x3fefffffc0000000
+DATA constants<>+3480(SB)/8, $0x3fefffffc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $3488
 
 TEXT ·avx2Narrow(SB), NOSPLIT, $0-48
 	MOVQ ldd+32(FP), AX
@@ -3042,29 +3058,28 @@ strip1:
 	VFMADD231PS Y2, Y6, Y1
 	VPSLLD $23, Y4, Y4
 	VPSLLD $23, Y5, Y5
-	VMULPS Y0, Y0, Y6
-	VMULPS Y1, Y1, Y3
-	VMOVUPS constants<>+192(SB), Y2
-	VADDPS Y2, Y6, Y7
-	VADDPS Y2, Y3, Y8
-	VMULPS Y0, Y7, Y7
-	VMULPS Y1, Y8, Y8
-	VMOVUPS constants<>+224(SB), Y1
-	VMOVUPS constants<>+256(SB), Y0
-	VMOVAPS Y0, Y2
-	VFMADD231PS Y1, Y6, Y2
-	VMOVAPS Y0, Y9
-	VFMADD231PS Y1, Y3, Y9
-	VADDPS Y7, Y2, Y3
-	VADDPS Y8, Y9, Y6
-	VSUBPS Y7, Y2, Y2
-	VSUBPS Y8, Y9, Y9
-	VFMADD213PS Y2, Y3, Y4
-	VFMADD213PS Y9, Y6, Y5
-	VDIVPS Y4, Y2, Y2
-	VDIVPS Y5, Y9, Y9
-	VMOVUPS Y2, 0(AX)(CX*1)
-	VMOVUPS Y9, 32(AX)(CX*1)
+	VMOVUPS constants<>+192(SB), Y6
+	VMOVAPS Y6, Y3
+	VFMADD231PS Y0, Y0, Y3
+	VMOVAPS Y6, Y2
+	VFMADD231PS Y1, Y1, Y2
+	VMULPS Y3, Y0, Y0
+	VMULPS Y2, Y1, Y1
+	VMOVUPS constants<>+224(SB), Y6
+	VMOVUPS constants<>+256(SB), Y7
+	VFMADD213PS Y7, Y6, Y3
+	VFMADD213PS Y7, Y6, Y2
+	VSUBPS Y0, Y3, Y3
+	VSUBPS Y1, Y2, Y2
+	VMOVUPS constants<>+288(SB), Y6
+	VFMADD213PS Y3, Y6, Y0
+	VFMADD213PS Y2, Y6, Y1
+	VFMADD213PS Y3, Y0, Y4
+	VFMADD213PS Y2, Y1, Y5
+	VDIVPS Y4, Y3, Y3
+	VDIVPS Y5, Y2, Y2
+	VMOVUPS Y3, 0(AX)(CX*1)
+	VMOVUPS Y2, 32(AX)(CX*1)
 	ADDQ $64, CX
 	JMP strip1
 past2:
@@ -3073,33 +3088,33 @@ strip3:
 	ADDQ $32, DX
 	CMPQ DX, cols+16(FP)
 	JGT past4
-	VMOVUPS 0(BX)(CX*1), Y9
-	VMOVUPS constants<>+0(SB), Y2
-	VMULPS Y2, Y9, Y9
-	VMOVUPS constants<>+32(SB), Y2
+	VMOVUPS 0(BX)(CX*1), Y2
+	VMOVUPS constants<>+0(SB), Y3
+	VMULPS Y3, Y2, Y2
+	VMOVUPS constants<>+32(SB), Y3
 	VMOVUPS constants<>+64(SB), Y5
-	VMAXPS Y9, Y5, Y5
-	VMINPS Y5, Y2, Y2
+	VMAXPS Y2, Y5, Y5
+	VMINPS Y5, Y3, Y3
 	VMOVUPS constants<>+96(SB), Y5
-	VMOVUPS constants<>+128(SB), Y9
-	VFMADD231PS Y5, Y2, Y9
+	VMOVUPS constants<>+128(SB), Y2
+	VFMADD231PS Y5, Y3, Y2
 	VMOVUPS constants<>+128(SB), Y5
-	VSUBPS Y5, Y9, Y5
+	VSUBPS Y5, Y2, Y5
 	VMOVUPS constants<>+160(SB), Y4
-	VFMADD231PS Y4, Y5, Y2
-	VPSLLD $23, Y9, Y9
-	VMULPS Y2, Y2, Y5
-	VMOVUPS constants<>+192(SB), Y4
-	VADDPS Y4, Y5, Y4
-	VMULPS Y2, Y4, Y4
-	VMOVUPS constants<>+224(SB), Y2
-	VMOVUPS constants<>+256(SB), Y6
-	VFMADD231PS Y2, Y5, Y6
-	VADDPS Y4, Y6, Y5
-	VSUBPS Y4, Y6, Y6
-	VFMADD213PS Y6, Y5, Y9
-	VDIVPS Y9, Y6, Y6
-	VMOVUPS Y6, 0(AX)(CX*1)
+	VFMADD231PS Y4, Y5, Y3
+	VPSLLD $23, Y2, Y2
+	VMOVUPS constants<>+192(SB), Y5
+	VFMADD231PS Y3, Y3, Y5
+	VMULPS Y5, Y3, Y3
+	VMOVUPS constants<>+224(SB), Y4
+	VMOVUPS constants<>+256(SB), Y1
+	VFMADD231PS Y4, Y5, Y1
+	VSUBPS Y3, Y1, Y1
+	VMOVUPS constants<>+288(SB), Y4
+	VFMADD213PS Y1, Y4, Y3
+	VFMADD213PS Y1, Y3, Y2
+	VDIVPS Y2, Y1, Y1
+	VMOVUPS Y1, 0(AX)(CX*1)
 	ADDQ $32, CX
 	JMP strip3
 past4:
@@ -3120,54 +3135,53 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+288(SB), Y2
-	VMOVUPS constants<>+320(SB), Y3
+	VMOVUPS constants<>+320(SB), Y2
+	VMOVUPS constants<>+352(SB), Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMINPS Y0, Y2, Y0
 	VMINPS Y1, Y2, Y1
 	VMOVUPS constants<>+96(SB), Y2
-	VMOVUPS constants<>+352(SB), Y3
+	VMOVUPS constants<>+384(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PS Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PS Y2, Y1, Y5
-	VMOVUPS constants<>+352(SB), Y2
+	VMOVUPS constants<>+384(SB), Y2
 	VSUBPS Y2, Y4, Y3
 	VSUBPS Y2, Y5, Y6
-	VMOVUPS constants<>+384(SB), Y2
+	VMOVUPS constants<>+416(SB), Y2
 	VFMADD231PS Y2, Y3, Y0
 	VFMADD231PS Y2, Y6, Y1
-	VMOVUPS constants<>+416(SB), Y2
+	VMOVUPS constants<>+448(SB), Y2
 	VFMADD231PS Y2, Y3, Y0
 	VFMADD231PS Y2, Y6, Y1
 	VPSLLD $23, Y4, Y4
 	VPSLLD $23, Y5, Y5
-	VMULPS Y0, Y0, Y6
-	VMULPS Y1, Y1, Y3
-	VMOVUPS constants<>+192(SB), Y2
-	VADDPS Y2, Y6, Y7
-	VADDPS Y2, Y3, Y8
-	VMULPS Y0, Y7, Y7
-	VMULPS Y1, Y8, Y8
-	VMOVUPS constants<>+224(SB), Y1
-	VMOVUPS constants<>+256(SB), Y0
-	VMOVAPS Y0, Y2
-	VFMADD231PS Y1, Y6, Y2
-	VMOVAPS Y0, Y9
-	VFMADD231PS Y1, Y3, Y9
-	VADDPS Y7, Y2, Y3
-	VADDPS Y8, Y9, Y6
-	VSUBPS Y7, Y2, Y2
-	VSUBPS Y8, Y9, Y9
-	VDIVPS Y2, Y3, Y3
-	VDIVPS Y9, Y6, Y6
-	VADDPS Y3, Y3, Y9
-	VADDPS Y6, Y6, Y2
-	VMULPS Y4, Y9, Y9
-	VMULPS Y5, Y2, Y2
-	VMOVUPS Y9, 0(AX)(CX*1)
-	VMOVUPS Y2, 32(AX)(CX*1)
+	VMOVUPS constants<>+192(SB), Y6
+	VMOVAPS Y6, Y3
+	VFMADD231PS Y0, Y0, Y3
+	VMOVAPS Y6, Y2
+	VFMADD231PS Y1, Y1, Y2
+	VMULPS Y3, Y0, Y0
+	VMULPS Y2, Y1, Y1
+	VMOVUPS constants<>+224(SB), Y6
+	VMOVUPS constants<>+256(SB), Y7
+	VFMADD213PS Y7, Y6, Y3
+	VFMADD213PS Y7, Y6, Y2
+	VSUBPS Y0, Y3, Y3
+	VSUBPS Y1, Y2, Y2
+	VMOVUPS constants<>+288(SB), Y6
+	VFMADD213PS Y3, Y6, Y0
+	VFMADD213PS Y2, Y6, Y1
+	VDIVPS Y3, Y0, Y0
+	VDIVPS Y2, Y1, Y1
+	VADDPS Y0, Y0, Y2
+	VADDPS Y1, Y1, Y3
+	VMULPS Y4, Y2, Y2
+	VMULPS Y5, Y3, Y3
+	VMOVUPS Y2, 0(AX)(CX*1)
+	VMOVUPS Y3, 32(AX)(CX*1)
 	ADDQ $64, CX
 	JMP strip1
 past2:
@@ -3176,34 +3190,34 @@ strip3:
 	ADDQ $32, DX
 	CMPQ DX, cols+16(FP)
 	JGT past4
-	VMOVUPS 0(BX)(CX*1), Y2
-	VMOVUPS constants<>+288(SB), Y9
-	VMOVUPS constants<>+320(SB), Y5
-	VMAXPS Y2, Y5, Y5
-	VMINPS Y5, Y9, Y9
-	VMOVUPS constants<>+96(SB), Y5
-	VMOVUPS constants<>+352(SB), Y2
-	VFMADD231PS Y5, Y9, Y2
+	VMOVUPS 0(BX)(CX*1), Y3
+	VMOVUPS constants<>+320(SB), Y2
 	VMOVUPS constants<>+352(SB), Y5
-	VSUBPS Y5, Y2, Y5
-	VMOVUPS constants<>+384(SB), Y4
-	VFMADD231PS Y4, Y5, Y9
+	VMAXPS Y3, Y5, Y5
+	VMINPS Y5, Y2, Y2
+	VMOVUPS constants<>+96(SB), Y5
+	VMOVUPS constants<>+384(SB), Y3
+	VFMADD231PS Y5, Y2, Y3
+	VMOVUPS constants<>+384(SB), Y5
+	VSUBPS Y5, Y3, Y5
 	VMOVUPS constants<>+416(SB), Y4
-	VFMADD231PS Y4, Y5, Y9
-	VPSLLD $23, Y2, Y2
-	VMULPS Y9, Y9, Y5
-	VMOVUPS constants<>+192(SB), Y4
-	VADDPS Y4, Y5, Y4
-	VMULPS Y9, Y4, Y4
-	VMOVUPS constants<>+224(SB), Y9
-	VMOVUPS constants<>+256(SB), Y6
-	VFMADD231PS Y9, Y5, Y6
-	VADDPS Y4, Y6, Y5
-	VSUBPS Y4, Y6, Y6
-	VDIVPS Y6, Y5, Y5
-	VADDPS Y5, Y5, Y6
-	VMULPS Y2, Y6, Y6
-	VMOVUPS Y6, 0(AX)(CX*1)
+	VFMADD231PS Y4, Y5, Y2
+	VMOVUPS constants<>+448(SB), Y4
+	VFMADD231PS Y4, Y5, Y2
+	VPSLLD $23, Y3, Y3
+	VMOVUPS constants<>+192(SB), Y5
+	VFMADD231PS Y2, Y2, Y5
+	VMULPS Y5, Y2, Y2
+	VMOVUPS constants<>+224(SB), Y4
+	VMOVUPS constants<>+256(SB), Y1
+	VFMADD231PS Y4, Y5, Y1
+	VSUBPS Y2, Y1, Y1
+	VMOVUPS constants<>+288(SB), Y4
+	VFMADD213PS Y1, Y4, Y2
+	VDIVPS Y1, Y2, Y2
+	VADDPS Y2, Y2, Y1
+	VMULPS Y3, Y1, Y1
+	VMOVUPS Y1, 0(AX)(CX*1)
 	ADDQ $32, CX
 	JMP strip3
 past4:
@@ -3224,43 +3238,43 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+448(SB), Y2
+	VMOVUPS constants<>+480(SB), Y2
 	VPADDD Y2, Y0, Y0
 	VPADDD Y2, Y1, Y1
 	VPSRLD $23, Y0, Y2
 	VPSRLD $23, Y1, Y3
-	VMOVUPS constants<>+480(SB), Y4
+	VMOVUPS constants<>+512(SB), Y4
 	VORPS Y4, Y2, Y2
 	VORPS Y4, Y3, Y3
-	VMOVUPS constants<>+512(SB), Y4
+	VMOVUPS constants<>+544(SB), Y4
 	VSUBPS Y4, Y2, Y2
 	VSUBPS Y4, Y3, Y3
-	VMOVUPS constants<>+544(SB), Y4
+	VMOVUPS constants<>+576(SB), Y4
 	VANDPS Y4, Y0, Y0
 	VANDPS Y4, Y1, Y1
-	VMOVUPS constants<>+576(SB), Y4
+	VMOVUPS constants<>+608(SB), Y4
 	VPADDD Y4, Y0, Y0
 	VPADDD Y4, Y1, Y1
-	VMOVUPS constants<>+608(SB), Y4
+	VMOVUPS constants<>+640(SB), Y4
 	VSUBPS Y4, Y0, Y5
 	VSUBPS Y4, Y1, Y6
-	VMOVUPS constants<>+608(SB), Y4
+	VMOVUPS constants<>+640(SB), Y4
 	VADDPS Y4, Y0, Y0
 	VADDPS Y4, Y1, Y1
 	VDIVPS Y0, Y5, Y5
 	VDIVPS Y1, Y6, Y6
 	VMULPS Y5, Y5, Y1
 	VMULPS Y6, Y6, Y0
-	VMOVUPS constants<>+640(SB), Y4
-	VMOVUPS constants<>+672(SB), Y7
+	VMOVUPS constants<>+672(SB), Y4
+	VMOVUPS constants<>+704(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PS Y4, Y1, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PS Y4, Y0, Y9
-	VMOVUPS constants<>+704(SB), Y4
+	VMOVUPS constants<>+736(SB), Y4
 	VFMADD213PS Y4, Y1, Y8
 	VFMADD213PS Y4, Y0, Y9
-	VMOVUPS constants<>+736(SB), Y4
+	VMOVUPS constants<>+288(SB), Y4
 	VFMADD213PS Y4, Y1, Y8
 	VFMADD213PS Y4, Y0, Y9
 	VMULPS Y5, Y8, Y8
@@ -3279,29 +3293,29 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y9
-	VMOVUPS constants<>+448(SB), Y8
+	VMOVUPS constants<>+480(SB), Y8
 	VPADDD Y8, Y9, Y9
 	VPSRLD $23, Y9, Y8
-	VMOVUPS constants<>+480(SB), Y6
-	VORPS Y6, Y8, Y8
 	VMOVUPS constants<>+512(SB), Y6
-	VSUBPS Y6, Y8, Y8
+	VORPS Y6, Y8, Y8
 	VMOVUPS constants<>+544(SB), Y6
-	VANDPS Y6, Y9, Y9
+	VSUBPS Y6, Y8, Y8
 	VMOVUPS constants<>+576(SB), Y6
-	VPADDD Y6, Y9, Y9
+	VANDPS Y6, Y9, Y9
 	VMOVUPS constants<>+608(SB), Y6
+	VPADDD Y6, Y9, Y9
+	VMOVUPS constants<>+640(SB), Y6
 	VSUBPS Y6, Y9, Y6
-	VMOVUPS constants<>+608(SB), Y3
+	VMOVUPS constants<>+640(SB), Y3
 	VADDPS Y3, Y9, Y9
 	VDIVPS Y9, Y6, Y6
 	VMULPS Y6, Y6, Y9
-	VMOVUPS constants<>+640(SB), Y3
-	VMOVUPS constants<>+672(SB), Y2
+	VMOVUPS constants<>+672(SB), Y3
+	VMOVUPS constants<>+704(SB), Y2
 	VFMADD231PS Y3, Y9, Y2
-	VMOVUPS constants<>+704(SB), Y3
+	VMOVUPS constants<>+736(SB), Y3
 	VFMADD231PS Y9, Y2, Y3
-	VMOVUPS constants<>+736(SB), Y2
+	VMOVUPS constants<>+288(SB), Y2
 	VFMADD231PS Y9, Y3, Y2
 	VMULPS Y6, Y2, Y2
 	VMOVUPS constants<>+768(SB), Y6
@@ -3346,8 +3360,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -3355,27 +3373,39 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VBROADCASTSS 8(CX), Y6
-	VMULPS Y6, Y2, Y2
-	VMULPS Y6, Y3, Y3
-	VMOVUPS 0(SI)(R8*1), Y6
-	VMOVUPS 32(SI)(R8*1), Y5
-	VMULPS Y6, Y2, Y2
-	VMULPS Y5, Y3, Y3
+	VBROADCASTSS 8(CX), Y10
+	VMULPS Y10, Y2, Y2
+	VMULPS Y10, Y3, Y3
+	VMULPS Y10, Y4, Y4
+	VMULPS Y10, Y5, Y5
+	VMOVUPS 0(SI)(R8*1), Y10
+	VMOVUPS 32(SI)(R8*1), Y9
+	VMOVUPS 64(SI)(R8*1), Y8
+	VMOVUPS 96(SI)(R8*1), Y7
+	VMULPS Y10, Y2, Y2
+	VMULPS Y9, Y3, Y3
+	VMULPS Y8, Y4, Y4
+	VMULPS Y7, Y5, Y5
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -3422,8 +3452,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -3431,35 +3465,53 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VBROADCASTSS 8(CX), Y6
-	VMULPS Y6, Y2, Y2
-	VMULPS Y6, Y3, Y3
-	VMOVUPS 0(DI)(R8*1), Y6
-	VMOVUPS 32(DI)(R8*1), Y5
-	VPBROADCASTW 0(R9), Y4
-	VMULPS Y6, Y2, Y2
-	VPAND constants<>+832(SB), Y4, Y6
-	VPCMPEQD constants<>+832(SB), Y6, Y6
-	VANDPS Y6, Y2, Y2
-	VMULPS Y5, Y3, Y3
-	VPAND constants<>+864(SB), Y4, Y5
-	VPCMPEQD constants<>+864(SB), Y5, Y5
-	VANDPS Y5, Y3, Y3
-	ADDQ $2, R9
+	VBROADCASTSS 8(CX), Y10
+	VMULPS Y10, Y2, Y2
+	VMULPS Y10, Y3, Y3
+	VMULPS Y10, Y4, Y4
+	VMULPS Y10, Y5, Y5
+	VMOVUPS 0(DI)(R8*1), Y10
+	VMOVUPS 32(DI)(R8*1), Y9
+	VMOVUPS 64(DI)(R8*1), Y8
+	VMOVUPS 96(DI)(R8*1), Y7
+	VBROADCASTSS 0(R9), Y6
+	VMULPS Y10, Y2, Y2
+	VPAND constants<>+832(SB), Y6, Y10
+	VPCMPEQD constants<>+832(SB), Y10, Y10
+	VANDPS Y10, Y2, Y2
+	VMULPS Y9, Y3, Y3
+	VPAND constants<>+864(SB), Y6, Y9
+	VPCMPEQD constants<>+864(SB), Y9, Y9
+	VANDPS Y9, Y3, Y3
+	VMULPS Y8, Y4, Y4
+	VPAND constants<>+896(SB), Y6, Y8
+	VPCMPEQD constants<>+896(SB), Y8, Y8
+	VANDPS Y8, Y4, Y4
+	VMULPS Y7, Y5, Y5
+	VPAND constants<>+928(SB), Y6, Y7
+	VPCMPEQD constants<>+928(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	ADDQ $4, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -3504,8 +3556,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -3513,11 +3569,15 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
@@ -3526,60 +3586,101 @@ skip4:
 skip3:
 	VMULPS Y0, Y2, Y2
 	VMULPS Y0, Y3, Y3
-	VMOVUPS constants<>+32(SB), Y6
-	VMOVUPS constants<>+64(SB), Y5
-	VMAXPS Y2, Y5, Y2
-	VMAXPS Y3, Y5, Y3
-	VMINPS Y2, Y6, Y2
-	VMINPS Y3, Y6, Y3
-	VMOVUPS constants<>+96(SB), Y6
-	VMOVUPS constants<>+128(SB), Y5
-	VMOVAPS Y5, Y4
-	VFMADD231PS Y6, Y2, Y4
-	VMOVAPS Y5, Y7
-	VFMADD231PS Y6, Y3, Y7
-	VMOVUPS constants<>+128(SB), Y6
-	VSUBPS Y6, Y4, Y5
-	VSUBPS Y6, Y7, Y8
-	VMOVUPS constants<>+160(SB), Y6
-	VFMADD231PS Y6, Y5, Y2
-	VFMADD231PS Y6, Y8, Y3
-	VPSLLD $23, Y4, Y4
+	VMULPS Y0, Y4, Y4
+	VMULPS Y0, Y5, Y5
+	VMOVUPS constants<>+32(SB), Y10
+	VMOVUPS constants<>+64(SB), Y9
+	VMAXPS Y2, Y9, Y2
+	VMAXPS Y3, Y9, Y3
+	VMAXPS Y4, Y9, Y4
+	VMAXPS Y5, Y9, Y5
+	VMINPS Y2, Y10, Y2
+	VMINPS Y3, Y10, Y3
+	VMINPS Y4, Y10, Y4
+	VMINPS Y5, Y10, Y5
+	VMOVUPS constants<>+96(SB), Y10
+	VMOVUPS constants<>+128(SB), Y9
+	VMOVAPS Y9, Y8
+	VFMADD231PS Y10, Y2, Y8
+	VMOVAPS Y9, Y7
+	VFMADD231PS Y10, Y3, Y7
+	VMOVAPS Y9, Y6
+	VFMADD231PS Y10, Y4, Y6
+	VMOVAPS Y9, Y11
+	VFMADD231PS Y10, Y5, Y11
+	VMOVUPS constants<>+128(SB), Y10
+	VSUBPS Y10, Y8, Y9
+	VSUBPS Y10, Y7, Y12
+	VSUBPS Y10, Y6, Y13
+	VSUBPS Y10, Y11, Y14
+	VMOVUPS constants<>+160(SB), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y10, Y12, Y3
+	VFMADD231PS Y10, Y13, Y4
+	VFMADD231PS Y10, Y14, Y5
+	VPSLLD $23, Y8, Y8
 	VPSLLD $23, Y7, Y7
-	VMULPS Y2, Y2, Y8
-	VMULPS Y3, Y3, Y5
-	VMOVUPS constants<>+192(SB), Y6
-	VADDPS Y6, Y8, Y9
-	VADDPS Y6, Y5, Y10
-	VMULPS Y2, Y9, Y9
-	VMULPS Y3, Y10, Y10
-	VMOVUPS constants<>+224(SB), Y3
-	VMOVUPS constants<>+256(SB), Y2
-	VMOVAPS Y2, Y6
-	VFMADD231PS Y3, Y8, Y6
-	VMOVAPS Y2, Y11
-	VFMADD231PS Y3, Y5, Y11
-	VADDPS Y9, Y6, Y5
-	VADDPS Y10, Y11, Y8
-	VSUBPS Y9, Y6, Y6
-	VSUBPS Y10, Y11, Y11
-	VFMADD213PS Y6, Y5, Y4
-	VFMADD213PS Y11, Y8, Y7
-	VDIVPS Y4, Y6, Y6
-	VDIVPS Y7, Y11, Y11
-	VBROADCASTSS 4(CX), Y7
-	VSUBPS Y7, Y6, Y6
-	VSUBPS Y7, Y11, Y11
-	VBROADCASTSS 8(CX), Y7
-	VMULPS Y7, Y6, Y6
-	VMULPS Y7, Y11, Y11
-	VMOVUPS 0(SI)(R8*1), Y7
-	VMOVUPS 32(SI)(R8*1), Y4
-	VMULPS Y7, Y6, Y6
-	VMULPS Y4, Y11, Y11
-	VMOVUPS Y6, 0(AX)(R8*1)
-	VMOVUPS Y11, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VPSLLD $23, Y6, Y6
+	VPSLLD $23, Y11, Y11
+	VMOVUPS constants<>+192(SB), Y14
+	VMOVAPS Y14, Y13
+	VFMADD231PS Y2, Y2, Y13
+	VMOVAPS Y14, Y12
+	VFMADD231PS Y3, Y3, Y12
+	VMOVAPS Y14, Y9
+	VFMADD231PS Y4, Y4, Y9
+	VMOVAPS Y14, Y10
+	VFMADD231PS Y5, Y5, Y10
+	VMULPS Y13, Y2, Y2
+	VMULPS Y12, Y3, Y3
+	VMULPS Y9, Y4, Y4
+	VMULPS Y10, Y5, Y5
+	VMOVUPS constants<>+224(SB), Y14
+	VMOVUPS constants<>+256(SB), Y15
+	VFMADD213PS Y15, Y14, Y13
+	VFMADD213PS Y15, Y14, Y12
+	VFMADD213PS Y15, Y14, Y9
+	VFMADD213PS Y15, Y14, Y10
+	VSUBPS Y2, Y13, Y13
+	VSUBPS Y3, Y12, Y12
+	VSUBPS Y4, Y9, Y9
+	VSUBPS Y5, Y10, Y10
+	VMOVUPS constants<>+288(SB), Y14
+	VFMADD213PS Y13, Y14, Y2
+	VFMADD213PS Y12, Y14, Y3
+	VFMADD213PS Y9, Y14, Y4
+	VFMADD213PS Y10, Y14, Y5
+	VFMADD213PS Y13, Y2, Y8
+	VFMADD213PS Y12, Y3, Y7
+	VFMADD213PS Y9, Y4, Y6
+	VFMADD213PS Y10, Y5, Y11
+	VDIVPS Y8, Y13, Y13
+	VDIVPS Y7, Y12, Y12
+	VDIVPS Y6, Y9, Y9
+	VDIVPS Y11, Y10, Y10
+	VBROADCASTSS 4(CX), Y11
+	VSUBPS Y11, Y13, Y13
+	VSUBPS Y11, Y12, Y12
+	VSUBPS Y11, Y9, Y9
+	VSUBPS Y11, Y10, Y10
+	VBROADCASTSS 8(CX), Y11
+	VMULPS Y11, Y13, Y13
+	VMULPS Y11, Y12, Y12
+	VMULPS Y11, Y9, Y9
+	VMULPS Y11, Y10, Y10
+	VMOVUPS 0(SI)(R8*1), Y11
+	VMOVUPS 32(SI)(R8*1), Y6
+	VMOVUPS 64(SI)(R8*1), Y7
+	VMOVUPS 96(SI)(R8*1), Y8
+	VMULPS Y11, Y13, Y13
+	VMULPS Y6, Y12, Y12
+	VMULPS Y7, Y9, Y9
+	VMULPS Y8, Y10, Y10
+	VMOVUPS Y13, 0(AX)(R8*1)
+	VMOVUPS Y12, 32(AX)(R8*1)
+	VMOVUPS Y9, 64(AX)(R8*1)
+	VMOVUPS Y10, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -3624,8 +3725,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -3633,11 +3738,15 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
@@ -3646,68 +3755,115 @@ skip4:
 skip3:
 	VMULPS Y0, Y2, Y2
 	VMULPS Y0, Y3, Y3
-	VMOVUPS constants<>+32(SB), Y6
-	VMOVUPS constants<>+64(SB), Y5
-	VMAXPS Y2, Y5, Y2
-	VMAXPS Y3, Y5, Y3
-	VMINPS Y2, Y6, Y2
-	VMINPS Y3, Y6, Y3
-	VMOVUPS constants<>+96(SB), Y6
-	VMOVUPS constants<>+128(SB), Y5
-	VMOVAPS Y5, Y4
-	VFMADD231PS Y6, Y2, Y4
-	VMOVAPS Y5, Y7
-	VFMADD231PS Y6, Y3, Y7
-	VMOVUPS constants<>+128(SB), Y6
-	VSUBPS Y6, Y4, Y5
-	VSUBPS Y6, Y7, Y8
-	VMOVUPS constants<>+160(SB), Y6
-	VFMADD231PS Y6, Y5, Y2
-	VFMADD231PS Y6, Y8, Y3
-	VPSLLD $23, Y4, Y4
+	VMULPS Y0, Y4, Y4
+	VMULPS Y0, Y5, Y5
+	VMOVUPS constants<>+32(SB), Y10
+	VMOVUPS constants<>+64(SB), Y9
+	VMAXPS Y2, Y9, Y2
+	VMAXPS Y3, Y9, Y3
+	VMAXPS Y4, Y9, Y4
+	VMAXPS Y5, Y9, Y5
+	VMINPS Y2, Y10, Y2
+	VMINPS Y3, Y10, Y3
+	VMINPS Y4, Y10, Y4
+	VMINPS Y5, Y10, Y5
+	VMOVUPS constants<>+96(SB), Y10
+	VMOVUPS constants<>+128(SB), Y9
+	VMOVAPS Y9, Y8
+	VFMADD231PS Y10, Y2, Y8
+	VMOVAPS Y9, Y7
+	VFMADD231PS Y10, Y3, Y7
+	VMOVAPS Y9, Y6
+	VFMADD231PS Y10, Y4, Y6
+	VMOVAPS Y9, Y11
+	VFMADD231PS Y10, Y5, Y11
+	VMOVUPS constants<>+128(SB), Y10
+	VSUBPS Y10, Y8, Y9
+	VSUBPS Y10, Y7, Y12
+	VSUBPS Y10, Y6, Y13
+	VSUBPS Y10, Y11, Y14
+	VMOVUPS constants<>+160(SB), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y10, Y12, Y3
+	VFMADD231PS Y10, Y13, Y4
+	VFMADD231PS Y10, Y14, Y5
+	VPSLLD $23, Y8, Y8
 	VPSLLD $23, Y7, Y7
-	VMULPS Y2, Y2, Y8
-	VMULPS Y3, Y3, Y5
-	VMOVUPS constants<>+192(SB), Y6
-	VADDPS Y6, Y8, Y9
-	VADDPS Y6, Y5, Y10
-	VMULPS Y2, Y9, Y9
-	VMULPS Y3, Y10, Y10
-	VMOVUPS constants<>+224(SB), Y3
-	VMOVUPS constants<>+256(SB), Y2
-	VMOVAPS Y2, Y6
-	VFMADD231PS Y3, Y8, Y6
-	VMOVAPS Y2, Y11
-	VFMADD231PS Y3, Y5, Y11
-	VADDPS Y9, Y6, Y5
-	VADDPS Y10, Y11, Y8
-	VSUBPS Y9, Y6, Y6
-	VSUBPS Y10, Y11, Y11
-	VFMADD213PS Y6, Y5, Y4
-	VFMADD213PS Y11, Y8, Y7
-	VDIVPS Y4, Y6, Y6
-	VDIVPS Y7, Y11, Y11
-	VBROADCASTSS 4(CX), Y7
-	VSUBPS Y7, Y6, Y6
-	VSUBPS Y7, Y11, Y11
-	VBROADCASTSS 8(CX), Y7
-	VMULPS Y7, Y6, Y6
-	VMULPS Y7, Y11, Y11
-	VMOVUPS 0(DI)(R8*1), Y7
-	VMOVUPS 32(DI)(R8*1), Y4
-	VPBROADCASTW 0(R9), Y8
-	VMULPS Y7, Y6, Y6
-	VPAND constants<>+832(SB), Y8, Y7
-	VPCMPEQD constants<>+832(SB), Y7, Y7
-	VANDPS Y7, Y6, Y6
-	VMULPS Y4, Y11, Y11
-	VPAND constants<>+864(SB), Y8, Y4
-	VPCMPEQD constants<>+864(SB), Y4, Y4
-	VANDPS Y4, Y11, Y11
-	ADDQ $2, R9
-	VMOVUPS Y6, 0(AX)(R8*1)
-	VMOVUPS Y11, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VPSLLD $23, Y6, Y6
+	VPSLLD $23, Y11, Y11
+	VMOVUPS constants<>+192(SB), Y14
+	VMOVAPS Y14, Y13
+	VFMADD231PS Y2, Y2, Y13
+	VMOVAPS Y14, Y12
+	VFMADD231PS Y3, Y3, Y12
+	VMOVAPS Y14, Y9
+	VFMADD231PS Y4, Y4, Y9
+	VMOVAPS Y14, Y10
+	VFMADD231PS Y5, Y5, Y10
+	VMULPS Y13, Y2, Y2
+	VMULPS Y12, Y3, Y3
+	VMULPS Y9, Y4, Y4
+	VMULPS Y10, Y5, Y5
+	VMOVUPS constants<>+224(SB), Y14
+	VMOVUPS constants<>+256(SB), Y15
+	VFMADD213PS Y15, Y14, Y13
+	VFMADD213PS Y15, Y14, Y12
+	VFMADD213PS Y15, Y14, Y9
+	VFMADD213PS Y15, Y14, Y10
+	VSUBPS Y2, Y13, Y13
+	VSUBPS Y3, Y12, Y12
+	VSUBPS Y4, Y9, Y9
+	VSUBPS Y5, Y10, Y10
+	VMOVUPS constants<>+288(SB), Y14
+	VFMADD213PS Y13, Y14, Y2
+	VFMADD213PS Y12, Y14, Y3
+	VFMADD213PS Y9, Y14, Y4
+	VFMADD213PS Y10, Y14, Y5
+	VFMADD213PS Y13, Y2, Y8
+	VFMADD213PS Y12, Y3, Y7
+	VFMADD213PS Y9, Y4, Y6
+	VFMADD213PS Y10, Y5, Y11
+	VDIVPS Y8, Y13, Y13
+	VDIVPS Y7, Y12, Y12
+	VDIVPS Y6, Y9, Y9
+	VDIVPS Y11, Y10, Y10
+	VBROADCASTSS 4(CX), Y11
+	VSUBPS Y11, Y13, Y13
+	VSUBPS Y11, Y12, Y12
+	VSUBPS Y11, Y9, Y9
+	VSUBPS Y11, Y10, Y10
+	VBROADCASTSS 8(CX), Y11
+	VMULPS Y11, Y13, Y13
+	VMULPS Y11, Y12, Y12
+	VMULPS Y11, Y9, Y9
+	VMULPS Y11, Y10, Y10
+	VMOVUPS 0(DI)(R8*1), Y11
+	VMOVUPS 32(DI)(R8*1), Y6
+	VMOVUPS 64(DI)(R8*1), Y7
+	VMOVUPS 96(DI)(R8*1), Y8
+	VBROADCASTSS 0(R9), Y5
+	VMULPS Y11, Y13, Y13
+	VPAND constants<>+832(SB), Y5, Y11
+	VPCMPEQD constants<>+832(SB), Y11, Y11
+	VANDPS Y11, Y13, Y13
+	VMULPS Y6, Y12, Y12
+	VPAND constants<>+864(SB), Y5, Y6
+	VPCMPEQD constants<>+864(SB), Y6, Y6
+	VANDPS Y6, Y12, Y12
+	VMULPS Y7, Y9, Y9
+	VPAND constants<>+896(SB), Y5, Y7
+	VPCMPEQD constants<>+896(SB), Y7, Y7
+	VANDPS Y7, Y9, Y9
+	VMULPS Y8, Y10, Y10
+	VPAND constants<>+928(SB), Y5, Y8
+	VPCMPEQD constants<>+928(SB), Y8, Y8
+	VANDPS Y8, Y10, Y10
+	ADDQ $4, R9
+	VMOVUPS Y13, 0(AX)(R8*1)
+	VMOVUPS Y12, 32(AX)(R8*1)
+	VMOVUPS Y9, 64(AX)(R8*1)
+	VMOVUPS Y10, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -3752,8 +3908,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -3761,76 +3921,123 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+288(SB), Y6
-	VMOVUPS constants<>+320(SB), Y5
-	VMAXPS Y2, Y5, Y2
-	VMAXPS Y3, Y5, Y3
-	VMINPS Y2, Y6, Y2
-	VMINPS Y3, Y6, Y3
-	VMOVUPS constants<>+96(SB), Y6
-	VMOVUPS constants<>+352(SB), Y5
-	VMOVAPS Y5, Y4
-	VFMADD231PS Y6, Y2, Y4
-	VMOVAPS Y5, Y7
-	VFMADD231PS Y6, Y3, Y7
-	VMOVUPS constants<>+352(SB), Y6
-	VSUBPS Y6, Y4, Y5
-	VSUBPS Y6, Y7, Y8
-	VMOVUPS constants<>+384(SB), Y6
-	VFMADD231PS Y6, Y5, Y2
-	VFMADD231PS Y6, Y8, Y3
-	VMOVUPS constants<>+416(SB), Y6
-	VFMADD231PS Y6, Y5, Y2
-	VFMADD231PS Y6, Y8, Y3
-	VPSLLD $23, Y4, Y4
+	VMOVUPS constants<>+320(SB), Y10
+	VMOVUPS constants<>+352(SB), Y9
+	VMAXPS Y2, Y9, Y2
+	VMAXPS Y3, Y9, Y3
+	VMAXPS Y4, Y9, Y4
+	VMAXPS Y5, Y9, Y5
+	VMINPS Y2, Y10, Y2
+	VMINPS Y3, Y10, Y3
+	VMINPS Y4, Y10, Y4
+	VMINPS Y5, Y10, Y5
+	VMOVUPS constants<>+96(SB), Y10
+	VMOVUPS constants<>+384(SB), Y9
+	VMOVAPS Y9, Y8
+	VFMADD231PS Y10, Y2, Y8
+	VMOVAPS Y9, Y7
+	VFMADD231PS Y10, Y3, Y7
+	VMOVAPS Y9, Y6
+	VFMADD231PS Y10, Y4, Y6
+	VMOVAPS Y9, Y11
+	VFMADD231PS Y10, Y5, Y11
+	VMOVUPS constants<>+384(SB), Y10
+	VSUBPS Y10, Y8, Y9
+	VSUBPS Y10, Y7, Y12
+	VSUBPS Y10, Y6, Y13
+	VSUBPS Y10, Y11, Y14
+	VMOVUPS constants<>+416(SB), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y10, Y12, Y3
+	VFMADD231PS Y10, Y13, Y4
+	VFMADD231PS Y10, Y14, Y5
+	VMOVUPS constants<>+448(SB), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y10, Y12, Y3
+	VFMADD231PS Y10, Y13, Y4
+	VFMADD231PS Y10, Y14, Y5
+	VPSLLD $23, Y8, Y8
 	VPSLLD $23, Y7, Y7
-	VMULPS Y2, Y2, Y8
-	VMULPS Y3, Y3, Y5
-	VMOVUPS constants<>+192(SB), Y6
-	VADDPS Y6, Y8, Y9
-	VADDPS Y6, Y5, Y10
-	VMULPS Y2, Y9, Y9
-	VMULPS Y3, Y10, Y10
-	VMOVUPS constants<>+224(SB), Y3
-	VMOVUPS constants<>+256(SB), Y2
-	VMOVAPS Y2, Y6
-	VFMADD231PS Y3, Y8, Y6
-	VMOVAPS Y2, Y11
-	VFMADD231PS Y3, Y5, Y11
-	VADDPS Y9, Y6, Y5
-	VADDPS Y10, Y11, Y8
-	VSUBPS Y9, Y6, Y6
-	VSUBPS Y10, Y11, Y11
-	VDIVPS Y6, Y5, Y5
-	VDIVPS Y11, Y8, Y8
-	VADDPS Y5, Y5, Y11
-	VADDPS Y8, Y8, Y6
-	VMULPS Y4, Y11, Y11
-	VMULPS Y7, Y6, Y6
-	VBROADCASTSS 4(CX), Y7
-	VSUBPS Y7, Y11, Y11
-	VSUBPS Y7, Y6, Y6
-	VBROADCASTSS 8(CX), Y7
-	VMULPS Y7, Y11, Y11
-	VMULPS Y7, Y6, Y6
-	VMOVUPS 0(SI)(R8*1), Y7
-	VMOVUPS 32(SI)(R8*1), Y4
-	VMULPS Y7, Y11, Y11
-	VMULPS Y4, Y6, Y6
-	VMOVUPS Y11, 0(AX)(R8*1)
-	VMOVUPS Y6, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VPSLLD $23, Y6, Y6
+	VPSLLD $23, Y11, Y11
+	VMOVUPS constants<>+192(SB), Y14
+	VMOVAPS Y14, Y13
+	VFMADD231PS Y2, Y2, Y13
+	VMOVAPS Y14, Y12
+	VFMADD231PS Y3, Y3, Y12
+	VMOVAPS Y14, Y9
+	VFMADD231PS Y4, Y4, Y9
+	VMOVAPS Y14, Y10
+	VFMADD231PS Y5, Y5, Y10
+	VMULPS Y13, Y2, Y2
+	VMULPS Y12, Y3, Y3
+	VMULPS Y9, Y4, Y4
+	VMULPS Y10, Y5, Y5
+	VMOVUPS constants<>+224(SB), Y14
+	VMOVUPS constants<>+256(SB), Y15
+	VFMADD213PS Y15, Y14, Y13
+	VFMADD213PS Y15, Y14, Y12
+	VFMADD213PS Y15, Y14, Y9
+	VFMADD213PS Y15, Y14, Y10
+	VSUBPS Y2, Y13, Y13
+	VSUBPS Y3, Y12, Y12
+	VSUBPS Y4, Y9, Y9
+	VSUBPS Y5, Y10, Y10
+	VMOVUPS constants<>+288(SB), Y14
+	VFMADD213PS Y13, Y14, Y2
+	VFMADD213PS Y12, Y14, Y3
+	VFMADD213PS Y9, Y14, Y4
+	VFMADD213PS Y10, Y14, Y5
+	VDIVPS Y13, Y2, Y2
+	VDIVPS Y12, Y3, Y3
+	VDIVPS Y9, Y4, Y4
+	VDIVPS Y10, Y5, Y5
+	VADDPS Y2, Y2, Y10
+	VADDPS Y3, Y3, Y9
+	VADDPS Y4, Y4, Y12
+	VADDPS Y5, Y5, Y13
+	VMULPS Y8, Y10, Y10
+	VMULPS Y7, Y9, Y9
+	VMULPS Y6, Y12, Y12
+	VMULPS Y11, Y13, Y13
+	VBROADCASTSS 4(CX), Y11
+	VSUBPS Y11, Y10, Y10
+	VSUBPS Y11, Y9, Y9
+	VSUBPS Y11, Y12, Y12
+	VSUBPS Y11, Y13, Y13
+	VBROADCASTSS 8(CX), Y11
+	VMULPS Y11, Y10, Y10
+	VMULPS Y11, Y9, Y9
+	VMULPS Y11, Y12, Y12
+	VMULPS Y11, Y13, Y13
+	VMOVUPS 0(SI)(R8*1), Y11
+	VMOVUPS 32(SI)(R8*1), Y6
+	VMOVUPS 64(SI)(R8*1), Y7
+	VMOVUPS 96(SI)(R8*1), Y8
+	VMULPS Y11, Y10, Y10
+	VMULPS Y6, Y9, Y9
+	VMULPS Y7, Y12, Y12
+	VMULPS Y8, Y13, Y13
+	VMOVUPS Y10, 0(AX)(R8*1)
+	VMOVUPS Y9, 32(AX)(R8*1)
+	VMOVUPS Y12, 64(AX)(R8*1)
+	VMOVUPS Y13, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -3875,8 +4082,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -3884,84 +4095,137 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+288(SB), Y6
-	VMOVUPS constants<>+320(SB), Y5
-	VMAXPS Y2, Y5, Y2
-	VMAXPS Y3, Y5, Y3
-	VMINPS Y2, Y6, Y2
-	VMINPS Y3, Y6, Y3
-	VMOVUPS constants<>+96(SB), Y6
-	VMOVUPS constants<>+352(SB), Y5
-	VMOVAPS Y5, Y4
-	VFMADD231PS Y6, Y2, Y4
-	VMOVAPS Y5, Y7
-	VFMADD231PS Y6, Y3, Y7
-	VMOVUPS constants<>+352(SB), Y6
-	VSUBPS Y6, Y4, Y5
-	VSUBPS Y6, Y7, Y8
-	VMOVUPS constants<>+384(SB), Y6
-	VFMADD231PS Y6, Y5, Y2
-	VFMADD231PS Y6, Y8, Y3
-	VMOVUPS constants<>+416(SB), Y6
-	VFMADD231PS Y6, Y5, Y2
-	VFMADD231PS Y6, Y8, Y3
-	VPSLLD $23, Y4, Y4
+	VMOVUPS constants<>+320(SB), Y10
+	VMOVUPS constants<>+352(SB), Y9
+	VMAXPS Y2, Y9, Y2
+	VMAXPS Y3, Y9, Y3
+	VMAXPS Y4, Y9, Y4
+	VMAXPS Y5, Y9, Y5
+	VMINPS Y2, Y10, Y2
+	VMINPS Y3, Y10, Y3
+	VMINPS Y4, Y10, Y4
+	VMINPS Y5, Y10, Y5
+	VMOVUPS constants<>+96(SB), Y10
+	VMOVUPS constants<>+384(SB), Y9
+	VMOVAPS Y9, Y8
+	VFMADD231PS Y10, Y2, Y8
+	VMOVAPS Y9, Y7
+	VFMADD231PS Y10, Y3, Y7
+	VMOVAPS Y9, Y6
+	VFMADD231PS Y10, Y4, Y6
+	VMOVAPS Y9, Y11
+	VFMADD231PS Y10, Y5, Y11
+	VMOVUPS constants<>+384(SB), Y10
+	VSUBPS Y10, Y8, Y9
+	VSUBPS Y10, Y7, Y12
+	VSUBPS Y10, Y6, Y13
+	VSUBPS Y10, Y11, Y14
+	VMOVUPS constants<>+416(SB), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y10, Y12, Y3
+	VFMADD231PS Y10, Y13, Y4
+	VFMADD231PS Y10, Y14, Y5
+	VMOVUPS constants<>+448(SB), Y10
+	VFMADD231PS Y10, Y9, Y2
+	VFMADD231PS Y10, Y12, Y3
+	VFMADD231PS Y10, Y13, Y4
+	VFMADD231PS Y10, Y14, Y5
+	VPSLLD $23, Y8, Y8
 	VPSLLD $23, Y7, Y7
-	VMULPS Y2, Y2, Y8
-	VMULPS Y3, Y3, Y5
-	VMOVUPS constants<>+192(SB), Y6
-	VADDPS Y6, Y8, Y9
-	VADDPS Y6, Y5, Y10
-	VMULPS Y2, Y9, Y9
-	VMULPS Y3, Y10, Y10
-	VMOVUPS constants<>+224(SB), Y3
-	VMOVUPS constants<>+256(SB), Y2
-	VMOVAPS Y2, Y6
-	VFMADD231PS Y3, Y8, Y6
-	VMOVAPS Y2, Y11
-	VFMADD231PS Y3, Y5, Y11
-	VADDPS Y9, Y6, Y5
-	VADDPS Y10, Y11, Y8
-	VSUBPS Y9, Y6, Y6
-	VSUBPS Y10, Y11, Y11
-	VDIVPS Y6, Y5, Y5
-	VDIVPS Y11, Y8, Y8
-	VADDPS Y5, Y5, Y11
-	VADDPS Y8, Y8, Y6
-	VMULPS Y4, Y11, Y11
-	VMULPS Y7, Y6, Y6
-	VBROADCASTSS 4(CX), Y7
-	VSUBPS Y7, Y11, Y11
-	VSUBPS Y7, Y6, Y6
-	VBROADCASTSS 8(CX), Y7
-	VMULPS Y7, Y11, Y11
-	VMULPS Y7, Y6, Y6
-	VMOVUPS 0(DI)(R8*1), Y7
-	VMOVUPS 32(DI)(R8*1), Y4
-	VPBROADCASTW 0(R9), Y8
-	VMULPS Y7, Y11, Y11
-	VPAND constants<>+832(SB), Y8, Y7
-	VPCMPEQD constants<>+832(SB), Y7, Y7
-	VANDPS Y7, Y11, Y11
-	VMULPS Y4, Y6, Y6
-	VPAND constants<>+864(SB), Y8, Y4
-	VPCMPEQD constants<>+864(SB), Y4, Y4
-	VANDPS Y4, Y6, Y6
-	ADDQ $2, R9
-	VMOVUPS Y11, 0(AX)(R8*1)
-	VMOVUPS Y6, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VPSLLD $23, Y6, Y6
+	VPSLLD $23, Y11, Y11
+	VMOVUPS constants<>+192(SB), Y14
+	VMOVAPS Y14, Y13
+	VFMADD231PS Y2, Y2, Y13
+	VMOVAPS Y14, Y12
+	VFMADD231PS Y3, Y3, Y12
+	VMOVAPS Y14, Y9
+	VFMADD231PS Y4, Y4, Y9
+	VMOVAPS Y14, Y10
+	VFMADD231PS Y5, Y5, Y10
+	VMULPS Y13, Y2, Y2
+	VMULPS Y12, Y3, Y3
+	VMULPS Y9, Y4, Y4
+	VMULPS Y10, Y5, Y5
+	VMOVUPS constants<>+224(SB), Y14
+	VMOVUPS constants<>+256(SB), Y15
+	VFMADD213PS Y15, Y14, Y13
+	VFMADD213PS Y15, Y14, Y12
+	VFMADD213PS Y15, Y14, Y9
+	VFMADD213PS Y15, Y14, Y10
+	VSUBPS Y2, Y13, Y13
+	VSUBPS Y3, Y12, Y12
+	VSUBPS Y4, Y9, Y9
+	VSUBPS Y5, Y10, Y10
+	VMOVUPS constants<>+288(SB), Y14
+	VFMADD213PS Y13, Y14, Y2
+	VFMADD213PS Y12, Y14, Y3
+	VFMADD213PS Y9, Y14, Y4
+	VFMADD213PS Y10, Y14, Y5
+	VDIVPS Y13, Y2, Y2
+	VDIVPS Y12, Y3, Y3
+	VDIVPS Y9, Y4, Y4
+	VDIVPS Y10, Y5, Y5
+	VADDPS Y2, Y2, Y10
+	VADDPS Y3, Y3, Y9
+	VADDPS Y4, Y4, Y12
+	VADDPS Y5, Y5, Y13
+	VMULPS Y8, Y10, Y10
+	VMULPS Y7, Y9, Y9
+	VMULPS Y6, Y12, Y12
+	VMULPS Y11, Y13, Y13
+	VBROADCASTSS 4(CX), Y11
+	VSUBPS Y11, Y10, Y10
+	VSUBPS Y11, Y9, Y9
+	VSUBPS Y11, Y12, Y12
+	VSUBPS Y11, Y13, Y13
+	VBROADCASTSS 8(CX), Y11
+	VMULPS Y11, Y10, Y10
+	VMULPS Y11, Y9, Y9
+	VMULPS Y11, Y12, Y12
+	VMULPS Y11, Y13, Y13
+	VMOVUPS 0(DI)(R8*1), Y11
+	VMOVUPS 32(DI)(R8*1), Y6
+	VMOVUPS 64(DI)(R8*1), Y7
+	VMOVUPS 96(DI)(R8*1), Y8
+	VBROADCASTSS 0(R9), Y5
+	VMULPS Y11, Y10, Y10
+	VPAND constants<>+832(SB), Y5, Y11
+	VPCMPEQD constants<>+832(SB), Y11, Y11
+	VANDPS Y11, Y10, Y10
+	VMULPS Y6, Y9, Y9
+	VPAND constants<>+864(SB), Y5, Y6
+	VPCMPEQD constants<>+864(SB), Y6, Y6
+	VANDPS Y6, Y9, Y9
+	VMULPS Y7, Y12, Y12
+	VPAND constants<>+896(SB), Y5, Y7
+	VPCMPEQD constants<>+896(SB), Y7, Y7
+	VANDPS Y7, Y12, Y12
+	VMULPS Y8, Y13, Y13
+	VPAND constants<>+928(SB), Y5, Y8
+	VPCMPEQD constants<>+928(SB), Y8, Y8
+	VANDPS Y8, Y13, Y13
+	ADDQ $4, R9
+	VMOVUPS Y10, 0(AX)(R8*1)
+	VMOVUPS Y9, 32(AX)(R8*1)
+	VMOVUPS Y12, 64(AX)(R8*1)
+	VMOVUPS Y13, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -4006,8 +4270,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -4015,36 +4283,54 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y6
-	VMOVUPS constants<>+608(SB), Y5
-	VCMPPS $30, Y6, Y2, Y2
-	VANDPS Y5, Y2, Y2
-	VCMPPS $30, Y6, Y3, Y3
-	VANDPS Y5, Y3, Y3
-	VBROADCASTSS 4(CX), Y5
-	VSUBPS Y5, Y2, Y2
-	VSUBPS Y5, Y3, Y3
-	VBROADCASTSS 8(CX), Y5
-	VMULPS Y5, Y2, Y2
-	VMULPS Y5, Y3, Y3
-	VMOVUPS 0(SI)(R8*1), Y5
-	VMOVUPS 32(SI)(R8*1), Y6
-	VMULPS Y5, Y2, Y2
-	VMULPS Y6, Y3, Y3
+	VMOVUPS constants<>+800(SB), Y10
+	VMOVUPS constants<>+640(SB), Y9
+	VCMPPS $30, Y10, Y2, Y2
+	VANDPS Y9, Y2, Y2
+	VCMPPS $30, Y10, Y3, Y3
+	VANDPS Y9, Y3, Y3
+	VCMPPS $30, Y10, Y4, Y4
+	VANDPS Y9, Y4, Y4
+	VCMPPS $30, Y10, Y5, Y5
+	VANDPS Y9, Y5, Y5
+	VBROADCASTSS 4(CX), Y9
+	VSUBPS Y9, Y2, Y2
+	VSUBPS Y9, Y3, Y3
+	VSUBPS Y9, Y4, Y4
+	VSUBPS Y9, Y5, Y5
+	VBROADCASTSS 8(CX), Y9
+	VMULPS Y9, Y2, Y2
+	VMULPS Y9, Y3, Y3
+	VMULPS Y9, Y4, Y4
+	VMULPS Y9, Y5, Y5
+	VMOVUPS 0(SI)(R8*1), Y9
+	VMOVUPS 32(SI)(R8*1), Y10
+	VMOVUPS 64(SI)(R8*1), Y8
+	VMOVUPS 96(SI)(R8*1), Y7
+	VMULPS Y9, Y2, Y2
+	VMULPS Y10, Y3, Y3
+	VMULPS Y8, Y4, Y4
+	VMULPS Y7, Y5, Y5
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -4089,8 +4375,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -4098,44 +4388,68 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y6
-	VMOVUPS constants<>+608(SB), Y5
-	VCMPPS $30, Y6, Y2, Y2
-	VANDPS Y5, Y2, Y2
-	VCMPPS $30, Y6, Y3, Y3
-	VANDPS Y5, Y3, Y3
-	VBROADCASTSS 4(CX), Y5
-	VSUBPS Y5, Y2, Y2
-	VSUBPS Y5, Y3, Y3
-	VBROADCASTSS 8(CX), Y5
-	VMULPS Y5, Y2, Y2
-	VMULPS Y5, Y3, Y3
-	VMOVUPS 0(DI)(R8*1), Y5
-	VMOVUPS 32(DI)(R8*1), Y6
-	VPBROADCASTW 0(R9), Y4
-	VMULPS Y5, Y2, Y2
-	VPAND constants<>+832(SB), Y4, Y5
-	VPCMPEQD constants<>+832(SB), Y5, Y5
-	VANDPS Y5, Y2, Y2
-	VMULPS Y6, Y3, Y3
-	VPAND constants<>+864(SB), Y4, Y6
-	VPCMPEQD constants<>+864(SB), Y6, Y6
-	VANDPS Y6, Y3, Y3
-	ADDQ $2, R9
+	VMOVUPS constants<>+800(SB), Y10
+	VMOVUPS constants<>+640(SB), Y9
+	VCMPPS $30, Y10, Y2, Y2
+	VANDPS Y9, Y2, Y2
+	VCMPPS $30, Y10, Y3, Y3
+	VANDPS Y9, Y3, Y3
+	VCMPPS $30, Y10, Y4, Y4
+	VANDPS Y9, Y4, Y4
+	VCMPPS $30, Y10, Y5, Y5
+	VANDPS Y9, Y5, Y5
+	VBROADCASTSS 4(CX), Y9
+	VSUBPS Y9, Y2, Y2
+	VSUBPS Y9, Y3, Y3
+	VSUBPS Y9, Y4, Y4
+	VSUBPS Y9, Y5, Y5
+	VBROADCASTSS 8(CX), Y9
+	VMULPS Y9, Y2, Y2
+	VMULPS Y9, Y3, Y3
+	VMULPS Y9, Y4, Y4
+	VMULPS Y9, Y5, Y5
+	VMOVUPS 0(DI)(R8*1), Y9
+	VMOVUPS 32(DI)(R8*1), Y10
+	VMOVUPS 64(DI)(R8*1), Y8
+	VMOVUPS 96(DI)(R8*1), Y7
+	VBROADCASTSS 0(R9), Y6
+	VMULPS Y9, Y2, Y2
+	VPAND constants<>+832(SB), Y6, Y9
+	VPCMPEQD constants<>+832(SB), Y9, Y9
+	VANDPS Y9, Y2, Y2
+	VMULPS Y10, Y3, Y3
+	VPAND constants<>+864(SB), Y6, Y10
+	VPCMPEQD constants<>+864(SB), Y10, Y10
+	VANDPS Y10, Y3, Y3
+	VMULPS Y8, Y4, Y4
+	VPAND constants<>+896(SB), Y6, Y8
+	VPCMPEQD constants<>+896(SB), Y8, Y8
+	VANDPS Y8, Y4, Y4
+	VMULPS Y7, Y5, Y5
+	VPAND constants<>+928(SB), Y6, Y7
+	VPCMPEQD constants<>+928(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	ADDQ $4, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -4180,8 +4494,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -4189,36 +4507,54 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y6
-	VSUBPS Y0, Y6, Y6
+	VMOVUPS constants<>+800(SB), Y10
+	VSUBPS Y0, Y10, Y10
 	VMAXPS Y2, Y0, Y2
 	VMAXPS Y3, Y0, Y3
-	VMINPS Y2, Y6, Y2
-	VMINPS Y3, Y6, Y3
-	VBROADCASTSS 4(CX), Y6
-	VSUBPS Y6, Y2, Y2
-	VSUBPS Y6, Y3, Y3
-	VBROADCASTSS 8(CX), Y6
-	VMULPS Y6, Y2, Y2
-	VMULPS Y6, Y3, Y3
-	VMOVUPS 0(SI)(R8*1), Y6
-	VMOVUPS 32(SI)(R8*1), Y5
-	VMULPS Y6, Y2, Y2
-	VMULPS Y5, Y3, Y3
+	VMAXPS Y4, Y0, Y4
+	VMAXPS Y5, Y0, Y5
+	VMINPS Y2, Y10, Y2
+	VMINPS Y3, Y10, Y3
+	VMINPS Y4, Y10, Y4
+	VMINPS Y5, Y10, Y5
+	VBROADCASTSS 4(CX), Y10
+	VSUBPS Y10, Y2, Y2
+	VSUBPS Y10, Y3, Y3
+	VSUBPS Y10, Y4, Y4
+	VSUBPS Y10, Y5, Y5
+	VBROADCASTSS 8(CX), Y10
+	VMULPS Y10, Y2, Y2
+	VMULPS Y10, Y3, Y3
+	VMULPS Y10, Y4, Y4
+	VMULPS Y10, Y5, Y5
+	VMOVUPS 0(SI)(R8*1), Y10
+	VMOVUPS 32(SI)(R8*1), Y9
+	VMOVUPS 64(SI)(R8*1), Y8
+	VMOVUPS 96(SI)(R8*1), Y7
+	VMULPS Y10, Y2, Y2
+	VMULPS Y9, Y3, Y3
+	VMULPS Y8, Y4, Y4
+	VMULPS Y7, Y5, Y5
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -4263,8 +4599,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -4272,44 +4612,68 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y6
-	VSUBPS Y0, Y6, Y6
+	VMOVUPS constants<>+800(SB), Y10
+	VSUBPS Y0, Y10, Y10
 	VMAXPS Y2, Y0, Y2
 	VMAXPS Y3, Y0, Y3
-	VMINPS Y2, Y6, Y2
-	VMINPS Y3, Y6, Y3
-	VBROADCASTSS 4(CX), Y6
-	VSUBPS Y6, Y2, Y2
-	VSUBPS Y6, Y3, Y3
-	VBROADCASTSS 8(CX), Y6
-	VMULPS Y6, Y2, Y2
-	VMULPS Y6, Y3, Y3
-	VMOVUPS 0(DI)(R8*1), Y6
-	VMOVUPS 32(DI)(R8*1), Y5
-	VPBROADCASTW 0(R9), Y4
-	VMULPS Y6, Y2, Y2
-	VPAND constants<>+832(SB), Y4, Y6
-	VPCMPEQD constants<>+832(SB), Y6, Y6
-	VANDPS Y6, Y2, Y2
-	VMULPS Y5, Y3, Y3
-	VPAND constants<>+864(SB), Y4, Y5
-	VPCMPEQD constants<>+864(SB), Y5, Y5
-	VANDPS Y5, Y3, Y3
-	ADDQ $2, R9
+	VMAXPS Y4, Y0, Y4
+	VMAXPS Y5, Y0, Y5
+	VMINPS Y2, Y10, Y2
+	VMINPS Y3, Y10, Y3
+	VMINPS Y4, Y10, Y4
+	VMINPS Y5, Y10, Y5
+	VBROADCASTSS 4(CX), Y10
+	VSUBPS Y10, Y2, Y2
+	VSUBPS Y10, Y3, Y3
+	VSUBPS Y10, Y4, Y4
+	VSUBPS Y10, Y5, Y5
+	VBROADCASTSS 8(CX), Y10
+	VMULPS Y10, Y2, Y2
+	VMULPS Y10, Y3, Y3
+	VMULPS Y10, Y4, Y4
+	VMULPS Y10, Y5, Y5
+	VMOVUPS 0(DI)(R8*1), Y10
+	VMOVUPS 32(DI)(R8*1), Y9
+	VMOVUPS 64(DI)(R8*1), Y8
+	VMOVUPS 96(DI)(R8*1), Y7
+	VBROADCASTSS 0(R9), Y6
+	VMULPS Y10, Y2, Y2
+	VPAND constants<>+832(SB), Y6, Y10
+	VPCMPEQD constants<>+832(SB), Y10, Y10
+	VANDPS Y10, Y2, Y2
+	VMULPS Y9, Y3, Y3
+	VPAND constants<>+864(SB), Y6, Y9
+	VPCMPEQD constants<>+864(SB), Y9, Y9
+	VANDPS Y9, Y3, Y3
+	VMULPS Y8, Y4, Y4
+	VPAND constants<>+896(SB), Y6, Y8
+	VPCMPEQD constants<>+896(SB), Y8, Y8
+	VANDPS Y8, Y4, Y4
+	VMULPS Y7, Y5, Y5
+	VPAND constants<>+928(SB), Y6, Y7
+	VPCMPEQD constants<>+928(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	ADDQ $4, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -4354,8 +4718,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -4363,32 +4731,48 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMULPS Y2, Y2, Y6
-	VMULPS Y3, Y3, Y5
-	VBROADCASTSS 4(CX), Y3
-	VSUBPS Y3, Y6, Y6
-	VSUBPS Y3, Y5, Y5
-	VBROADCASTSS 8(CX), Y3
-	VMULPS Y3, Y6, Y6
-	VMULPS Y3, Y5, Y5
-	VMOVUPS 0(SI)(R8*1), Y3
-	VMOVUPS 32(SI)(R8*1), Y2
-	VMULPS Y3, Y6, Y6
-	VMULPS Y2, Y5, Y5
-	VMOVUPS Y6, 0(AX)(R8*1)
-	VMOVUPS Y5, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMULPS Y2, Y2, Y10
+	VMULPS Y3, Y3, Y9
+	VMULPS Y4, Y4, Y8
+	VMULPS Y5, Y5, Y7
+	VBROADCASTSS 4(CX), Y5
+	VSUBPS Y5, Y10, Y10
+	VSUBPS Y5, Y9, Y9
+	VSUBPS Y5, Y8, Y8
+	VSUBPS Y5, Y7, Y7
+	VBROADCASTSS 8(CX), Y5
+	VMULPS Y5, Y10, Y10
+	VMULPS Y5, Y9, Y9
+	VMULPS Y5, Y8, Y8
+	VMULPS Y5, Y7, Y7
+	VMOVUPS 0(SI)(R8*1), Y5
+	VMOVUPS 32(SI)(R8*1), Y4
+	VMOVUPS 64(SI)(R8*1), Y3
+	VMOVUPS 96(SI)(R8*1), Y2
+	VMULPS Y5, Y10, Y10
+	VMULPS Y4, Y9, Y9
+	VMULPS Y3, Y8, Y8
+	VMULPS Y2, Y7, Y7
+	VMOVUPS Y10, 0(AX)(R8*1)
+	VMOVUPS Y9, 32(AX)(R8*1)
+	VMOVUPS Y8, 64(AX)(R8*1)
+	VMOVUPS Y7, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -4433,8 +4817,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -4442,40 +4830,62 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSS 0(R11), Y6
-	VFMADD231PS Y6, Y4, Y2
-	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSS 0(R11), Y10
+	VFMADD231PS Y10, Y6, Y2
+	VFMADD231PS Y10, Y7, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $4, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMULPS Y2, Y2, Y6
-	VMULPS Y3, Y3, Y5
-	VBROADCASTSS 4(CX), Y3
-	VSUBPS Y3, Y6, Y6
-	VSUBPS Y3, Y5, Y5
-	VBROADCASTSS 8(CX), Y3
-	VMULPS Y3, Y6, Y6
-	VMULPS Y3, Y5, Y5
-	VMOVUPS 0(DI)(R8*1), Y3
-	VMOVUPS 32(DI)(R8*1), Y2
-	VPBROADCASTW 0(R9), Y4
-	VMULPS Y3, Y6, Y6
-	VPAND constants<>+832(SB), Y4, Y3
-	VPCMPEQD constants<>+832(SB), Y3, Y3
-	VANDPS Y3, Y6, Y6
-	VMULPS Y2, Y5, Y5
-	VPAND constants<>+864(SB), Y4, Y2
-	VPCMPEQD constants<>+864(SB), Y2, Y2
-	VANDPS Y2, Y5, Y5
-	ADDQ $2, R9
-	VMOVUPS Y6, 0(AX)(R8*1)
-	VMOVUPS Y5, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMULPS Y2, Y2, Y10
+	VMULPS Y3, Y3, Y9
+	VMULPS Y4, Y4, Y8
+	VMULPS Y5, Y5, Y7
+	VBROADCASTSS 4(CX), Y5
+	VSUBPS Y5, Y10, Y10
+	VSUBPS Y5, Y9, Y9
+	VSUBPS Y5, Y8, Y8
+	VSUBPS Y5, Y7, Y7
+	VBROADCASTSS 8(CX), Y5
+	VMULPS Y5, Y10, Y10
+	VMULPS Y5, Y9, Y9
+	VMULPS Y5, Y8, Y8
+	VMULPS Y5, Y7, Y7
+	VMOVUPS 0(DI)(R8*1), Y5
+	VMOVUPS 32(DI)(R8*1), Y4
+	VMOVUPS 64(DI)(R8*1), Y3
+	VMOVUPS 96(DI)(R8*1), Y2
+	VBROADCASTSS 0(R9), Y6
+	VMULPS Y5, Y10, Y10
+	VPAND constants<>+832(SB), Y6, Y5
+	VPCMPEQD constants<>+832(SB), Y5, Y5
+	VANDPS Y5, Y10, Y10
+	VMULPS Y4, Y9, Y9
+	VPAND constants<>+864(SB), Y6, Y4
+	VPCMPEQD constants<>+864(SB), Y4, Y4
+	VANDPS Y4, Y9, Y9
+	VMULPS Y3, Y8, Y8
+	VPAND constants<>+896(SB), Y6, Y3
+	VPCMPEQD constants<>+896(SB), Y3, Y3
+	VANDPS Y3, Y8, Y8
+	VMULPS Y2, Y7, Y7
+	VPAND constants<>+928(SB), Y6, Y2
+	VPCMPEQD constants<>+928(SB), Y2, Y2
+	VANDPS Y2, Y7, Y7
+	ADDQ $4, R9
+	VMOVUPS Y10, 0(AX)(R8*1)
+	VMOVUPS Y9, 32(AX)(R8*1)
+	VMOVUPS Y8, 64(AX)(R8*1)
+	VMOVUPS Y7, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -4522,20 +4932,34 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
-	VBROADCASTSS 8(CX), Y4
-	VMULPS Y4, Y2, Y2
-	VMULPS Y4, Y3, Y3
-	VMOVUPS 0(SI)(R8*1), Y4
-	VMOVUPS 32(SI)(R8*1), Y5
-	VMOVUPS 0(AX)(R8*1), Y6
-	VMOVUPS 32(AX)(R8*1), Y7
-	VFMADD231PS Y4, Y2, Y6
-	VFMADD231PS Y5, Y3, Y7
-	VMOVUPS Y6, 0(AX)(R8*1)
-	VMOVUPS Y7, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
+	VBROADCASTSS 8(CX), Y6
+	VMULPS Y6, Y2, Y2
+	VMULPS Y6, Y3, Y3
+	VMULPS Y6, Y4, Y4
+	VMULPS Y6, Y5, Y5
+	VMOVUPS 0(SI)(R8*1), Y6
+	VMOVUPS 32(SI)(R8*1), Y7
+	VMOVUPS 64(SI)(R8*1), Y8
+	VMOVUPS 96(SI)(R8*1), Y9
+	VMOVUPS 0(AX)(R8*1), Y10
+	VMOVUPS 32(AX)(R8*1), Y11
+	VMOVUPS 64(AX)(R8*1), Y12
+	VMOVUPS 96(AX)(R8*1), Y13
+	VFMADD231PS Y6, Y2, Y10
+	VFMADD231PS Y7, Y3, Y11
+	VFMADD231PS Y8, Y4, Y12
+	VFMADD231PS Y9, Y5, Y13
+	VMOVUPS Y10, 0(AX)(R8*1)
+	VMOVUPS Y11, 32(AX)(R8*1)
+	VMOVUPS Y12, 64(AX)(R8*1)
+	VMOVUPS Y13, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -4580,32 +5004,56 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPS Y1, Y2, Y2
 	VADDPS Y1, Y3, Y3
-	VMOVUPS constants<>+608(SB), Y4
-	VMOVAPS Y4, Y5
-	VFMADD231PS Y2, Y2, Y5
-	VMOVAPS Y4, Y6
-	VFMADD231PS Y3, Y3, Y6
-	VMULPS Y5, Y5, Y4
-	VMULPS Y6, Y6, Y7
-	VDIVPS Y4, Y2, Y2
-	VDIVPS Y7, Y3, Y3
-	VBROADCASTSS 4(CX), Y7
-	VSUBPS Y7, Y2, Y2
-	VSUBPS Y7, Y3, Y3
-	VBROADCASTSS 8(CX), Y7
-	VMULPS Y7, Y2, Y2
-	VMULPS Y7, Y3, Y3
-	VMOVUPS 0(SI)(R8*1), Y7
-	VMOVUPS 32(SI)(R8*1), Y4
-	VMOVUPS 0(AX)(R8*1), Y6
-	VMOVUPS 32(AX)(R8*1), Y5
-	VFMADD231PS Y7, Y2, Y6
-	VFMADD231PS Y4, Y3, Y5
-	VMOVUPS Y6, 0(AX)(R8*1)
-	VMOVUPS Y5, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VADDPS Y1, Y4, Y4
+	VADDPS Y1, Y5, Y5
+	VMOVUPS constants<>+640(SB), Y6
+	VMOVAPS Y6, Y7
+	VFMADD231PS Y2, Y2, Y7
+	VMOVAPS Y6, Y8
+	VFMADD231PS Y3, Y3, Y8
+	VMOVAPS Y6, Y9
+	VFMADD231PS Y4, Y4, Y9
+	VMOVAPS Y6, Y10
+	VFMADD231PS Y5, Y5, Y10
+	VMULPS Y7, Y7, Y6
+	VMULPS Y8, Y8, Y11
+	VMULPS Y9, Y9, Y12
+	VMULPS Y10, Y10, Y13
+	VDIVPS Y6, Y2, Y2
+	VDIVPS Y11, Y3, Y3
+	VDIVPS Y12, Y4, Y4
+	VDIVPS Y13, Y5, Y5
+	VBROADCASTSS 4(CX), Y13
+	VSUBPS Y13, Y2, Y2
+	VSUBPS Y13, Y3, Y3
+	VSUBPS Y13, Y4, Y4
+	VSUBPS Y13, Y5, Y5
+	VBROADCASTSS 8(CX), Y13
+	VMULPS Y13, Y2, Y2
+	VMULPS Y13, Y3, Y3
+	VMULPS Y13, Y4, Y4
+	VMULPS Y13, Y5, Y5
+	VMOVUPS 0(SI)(R8*1), Y13
+	VMOVUPS 32(SI)(R8*1), Y12
+	VMOVUPS 64(SI)(R8*1), Y11
+	VMOVUPS 96(SI)(R8*1), Y6
+	VMOVUPS 0(AX)(R8*1), Y10
+	VMOVUPS 32(AX)(R8*1), Y9
+	VMOVUPS 64(AX)(R8*1), Y8
+	VMOVUPS 96(AX)(R8*1), Y7
+	VFMADD231PS Y13, Y2, Y10
+	VFMADD231PS Y12, Y3, Y9
+	VFMADD231PS Y11, Y4, Y8
+	VFMADD231PS Y6, Y5, Y7
+	VMOVUPS Y10, 0(AX)(R8*1)
+	VMOVUPS Y9, 32(AX)(R8*1)
+	VMOVUPS Y8, 64(AX)(R8*1)
+	VMOVUPS Y7, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -4649,19 +5097,19 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+896(SB), Y5
+	VMOVUPS constants<>+960(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+608(SB), Y5
+	VMOVUPS constants<>+640(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+928(SB), Y5
+	VMOVUPS constants<>+992(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
-	VMOVUPS constants<>+960(SB), Y5
-	VMOVUPS constants<>+992(SB), Y4
+	VMOVUPS constants<>+1024(SB), Y5
+	VMOVUPS constants<>+1056(SB), Y4
 	VFMADD213PS Y4, Y5, Y2
 	VFMADD213PS Y4, Y5, Y3
 	VMOVUPS Y2, 0(AX)(DX*1)
@@ -4679,15 +5127,15 @@ strip4:
 	VPMULLD Y1, Y3, Y3
 	VPSRLD $16, Y3, Y2
 	VXORPS Y2, Y3, Y3
-	VMOVUPS constants<>+896(SB), Y2
+	VMOVUPS constants<>+960(SB), Y2
 	VPMULLD Y2, Y3, Y3
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+640(SB), Y2
 	VORPS Y2, Y3, Y3
-	VMOVUPS constants<>+928(SB), Y2
+	VMOVUPS constants<>+992(SB), Y2
 	VSUBPS Y2, Y3, Y3
-	VMOVUPS constants<>+960(SB), Y2
-	VMOVUPS constants<>+992(SB), Y5
+	VMOVUPS constants<>+1024(SB), Y2
+	VMOVUPS constants<>+1056(SB), Y5
 	VFMADD231PS Y2, Y3, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -4731,54 +5179,54 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+896(SB), Y5
+	VMOVUPS constants<>+960(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+608(SB), Y5
+	VMOVUPS constants<>+640(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+928(SB), Y5
+	VMOVUPS constants<>+992(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
-	VMOVUPS constants<>+448(SB), Y5
+	VMOVUPS constants<>+480(SB), Y5
 	VPADDD Y5, Y2, Y2
 	VPADDD Y5, Y3, Y3
 	VPSRLD $23, Y2, Y5
 	VPSRLD $23, Y3, Y4
-	VMOVUPS constants<>+480(SB), Y6
+	VMOVUPS constants<>+512(SB), Y6
 	VORPS Y6, Y5, Y5
 	VORPS Y6, Y4, Y4
-	VMOVUPS constants<>+512(SB), Y6
+	VMOVUPS constants<>+544(SB), Y6
 	VSUBPS Y6, Y5, Y5
 	VSUBPS Y6, Y4, Y4
-	VMOVUPS constants<>+544(SB), Y6
+	VMOVUPS constants<>+576(SB), Y6
 	VANDPS Y6, Y2, Y2
 	VANDPS Y6, Y3, Y3
-	VMOVUPS constants<>+576(SB), Y6
+	VMOVUPS constants<>+608(SB), Y6
 	VPADDD Y6, Y2, Y2
 	VPADDD Y6, Y3, Y3
-	VMOVUPS constants<>+608(SB), Y6
+	VMOVUPS constants<>+640(SB), Y6
 	VSUBPS Y6, Y2, Y7
 	VSUBPS Y6, Y3, Y8
-	VMOVUPS constants<>+608(SB), Y6
+	VMOVUPS constants<>+640(SB), Y6
 	VADDPS Y6, Y2, Y2
 	VADDPS Y6, Y3, Y3
 	VDIVPS Y2, Y7, Y7
 	VDIVPS Y3, Y8, Y8
 	VMULPS Y7, Y7, Y3
 	VMULPS Y8, Y8, Y2
-	VMOVUPS constants<>+1024(SB), Y6
-	VMOVUPS constants<>+1056(SB), Y9
+	VMOVUPS constants<>+1088(SB), Y6
+	VMOVUPS constants<>+1120(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PS Y6, Y3, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PS Y6, Y2, Y11
-	VMOVUPS constants<>+1088(SB), Y6
+	VMOVUPS constants<>+1152(SB), Y6
 	VFMADD213PS Y6, Y3, Y10
 	VFMADD213PS Y6, Y2, Y11
-	VMOVUPS constants<>+1120(SB), Y6
+	VMOVUPS constants<>+1184(SB), Y6
 	VFMADD213PS Y6, Y3, Y10
 	VFMADD213PS Y6, Y2, Y11
 	VMULPS Y7, Y10, Y10
@@ -4801,36 +5249,36 @@ strip4:
 	VPMULLD Y1, Y11, Y11
 	VPSRLD $16, Y11, Y10
 	VXORPS Y10, Y11, Y11
-	VMOVUPS constants<>+896(SB), Y10
+	VMOVUPS constants<>+960(SB), Y10
 	VPMULLD Y10, Y11, Y11
 	VPSRLD $9, Y11, Y11
-	VMOVUPS constants<>+608(SB), Y10
+	VMOVUPS constants<>+640(SB), Y10
 	VORPS Y10, Y11, Y11
-	VMOVUPS constants<>+928(SB), Y10
+	VMOVUPS constants<>+992(SB), Y10
 	VSUBPS Y10, Y11, Y11
-	VMOVUPS constants<>+448(SB), Y10
+	VMOVUPS constants<>+480(SB), Y10
 	VPADDD Y10, Y11, Y11
 	VPSRLD $23, Y11, Y10
-	VMOVUPS constants<>+480(SB), Y8
-	VORPS Y8, Y10, Y10
 	VMOVUPS constants<>+512(SB), Y8
-	VSUBPS Y8, Y10, Y10
+	VORPS Y8, Y10, Y10
 	VMOVUPS constants<>+544(SB), Y8
-	VANDPS Y8, Y11, Y11
+	VSUBPS Y8, Y10, Y10
 	VMOVUPS constants<>+576(SB), Y8
-	VPADDD Y8, Y11, Y11
+	VANDPS Y8, Y11, Y11
 	VMOVUPS constants<>+608(SB), Y8
+	VPADDD Y8, Y11, Y11
+	VMOVUPS constants<>+640(SB), Y8
 	VSUBPS Y8, Y11, Y8
-	VMOVUPS constants<>+608(SB), Y4
+	VMOVUPS constants<>+640(SB), Y4
 	VADDPS Y4, Y11, Y11
 	VDIVPS Y11, Y8, Y8
 	VMULPS Y8, Y8, Y11
-	VMOVUPS constants<>+1024(SB), Y4
-	VMOVUPS constants<>+1056(SB), Y5
-	VFMADD231PS Y4, Y11, Y5
 	VMOVUPS constants<>+1088(SB), Y4
-	VFMADD231PS Y11, Y5, Y4
 	VMOVUPS constants<>+1120(SB), Y5
+	VFMADD231PS Y4, Y11, Y5
+	VMOVUPS constants<>+1152(SB), Y4
+	VFMADD231PS Y11, Y5, Y4
+	VMOVUPS constants<>+1184(SB), Y5
 	VFMADD231PS Y11, Y4, Y5
 	VMULPS Y8, Y5, Y5
 	VMOVUPS constants<>+160(SB), Y8
@@ -4877,92 +5325,92 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+896(SB), Y5
+	VMOVUPS constants<>+960(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+608(SB), Y5
+	VMOVUPS constants<>+640(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+928(SB), Y5
+	VMOVUPS constants<>+992(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
 	VMOVUPS constants<>+800(SB), Y5
-	VMOVUPS constants<>+1152(SB), Y4
-	VMOVUPS constants<>+608(SB), Y6
+	VMOVUPS constants<>+1216(SB), Y4
+	VMOVUPS constants<>+640(SB), Y6
 	VCMPPS $30, Y4, Y2, Y7
 	VANDPS Y6, Y7, Y7
 	VCMPPS $30, Y4, Y3, Y8
 	VANDPS Y6, Y8, Y8
 	VADDPS Y5, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1184(SB), Y5
-	VMOVUPS constants<>+608(SB), Y6
+	VMOVUPS constants<>+1248(SB), Y5
+	VMOVUPS constants<>+640(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPS $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1216(SB), Y8
-	VMOVUPS constants<>+608(SB), Y7
+	VMOVUPS constants<>+1280(SB), Y8
+	VMOVUPS constants<>+640(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPS $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1248(SB), Y9
-	VMOVUPS constants<>+608(SB), Y4
+	VMOVUPS constants<>+1312(SB), Y9
+	VMOVUPS constants<>+640(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPS $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPS Y6, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1280(SB), Y5
-	VMOVUPS constants<>+608(SB), Y6
+	VMOVUPS constants<>+1344(SB), Y5
+	VMOVUPS constants<>+640(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPS $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1312(SB), Y8
-	VMOVUPS constants<>+608(SB), Y7
+	VMOVUPS constants<>+1376(SB), Y8
+	VMOVUPS constants<>+640(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPS $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1344(SB), Y9
-	VMOVUPS constants<>+608(SB), Y4
+	VMOVUPS constants<>+1408(SB), Y9
+	VMOVUPS constants<>+640(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPS $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPS Y6, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1376(SB), Y5
-	VMOVUPS constants<>+608(SB), Y6
+	VMOVUPS constants<>+1440(SB), Y5
+	VMOVUPS constants<>+640(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPS $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1408(SB), Y8
-	VMOVUPS constants<>+608(SB), Y7
+	VMOVUPS constants<>+1472(SB), Y8
+	VMOVUPS constants<>+640(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPS $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1440(SB), Y9
-	VMOVUPS constants<>+608(SB), Y4
+	VMOVUPS constants<>+1504(SB), Y9
+	VMOVUPS constants<>+640(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPS $30, Y9, Y3, Y8
@@ -4984,61 +5432,61 @@ strip4:
 	VPMULLD Y1, Y8, Y8
 	VPSRLD $16, Y8, Y7
 	VXORPS Y7, Y8, Y8
-	VMOVUPS constants<>+896(SB), Y7
+	VMOVUPS constants<>+960(SB), Y7
 	VPMULLD Y7, Y8, Y8
 	VPSRLD $9, Y8, Y8
-	VMOVUPS constants<>+608(SB), Y7
+	VMOVUPS constants<>+640(SB), Y7
 	VORPS Y7, Y8, Y8
-	VMOVUPS constants<>+928(SB), Y7
+	VMOVUPS constants<>+992(SB), Y7
 	VSUBPS Y7, Y8, Y8
 	VMOVUPS constants<>+800(SB), Y7
-	VMOVUPS constants<>+1152(SB), Y3
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+1216(SB), Y3
+	VMOVUPS constants<>+640(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1184(SB), Y7
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+1248(SB), Y7
+	VMOVUPS constants<>+640(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1216(SB), Y5
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+1280(SB), Y5
+	VMOVUPS constants<>+640(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1248(SB), Y3
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+1312(SB), Y3
+	VMOVUPS constants<>+640(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1280(SB), Y7
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+1344(SB), Y7
+	VMOVUPS constants<>+640(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1312(SB), Y5
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+1376(SB), Y5
+	VMOVUPS constants<>+640(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1344(SB), Y3
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+1408(SB), Y3
+	VMOVUPS constants<>+640(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1376(SB), Y7
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+1440(SB), Y7
+	VMOVUPS constants<>+640(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1408(SB), Y5
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+1472(SB), Y5
+	VMOVUPS constants<>+640(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1440(SB), Y3
-	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+1504(SB), Y3
+	VMOVUPS constants<>+640(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
@@ -7581,57 +8029,58 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+1472(SB), Y2
+	VMOVUPS constants<>+1536(SB), Y2
 	VMULPD Y2, Y0, Y0
 	VMULPD Y2, Y1, Y1
-	VMOVUPS constants<>+1504(SB), Y2
-	VMOVUPS constants<>+1536(SB), Y3
+	VMOVUPS constants<>+1568(SB), Y2
+	VMOVUPS constants<>+1600(SB), Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMINPD Y0, Y2, Y0
 	VMINPD Y1, Y2, Y1
-	VMOVUPS constants<>+1568(SB), Y2
-	VMOVUPS constants<>+1600(SB), Y3
+	VMOVUPS constants<>+1632(SB), Y2
+	VMOVUPS constants<>+1664(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PD Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PD Y2, Y1, Y5
-	VMOVUPS constants<>+1600(SB), Y2
+	VMOVUPS constants<>+1664(SB), Y2
 	VSUBPD Y2, Y4, Y3
 	VSUBPD Y2, Y5, Y6
-	VMOVUPS constants<>+1632(SB), Y2
+	VMOVUPS constants<>+1696(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y5, Y5
 	VMULPD Y0, Y0, Y6
 	VMULPD Y1, Y1, Y3
-	VMOVUPS constants<>+1664(SB), Y2
-	VMOVUPS constants<>+1696(SB), Y7
+	VMOVUPS constants<>+1728(SB), Y2
+	VMOVUPS constants<>+1760(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y2, Y6, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y2, Y3, Y9
-	VMOVUPS constants<>+1728(SB), Y2
+	VMOVUPS constants<>+1792(SB), Y2
 	VFMADD213PD Y2, Y6, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VMULPD Y0, Y8, Y8
 	VMULPD Y1, Y9, Y9
-	VMOVUPS constants<>+1760(SB), Y1
+	VMOVUPS constants<>+1824(SB), Y1
 	VADDPD Y1, Y6, Y0
 	VADDPD Y1, Y3, Y2
-	VMOVUPS constants<>+1792(SB), Y1
+	VMOVUPS constants<>+1856(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
-	VMOVUPS constants<>+1824(SB), Y1
+	VMOVUPS constants<>+1888(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
-	VADDPD Y8, Y0, Y3
-	VADDPD Y9, Y2, Y6
 	VSUBPD Y8, Y0, Y0
 	VSUBPD Y9, Y2, Y2
-	VFMADD213PD Y0, Y3, Y4
-	VFMADD213PD Y2, Y6, Y5
+	VMOVUPS constants<>+1920(SB), Y3
+	VFMADD213PD Y0, Y3, Y8
+	VFMADD213PD Y2, Y3, Y9
+	VFMADD213PD Y0, Y8, Y4
+	VFMADD213PD Y2, Y9, Y5
 	VDIVPD Y4, Y0, Y0
 	VDIVPD Y5, Y2, Y2
 	VMOVUPS Y0, 0(AX)(CX*1)
@@ -7645,36 +8094,37 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y2
-	VMOVUPS constants<>+1472(SB), Y0
+	VMOVUPS constants<>+1536(SB), Y0
 	VMULPD Y0, Y2, Y2
-	VMOVUPS constants<>+1504(SB), Y0
-	VMOVUPS constants<>+1536(SB), Y5
+	VMOVUPS constants<>+1568(SB), Y0
+	VMOVUPS constants<>+1600(SB), Y5
 	VMAXPD Y2, Y5, Y5
 	VMINPD Y5, Y0, Y0
-	VMOVUPS constants<>+1568(SB), Y5
-	VMOVUPS constants<>+1600(SB), Y2
+	VMOVUPS constants<>+1632(SB), Y5
+	VMOVUPS constants<>+1664(SB), Y2
 	VFMADD231PD Y5, Y0, Y2
-	VMOVUPS constants<>+1600(SB), Y5
+	VMOVUPS constants<>+1664(SB), Y5
 	VSUBPD Y5, Y2, Y5
-	VMOVUPS constants<>+1632(SB), Y4
+	VMOVUPS constants<>+1696(SB), Y4
 	VFMADD231PD Y4, Y5, Y0
 	VPSLLQ $52, Y2, Y2
 	VMULPD Y0, Y0, Y5
-	VMOVUPS constants<>+1664(SB), Y4
-	VMOVUPS constants<>+1696(SB), Y6
-	VFMADD231PD Y4, Y5, Y6
 	VMOVUPS constants<>+1728(SB), Y4
-	VFMADD231PD Y5, Y6, Y4
+	VMOVUPS constants<>+1760(SB), Y9
+	VFMADD231PD Y4, Y5, Y9
+	VMOVUPS constants<>+1792(SB), Y4
+	VFMADD231PD Y5, Y9, Y4
 	VMULPD Y0, Y4, Y4
-	VMOVUPS constants<>+1760(SB), Y0
-	VADDPD Y0, Y5, Y0
-	VMOVUPS constants<>+1792(SB), Y6
-	VFMADD231PD Y5, Y0, Y6
 	VMOVUPS constants<>+1824(SB), Y0
-	VFMADD231PD Y5, Y6, Y0
-	VADDPD Y4, Y0, Y5
+	VADDPD Y0, Y5, Y0
+	VMOVUPS constants<>+1856(SB), Y9
+	VFMADD231PD Y5, Y0, Y9
+	VMOVUPS constants<>+1888(SB), Y0
+	VFMADD231PD Y5, Y9, Y0
 	VSUBPD Y4, Y0, Y0
-	VFMADD213PD Y0, Y5, Y2
+	VMOVUPS constants<>+1920(SB), Y5
+	VFMADD213PD Y0, Y5, Y4
+	VFMADD213PD Y0, Y4, Y2
 	VDIVPD Y2, Y0, Y0
 	VMOVUPS Y0, 0(AX)(CX*1)
 	ADDQ $32, CX
@@ -7697,59 +8147,60 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+1856(SB), Y2
-	VMOVUPS constants<>+1888(SB), Y3
+	VMOVUPS constants<>+1952(SB), Y2
+	VMOVUPS constants<>+1984(SB), Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMINPD Y0, Y2, Y0
 	VMINPD Y1, Y2, Y1
-	VMOVUPS constants<>+1568(SB), Y2
-	VMOVUPS constants<>+1920(SB), Y3
+	VMOVUPS constants<>+1632(SB), Y2
+	VMOVUPS constants<>+2016(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PD Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PD Y2, Y1, Y5
-	VMOVUPS constants<>+1920(SB), Y2
+	VMOVUPS constants<>+2016(SB), Y2
 	VSUBPD Y2, Y4, Y3
 	VSUBPD Y2, Y5, Y6
-	VMOVUPS constants<>+1952(SB), Y2
+	VMOVUPS constants<>+2048(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
-	VMOVUPS constants<>+1984(SB), Y2
+	VMOVUPS constants<>+2080(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y5, Y5
 	VMULPD Y0, Y0, Y6
 	VMULPD Y1, Y1, Y3
-	VMOVUPS constants<>+1664(SB), Y2
-	VMOVUPS constants<>+1696(SB), Y7
+	VMOVUPS constants<>+1728(SB), Y2
+	VMOVUPS constants<>+1760(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y2, Y6, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y2, Y3, Y9
-	VMOVUPS constants<>+1728(SB), Y2
+	VMOVUPS constants<>+1792(SB), Y2
 	VFMADD213PD Y2, Y6, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VMULPD Y0, Y8, Y8
 	VMULPD Y1, Y9, Y9
-	VMOVUPS constants<>+1760(SB), Y1
+	VMOVUPS constants<>+1824(SB), Y1
 	VADDPD Y1, Y6, Y0
 	VADDPD Y1, Y3, Y2
-	VMOVUPS constants<>+1792(SB), Y1
+	VMOVUPS constants<>+1856(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
-	VMOVUPS constants<>+1824(SB), Y1
+	VMOVUPS constants<>+1888(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
-	VADDPD Y8, Y0, Y3
-	VADDPD Y9, Y2, Y6
 	VSUBPD Y8, Y0, Y0
 	VSUBPD Y9, Y2, Y2
-	VDIVPD Y0, Y3, Y3
-	VDIVPD Y2, Y6, Y6
-	VADDPD Y3, Y3, Y2
-	VADDPD Y6, Y6, Y0
+	VMOVUPS constants<>+1920(SB), Y3
+	VFMADD213PD Y0, Y3, Y8
+	VFMADD213PD Y2, Y3, Y9
+	VDIVPD Y0, Y8, Y8
+	VDIVPD Y2, Y9, Y9
+	VADDPD Y8, Y8, Y2
+	VADDPD Y9, Y9, Y0
 	VMULPD Y4, Y2, Y2
 	VMULPD Y5, Y0, Y0
 	VMOVUPS Y2, 0(AX)(CX*1)
@@ -7763,37 +8214,38 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y0
-	VMOVUPS constants<>+1856(SB), Y2
-	VMOVUPS constants<>+1888(SB), Y5
+	VMOVUPS constants<>+1952(SB), Y2
+	VMOVUPS constants<>+1984(SB), Y5
 	VMAXPD Y0, Y5, Y5
 	VMINPD Y5, Y2, Y2
-	VMOVUPS constants<>+1568(SB), Y5
-	VMOVUPS constants<>+1920(SB), Y0
+	VMOVUPS constants<>+1632(SB), Y5
+	VMOVUPS constants<>+2016(SB), Y0
 	VFMADD231PD Y5, Y2, Y0
-	VMOVUPS constants<>+1920(SB), Y5
+	VMOVUPS constants<>+2016(SB), Y5
 	VSUBPD Y5, Y0, Y5
-	VMOVUPS constants<>+1952(SB), Y4
+	VMOVUPS constants<>+2048(SB), Y4
 	VFMADD231PD Y4, Y5, Y2
-	VMOVUPS constants<>+1984(SB), Y4
+	VMOVUPS constants<>+2080(SB), Y4
 	VFMADD231PD Y4, Y5, Y2
 	VPSLLQ $52, Y0, Y0
 	VMULPD Y2, Y2, Y5
-	VMOVUPS constants<>+1664(SB), Y4
-	VMOVUPS constants<>+1696(SB), Y6
-	VFMADD231PD Y4, Y5, Y6
 	VMOVUPS constants<>+1728(SB), Y4
-	VFMADD231PD Y5, Y6, Y4
+	VMOVUPS constants<>+1760(SB), Y9
+	VFMADD231PD Y4, Y5, Y9
+	VMOVUPS constants<>+1792(SB), Y4
+	VFMADD231PD Y5, Y9, Y4
 	VMULPD Y2, Y4, Y4
-	VMOVUPS constants<>+1760(SB), Y2
-	VADDPD Y2, Y5, Y2
-	VMOVUPS constants<>+1792(SB), Y6
-	VFMADD231PD Y5, Y2, Y6
 	VMOVUPS constants<>+1824(SB), Y2
-	VFMADD231PD Y5, Y6, Y2
-	VADDPD Y4, Y2, Y5
+	VADDPD Y2, Y5, Y2
+	VMOVUPS constants<>+1856(SB), Y9
+	VFMADD231PD Y5, Y2, Y9
+	VMOVUPS constants<>+1888(SB), Y2
+	VFMADD231PD Y5, Y9, Y2
 	VSUBPD Y4, Y2, Y2
-	VDIVPD Y2, Y5, Y5
-	VADDPD Y5, Y5, Y2
+	VMOVUPS constants<>+1920(SB), Y5
+	VFMADD213PD Y2, Y5, Y4
+	VDIVPD Y2, Y4, Y4
+	VADDPD Y4, Y4, Y2
 	VMULPD Y0, Y2, Y2
 	VMOVUPS Y2, 0(AX)(CX*1)
 	ADDQ $32, CX
@@ -7816,48 +8268,39 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+2016(SB), Y2
+	VMOVUPS constants<>+2112(SB), Y2
 	VPADDQ Y2, Y0, Y0
 	VPADDQ Y2, Y1, Y1
 	VPSRLQ $52, Y0, Y2
 	VPSRLQ $52, Y1, Y3
-	VMOVUPS constants<>+2048(SB), Y4
+	VMOVUPS constants<>+2144(SB), Y4
 	VORPS Y4, Y2, Y2
 	VORPS Y4, Y3, Y3
-	VMOVUPS constants<>+2080(SB), Y4
+	VMOVUPS constants<>+2176(SB), Y4
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y3, Y3
-	VMOVUPS constants<>+2112(SB), Y4
+	VMOVUPS constants<>+2208(SB), Y4
 	VANDPS Y4, Y0, Y0
 	VANDPS Y4, Y1, Y1
-	VMOVUPS constants<>+2144(SB), Y4
+	VMOVUPS constants<>+2240(SB), Y4
 	VPADDQ Y4, Y0, Y0
 	VPADDQ Y4, Y1, Y1
-	VMOVUPS constants<>+2176(SB), Y4
+	VMOVUPS constants<>+2272(SB), Y4
 	VSUBPD Y4, Y0, Y5
 	VSUBPD Y4, Y1, Y6
-	VMOVUPS constants<>+2176(SB), Y4
+	VMOVUPS constants<>+2272(SB), Y4
 	VADDPD Y4, Y0, Y0
 	VADDPD Y4, Y1, Y1
 	VDIVPD Y0, Y5, Y5
 	VDIVPD Y1, Y6, Y6
 	VMULPD Y5, Y5, Y1
 	VMULPD Y6, Y6, Y0
-	VMOVUPS constants<>+2208(SB), Y4
-	VMOVUPS constants<>+2240(SB), Y7
+	VMOVUPS constants<>+2304(SB), Y4
+	VMOVUPS constants<>+2336(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y4, Y1, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y4, Y0, Y9
-	VMOVUPS constants<>+2272(SB), Y4
-	VFMADD213PD Y4, Y1, Y8
-	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2304(SB), Y4
-	VFMADD213PD Y4, Y1, Y8
-	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2336(SB), Y4
-	VFMADD213PD Y4, Y1, Y8
-	VFMADD213PD Y4, Y0, Y9
 	VMOVUPS constants<>+2368(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
@@ -7873,9 +8316,18 @@ strip1:
 	VMOVUPS constants<>+2496(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
+	VMOVUPS constants<>+2528(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y0, Y9
+	VMOVUPS constants<>+2560(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y0, Y9
+	VMOVUPS constants<>+1920(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y0, Y9
 	VMULPD Y5, Y8, Y8
 	VMULPD Y6, Y9, Y9
-	VMOVUPS constants<>+2528(SB), Y6
+	VMOVUPS constants<>+2592(SB), Y6
 	VFMADD231PD Y6, Y2, Y8
 	VFMADD231PD Y6, Y3, Y9
 	VMOVUPS Y8, 0(AX)(CX*1)
@@ -7889,44 +8341,44 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y9
-	VMOVUPS constants<>+2016(SB), Y8
+	VMOVUPS constants<>+2112(SB), Y8
 	VPADDQ Y8, Y9, Y9
 	VPSRLQ $52, Y9, Y8
-	VMOVUPS constants<>+2048(SB), Y6
-	VORPS Y6, Y8, Y8
-	VMOVUPS constants<>+2080(SB), Y6
-	VSUBPD Y6, Y8, Y8
-	VMOVUPS constants<>+2112(SB), Y6
-	VANDPS Y6, Y9, Y9
 	VMOVUPS constants<>+2144(SB), Y6
-	VPADDQ Y6, Y9, Y9
+	VORPS Y6, Y8, Y8
 	VMOVUPS constants<>+2176(SB), Y6
+	VSUBPD Y6, Y8, Y8
+	VMOVUPS constants<>+2208(SB), Y6
+	VANDPS Y6, Y9, Y9
+	VMOVUPS constants<>+2240(SB), Y6
+	VPADDQ Y6, Y9, Y9
+	VMOVUPS constants<>+2272(SB), Y6
 	VSUBPD Y6, Y9, Y6
-	VMOVUPS constants<>+2176(SB), Y3
+	VMOVUPS constants<>+2272(SB), Y3
 	VADDPD Y3, Y9, Y9
 	VDIVPD Y9, Y6, Y6
 	VMULPD Y6, Y6, Y9
-	VMOVUPS constants<>+2208(SB), Y3
-	VMOVUPS constants<>+2240(SB), Y2
+	VMOVUPS constants<>+2304(SB), Y3
+	VMOVUPS constants<>+2336(SB), Y2
 	VFMADD231PD Y3, Y9, Y2
-	VMOVUPS constants<>+2272(SB), Y3
+	VMOVUPS constants<>+2368(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2304(SB), Y2
+	VMOVUPS constants<>+2400(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+2336(SB), Y3
+	VMOVUPS constants<>+2432(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2368(SB), Y2
+	VMOVUPS constants<>+2464(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+2400(SB), Y3
+	VMOVUPS constants<>+2496(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2432(SB), Y2
+	VMOVUPS constants<>+2528(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+2464(SB), Y3
+	VMOVUPS constants<>+2560(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2496(SB), Y2
+	VMOVUPS constants<>+1920(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
 	VMULPD Y6, Y2, Y2
-	VMOVUPS constants<>+2528(SB), Y6
+	VMOVUPS constants<>+2592(SB), Y6
 	VFMADD231PD Y6, Y8, Y2
 	VMOVUPS Y2, 0(AX)(CX*1)
 	ADDQ $32, CX
@@ -7968,8 +8420,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPD Y1, Y2, Y2
 	VADDPD Y1, Y3, Y3
+	VADDPD Y1, Y4, Y4
+	VADDPD Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -7977,27 +8433,39 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSD 0(R11), Y6
-	VFMADD231PD Y6, Y4, Y2
-	VFMADD231PD Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSD 0(R11), Y10
+	VFMADD231PD Y10, Y6, Y2
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD231PD Y10, Y8, Y4
+	VFMADD231PD Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $8, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VBROADCASTSD 16(CX), Y6
-	VMULPD Y6, Y2, Y2
-	VMULPD Y6, Y3, Y3
-	VMOVUPS 0(SI)(R8*1), Y6
-	VMOVUPS 32(SI)(R8*1), Y5
-	VMULPD Y6, Y2, Y2
-	VMULPD Y5, Y3, Y3
+	VBROADCASTSD 16(CX), Y10
+	VMULPD Y10, Y2, Y2
+	VMULPD Y10, Y3, Y3
+	VMULPD Y10, Y4, Y4
+	VMULPD Y10, Y5, Y5
+	VMOVUPS 0(SI)(R8*1), Y10
+	VMOVUPS 32(SI)(R8*1), Y9
+	VMOVUPS 64(SI)(R8*1), Y8
+	VMOVUPS 96(SI)(R8*1), Y7
+	VMULPD Y10, Y2, Y2
+	VMULPD Y9, Y3, Y3
+	VMULPD Y8, Y4, Y4
+	VMULPD Y7, Y5, Y5
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -8044,8 +8512,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPD Y1, Y2, Y2
 	VADDPD Y1, Y3, Y3
+	VADDPD Y1, Y4, Y4
+	VADDPD Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -8053,35 +8525,53 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSD 0(R11), Y6
-	VFMADD231PD Y6, Y4, Y2
-	VFMADD231PD Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSD 0(R11), Y10
+	VFMADD231PD Y10, Y6, Y2
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD231PD Y10, Y8, Y4
+	VFMADD231PD Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $8, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VBROADCASTSD 16(CX), Y6
-	VMULPD Y6, Y2, Y2
-	VMULPD Y6, Y3, Y3
-	VMOVUPS 0(DI)(R8*1), Y6
-	VMOVUPS 32(DI)(R8*1), Y5
-	VPBROADCASTB 0(R9), Y4
-	VMULPD Y6, Y2, Y2
-	VPAND constants<>+2560(SB), Y4, Y6
-	VPCMPEQQ constants<>+2560(SB), Y6, Y6
-	VANDPS Y6, Y2, Y2
-	VMULPD Y5, Y3, Y3
-	VPAND constants<>+2592(SB), Y4, Y5
-	VPCMPEQQ constants<>+2592(SB), Y5, Y5
-	VANDPS Y5, Y3, Y3
-	ADDQ $1, R9
+	VBROADCASTSD 16(CX), Y10
+	VMULPD Y10, Y2, Y2
+	VMULPD Y10, Y3, Y3
+	VMULPD Y10, Y4, Y4
+	VMULPD Y10, Y5, Y5
+	VMOVUPS 0(DI)(R8*1), Y10
+	VMOVUPS 32(DI)(R8*1), Y9
+	VMOVUPS 64(DI)(R8*1), Y8
+	VMOVUPS 96(DI)(R8*1), Y7
+	VPBROADCASTW 0(R9), Y6
+	VMULPD Y10, Y2, Y2
+	VPAND constants<>+2624(SB), Y6, Y10
+	VPCMPEQQ constants<>+2624(SB), Y10, Y10
+	VANDPS Y10, Y2, Y2
+	VMULPD Y9, Y3, Y3
+	VPAND constants<>+2656(SB), Y6, Y9
+	VPCMPEQQ constants<>+2656(SB), Y9, Y9
+	VANDPS Y9, Y3, Y3
+	VMULPD Y8, Y4, Y4
+	VPAND constants<>+2688(SB), Y6, Y8
+	VPCMPEQQ constants<>+2688(SB), Y8, Y8
+	VANDPS Y8, Y4, Y4
+	VMULPD Y7, Y5, Y5
+	VPAND constants<>+2720(SB), Y6, Y7
+	VPCMPEQQ constants<>+2720(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -8148,54 +8638,55 @@ skip4:
 skip3:
 	VMULPD Y0, Y2, Y2
 	VMULPD Y0, Y3, Y3
-	VMOVUPS constants<>+1504(SB), Y6
-	VMOVUPS constants<>+1536(SB), Y5
+	VMOVUPS constants<>+1568(SB), Y6
+	VMOVUPS constants<>+1600(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+1568(SB), Y6
-	VMOVUPS constants<>+1600(SB), Y5
+	VMOVUPS constants<>+1632(SB), Y6
+	VMOVUPS constants<>+1664(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+1600(SB), Y6
+	VMOVUPS constants<>+1664(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+1632(SB), Y6
+	VMOVUPS constants<>+1696(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+1664(SB), Y6
-	VMOVUPS constants<>+1696(SB), Y9
+	VMOVUPS constants<>+1728(SB), Y6
+	VMOVUPS constants<>+1760(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+1728(SB), Y6
+	VMOVUPS constants<>+1792(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+1760(SB), Y3
+	VMOVUPS constants<>+1824(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+1792(SB), Y3
+	VMOVUPS constants<>+1856(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+1824(SB), Y3
+	VMOVUPS constants<>+1888(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VADDPD Y10, Y2, Y5
-	VADDPD Y11, Y6, Y8
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VFMADD213PD Y2, Y5, Y4
-	VFMADD213PD Y6, Y8, Y7
+	VMOVUPS constants<>+1920(SB), Y5
+	VFMADD213PD Y2, Y5, Y10
+	VFMADD213PD Y6, Y5, Y11
+	VFMADD213PD Y2, Y10, Y4
+	VFMADD213PD Y6, Y11, Y7
 	VDIVPD Y4, Y2, Y2
 	VDIVPD Y7, Y6, Y6
 	VBROADCASTSD 8(CX), Y7
@@ -8277,54 +8768,55 @@ skip4:
 skip3:
 	VMULPD Y0, Y2, Y2
 	VMULPD Y0, Y3, Y3
-	VMOVUPS constants<>+1504(SB), Y6
-	VMOVUPS constants<>+1536(SB), Y5
+	VMOVUPS constants<>+1568(SB), Y6
+	VMOVUPS constants<>+1600(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+1568(SB), Y6
-	VMOVUPS constants<>+1600(SB), Y5
+	VMOVUPS constants<>+1632(SB), Y6
+	VMOVUPS constants<>+1664(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+1600(SB), Y6
+	VMOVUPS constants<>+1664(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+1632(SB), Y6
+	VMOVUPS constants<>+1696(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+1664(SB), Y6
-	VMOVUPS constants<>+1696(SB), Y9
+	VMOVUPS constants<>+1728(SB), Y6
+	VMOVUPS constants<>+1760(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+1728(SB), Y6
+	VMOVUPS constants<>+1792(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+1760(SB), Y3
+	VMOVUPS constants<>+1824(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+1792(SB), Y3
+	VMOVUPS constants<>+1856(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+1824(SB), Y3
+	VMOVUPS constants<>+1888(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VADDPD Y10, Y2, Y5
-	VADDPD Y11, Y6, Y8
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VFMADD213PD Y2, Y5, Y4
-	VFMADD213PD Y6, Y8, Y7
+	VMOVUPS constants<>+1920(SB), Y5
+	VFMADD213PD Y2, Y5, Y10
+	VFMADD213PD Y6, Y5, Y11
+	VFMADD213PD Y2, Y10, Y4
+	VFMADD213PD Y6, Y11, Y7
 	VDIVPD Y4, Y2, Y2
 	VDIVPD Y7, Y6, Y6
 	VBROADCASTSD 8(CX), Y7
@@ -8335,14 +8827,14 @@ skip3:
 	VMULPD Y7, Y6, Y6
 	VMOVUPS 0(DI)(R8*1), Y7
 	VMOVUPS 32(DI)(R8*1), Y4
-	VPBROADCASTB 0(R9), Y8
+	VPBROADCASTB 0(R9), Y11
 	VMULPD Y7, Y2, Y2
-	VPAND constants<>+2560(SB), Y8, Y7
-	VPCMPEQQ constants<>+2560(SB), Y7, Y7
+	VPAND constants<>+2624(SB), Y11, Y7
+	VPCMPEQQ constants<>+2624(SB), Y7, Y7
 	VANDPS Y7, Y2, Y2
 	VMULPD Y4, Y6, Y6
-	VPAND constants<>+2592(SB), Y8, Y4
-	VPCMPEQQ constants<>+2592(SB), Y4, Y4
+	VPAND constants<>+2656(SB), Y11, Y4
+	VPCMPEQQ constants<>+2656(SB), Y4, Y4
 	VANDPS Y4, Y6, Y6
 	ADDQ $1, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -8412,59 +8904,60 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1856(SB), Y6
-	VMOVUPS constants<>+1888(SB), Y5
+	VMOVUPS constants<>+1952(SB), Y6
+	VMOVUPS constants<>+1984(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+1568(SB), Y6
-	VMOVUPS constants<>+1920(SB), Y5
+	VMOVUPS constants<>+1632(SB), Y6
+	VMOVUPS constants<>+2016(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+1920(SB), Y6
+	VMOVUPS constants<>+2016(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+1952(SB), Y6
+	VMOVUPS constants<>+2048(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
-	VMOVUPS constants<>+1984(SB), Y6
+	VMOVUPS constants<>+2080(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+1664(SB), Y6
-	VMOVUPS constants<>+1696(SB), Y9
+	VMOVUPS constants<>+1728(SB), Y6
+	VMOVUPS constants<>+1760(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+1728(SB), Y6
+	VMOVUPS constants<>+1792(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+1760(SB), Y3
+	VMOVUPS constants<>+1824(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+1792(SB), Y3
+	VMOVUPS constants<>+1856(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+1824(SB), Y3
+	VMOVUPS constants<>+1888(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VADDPD Y10, Y2, Y5
-	VADDPD Y11, Y6, Y8
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VDIVPD Y2, Y5, Y5
-	VDIVPD Y6, Y8, Y8
-	VADDPD Y5, Y5, Y6
-	VADDPD Y8, Y8, Y2
+	VMOVUPS constants<>+1920(SB), Y5
+	VFMADD213PD Y2, Y5, Y10
+	VFMADD213PD Y6, Y5, Y11
+	VDIVPD Y2, Y10, Y10
+	VDIVPD Y6, Y11, Y11
+	VADDPD Y10, Y10, Y6
+	VADDPD Y11, Y11, Y2
 	VMULPD Y4, Y6, Y6
 	VMULPD Y7, Y2, Y2
 	VBROADCASTSD 8(CX), Y7
@@ -8544,59 +9037,60 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1856(SB), Y6
-	VMOVUPS constants<>+1888(SB), Y5
+	VMOVUPS constants<>+1952(SB), Y6
+	VMOVUPS constants<>+1984(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+1568(SB), Y6
-	VMOVUPS constants<>+1920(SB), Y5
+	VMOVUPS constants<>+1632(SB), Y6
+	VMOVUPS constants<>+2016(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+1920(SB), Y6
+	VMOVUPS constants<>+2016(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+1952(SB), Y6
+	VMOVUPS constants<>+2048(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
-	VMOVUPS constants<>+1984(SB), Y6
+	VMOVUPS constants<>+2080(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+1664(SB), Y6
-	VMOVUPS constants<>+1696(SB), Y9
+	VMOVUPS constants<>+1728(SB), Y6
+	VMOVUPS constants<>+1760(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+1728(SB), Y6
+	VMOVUPS constants<>+1792(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+1760(SB), Y3
+	VMOVUPS constants<>+1824(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+1792(SB), Y3
+	VMOVUPS constants<>+1856(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+1824(SB), Y3
+	VMOVUPS constants<>+1888(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VADDPD Y10, Y2, Y5
-	VADDPD Y11, Y6, Y8
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VDIVPD Y2, Y5, Y5
-	VDIVPD Y6, Y8, Y8
-	VADDPD Y5, Y5, Y6
-	VADDPD Y8, Y8, Y2
+	VMOVUPS constants<>+1920(SB), Y5
+	VFMADD213PD Y2, Y5, Y10
+	VFMADD213PD Y6, Y5, Y11
+	VDIVPD Y2, Y10, Y10
+	VDIVPD Y6, Y11, Y11
+	VADDPD Y10, Y10, Y6
+	VADDPD Y11, Y11, Y2
 	VMULPD Y4, Y6, Y6
 	VMULPD Y7, Y2, Y2
 	VBROADCASTSD 8(CX), Y7
@@ -8607,14 +9101,14 @@ skip3:
 	VMULPD Y7, Y2, Y2
 	VMOVUPS 0(DI)(R8*1), Y7
 	VMOVUPS 32(DI)(R8*1), Y4
-	VPBROADCASTB 0(R9), Y8
+	VPBROADCASTB 0(R9), Y11
 	VMULPD Y7, Y6, Y6
-	VPAND constants<>+2560(SB), Y8, Y7
-	VPCMPEQQ constants<>+2560(SB), Y7, Y7
+	VPAND constants<>+2624(SB), Y11, Y7
+	VPCMPEQQ constants<>+2624(SB), Y7, Y7
 	VANDPS Y7, Y6, Y6
 	VMULPD Y4, Y2, Y2
-	VPAND constants<>+2592(SB), Y8, Y4
-	VPCMPEQQ constants<>+2592(SB), Y4, Y4
+	VPAND constants<>+2656(SB), Y11, Y4
+	VPCMPEQQ constants<>+2656(SB), Y4, Y4
 	VANDPS Y4, Y2, Y2
 	ADDQ $1, R9
 	VMOVUPS Y6, 0(AX)(R8*1)
@@ -8664,8 +9158,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPD Y1, Y2, Y2
 	VADDPD Y1, Y3, Y3
+	VADDPD Y1, Y4, Y4
+	VADDPD Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -8673,36 +9171,54 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSD 0(R11), Y6
-	VFMADD231PD Y6, Y4, Y2
-	VFMADD231PD Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSD 0(R11), Y10
+	VFMADD231PD Y10, Y6, Y2
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD231PD Y10, Y8, Y4
+	VFMADD231PD Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $8, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y6
-	VMOVUPS constants<>+2176(SB), Y5
-	VCMPPD $30, Y6, Y2, Y2
-	VANDPS Y5, Y2, Y2
-	VCMPPD $30, Y6, Y3, Y3
-	VANDPS Y5, Y3, Y3
-	VBROADCASTSD 8(CX), Y5
-	VSUBPD Y5, Y2, Y2
-	VSUBPD Y5, Y3, Y3
-	VBROADCASTSD 16(CX), Y5
-	VMULPD Y5, Y2, Y2
-	VMULPD Y5, Y3, Y3
-	VMOVUPS 0(SI)(R8*1), Y5
-	VMOVUPS 32(SI)(R8*1), Y6
-	VMULPD Y5, Y2, Y2
-	VMULPD Y6, Y3, Y3
+	VMOVUPS constants<>+800(SB), Y10
+	VMOVUPS constants<>+2272(SB), Y9
+	VCMPPD $30, Y10, Y2, Y2
+	VANDPS Y9, Y2, Y2
+	VCMPPD $30, Y10, Y3, Y3
+	VANDPS Y9, Y3, Y3
+	VCMPPD $30, Y10, Y4, Y4
+	VANDPS Y9, Y4, Y4
+	VCMPPD $30, Y10, Y5, Y5
+	VANDPS Y9, Y5, Y5
+	VBROADCASTSD 8(CX), Y9
+	VSUBPD Y9, Y2, Y2
+	VSUBPD Y9, Y3, Y3
+	VSUBPD Y9, Y4, Y4
+	VSUBPD Y9, Y5, Y5
+	VBROADCASTSD 16(CX), Y9
+	VMULPD Y9, Y2, Y2
+	VMULPD Y9, Y3, Y3
+	VMULPD Y9, Y4, Y4
+	VMULPD Y9, Y5, Y5
+	VMOVUPS 0(SI)(R8*1), Y9
+	VMOVUPS 32(SI)(R8*1), Y10
+	VMOVUPS 64(SI)(R8*1), Y8
+	VMOVUPS 96(SI)(R8*1), Y7
+	VMULPD Y9, Y2, Y2
+	VMULPD Y10, Y3, Y3
+	VMULPD Y8, Y4, Y4
+	VMULPD Y7, Y5, Y5
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -8747,8 +9263,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPD Y1, Y2, Y2
 	VADDPD Y1, Y3, Y3
+	VADDPD Y1, Y4, Y4
+	VADDPD Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -8756,44 +9276,68 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSD 0(R11), Y6
-	VFMADD231PD Y6, Y4, Y2
-	VFMADD231PD Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSD 0(R11), Y10
+	VFMADD231PD Y10, Y6, Y2
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD231PD Y10, Y8, Y4
+	VFMADD231PD Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $8, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y6
-	VMOVUPS constants<>+2176(SB), Y5
-	VCMPPD $30, Y6, Y2, Y2
-	VANDPS Y5, Y2, Y2
-	VCMPPD $30, Y6, Y3, Y3
-	VANDPS Y5, Y3, Y3
-	VBROADCASTSD 8(CX), Y5
-	VSUBPD Y5, Y2, Y2
-	VSUBPD Y5, Y3, Y3
-	VBROADCASTSD 16(CX), Y5
-	VMULPD Y5, Y2, Y2
-	VMULPD Y5, Y3, Y3
-	VMOVUPS 0(DI)(R8*1), Y5
-	VMOVUPS 32(DI)(R8*1), Y6
-	VPBROADCASTB 0(R9), Y4
-	VMULPD Y5, Y2, Y2
-	VPAND constants<>+2560(SB), Y4, Y5
-	VPCMPEQQ constants<>+2560(SB), Y5, Y5
-	VANDPS Y5, Y2, Y2
-	VMULPD Y6, Y3, Y3
-	VPAND constants<>+2592(SB), Y4, Y6
-	VPCMPEQQ constants<>+2592(SB), Y6, Y6
-	VANDPS Y6, Y3, Y3
-	ADDQ $1, R9
+	VMOVUPS constants<>+800(SB), Y10
+	VMOVUPS constants<>+2272(SB), Y9
+	VCMPPD $30, Y10, Y2, Y2
+	VANDPS Y9, Y2, Y2
+	VCMPPD $30, Y10, Y3, Y3
+	VANDPS Y9, Y3, Y3
+	VCMPPD $30, Y10, Y4, Y4
+	VANDPS Y9, Y4, Y4
+	VCMPPD $30, Y10, Y5, Y5
+	VANDPS Y9, Y5, Y5
+	VBROADCASTSD 8(CX), Y9
+	VSUBPD Y9, Y2, Y2
+	VSUBPD Y9, Y3, Y3
+	VSUBPD Y9, Y4, Y4
+	VSUBPD Y9, Y5, Y5
+	VBROADCASTSD 16(CX), Y9
+	VMULPD Y9, Y2, Y2
+	VMULPD Y9, Y3, Y3
+	VMULPD Y9, Y4, Y4
+	VMULPD Y9, Y5, Y5
+	VMOVUPS 0(DI)(R8*1), Y9
+	VMOVUPS 32(DI)(R8*1), Y10
+	VMOVUPS 64(DI)(R8*1), Y8
+	VMOVUPS 96(DI)(R8*1), Y7
+	VPBROADCASTW 0(R9), Y6
+	VMULPD Y9, Y2, Y2
+	VPAND constants<>+2624(SB), Y6, Y9
+	VPCMPEQQ constants<>+2624(SB), Y9, Y9
+	VANDPS Y9, Y2, Y2
+	VMULPD Y10, Y3, Y3
+	VPAND constants<>+2656(SB), Y6, Y10
+	VPCMPEQQ constants<>+2656(SB), Y10, Y10
+	VANDPS Y10, Y3, Y3
+	VMULPD Y8, Y4, Y4
+	VPAND constants<>+2688(SB), Y6, Y8
+	VPCMPEQQ constants<>+2688(SB), Y8, Y8
+	VANDPS Y8, Y4, Y4
+	VMULPD Y7, Y5, Y5
+	VPAND constants<>+2720(SB), Y6, Y7
+	VPCMPEQQ constants<>+2720(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -8838,8 +9382,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPD Y1, Y2, Y2
 	VADDPD Y1, Y3, Y3
+	VADDPD Y1, Y4, Y4
+	VADDPD Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -8847,36 +9395,54 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSD 0(R11), Y6
-	VFMADD231PD Y6, Y4, Y2
-	VFMADD231PD Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSD 0(R11), Y10
+	VFMADD231PD Y10, Y6, Y2
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD231PD Y10, Y8, Y4
+	VFMADD231PD Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $8, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y6
-	VSUBPD Y0, Y6, Y6
+	VMOVUPS constants<>+800(SB), Y10
+	VSUBPD Y0, Y10, Y10
 	VMAXPD Y2, Y0, Y2
 	VMAXPD Y3, Y0, Y3
-	VMINPD Y2, Y6, Y2
-	VMINPD Y3, Y6, Y3
-	VBROADCASTSD 8(CX), Y6
-	VSUBPD Y6, Y2, Y2
-	VSUBPD Y6, Y3, Y3
-	VBROADCASTSD 16(CX), Y6
-	VMULPD Y6, Y2, Y2
-	VMULPD Y6, Y3, Y3
-	VMOVUPS 0(SI)(R8*1), Y6
-	VMOVUPS 32(SI)(R8*1), Y5
-	VMULPD Y6, Y2, Y2
-	VMULPD Y5, Y3, Y3
+	VMAXPD Y4, Y0, Y4
+	VMAXPD Y5, Y0, Y5
+	VMINPD Y2, Y10, Y2
+	VMINPD Y3, Y10, Y3
+	VMINPD Y4, Y10, Y4
+	VMINPD Y5, Y10, Y5
+	VBROADCASTSD 8(CX), Y10
+	VSUBPD Y10, Y2, Y2
+	VSUBPD Y10, Y3, Y3
+	VSUBPD Y10, Y4, Y4
+	VSUBPD Y10, Y5, Y5
+	VBROADCASTSD 16(CX), Y10
+	VMULPD Y10, Y2, Y2
+	VMULPD Y10, Y3, Y3
+	VMULPD Y10, Y4, Y4
+	VMULPD Y10, Y5, Y5
+	VMOVUPS 0(SI)(R8*1), Y10
+	VMOVUPS 32(SI)(R8*1), Y9
+	VMOVUPS 64(SI)(R8*1), Y8
+	VMOVUPS 96(SI)(R8*1), Y7
+	VMULPD Y10, Y2, Y2
+	VMULPD Y9, Y3, Y3
+	VMULPD Y8, Y4, Y4
+	VMULPD Y7, Y5, Y5
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -8921,8 +9487,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPD Y1, Y2, Y2
 	VADDPD Y1, Y3, Y3
+	VADDPD Y1, Y4, Y4
+	VADDPD Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -8930,44 +9500,68 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSD 0(R11), Y6
-	VFMADD231PD Y6, Y4, Y2
-	VFMADD231PD Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSD 0(R11), Y10
+	VFMADD231PD Y10, Y6, Y2
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD231PD Y10, Y8, Y4
+	VFMADD231PD Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $8, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y6
-	VSUBPD Y0, Y6, Y6
+	VMOVUPS constants<>+800(SB), Y10
+	VSUBPD Y0, Y10, Y10
 	VMAXPD Y2, Y0, Y2
 	VMAXPD Y3, Y0, Y3
-	VMINPD Y2, Y6, Y2
-	VMINPD Y3, Y6, Y3
-	VBROADCASTSD 8(CX), Y6
-	VSUBPD Y6, Y2, Y2
-	VSUBPD Y6, Y3, Y3
-	VBROADCASTSD 16(CX), Y6
-	VMULPD Y6, Y2, Y2
-	VMULPD Y6, Y3, Y3
-	VMOVUPS 0(DI)(R8*1), Y6
-	VMOVUPS 32(DI)(R8*1), Y5
-	VPBROADCASTB 0(R9), Y4
-	VMULPD Y6, Y2, Y2
-	VPAND constants<>+2560(SB), Y4, Y6
-	VPCMPEQQ constants<>+2560(SB), Y6, Y6
-	VANDPS Y6, Y2, Y2
-	VMULPD Y5, Y3, Y3
-	VPAND constants<>+2592(SB), Y4, Y5
-	VPCMPEQQ constants<>+2592(SB), Y5, Y5
-	VANDPS Y5, Y3, Y3
-	ADDQ $1, R9
+	VMAXPD Y4, Y0, Y4
+	VMAXPD Y5, Y0, Y5
+	VMINPD Y2, Y10, Y2
+	VMINPD Y3, Y10, Y3
+	VMINPD Y4, Y10, Y4
+	VMINPD Y5, Y10, Y5
+	VBROADCASTSD 8(CX), Y10
+	VSUBPD Y10, Y2, Y2
+	VSUBPD Y10, Y3, Y3
+	VSUBPD Y10, Y4, Y4
+	VSUBPD Y10, Y5, Y5
+	VBROADCASTSD 16(CX), Y10
+	VMULPD Y10, Y2, Y2
+	VMULPD Y10, Y3, Y3
+	VMULPD Y10, Y4, Y4
+	VMULPD Y10, Y5, Y5
+	VMOVUPS 0(DI)(R8*1), Y10
+	VMOVUPS 32(DI)(R8*1), Y9
+	VMOVUPS 64(DI)(R8*1), Y8
+	VMOVUPS 96(DI)(R8*1), Y7
+	VPBROADCASTW 0(R9), Y6
+	VMULPD Y10, Y2, Y2
+	VPAND constants<>+2624(SB), Y6, Y10
+	VPCMPEQQ constants<>+2624(SB), Y10, Y10
+	VANDPS Y10, Y2, Y2
+	VMULPD Y9, Y3, Y3
+	VPAND constants<>+2656(SB), Y6, Y9
+	VPCMPEQQ constants<>+2656(SB), Y9, Y9
+	VANDPS Y9, Y3, Y3
+	VMULPD Y8, Y4, Y4
+	VPAND constants<>+2688(SB), Y6, Y8
+	VPCMPEQQ constants<>+2688(SB), Y8, Y8
+	VANDPS Y8, Y4, Y4
+	VMULPD Y7, Y5, Y5
+	VPAND constants<>+2720(SB), Y6, Y7
+	VPCMPEQQ constants<>+2720(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
 	VMOVUPS Y3, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMOVUPS Y4, 64(AX)(R8*1)
+	VMOVUPS Y5, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -9012,8 +9606,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPD Y1, Y2, Y2
 	VADDPD Y1, Y3, Y3
+	VADDPD Y1, Y4, Y4
+	VADDPD Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -9021,32 +9619,48 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSD 0(R11), Y6
-	VFMADD231PD Y6, Y4, Y2
-	VFMADD231PD Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSD 0(R11), Y10
+	VFMADD231PD Y10, Y6, Y2
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD231PD Y10, Y8, Y4
+	VFMADD231PD Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $8, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMULPD Y2, Y2, Y6
-	VMULPD Y3, Y3, Y5
-	VBROADCASTSD 8(CX), Y3
-	VSUBPD Y3, Y6, Y6
-	VSUBPD Y3, Y5, Y5
-	VBROADCASTSD 16(CX), Y3
-	VMULPD Y3, Y6, Y6
-	VMULPD Y3, Y5, Y5
-	VMOVUPS 0(SI)(R8*1), Y3
-	VMOVUPS 32(SI)(R8*1), Y2
-	VMULPD Y3, Y6, Y6
-	VMULPD Y2, Y5, Y5
-	VMOVUPS Y6, 0(AX)(R8*1)
-	VMOVUPS Y5, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMULPD Y2, Y2, Y10
+	VMULPD Y3, Y3, Y9
+	VMULPD Y4, Y4, Y8
+	VMULPD Y5, Y5, Y7
+	VBROADCASTSD 8(CX), Y5
+	VSUBPD Y5, Y10, Y10
+	VSUBPD Y5, Y9, Y9
+	VSUBPD Y5, Y8, Y8
+	VSUBPD Y5, Y7, Y7
+	VBROADCASTSD 16(CX), Y5
+	VMULPD Y5, Y10, Y10
+	VMULPD Y5, Y9, Y9
+	VMULPD Y5, Y8, Y8
+	VMULPD Y5, Y7, Y7
+	VMOVUPS 0(SI)(R8*1), Y5
+	VMOVUPS 32(SI)(R8*1), Y4
+	VMOVUPS 64(SI)(R8*1), Y3
+	VMOVUPS 96(SI)(R8*1), Y2
+	VMULPD Y5, Y10, Y10
+	VMULPD Y4, Y9, Y9
+	VMULPD Y3, Y8, Y8
+	VMULPD Y2, Y7, Y7
+	VMOVUPS Y10, 0(AX)(R8*1)
+	VMOVUPS Y9, 32(AX)(R8*1)
+	VMOVUPS Y8, 64(AX)(R8*1)
+	VMOVUPS Y7, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -9091,8 +9705,12 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPD Y1, Y2, Y2
 	VADDPD Y1, Y3, Y3
+	VADDPD Y1, Y4, Y4
+	VADDPD Y1, Y5, Y5
 	CMPQ DX, $0
 	JEQ skip3
 	MOVQ out+0(FP), R10
@@ -9100,40 +9718,62 @@ strip2:
 	CMPQ R10, AX
 	JEQ skip4
 earlier5:
-	VMOVUPS 0(R10)(R8*1), Y4
-	VMOVUPS 32(R10)(R8*1), Y5
-	VBROADCASTSD 0(R11), Y6
-	VFMADD231PD Y6, Y4, Y2
-	VFMADD231PD Y6, Y5, Y3
+	VMOVUPS 0(R10)(R8*1), Y6
+	VMOVUPS 32(R10)(R8*1), Y7
+	VMOVUPS 64(R10)(R8*1), Y8
+	VMOVUPS 96(R10)(R8*1), Y9
+	VBROADCASTSD 0(R11), Y10
+	VFMADD231PD Y10, Y6, Y2
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD231PD Y10, Y8, Y4
+	VFMADD231PD Y10, Y9, Y5
 	ADDQ ld+64(FP), R10
 	ADDQ $8, R11
 	CMPQ R10, AX
 	JLT earlier5
 skip4:
 skip3:
-	VMULPD Y2, Y2, Y6
-	VMULPD Y3, Y3, Y5
-	VBROADCASTSD 8(CX), Y3
-	VSUBPD Y3, Y6, Y6
-	VSUBPD Y3, Y5, Y5
-	VBROADCASTSD 16(CX), Y3
-	VMULPD Y3, Y6, Y6
-	VMULPD Y3, Y5, Y5
-	VMOVUPS 0(DI)(R8*1), Y3
-	VMOVUPS 32(DI)(R8*1), Y2
-	VPBROADCASTB 0(R9), Y4
-	VMULPD Y3, Y6, Y6
-	VPAND constants<>+2560(SB), Y4, Y3
-	VPCMPEQQ constants<>+2560(SB), Y3, Y3
-	VANDPS Y3, Y6, Y6
-	VMULPD Y2, Y5, Y5
-	VPAND constants<>+2592(SB), Y4, Y2
-	VPCMPEQQ constants<>+2592(SB), Y2, Y2
-	VANDPS Y2, Y5, Y5
-	ADDQ $1, R9
-	VMOVUPS Y6, 0(AX)(R8*1)
-	VMOVUPS Y5, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VMULPD Y2, Y2, Y10
+	VMULPD Y3, Y3, Y9
+	VMULPD Y4, Y4, Y8
+	VMULPD Y5, Y5, Y7
+	VBROADCASTSD 8(CX), Y5
+	VSUBPD Y5, Y10, Y10
+	VSUBPD Y5, Y9, Y9
+	VSUBPD Y5, Y8, Y8
+	VSUBPD Y5, Y7, Y7
+	VBROADCASTSD 16(CX), Y5
+	VMULPD Y5, Y10, Y10
+	VMULPD Y5, Y9, Y9
+	VMULPD Y5, Y8, Y8
+	VMULPD Y5, Y7, Y7
+	VMOVUPS 0(DI)(R8*1), Y5
+	VMOVUPS 32(DI)(R8*1), Y4
+	VMOVUPS 64(DI)(R8*1), Y3
+	VMOVUPS 96(DI)(R8*1), Y2
+	VPBROADCASTW 0(R9), Y6
+	VMULPD Y5, Y10, Y10
+	VPAND constants<>+2624(SB), Y6, Y5
+	VPCMPEQQ constants<>+2624(SB), Y5, Y5
+	VANDPS Y5, Y10, Y10
+	VMULPD Y4, Y9, Y9
+	VPAND constants<>+2656(SB), Y6, Y4
+	VPCMPEQQ constants<>+2656(SB), Y4, Y4
+	VANDPS Y4, Y9, Y9
+	VMULPD Y3, Y8, Y8
+	VPAND constants<>+2688(SB), Y6, Y3
+	VPCMPEQQ constants<>+2688(SB), Y3, Y3
+	VANDPS Y3, Y8, Y8
+	VMULPD Y2, Y7, Y7
+	VPAND constants<>+2720(SB), Y6, Y2
+	VPCMPEQQ constants<>+2720(SB), Y2, Y2
+	VANDPS Y2, Y7, Y7
+	ADDQ $2, R9
+	VMOVUPS Y10, 0(AX)(R8*1)
+	VMOVUPS Y9, 32(AX)(R8*1)
+	VMOVUPS Y8, 64(AX)(R8*1)
+	VMOVUPS Y7, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -9180,20 +9820,34 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPD Y1, Y2, Y2
 	VADDPD Y1, Y3, Y3
-	VBROADCASTSD 16(CX), Y4
-	VMULPD Y4, Y2, Y2
-	VMULPD Y4, Y3, Y3
-	VMOVUPS 0(SI)(R8*1), Y4
-	VMOVUPS 32(SI)(R8*1), Y5
-	VMOVUPS 0(AX)(R8*1), Y6
-	VMOVUPS 32(AX)(R8*1), Y7
-	VFMADD231PD Y4, Y2, Y6
-	VFMADD231PD Y5, Y3, Y7
-	VMOVUPS Y6, 0(AX)(R8*1)
-	VMOVUPS Y7, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VADDPD Y1, Y4, Y4
+	VADDPD Y1, Y5, Y5
+	VBROADCASTSD 16(CX), Y6
+	VMULPD Y6, Y2, Y2
+	VMULPD Y6, Y3, Y3
+	VMULPD Y6, Y4, Y4
+	VMULPD Y6, Y5, Y5
+	VMOVUPS 0(SI)(R8*1), Y6
+	VMOVUPS 32(SI)(R8*1), Y7
+	VMOVUPS 64(SI)(R8*1), Y8
+	VMOVUPS 96(SI)(R8*1), Y9
+	VMOVUPS 0(AX)(R8*1), Y10
+	VMOVUPS 32(AX)(R8*1), Y11
+	VMOVUPS 64(AX)(R8*1), Y12
+	VMOVUPS 96(AX)(R8*1), Y13
+	VFMADD231PD Y6, Y2, Y10
+	VFMADD231PD Y7, Y3, Y11
+	VFMADD231PD Y8, Y4, Y12
+	VFMADD231PD Y9, Y5, Y13
+	VMOVUPS Y10, 0(AX)(R8*1)
+	VMOVUPS Y11, 32(AX)(R8*1)
+	VMOVUPS Y12, 64(AX)(R8*1)
+	VMOVUPS Y13, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -9238,32 +9892,56 @@ row1:
 strip2:
 	VMOVUPS 0(BX)(R8*1), Y2
 	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y4
+	VMOVUPS 96(BX)(R8*1), Y5
 	VADDPD Y1, Y2, Y2
 	VADDPD Y1, Y3, Y3
-	VMOVUPS constants<>+2176(SB), Y4
-	VMOVAPS Y4, Y5
-	VFMADD231PD Y2, Y2, Y5
-	VMOVAPS Y4, Y6
-	VFMADD231PD Y3, Y3, Y6
-	VMULPD Y5, Y5, Y4
-	VMULPD Y6, Y6, Y7
-	VDIVPD Y4, Y2, Y2
-	VDIVPD Y7, Y3, Y3
-	VBROADCASTSD 8(CX), Y7
-	VSUBPD Y7, Y2, Y2
-	VSUBPD Y7, Y3, Y3
-	VBROADCASTSD 16(CX), Y7
-	VMULPD Y7, Y2, Y2
-	VMULPD Y7, Y3, Y3
-	VMOVUPS 0(SI)(R8*1), Y7
-	VMOVUPS 32(SI)(R8*1), Y4
-	VMOVUPS 0(AX)(R8*1), Y6
-	VMOVUPS 32(AX)(R8*1), Y5
-	VFMADD231PD Y7, Y2, Y6
-	VFMADD231PD Y4, Y3, Y5
-	VMOVUPS Y6, 0(AX)(R8*1)
-	VMOVUPS Y5, 32(AX)(R8*1)
-	ADDQ $64, R8
+	VADDPD Y1, Y4, Y4
+	VADDPD Y1, Y5, Y5
+	VMOVUPS constants<>+2272(SB), Y6
+	VMOVAPS Y6, Y7
+	VFMADD231PD Y2, Y2, Y7
+	VMOVAPS Y6, Y8
+	VFMADD231PD Y3, Y3, Y8
+	VMOVAPS Y6, Y9
+	VFMADD231PD Y4, Y4, Y9
+	VMOVAPS Y6, Y10
+	VFMADD231PD Y5, Y5, Y10
+	VMULPD Y7, Y7, Y6
+	VMULPD Y8, Y8, Y11
+	VMULPD Y9, Y9, Y12
+	VMULPD Y10, Y10, Y13
+	VDIVPD Y6, Y2, Y2
+	VDIVPD Y11, Y3, Y3
+	VDIVPD Y12, Y4, Y4
+	VDIVPD Y13, Y5, Y5
+	VBROADCASTSD 8(CX), Y13
+	VSUBPD Y13, Y2, Y2
+	VSUBPD Y13, Y3, Y3
+	VSUBPD Y13, Y4, Y4
+	VSUBPD Y13, Y5, Y5
+	VBROADCASTSD 16(CX), Y13
+	VMULPD Y13, Y2, Y2
+	VMULPD Y13, Y3, Y3
+	VMULPD Y13, Y4, Y4
+	VMULPD Y13, Y5, Y5
+	VMOVUPS 0(SI)(R8*1), Y13
+	VMOVUPS 32(SI)(R8*1), Y12
+	VMOVUPS 64(SI)(R8*1), Y11
+	VMOVUPS 96(SI)(R8*1), Y6
+	VMOVUPS 0(AX)(R8*1), Y10
+	VMOVUPS 32(AX)(R8*1), Y9
+	VMOVUPS 64(AX)(R8*1), Y8
+	VMOVUPS 96(AX)(R8*1), Y7
+	VFMADD231PD Y13, Y2, Y10
+	VFMADD231PD Y12, Y3, Y9
+	VFMADD231PD Y11, Y4, Y8
+	VFMADD231PD Y6, Y5, Y7
+	VMOVUPS Y10, 0(AX)(R8*1)
+	VMOVUPS Y9, 32(AX)(R8*1)
+	VMOVUPS Y8, 64(AX)(R8*1)
+	VMOVUPS Y7, 96(AX)(R8*1)
+	ADDQ $128, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
 	ADDQ ld+64(FP), AX
@@ -9307,21 +9985,21 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+896(SB), Y5
+	VMOVUPS constants<>+960(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2176(SB), Y5
+	VMOVUPS constants<>+2272(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+2624(SB), Y5
+	VMOVUPS constants<>+2752(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VMOVUPS constants<>+2656(SB), Y5
-	VMOVUPS constants<>+2688(SB), Y4
+	VMOVUPS constants<>+2784(SB), Y5
+	VMOVUPS constants<>+2816(SB), Y4
 	VFMADD213PD Y4, Y5, Y2
 	VFMADD213PD Y4, Y5, Y3
 	VMOVUPS Y2, 0(AX)(DX*1)
@@ -9339,16 +10017,16 @@ strip4:
 	VPMULLD Y1, Y3, Y3
 	VPSRLD $16, Y3, Y2
 	VXORPS Y2, Y3, Y3
-	VMOVUPS constants<>+896(SB), Y2
+	VMOVUPS constants<>+960(SB), Y2
 	VPMULLD Y2, Y3, Y3
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+2272(SB), Y2
 	VORPS Y2, Y3, Y3
-	VMOVUPS constants<>+2624(SB), Y2
+	VMOVUPS constants<>+2752(SB), Y2
 	VSUBPD Y2, Y3, Y3
-	VMOVUPS constants<>+2656(SB), Y2
-	VMOVUPS constants<>+2688(SB), Y5
+	VMOVUPS constants<>+2784(SB), Y2
+	VMOVUPS constants<>+2816(SB), Y5
 	VFMADD231PD Y2, Y3, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -9392,64 +10070,52 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+896(SB), Y5
+	VMOVUPS constants<>+960(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2176(SB), Y5
+	VMOVUPS constants<>+2272(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+2624(SB), Y5
+	VMOVUPS constants<>+2752(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VMOVUPS constants<>+2016(SB), Y5
+	VMOVUPS constants<>+2112(SB), Y5
 	VPADDQ Y5, Y2, Y2
 	VPADDQ Y5, Y3, Y3
 	VPSRLQ $52, Y2, Y5
 	VPSRLQ $52, Y3, Y4
-	VMOVUPS constants<>+2048(SB), Y6
+	VMOVUPS constants<>+2144(SB), Y6
 	VORPS Y6, Y5, Y5
 	VORPS Y6, Y4, Y4
-	VMOVUPS constants<>+2080(SB), Y6
+	VMOVUPS constants<>+2176(SB), Y6
 	VSUBPD Y6, Y5, Y5
 	VSUBPD Y6, Y4, Y4
-	VMOVUPS constants<>+2112(SB), Y6
+	VMOVUPS constants<>+2208(SB), Y6
 	VANDPS Y6, Y2, Y2
 	VANDPS Y6, Y3, Y3
-	VMOVUPS constants<>+2144(SB), Y6
+	VMOVUPS constants<>+2240(SB), Y6
 	VPADDQ Y6, Y2, Y2
 	VPADDQ Y6, Y3, Y3
-	VMOVUPS constants<>+2176(SB), Y6
+	VMOVUPS constants<>+2272(SB), Y6
 	VSUBPD Y6, Y2, Y7
 	VSUBPD Y6, Y3, Y8
-	VMOVUPS constants<>+2176(SB), Y6
+	VMOVUPS constants<>+2272(SB), Y6
 	VADDPD Y6, Y2, Y2
 	VADDPD Y6, Y3, Y3
 	VDIVPD Y2, Y7, Y7
 	VDIVPD Y3, Y8, Y8
 	VMULPD Y7, Y7, Y3
 	VMULPD Y8, Y8, Y2
-	VMOVUPS constants<>+2720(SB), Y6
-	VMOVUPS constants<>+2752(SB), Y9
+	VMOVUPS constants<>+2848(SB), Y6
+	VMOVUPS constants<>+2880(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y3, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y2, Y11
-	VMOVUPS constants<>+2784(SB), Y6
-	VFMADD213PD Y6, Y3, Y10
-	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+2816(SB), Y6
-	VFMADD213PD Y6, Y3, Y10
-	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+2848(SB), Y6
-	VFMADD213PD Y6, Y3, Y10
-	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+2880(SB), Y6
-	VFMADD213PD Y6, Y3, Y10
-	VFMADD213PD Y6, Y2, Y11
 	VMOVUPS constants<>+2912(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
@@ -9462,9 +10128,21 @@ strip2:
 	VMOVUPS constants<>+3008(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
+	VMOVUPS constants<>+3040(SB), Y6
+	VFMADD213PD Y6, Y3, Y10
+	VFMADD213PD Y6, Y2, Y11
+	VMOVUPS constants<>+3072(SB), Y6
+	VFMADD213PD Y6, Y3, Y10
+	VFMADD213PD Y6, Y2, Y11
+	VMOVUPS constants<>+3104(SB), Y6
+	VFMADD213PD Y6, Y3, Y10
+	VFMADD213PD Y6, Y2, Y11
+	VMOVUPS constants<>+3136(SB), Y6
+	VFMADD213PD Y6, Y3, Y10
+	VFMADD213PD Y6, Y2, Y11
 	VMULPD Y7, Y10, Y10
 	VMULPD Y8, Y11, Y11
-	VMOVUPS constants<>+1632(SB), Y8
+	VMOVUPS constants<>+1696(SB), Y8
 	VFMADD231PD Y8, Y5, Y10
 	VFMADD231PD Y8, Y4, Y11
 	VMOVUPS Y10, 0(AX)(DX*1)
@@ -9482,42 +10160,34 @@ strip4:
 	VPMULLD Y1, Y11, Y11
 	VPSRLD $16, Y11, Y10
 	VXORPS Y10, Y11, Y11
-	VMOVUPS constants<>+896(SB), Y10
+	VMOVUPS constants<>+960(SB), Y10
 	VPMULLD Y10, Y11, Y11
 	VPSRLQ $41, Y11, Y11
 	VPSLLQ $29, Y11, Y11
-	VMOVUPS constants<>+2176(SB), Y10
+	VMOVUPS constants<>+2272(SB), Y10
 	VORPS Y10, Y11, Y11
-	VMOVUPS constants<>+2624(SB), Y10
+	VMOVUPS constants<>+2752(SB), Y10
 	VSUBPD Y10, Y11, Y11
-	VMOVUPS constants<>+2016(SB), Y10
+	VMOVUPS constants<>+2112(SB), Y10
 	VPADDQ Y10, Y11, Y11
 	VPSRLQ $52, Y11, Y10
-	VMOVUPS constants<>+2048(SB), Y8
-	VORPS Y8, Y10, Y10
-	VMOVUPS constants<>+2080(SB), Y8
-	VSUBPD Y8, Y10, Y10
-	VMOVUPS constants<>+2112(SB), Y8
-	VANDPS Y8, Y11, Y11
 	VMOVUPS constants<>+2144(SB), Y8
-	VPADDQ Y8, Y11, Y11
+	VORPS Y8, Y10, Y10
 	VMOVUPS constants<>+2176(SB), Y8
+	VSUBPD Y8, Y10, Y10
+	VMOVUPS constants<>+2208(SB), Y8
+	VANDPS Y8, Y11, Y11
+	VMOVUPS constants<>+2240(SB), Y8
+	VPADDQ Y8, Y11, Y11
+	VMOVUPS constants<>+2272(SB), Y8
 	VSUBPD Y8, Y11, Y8
-	VMOVUPS constants<>+2176(SB), Y4
+	VMOVUPS constants<>+2272(SB), Y4
 	VADDPD Y4, Y11, Y11
 	VDIVPD Y11, Y8, Y8
 	VMULPD Y8, Y8, Y11
-	VMOVUPS constants<>+2720(SB), Y4
-	VMOVUPS constants<>+2752(SB), Y5
-	VFMADD231PD Y4, Y11, Y5
-	VMOVUPS constants<>+2784(SB), Y4
-	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+2816(SB), Y5
-	VFMADD231PD Y11, Y4, Y5
 	VMOVUPS constants<>+2848(SB), Y4
-	VFMADD231PD Y11, Y5, Y4
 	VMOVUPS constants<>+2880(SB), Y5
-	VFMADD231PD Y11, Y4, Y5
+	VFMADD231PD Y4, Y11, Y5
 	VMOVUPS constants<>+2912(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
 	VMOVUPS constants<>+2944(SB), Y5
@@ -9526,8 +10196,16 @@ strip4:
 	VFMADD231PD Y11, Y5, Y4
 	VMOVUPS constants<>+3008(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
+	VMOVUPS constants<>+3040(SB), Y4
+	VFMADD231PD Y11, Y5, Y4
+	VMOVUPS constants<>+3072(SB), Y5
+	VFMADD231PD Y11, Y4, Y5
+	VMOVUPS constants<>+3104(SB), Y4
+	VFMADD231PD Y11, Y5, Y4
+	VMOVUPS constants<>+3136(SB), Y5
+	VFMADD231PD Y11, Y4, Y5
 	VMULPD Y8, Y5, Y5
-	VMOVUPS constants<>+1632(SB), Y8
+	VMOVUPS constants<>+1696(SB), Y8
 	VFMADD231PD Y8, Y10, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -9571,94 +10249,94 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+896(SB), Y5
+	VMOVUPS constants<>+960(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2176(SB), Y5
+	VMOVUPS constants<>+2272(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+2624(SB), Y5
+	VMOVUPS constants<>+2752(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
 	VMOVUPS constants<>+800(SB), Y5
-	VMOVUPS constants<>+3040(SB), Y4
-	VMOVUPS constants<>+2176(SB), Y6
+	VMOVUPS constants<>+3168(SB), Y4
+	VMOVUPS constants<>+2272(SB), Y6
 	VCMPPD $30, Y4, Y2, Y7
 	VANDPS Y6, Y7, Y7
 	VCMPPD $30, Y4, Y3, Y8
 	VANDPS Y6, Y8, Y8
 	VADDPD Y5, Y7, Y7
 	VADDPD Y5, Y8, Y8
-	VMOVUPS constants<>+3072(SB), Y5
-	VMOVUPS constants<>+2176(SB), Y6
+	VMOVUPS constants<>+3200(SB), Y5
+	VMOVUPS constants<>+2272(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
-	VMOVUPS constants<>+3104(SB), Y8
-	VMOVUPS constants<>+2176(SB), Y7
+	VMOVUPS constants<>+3232(SB), Y8
+	VMOVUPS constants<>+2272(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
-	VMOVUPS constants<>+3136(SB), Y9
-	VMOVUPS constants<>+2176(SB), Y4
+	VMOVUPS constants<>+3264(SB), Y9
+	VMOVUPS constants<>+2272(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPD Y6, Y7, Y7
 	VADDPD Y5, Y8, Y8
-	VMOVUPS constants<>+3168(SB), Y5
-	VMOVUPS constants<>+2176(SB), Y6
+	VMOVUPS constants<>+3296(SB), Y5
+	VMOVUPS constants<>+2272(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
-	VMOVUPS constants<>+3200(SB), Y8
-	VMOVUPS constants<>+2176(SB), Y7
+	VMOVUPS constants<>+3328(SB), Y8
+	VMOVUPS constants<>+2272(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
-	VMOVUPS constants<>+3232(SB), Y9
-	VMOVUPS constants<>+2176(SB), Y4
+	VMOVUPS constants<>+3360(SB), Y9
+	VMOVUPS constants<>+2272(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPD Y6, Y7, Y7
 	VADDPD Y5, Y8, Y8
-	VMOVUPS constants<>+3264(SB), Y5
-	VMOVUPS constants<>+2176(SB), Y6
+	VMOVUPS constants<>+3392(SB), Y5
+	VMOVUPS constants<>+2272(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
-	VMOVUPS constants<>+3296(SB), Y8
-	VMOVUPS constants<>+2176(SB), Y7
+	VMOVUPS constants<>+3424(SB), Y8
+	VMOVUPS constants<>+2272(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
-	VMOVUPS constants<>+3328(SB), Y9
-	VMOVUPS constants<>+2176(SB), Y4
+	VMOVUPS constants<>+3456(SB), Y9
+	VMOVUPS constants<>+2272(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
@@ -9680,62 +10358,62 @@ strip4:
 	VPMULLD Y1, Y8, Y8
 	VPSRLD $16, Y8, Y7
 	VXORPS Y7, Y8, Y8
-	VMOVUPS constants<>+896(SB), Y7
+	VMOVUPS constants<>+960(SB), Y7
 	VPMULLD Y7, Y8, Y8
 	VPSRLQ $41, Y8, Y8
 	VPSLLQ $29, Y8, Y8
-	VMOVUPS constants<>+2176(SB), Y7
+	VMOVUPS constants<>+2272(SB), Y7
 	VORPS Y7, Y8, Y8
-	VMOVUPS constants<>+2624(SB), Y7
+	VMOVUPS constants<>+2752(SB), Y7
 	VSUBPD Y7, Y8, Y8
 	VMOVUPS constants<>+800(SB), Y7
-	VMOVUPS constants<>+3040(SB), Y3
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+3168(SB), Y3
+	VMOVUPS constants<>+2272(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5
-	VMOVUPS constants<>+3072(SB), Y7
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+3200(SB), Y7
+	VMOVUPS constants<>+2272(SB), Y2
 	VCMPPD $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPD Y5, Y3, Y3
-	VMOVUPS constants<>+3104(SB), Y5
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+3232(SB), Y5
+	VMOVUPS constants<>+2272(SB), Y2
 	VCMPPD $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPD Y3, Y7, Y7
-	VMOVUPS constants<>+3136(SB), Y3
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+3264(SB), Y3
+	VMOVUPS constants<>+2272(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5
-	VMOVUPS constants<>+3168(SB), Y7
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+3296(SB), Y7
+	VMOVUPS constants<>+2272(SB), Y2
 	VCMPPD $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPD Y5, Y3, Y3
-	VMOVUPS constants<>+3200(SB), Y5
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+3328(SB), Y5
+	VMOVUPS constants<>+2272(SB), Y2
 	VCMPPD $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPD Y3, Y7, Y7
-	VMOVUPS constants<>+3232(SB), Y3
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+3360(SB), Y3
+	VMOVUPS constants<>+2272(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5
-	VMOVUPS constants<>+3264(SB), Y7
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+3392(SB), Y7
+	VMOVUPS constants<>+2272(SB), Y2
 	VCMPPD $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPD Y5, Y3, Y3
-	VMOVUPS constants<>+3296(SB), Y5
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+3424(SB), Y5
+	VMOVUPS constants<>+2272(SB), Y2
 	VCMPPD $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPD Y3, Y7, Y7
-	VMOVUPS constants<>+3328(SB), Y3
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+3456(SB), Y3
+	VMOVUPS constants<>+2272(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5

@@ -68,134 +68,134 @@ DATA constants<>+480(SB)/8, $0x4140000041400000
 DATA constants<>+488(SB)/8, $0x4140000041400000
 DATA constants<>+496(SB)/8, $0x4140000041400000
 DATA constants<>+504(SB)/8, $0x4140000041400000
-DATA constants<>+512(SB)/8, $0x42f0000042f00000
-DATA constants<>+520(SB)/8, $0x42f0000042f00000
-DATA constants<>+528(SB)/8, $0x42f0000042f00000
-DATA constants<>+536(SB)/8, $0x42f0000042f00000
-DATA constants<>+544(SB)/8, $0x42f0000042f00000
-DATA constants<>+552(SB)/8, $0x42f0000042f00000
-DATA constants<>+560(SB)/8, $0x42f0000042f00000
-DATA constants<>+568(SB)/8, $0x42f0000042f00000
-DATA constants<>+576(SB)/8, $0x42b2000042b20000
-DATA constants<>+584(SB)/8, $0x42b2000042b20000
-DATA constants<>+592(SB)/8, $0x42b2000042b20000
-DATA constants<>+600(SB)/8, $0x42b2000042b20000
-DATA constants<>+608(SB)/8, $0x42b2000042b20000
-DATA constants<>+616(SB)/8, $0x42b2000042b20000
-DATA constants<>+624(SB)/8, $0x42b2000042b20000
-DATA constants<>+632(SB)/8, $0x42b2000042b20000
-DATA constants<>+640(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+648(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+656(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+664(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+672(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+680(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+688(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+696(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+704(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+712(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+720(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+728(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+736(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+744(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+752(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+760(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+768(SB)/8, $0xbf318000bf318000
-DATA constants<>+776(SB)/8, $0xbf318000bf318000
-DATA constants<>+784(SB)/8, $0xbf318000bf318000
-DATA constants<>+792(SB)/8, $0xbf318000bf318000
-DATA constants<>+800(SB)/8, $0xbf318000bf318000
-DATA constants<>+808(SB)/8, $0xbf318000bf318000
-DATA constants<>+816(SB)/8, $0xbf318000bf318000
-DATA constants<>+824(SB)/8, $0xbf318000bf318000
-DATA constants<>+832(SB)/8, $0x395e8083395e8083
-DATA constants<>+840(SB)/8, $0x395e8083395e8083
-DATA constants<>+848(SB)/8, $0x395e8083395e8083
-DATA constants<>+856(SB)/8, $0x395e8083395e8083
-DATA constants<>+864(SB)/8, $0x395e8083395e8083
-DATA constants<>+872(SB)/8, $0x395e8083395e8083
-DATA constants<>+880(SB)/8, $0x395e8083395e8083
-DATA constants<>+888(SB)/8, $0x395e8083395e8083
-DATA constants<>+896(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+904(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+912(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+920(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+928(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+936(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+944(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+952(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+960(SB)/8, $0x4b0000004b000000
-DATA constants<>+968(SB)/8, $0x4b0000004b000000
-DATA constants<>+976(SB)/8, $0x4b0000004b000000
-DATA constants<>+984(SB)/8, $0x4b0000004b000000
-DATA constants<>+992(SB)/8, $0x4b0000004b000000
-DATA constants<>+1000(SB)/8, $0x4b0000004b000000
-DATA constants<>+1008(SB)/8, $0x4b0000004b000000
-DATA constants<>+1016(SB)/8, $0x4b0000004b000000
-DATA constants<>+1024(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1032(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1040(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1048(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1056(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1064(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1072(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1080(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1088(SB)/8, $0x007fffff007fffff
-DATA constants<>+1096(SB)/8, $0x007fffff007fffff
-DATA constants<>+1104(SB)/8, $0x007fffff007fffff
-DATA constants<>+1112(SB)/8, $0x007fffff007fffff
-DATA constants<>+1120(SB)/8, $0x007fffff007fffff
-DATA constants<>+1128(SB)/8, $0x007fffff007fffff
-DATA constants<>+1136(SB)/8, $0x007fffff007fffff
-DATA constants<>+1144(SB)/8, $0x007fffff007fffff
-DATA constants<>+1152(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1160(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1168(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1176(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1184(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1192(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1200(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1208(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1216(SB)/8, $0x3f8000003f800000
-DATA constants<>+1224(SB)/8, $0x3f8000003f800000
-DATA constants<>+1232(SB)/8, $0x3f8000003f800000
-DATA constants<>+1240(SB)/8, $0x3f8000003f800000
-DATA constants<>+1248(SB)/8, $0x3f8000003f800000
-DATA constants<>+1256(SB)/8, $0x3f8000003f800000
-DATA constants<>+1264(SB)/8, $0x3f8000003f800000
-DATA constants<>+1272(SB)/8, $0x3f8000003f800000
-DATA constants<>+1280(SB)/8, $0x3e9249253e924925
-DATA constants<>+1288(SB)/8, $0x3e9249253e924925
-DATA constants<>+1296(SB)/8, $0x3e9249253e924925
-DATA constants<>+1304(SB)/8, $0x3e9249253e924925
-DATA constants<>+1312(SB)/8, $0x3e9249253e924925
-DATA constants<>+1320(SB)/8, $0x3e9249253e924925
-DATA constants<>+1328(SB)/8, $0x3e9249253e924925
-DATA constants<>+1336(SB)/8, $0x3e9249253e924925
-DATA constants<>+1344(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1352(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1360(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1368(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1376(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1384(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1392(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1400(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1408(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1416(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1424(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1432(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1440(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1448(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1456(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1464(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1472(SB)/8, $0x4000000040000000
-DATA constants<>+1480(SB)/8, $0x4000000040000000
-DATA constants<>+1488(SB)/8, $0x4000000040000000
-DATA constants<>+1496(SB)/8, $0x4000000040000000
-DATA constants<>+1504(SB)/8, $0x4000000040000000
-DATA constants<>+1512(SB)/8, $0x4000000040000000
-DATA constants<>+1520(SB)/8, $0x4000000040000000
-DATA constants<>+1528(SB)/8, $0x4000000040000000
+DATA constants<>+512(SB)/8, $0xc4160000c4160000
+DATA constants<>+520(SB)/8, $0xc4160000c4160000
+DATA constants<>+528(SB)/8, $0xc4160000c4160000
+DATA constants<>+536(SB)/8, $0xc4160000c4160000
+DATA constants<>+544(SB)/8, $0xc4160000c4160000
+DATA constants<>+552(SB)/8, $0xc4160000c4160000
+DATA constants<>+560(SB)/8, $0xc4160000c4160000
+DATA constants<>+568(SB)/8, $0xc4160000c4160000
+DATA constants<>+576(SB)/8, $0x4000000040000000
+DATA constants<>+584(SB)/8, $0x4000000040000000
+DATA constants<>+592(SB)/8, $0x4000000040000000
+DATA constants<>+600(SB)/8, $0x4000000040000000
+DATA constants<>+608(SB)/8, $0x4000000040000000
+DATA constants<>+616(SB)/8, $0x4000000040000000
+DATA constants<>+624(SB)/8, $0x4000000040000000
+DATA constants<>+632(SB)/8, $0x4000000040000000
+DATA constants<>+640(SB)/8, $0x42b2000042b20000
+DATA constants<>+648(SB)/8, $0x42b2000042b20000
+DATA constants<>+656(SB)/8, $0x42b2000042b20000
+DATA constants<>+664(SB)/8, $0x42b2000042b20000
+DATA constants<>+672(SB)/8, $0x42b2000042b20000
+DATA constants<>+680(SB)/8, $0x42b2000042b20000
+DATA constants<>+688(SB)/8, $0x42b2000042b20000
+DATA constants<>+696(SB)/8, $0x42b2000042b20000
+DATA constants<>+704(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+712(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+720(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+728(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+736(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+744(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+752(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+760(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+768(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+776(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+784(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+792(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+800(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+808(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+816(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+824(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+832(SB)/8, $0xbf318000bf318000
+DATA constants<>+840(SB)/8, $0xbf318000bf318000
+DATA constants<>+848(SB)/8, $0xbf318000bf318000
+DATA constants<>+856(SB)/8, $0xbf318000bf318000
+DATA constants<>+864(SB)/8, $0xbf318000bf318000
+DATA constants<>+872(SB)/8, $0xbf318000bf318000
+DATA constants<>+880(SB)/8, $0xbf318000bf318000
+DATA constants<>+888(SB)/8, $0xbf318000bf318000
+DATA constants<>+896(SB)/8, $0x395e8083395e8083
+DATA constants<>+904(SB)/8, $0x395e8083395e8083
+DATA constants<>+912(SB)/8, $0x395e8083395e8083
+DATA constants<>+920(SB)/8, $0x395e8083395e8083
+DATA constants<>+928(SB)/8, $0x395e8083395e8083
+DATA constants<>+936(SB)/8, $0x395e8083395e8083
+DATA constants<>+944(SB)/8, $0x395e8083395e8083
+DATA constants<>+952(SB)/8, $0x395e8083395e8083
+DATA constants<>+960(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+968(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+976(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+984(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+992(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1000(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1008(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1016(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1024(SB)/8, $0x4b0000004b000000
+DATA constants<>+1032(SB)/8, $0x4b0000004b000000
+DATA constants<>+1040(SB)/8, $0x4b0000004b000000
+DATA constants<>+1048(SB)/8, $0x4b0000004b000000
+DATA constants<>+1056(SB)/8, $0x4b0000004b000000
+DATA constants<>+1064(SB)/8, $0x4b0000004b000000
+DATA constants<>+1072(SB)/8, $0x4b0000004b000000
+DATA constants<>+1080(SB)/8, $0x4b0000004b000000
+DATA constants<>+1088(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1096(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1104(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1112(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1120(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1128(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1136(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1144(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1152(SB)/8, $0x007fffff007fffff
+DATA constants<>+1160(SB)/8, $0x007fffff007fffff
+DATA constants<>+1168(SB)/8, $0x007fffff007fffff
+DATA constants<>+1176(SB)/8, $0x007fffff007fffff
+DATA constants<>+1184(SB)/8, $0x007fffff007fffff
+DATA constants<>+1192(SB)/8, $0x007fffff007fffff
+DATA constants<>+1200(SB)/8, $0x007fffff007fffff
+DATA constants<>+1208(SB)/8, $0x007fffff007fffff
+DATA constants<>+1216(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1224(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1232(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1240(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1248(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1256(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1264(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1272(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1280(SB)/8, $0x3f8000003f800000
+DATA constants<>+1288(SB)/8, $0x3f8000003f800000
+DATA constants<>+1296(SB)/8, $0x3f8000003f800000
+DATA constants<>+1304(SB)/8, $0x3f8000003f800000
+DATA constants<>+1312(SB)/8, $0x3f8000003f800000
+DATA constants<>+1320(SB)/8, $0x3f8000003f800000
+DATA constants<>+1328(SB)/8, $0x3f8000003f800000
+DATA constants<>+1336(SB)/8, $0x3f8000003f800000
+DATA constants<>+1344(SB)/8, $0x3e9249253e924925
+DATA constants<>+1352(SB)/8, $0x3e9249253e924925
+DATA constants<>+1360(SB)/8, $0x3e9249253e924925
+DATA constants<>+1368(SB)/8, $0x3e9249253e924925
+DATA constants<>+1376(SB)/8, $0x3e9249253e924925
+DATA constants<>+1384(SB)/8, $0x3e9249253e924925
+DATA constants<>+1392(SB)/8, $0x3e9249253e924925
+DATA constants<>+1400(SB)/8, $0x3e9249253e924925
+DATA constants<>+1408(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1416(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1424(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1432(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1440(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1448(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1456(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1464(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1472(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1480(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1488(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1496(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1504(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1512(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1520(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1528(SB)/8, $0x3f2aaaab3f2aaaab
 DATA constants<>+1536(SB)/8, $0x3f3172183f317218
 DATA constants<>+1544(SB)/8, $0x3f3172183f317218
 DATA constants<>+1552(SB)/8, $0x3f3172183f317218
@@ -452,174 +452,174 @@ DATA constants<>+3552(SB)/8, $0x41244d8000000000
 DATA constants<>+3560(SB)/8, $0x41244d8000000000
 DATA constants<>+3568(SB)/8, $0x41244d8000000000
 DATA constants<>+3576(SB)/8, $0x41244d8000000000
-DATA constants<>+3584(SB)/8, $0x4086300000000000
-DATA constants<>+3592(SB)/8, $0x4086300000000000
-DATA constants<>+3600(SB)/8, $0x4086300000000000
-DATA constants<>+3608(SB)/8, $0x4086300000000000
-DATA constants<>+3616(SB)/8, $0x4086300000000000
-DATA constants<>+3624(SB)/8, $0x4086300000000000
-DATA constants<>+3632(SB)/8, $0x4086300000000000
-DATA constants<>+3640(SB)/8, $0x4086300000000000
-DATA constants<>+3648(SB)/8, $0xc086233333333333
-DATA constants<>+3656(SB)/8, $0xc086233333333333
-DATA constants<>+3664(SB)/8, $0xc086233333333333
-DATA constants<>+3672(SB)/8, $0xc086233333333333
-DATA constants<>+3680(SB)/8, $0xc086233333333333
-DATA constants<>+3688(SB)/8, $0xc086233333333333
-DATA constants<>+3696(SB)/8, $0xc086233333333333
-DATA constants<>+3704(SB)/8, $0xc086233333333333
-DATA constants<>+3712(SB)/8, $0x43380000000003fe
-DATA constants<>+3720(SB)/8, $0x43380000000003fe
-DATA constants<>+3728(SB)/8, $0x43380000000003fe
-DATA constants<>+3736(SB)/8, $0x43380000000003fe
-DATA constants<>+3744(SB)/8, $0x43380000000003fe
-DATA constants<>+3752(SB)/8, $0x43380000000003fe
-DATA constants<>+3760(SB)/8, $0x43380000000003fe
-DATA constants<>+3768(SB)/8, $0x43380000000003fe
-DATA constants<>+3776(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3784(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3792(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3800(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3808(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3816(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3824(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3832(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3840(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3848(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3856(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3864(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3872(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3880(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3888(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3896(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3904(SB)/8, $0x00095f619980c433
-DATA constants<>+3912(SB)/8, $0x00095f619980c433
-DATA constants<>+3920(SB)/8, $0x00095f619980c433
-DATA constants<>+3928(SB)/8, $0x00095f619980c433
-DATA constants<>+3936(SB)/8, $0x00095f619980c433
-DATA constants<>+3944(SB)/8, $0x00095f619980c433
-DATA constants<>+3952(SB)/8, $0x00095f619980c433
-DATA constants<>+3960(SB)/8, $0x00095f619980c433
-DATA constants<>+3968(SB)/8, $0x4330000000000000
-DATA constants<>+3976(SB)/8, $0x4330000000000000
-DATA constants<>+3984(SB)/8, $0x4330000000000000
-DATA constants<>+3992(SB)/8, $0x4330000000000000
-DATA constants<>+4000(SB)/8, $0x4330000000000000
-DATA constants<>+4008(SB)/8, $0x4330000000000000
-DATA constants<>+4016(SB)/8, $0x4330000000000000
-DATA constants<>+4024(SB)/8, $0x4330000000000000
-DATA constants<>+4032(SB)/8, $0x43300000000003ff
-DATA constants<>+4040(SB)/8, $0x43300000000003ff
-DATA constants<>+4048(SB)/8, $0x43300000000003ff
-DATA constants<>+4056(SB)/8, $0x43300000000003ff
-DATA constants<>+4064(SB)/8, $0x43300000000003ff
-DATA constants<>+4072(SB)/8, $0x43300000000003ff
-DATA constants<>+4080(SB)/8, $0x43300000000003ff
-DATA constants<>+4088(SB)/8, $0x43300000000003ff
-DATA constants<>+4096(SB)/8, $0x000fffffffffffff
-DATA constants<>+4104(SB)/8, $0x000fffffffffffff
-DATA constants<>+4112(SB)/8, $0x000fffffffffffff
-DATA constants<>+4120(SB)/8, $0x000fffffffffffff
-DATA constants<>+4128(SB)/8, $0x000fffffffffffff
-DATA constants<>+4136(SB)/8, $0x000fffffffffffff
-DATA constants<>+4144(SB)/8, $0x000fffffffffffff
-DATA constants<>+4152(SB)/8, $0x000fffffffffffff
-DATA constants<>+4160(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4168(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4176(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4184(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4192(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4200(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4208(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4216(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4224(SB)/8, $0x3ff0000000000000
-DATA constants<>+4232(SB)/8, $0x3ff0000000000000
-DATA constants<>+4240(SB)/8, $0x3ff0000000000000
-DATA constants<>+4248(SB)/8, $0x3ff0000000000000
-DATA constants<>+4256(SB)/8, $0x3ff0000000000000
-DATA constants<>+4264(SB)/8, $0x3ff0000000000000
-DATA constants<>+4272(SB)/8, $0x3ff0000000000000
-DATA constants<>+4280(SB)/8, $0x3ff0000000000000
-DATA constants<>+4288(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4296(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4304(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4312(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4320(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4328(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4336(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4344(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4352(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4360(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4368(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4376(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4384(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4392(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4400(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4408(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4416(SB)/8, $0x3fc1111111111111
-DATA constants<>+4424(SB)/8, $0x3fc1111111111111
-DATA constants<>+4432(SB)/8, $0x3fc1111111111111
-DATA constants<>+4440(SB)/8, $0x3fc1111111111111
-DATA constants<>+4448(SB)/8, $0x3fc1111111111111
-DATA constants<>+4456(SB)/8, $0x3fc1111111111111
-DATA constants<>+4464(SB)/8, $0x3fc1111111111111
-DATA constants<>+4472(SB)/8, $0x3fc1111111111111
-DATA constants<>+4480(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4488(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4496(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4504(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4512(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4520(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4528(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4536(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4544(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4552(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4560(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4568(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4576(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4584(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4592(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4600(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4608(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4616(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4624(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4632(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4640(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4648(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4656(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4664(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4672(SB)/8, $0x3fd2492492492492
-DATA constants<>+4680(SB)/8, $0x3fd2492492492492
-DATA constants<>+4688(SB)/8, $0x3fd2492492492492
-DATA constants<>+4696(SB)/8, $0x3fd2492492492492
-DATA constants<>+4704(SB)/8, $0x3fd2492492492492
-DATA constants<>+4712(SB)/8, $0x3fd2492492492492
-DATA constants<>+4720(SB)/8, $0x3fd2492492492492
-DATA constants<>+4728(SB)/8, $0x3fd2492492492492
-DATA constants<>+4736(SB)/8, $0x3fd999999999999a
-DATA constants<>+4744(SB)/8, $0x3fd999999999999a
-DATA constants<>+4752(SB)/8, $0x3fd999999999999a
-DATA constants<>+4760(SB)/8, $0x3fd999999999999a
-DATA constants<>+4768(SB)/8, $0x3fd999999999999a
-DATA constants<>+4776(SB)/8, $0x3fd999999999999a
-DATA constants<>+4784(SB)/8, $0x3fd999999999999a
-DATA constants<>+4792(SB)/8, $0x3fd999999999999a
-DATA constants<>+4800(SB)/8, $0x3fe5555555555555
-DATA constants<>+4808(SB)/8, $0x3fe5555555555555
-DATA constants<>+4816(SB)/8, $0x3fe5555555555555
-DATA constants<>+4824(SB)/8, $0x3fe5555555555555
-DATA constants<>+4832(SB)/8, $0x3fe5555555555555
-DATA constants<>+4840(SB)/8, $0x3fe5555555555555
-DATA constants<>+4848(SB)/8, $0x3fe5555555555555
-DATA constants<>+4856(SB)/8, $0x3fe5555555555555
-DATA constants<>+4864(SB)/8, $0x4000000000000000
-DATA constants<>+4872(SB)/8, $0x4000000000000000
-DATA constants<>+4880(SB)/8, $0x4000000000000000
-DATA constants<>+4888(SB)/8, $0x4000000000000000
-DATA constants<>+4896(SB)/8, $0x4000000000000000
-DATA constants<>+4904(SB)/8, $0x4000000000000000
-DATA constants<>+4912(SB)/8, $0x4000000000000000
-DATA constants<>+4920(SB)/8, $0x4000000000000000
+DATA constants<>+3584(SB)/8, $0x4000000000000000
+DATA constants<>+3592(SB)/8, $0x4000000000000000
+DATA constants<>+3600(SB)/8, $0x4000000000000000
+DATA constants<>+3608(SB)/8, $0x4000000000000000
+DATA constants<>+3616(SB)/8, $0x4000000000000000
+DATA constants<>+3624(SB)/8, $0x4000000000000000
+DATA constants<>+3632(SB)/8, $0x4000000000000000
+DATA constants<>+3640(SB)/8, $0x4000000000000000
+DATA constants<>+3648(SB)/8, $0x4086300000000000
+DATA constants<>+3656(SB)/8, $0x4086300000000000
+DATA constants<>+3664(SB)/8, $0x4086300000000000
+DATA constants<>+3672(SB)/8, $0x4086300000000000
+DATA constants<>+3680(SB)/8, $0x4086300000000000
+DATA constants<>+3688(SB)/8, $0x4086300000000000
+DATA constants<>+3696(SB)/8, $0x4086300000000000
+DATA constants<>+3704(SB)/8, $0x4086300000000000
+DATA constants<>+3712(SB)/8, $0xc086233333333333
+DATA constants<>+3720(SB)/8, $0xc086233333333333
+DATA constants<>+3728(SB)/8, $0xc086233333333333
+DATA constants<>+3736(SB)/8, $0xc086233333333333
+DATA constants<>+3744(SB)/8, $0xc086233333333333
+DATA constants<>+3752(SB)/8, $0xc086233333333333
+DATA constants<>+3760(SB)/8, $0xc086233333333333
+DATA constants<>+3768(SB)/8, $0xc086233333333333
+DATA constants<>+3776(SB)/8, $0x43380000000003fe
+DATA constants<>+3784(SB)/8, $0x43380000000003fe
+DATA constants<>+3792(SB)/8, $0x43380000000003fe
+DATA constants<>+3800(SB)/8, $0x43380000000003fe
+DATA constants<>+3808(SB)/8, $0x43380000000003fe
+DATA constants<>+3816(SB)/8, $0x43380000000003fe
+DATA constants<>+3824(SB)/8, $0x43380000000003fe
+DATA constants<>+3832(SB)/8, $0x43380000000003fe
+DATA constants<>+3840(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3848(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3856(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3864(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3872(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3880(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3888(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3896(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3904(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3912(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3920(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3928(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3936(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3944(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3952(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3960(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3968(SB)/8, $0x00095f619980c433
+DATA constants<>+3976(SB)/8, $0x00095f619980c433
+DATA constants<>+3984(SB)/8, $0x00095f619980c433
+DATA constants<>+3992(SB)/8, $0x00095f619980c433
+DATA constants<>+4000(SB)/8, $0x00095f619980c433
+DATA constants<>+4008(SB)/8, $0x00095f619980c433
+DATA constants<>+4016(SB)/8, $0x00095f619980c433
+DATA constants<>+4024(SB)/8, $0x00095f619980c433
+DATA constants<>+4032(SB)/8, $0x4330000000000000
+DATA constants<>+4040(SB)/8, $0x4330000000000000
+DATA constants<>+4048(SB)/8, $0x4330000000000000
+DATA constants<>+4056(SB)/8, $0x4330000000000000
+DATA constants<>+4064(SB)/8, $0x4330000000000000
+DATA constants<>+4072(SB)/8, $0x4330000000000000
+DATA constants<>+4080(SB)/8, $0x4330000000000000
+DATA constants<>+4088(SB)/8, $0x4330000000000000
+DATA constants<>+4096(SB)/8, $0x43300000000003ff
+DATA constants<>+4104(SB)/8, $0x43300000000003ff
+DATA constants<>+4112(SB)/8, $0x43300000000003ff
+DATA constants<>+4120(SB)/8, $0x43300000000003ff
+DATA constants<>+4128(SB)/8, $0x43300000000003ff
+DATA constants<>+4136(SB)/8, $0x43300000000003ff
+DATA constants<>+4144(SB)/8, $0x43300000000003ff
+DATA constants<>+4152(SB)/8, $0x43300000000003ff
+DATA constants<>+4160(SB)/8, $0x000fffffffffffff
+DATA constants<>+4168(SB)/8, $0x000fffffffffffff
+DATA constants<>+4176(SB)/8, $0x000fffffffffffff
+DATA constants<>+4184(SB)/8, $0x000fffffffffffff
+DATA constants<>+4192(SB)/8, $0x000fffffffffffff
+DATA constants<>+4200(SB)/8, $0x000fffffffffffff
+DATA constants<>+4208(SB)/8, $0x000fffffffffffff
+DATA constants<>+4216(SB)/8, $0x000fffffffffffff
+DATA constants<>+4224(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4232(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4240(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4248(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4256(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4264(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4272(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4280(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4288(SB)/8, $0x3ff0000000000000
+DATA constants<>+4296(SB)/8, $0x3ff0000000000000
+DATA constants<>+4304(SB)/8, $0x3ff0000000000000
+DATA constants<>+4312(SB)/8, $0x3ff0000000000000
+DATA constants<>+4320(SB)/8, $0x3ff0000000000000
+DATA constants<>+4328(SB)/8, $0x3ff0000000000000
+DATA constants<>+4336(SB)/8, $0x3ff0000000000000
+DATA constants<>+4344(SB)/8, $0x3ff0000000000000
+DATA constants<>+4352(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4360(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4368(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4376(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4384(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4392(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4400(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4408(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4416(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4424(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4432(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4440(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4448(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4456(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4464(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4472(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4480(SB)/8, $0x3fc1111111111111
+DATA constants<>+4488(SB)/8, $0x3fc1111111111111
+DATA constants<>+4496(SB)/8, $0x3fc1111111111111
+DATA constants<>+4504(SB)/8, $0x3fc1111111111111
+DATA constants<>+4512(SB)/8, $0x3fc1111111111111
+DATA constants<>+4520(SB)/8, $0x3fc1111111111111
+DATA constants<>+4528(SB)/8, $0x3fc1111111111111
+DATA constants<>+4536(SB)/8, $0x3fc1111111111111
+DATA constants<>+4544(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4552(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4560(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4568(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4576(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4584(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4592(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4600(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4608(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4616(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4624(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4632(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4640(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4648(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4656(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4664(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4672(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4680(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4688(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4696(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4704(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4712(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4720(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4728(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4736(SB)/8, $0x3fd2492492492492
+DATA constants<>+4744(SB)/8, $0x3fd2492492492492
+DATA constants<>+4752(SB)/8, $0x3fd2492492492492
+DATA constants<>+4760(SB)/8, $0x3fd2492492492492
+DATA constants<>+4768(SB)/8, $0x3fd2492492492492
+DATA constants<>+4776(SB)/8, $0x3fd2492492492492
+DATA constants<>+4784(SB)/8, $0x3fd2492492492492
+DATA constants<>+4792(SB)/8, $0x3fd2492492492492
+DATA constants<>+4800(SB)/8, $0x3fd999999999999a
+DATA constants<>+4808(SB)/8, $0x3fd999999999999a
+DATA constants<>+4816(SB)/8, $0x3fd999999999999a
+DATA constants<>+4824(SB)/8, $0x3fd999999999999a
+DATA constants<>+4832(SB)/8, $0x3fd999999999999a
+DATA constants<>+4840(SB)/8, $0x3fd999999999999a
+DATA constants<>+4848(SB)/8, $0x3fd999999999999a
+DATA constants<>+4856(SB)/8, $0x3fd999999999999a
+DATA constants<>+4864(SB)/8, $0x3fe5555555555555
+DATA constants<>+4872(SB)/8, $0x3fe5555555555555
+DATA constants<>+4880(SB)/8, $0x3fe5555555555555
+DATA constants<>+4888(SB)/8, $0x3fe5555555555555
+DATA constants<>+4896(SB)/8, $0x3fe5555555555555
+DATA constants<>+4904(SB)/8, $0x3fe5555555555555
+DATA constants<>+4912(SB)/8, $0x3fe5555555555555
+DATA constants<>+4920(SB)/8, $0x3fe5555555555555
 DATA constants<>+4928(SB)/8, $0x3fe62e42fefa39ef
 DATA constants<>+4936(SB)/8, $0x3fe62e42fefa39ef
 DATA constants<>+4944(SB)/8, $0x3fe62e42fefa39ef
@@ -5988,49 +5988,46 @@ strip1:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z8, Z8
 	VPSLLD $23, Z9, Z9
-	VMULPS Z0, Z0, Z12
-	VMULPS Z1, Z1, Z11
-	VMULPS Z2, Z2, Z10
-	VMULPS Z3, Z3, Z5
-	VMOVUPS constants<>+384(SB), Z4
-	VADDPS Z4, Z12, Z13
-	VADDPS Z4, Z11, Z14
-	VADDPS Z4, Z10, Z15
-	VADDPS Z4, Z5, Z16
-	VMULPS Z0, Z13, Z13
-	VMULPS Z1, Z14, Z14
-	VMULPS Z2, Z15, Z15
-	VMULPS Z3, Z16, Z16
-	VMOVUPS constants<>+448(SB), Z3
-	VMOVUPS constants<>+512(SB), Z2
-	VMOVAPS Z2, Z1
-	VFMADD231PS Z3, Z12, Z1
-	VMOVAPS Z2, Z0
-	VFMADD231PS Z3, Z11, Z0
-	VMOVAPS Z2, Z4
-	VFMADD231PS Z3, Z10, Z4
-	VMOVAPS Z2, Z17
-	VFMADD231PS Z3, Z5, Z17
-	VADDPS Z13, Z1, Z5
-	VADDPS Z14, Z0, Z10
-	VADDPS Z15, Z4, Z11
-	VADDPS Z16, Z17, Z12
-	VSUBPS Z13, Z1, Z1
-	VSUBPS Z14, Z0, Z0
-	VSUBPS Z15, Z4, Z4
-	VSUBPS Z16, Z17, Z17
-	VFMADD213PS Z1, Z5, Z6
-	VFMADD213PS Z0, Z10, Z7
-	VFMADD213PS Z4, Z11, Z8
-	VFMADD213PS Z17, Z12, Z9
-	VDIVPS Z6, Z1, Z1
-	VDIVPS Z7, Z0, Z0
-	VDIVPS Z8, Z4, Z4
-	VDIVPS Z9, Z17, Z17
-	VMOVUPS Z1, 0(AX)(CX*1)
-	VMOVUPS Z0, 64(AX)(CX*1)
-	VMOVUPS Z4, 128(AX)(CX*1)
-	VMOVUPS Z17, 192(AX)(CX*1)
+	VMOVUPS constants<>+384(SB), Z12
+	VMOVAPS Z12, Z11
+	VFMADD231PS Z0, Z0, Z11
+	VMOVAPS Z12, Z10
+	VFMADD231PS Z1, Z1, Z10
+	VMOVAPS Z12, Z5
+	VFMADD231PS Z2, Z2, Z5
+	VMOVAPS Z12, Z4
+	VFMADD231PS Z3, Z3, Z4
+	VMULPS Z11, Z0, Z0
+	VMULPS Z10, Z1, Z1
+	VMULPS Z5, Z2, Z2
+	VMULPS Z4, Z3, Z3
+	VMOVUPS constants<>+448(SB), Z12
+	VMOVUPS constants<>+512(SB), Z13
+	VFMADD213PS Z13, Z12, Z11
+	VFMADD213PS Z13, Z12, Z10
+	VFMADD213PS Z13, Z12, Z5
+	VFMADD213PS Z13, Z12, Z4
+	VSUBPS Z0, Z11, Z11
+	VSUBPS Z1, Z10, Z10
+	VSUBPS Z2, Z5, Z5
+	VSUBPS Z3, Z4, Z4
+	VMOVUPS constants<>+576(SB), Z12
+	VFMADD213PS Z11, Z12, Z0
+	VFMADD213PS Z10, Z12, Z1
+	VFMADD213PS Z5, Z12, Z2
+	VFMADD213PS Z4, Z12, Z3
+	VFMADD213PS Z11, Z0, Z6
+	VFMADD213PS Z10, Z1, Z7
+	VFMADD213PS Z5, Z2, Z8
+	VFMADD213PS Z4, Z3, Z9
+	VDIVPS Z6, Z11, Z11
+	VDIVPS Z7, Z10, Z10
+	VDIVPS Z8, Z5, Z5
+	VDIVPS Z9, Z4, Z4
+	VMOVUPS Z11, 0(AX)(CX*1)
+	VMOVUPS Z10, 64(AX)(CX*1)
+	VMOVUPS Z5, 128(AX)(CX*1)
+	VMOVUPS Z4, 192(AX)(CX*1)
 	ADDQ $256, CX
 	JMP strip1
 past2:
@@ -6039,32 +6036,32 @@ strip3:
 	ADDQ $64, DX
 	CMPQ DX, cols+16(FP)
 	JGT past4
-	VMOVUPS 0(BX)(CX*1), Z17
-	VMOVUPS constants<>+0(SB), Z4
-	VMULPS Z4, Z17, Z17
-	VMOVUPS constants<>+64(SB), Z4
-	VMOVUPS constants<>+128(SB), Z0
-	VMAXPS Z17, Z0, Z0
-	VMINPS Z0, Z4, Z4
-	VMOVUPS constants<>+192(SB), Z0
-	VMOVUPS constants<>+256(SB), Z17
-	VFMADD231PS Z0, Z4, Z17
-	VMOVUPS constants<>+256(SB), Z0
-	VSUBPS Z0, Z17, Z0
-	VMOVUPS constants<>+320(SB), Z1
-	VFMADD231PS Z1, Z0, Z4
-	VPSLLD $23, Z17, Z17
-	VMULPS Z4, Z4, Z0
-	VMOVUPS constants<>+384(SB), Z1
-	VADDPS Z1, Z0, Z1
-	VMULPS Z4, Z1, Z1
-	VMOVUPS constants<>+448(SB), Z4
+	VMOVUPS 0(BX)(CX*1), Z4
+	VMOVUPS constants<>+0(SB), Z5
+	VMULPS Z5, Z4, Z4
+	VMOVUPS constants<>+64(SB), Z5
+	VMOVUPS constants<>+128(SB), Z10
+	VMAXPS Z4, Z10, Z10
+	VMINPS Z10, Z5, Z5
+	VMOVUPS constants<>+192(SB), Z10
+	VMOVUPS constants<>+256(SB), Z4
+	VFMADD231PS Z10, Z5, Z4
+	VMOVUPS constants<>+256(SB), Z10
+	VSUBPS Z10, Z4, Z10
+	VMOVUPS constants<>+320(SB), Z11
+	VFMADD231PS Z11, Z10, Z5
+	VPSLLD $23, Z4, Z4
+	VMOVUPS constants<>+384(SB), Z10
+	VFMADD231PS Z5, Z5, Z10
+	VMULPS Z10, Z5, Z5
+	VMOVUPS constants<>+448(SB), Z11
 	VMOVUPS constants<>+512(SB), Z9
-	VFMADD231PS Z4, Z0, Z9
-	VADDPS Z1, Z9, Z0
-	VSUBPS Z1, Z9, Z9
-	VFMADD213PS Z9, Z0, Z17
-	VDIVPS Z17, Z9, Z9
+	VFMADD231PS Z11, Z10, Z9
+	VSUBPS Z5, Z9, Z9
+	VMOVUPS constants<>+576(SB), Z11
+	VFMADD213PS Z9, Z11, Z5
+	VFMADD213PS Z9, Z5, Z4
+	VDIVPS Z4, Z9, Z9
 	VMOVUPS Z9, 0(AX)(CX*1)
 	ADDQ $64, CX
 	JMP strip3
@@ -6088,8 +6085,8 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+576(SB), Z4
-	VMOVUPS constants<>+640(SB), Z5
+	VMOVUPS constants<>+640(SB), Z4
+	VMOVUPS constants<>+704(SB), Z5
 	VMAXPS Z0, Z5, Z0
 	VMAXPS Z1, Z5, Z1
 	VMAXPS Z2, Z5, Z2
@@ -6099,7 +6096,7 @@ strip1:
 	VMINPS Z2, Z4, Z2
 	VMINPS Z3, Z4, Z3
 	VMOVUPS constants<>+192(SB), Z4
-	VMOVUPS constants<>+704(SB), Z5
+	VMOVUPS constants<>+768(SB), Z5
 	VMOVAPS Z5, Z6
 	VFMADD231PS Z4, Z0, Z6
 	VMOVAPS Z5, Z7
@@ -6108,17 +6105,17 @@ strip1:
 	VFMADD231PS Z4, Z2, Z8
 	VMOVAPS Z5, Z9
 	VFMADD231PS Z4, Z3, Z9
-	VMOVUPS constants<>+704(SB), Z4
+	VMOVUPS constants<>+768(SB), Z4
 	VSUBPS Z4, Z6, Z5
 	VSUBPS Z4, Z7, Z10
 	VSUBPS Z4, Z8, Z11
 	VSUBPS Z4, Z9, Z12
-	VMOVUPS constants<>+768(SB), Z4
+	VMOVUPS constants<>+832(SB), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z10, Z1
 	VFMADD231PS Z4, Z11, Z2
 	VFMADD231PS Z4, Z12, Z3
-	VMOVUPS constants<>+832(SB), Z4
+	VMOVUPS constants<>+896(SB), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z10, Z1
 	VFMADD231PS Z4, Z11, Z2
@@ -6127,53 +6124,50 @@ strip1:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z8, Z8
 	VPSLLD $23, Z9, Z9
-	VMULPS Z0, Z0, Z12
-	VMULPS Z1, Z1, Z11
-	VMULPS Z2, Z2, Z10
-	VMULPS Z3, Z3, Z5
-	VMOVUPS constants<>+384(SB), Z4
-	VADDPS Z4, Z12, Z13
-	VADDPS Z4, Z11, Z14
-	VADDPS Z4, Z10, Z15
-	VADDPS Z4, Z5, Z16
-	VMULPS Z0, Z13, Z13
-	VMULPS Z1, Z14, Z14
-	VMULPS Z2, Z15, Z15
-	VMULPS Z3, Z16, Z16
-	VMOVUPS constants<>+448(SB), Z3
-	VMOVUPS constants<>+512(SB), Z2
-	VMOVAPS Z2, Z1
-	VFMADD231PS Z3, Z12, Z1
-	VMOVAPS Z2, Z0
-	VFMADD231PS Z3, Z11, Z0
-	VMOVAPS Z2, Z4
-	VFMADD231PS Z3, Z10, Z4
-	VMOVAPS Z2, Z17
-	VFMADD231PS Z3, Z5, Z17
-	VADDPS Z13, Z1, Z5
-	VADDPS Z14, Z0, Z10
-	VADDPS Z15, Z4, Z11
-	VADDPS Z16, Z17, Z12
-	VSUBPS Z13, Z1, Z1
-	VSUBPS Z14, Z0, Z0
-	VSUBPS Z15, Z4, Z4
-	VSUBPS Z16, Z17, Z17
-	VDIVPS Z1, Z5, Z5
-	VDIVPS Z0, Z10, Z10
-	VDIVPS Z4, Z11, Z11
-	VDIVPS Z17, Z12, Z12
-	VADDPS Z5, Z5, Z17
-	VADDPS Z10, Z10, Z4
-	VADDPS Z11, Z11, Z0
-	VADDPS Z12, Z12, Z1
-	VMULPS Z6, Z17, Z17
-	VMULPS Z7, Z4, Z4
-	VMULPS Z8, Z0, Z0
-	VMULPS Z9, Z1, Z1
-	VMOVUPS Z17, 0(AX)(CX*1)
-	VMOVUPS Z4, 64(AX)(CX*1)
-	VMOVUPS Z0, 128(AX)(CX*1)
-	VMOVUPS Z1, 192(AX)(CX*1)
+	VMOVUPS constants<>+384(SB), Z12
+	VMOVAPS Z12, Z11
+	VFMADD231PS Z0, Z0, Z11
+	VMOVAPS Z12, Z10
+	VFMADD231PS Z1, Z1, Z10
+	VMOVAPS Z12, Z5
+	VFMADD231PS Z2, Z2, Z5
+	VMOVAPS Z12, Z4
+	VFMADD231PS Z3, Z3, Z4
+	VMULPS Z11, Z0, Z0
+	VMULPS Z10, Z1, Z1
+	VMULPS Z5, Z2, Z2
+	VMULPS Z4, Z3, Z3
+	VMOVUPS constants<>+448(SB), Z12
+	VMOVUPS constants<>+512(SB), Z13
+	VFMADD213PS Z13, Z12, Z11
+	VFMADD213PS Z13, Z12, Z10
+	VFMADD213PS Z13, Z12, Z5
+	VFMADD213PS Z13, Z12, Z4
+	VSUBPS Z0, Z11, Z11
+	VSUBPS Z1, Z10, Z10
+	VSUBPS Z2, Z5, Z5
+	VSUBPS Z3, Z4, Z4
+	VMOVUPS constants<>+576(SB), Z12
+	VFMADD213PS Z11, Z12, Z0
+	VFMADD213PS Z10, Z12, Z1
+	VFMADD213PS Z5, Z12, Z2
+	VFMADD213PS Z4, Z12, Z3
+	VDIVPS Z11, Z0, Z0
+	VDIVPS Z10, Z1, Z1
+	VDIVPS Z5, Z2, Z2
+	VDIVPS Z4, Z3, Z3
+	VADDPS Z0, Z0, Z4
+	VADDPS Z1, Z1, Z5
+	VADDPS Z2, Z2, Z10
+	VADDPS Z3, Z3, Z11
+	VMULPS Z6, Z4, Z4
+	VMULPS Z7, Z5, Z5
+	VMULPS Z8, Z10, Z10
+	VMULPS Z9, Z11, Z11
+	VMOVUPS Z4, 0(AX)(CX*1)
+	VMOVUPS Z5, 64(AX)(CX*1)
+	VMOVUPS Z10, 128(AX)(CX*1)
+	VMOVUPS Z11, 192(AX)(CX*1)
 	ADDQ $256, CX
 	JMP strip1
 past2:
@@ -6182,33 +6176,33 @@ strip3:
 	ADDQ $64, DX
 	CMPQ DX, cols+16(FP)
 	JGT past4
-	VMOVUPS 0(BX)(CX*1), Z1
-	VMOVUPS constants<>+576(SB), Z0
-	VMOVUPS constants<>+640(SB), Z4
-	VMAXPS Z1, Z4, Z4
-	VMINPS Z4, Z0, Z0
-	VMOVUPS constants<>+192(SB), Z4
-	VMOVUPS constants<>+704(SB), Z1
-	VFMADD231PS Z4, Z0, Z1
-	VMOVUPS constants<>+704(SB), Z4
-	VSUBPS Z4, Z1, Z4
-	VMOVUPS constants<>+768(SB), Z17
-	VFMADD231PS Z17, Z4, Z0
-	VMOVUPS constants<>+832(SB), Z17
-	VFMADD231PS Z17, Z4, Z0
-	VPSLLD $23, Z1, Z1
-	VMULPS Z0, Z0, Z4
-	VMOVUPS constants<>+384(SB), Z17
-	VADDPS Z17, Z4, Z17
-	VMULPS Z0, Z17, Z17
-	VMOVUPS constants<>+448(SB), Z0
+	VMOVUPS 0(BX)(CX*1), Z11
+	VMOVUPS constants<>+640(SB), Z10
+	VMOVUPS constants<>+704(SB), Z5
+	VMAXPS Z11, Z5, Z5
+	VMINPS Z5, Z10, Z10
+	VMOVUPS constants<>+192(SB), Z5
+	VMOVUPS constants<>+768(SB), Z11
+	VFMADD231PS Z5, Z10, Z11
+	VMOVUPS constants<>+768(SB), Z5
+	VSUBPS Z5, Z11, Z5
+	VMOVUPS constants<>+832(SB), Z4
+	VFMADD231PS Z4, Z5, Z10
+	VMOVUPS constants<>+896(SB), Z4
+	VFMADD231PS Z4, Z5, Z10
+	VPSLLD $23, Z11, Z11
+	VMOVUPS constants<>+384(SB), Z5
+	VFMADD231PS Z10, Z10, Z5
+	VMULPS Z5, Z10, Z10
+	VMOVUPS constants<>+448(SB), Z4
 	VMOVUPS constants<>+512(SB), Z9
-	VFMADD231PS Z0, Z4, Z9
-	VADDPS Z17, Z9, Z4
-	VSUBPS Z17, Z9, Z9
-	VDIVPS Z9, Z4, Z4
-	VADDPS Z4, Z4, Z9
-	VMULPS Z1, Z9, Z9
+	VFMADD231PS Z4, Z5, Z9
+	VSUBPS Z10, Z9, Z9
+	VMOVUPS constants<>+576(SB), Z4
+	VFMADD213PS Z9, Z4, Z10
+	VDIVPS Z9, Z10, Z10
+	VADDPS Z10, Z10, Z9
+	VMULPS Z11, Z9, Z9
 	VMOVUPS Z9, 0(AX)(CX*1)
 	ADDQ $64, CX
 	JMP strip3
@@ -6232,7 +6226,7 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+896(SB), Z4
+	VMOVUPS constants<>+960(SB), Z4
 	VPADDD Z4, Z0, Z0
 	VPADDD Z4, Z1, Z1
 	VPADDD Z4, Z2, Z2
@@ -6241,32 +6235,32 @@ strip1:
 	VPSRLD $23, Z1, Z5
 	VPSRLD $23, Z2, Z6
 	VPSRLD $23, Z3, Z7
-	VMOVUPS constants<>+960(SB), Z8
+	VMOVUPS constants<>+1024(SB), Z8
 	VORPS Z8, Z4, Z4
 	VORPS Z8, Z5, Z5
 	VORPS Z8, Z6, Z6
 	VORPS Z8, Z7, Z7
-	VMOVUPS constants<>+1024(SB), Z8
+	VMOVUPS constants<>+1088(SB), Z8
 	VSUBPS Z8, Z4, Z4
 	VSUBPS Z8, Z5, Z5
 	VSUBPS Z8, Z6, Z6
 	VSUBPS Z8, Z7, Z7
-	VMOVUPS constants<>+1088(SB), Z8
+	VMOVUPS constants<>+1152(SB), Z8
 	VANDPS Z8, Z0, Z0
 	VANDPS Z8, Z1, Z1
 	VANDPS Z8, Z2, Z2
 	VANDPS Z8, Z3, Z3
-	VMOVUPS constants<>+1152(SB), Z8
+	VMOVUPS constants<>+1216(SB), Z8
 	VPADDD Z8, Z0, Z0
 	VPADDD Z8, Z1, Z1
 	VPADDD Z8, Z2, Z2
 	VPADDD Z8, Z3, Z3
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VSUBPS Z8, Z0, Z9
 	VSUBPS Z8, Z1, Z10
 	VSUBPS Z8, Z2, Z11
 	VSUBPS Z8, Z3, Z12
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VADDPS Z8, Z0, Z0
 	VADDPS Z8, Z1, Z1
 	VADDPS Z8, Z2, Z2
@@ -6279,8 +6273,8 @@ strip1:
 	VMULPS Z10, Z10, Z2
 	VMULPS Z11, Z11, Z1
 	VMULPS Z12, Z12, Z0
-	VMOVUPS constants<>+1280(SB), Z8
-	VMOVUPS constants<>+1344(SB), Z13
+	VMOVUPS constants<>+1344(SB), Z8
+	VMOVUPS constants<>+1408(SB), Z13
 	VMOVAPS Z13, Z14
 	VFMADD231PS Z8, Z3, Z14
 	VMOVAPS Z13, Z15
@@ -6289,12 +6283,12 @@ strip1:
 	VFMADD231PS Z8, Z1, Z16
 	VMOVAPS Z13, Z17
 	VFMADD231PS Z8, Z0, Z17
-	VMOVUPS constants<>+1408(SB), Z8
+	VMOVUPS constants<>+1472(SB), Z8
 	VFMADD213PS Z8, Z3, Z14
 	VFMADD213PS Z8, Z2, Z15
 	VFMADD213PS Z8, Z1, Z16
 	VFMADD213PS Z8, Z0, Z17
-	VMOVUPS constants<>+1472(SB), Z8
+	VMOVUPS constants<>+576(SB), Z8
 	VFMADD213PS Z8, Z3, Z14
 	VFMADD213PS Z8, Z2, Z15
 	VFMADD213PS Z8, Z1, Z16
@@ -6321,29 +6315,29 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z17
-	VMOVUPS constants<>+896(SB), Z16
+	VMOVUPS constants<>+960(SB), Z16
 	VPADDD Z16, Z17, Z17
 	VPSRLD $23, Z17, Z16
-	VMOVUPS constants<>+960(SB), Z15
-	VORPS Z15, Z16, Z16
 	VMOVUPS constants<>+1024(SB), Z15
-	VSUBPS Z15, Z16, Z16
+	VORPS Z15, Z16, Z16
 	VMOVUPS constants<>+1088(SB), Z15
-	VANDPS Z15, Z17, Z17
+	VSUBPS Z15, Z16, Z16
 	VMOVUPS constants<>+1152(SB), Z15
-	VPADDD Z15, Z17, Z17
+	VANDPS Z15, Z17, Z17
 	VMOVUPS constants<>+1216(SB), Z15
+	VPADDD Z15, Z17, Z17
+	VMOVUPS constants<>+1280(SB), Z15
 	VSUBPS Z15, Z17, Z15
-	VMOVUPS constants<>+1216(SB), Z14
+	VMOVUPS constants<>+1280(SB), Z14
 	VADDPS Z14, Z17, Z17
 	VDIVPS Z17, Z15, Z15
 	VMULPS Z15, Z15, Z17
-	VMOVUPS constants<>+1280(SB), Z14
-	VMOVUPS constants<>+1344(SB), Z12
+	VMOVUPS constants<>+1344(SB), Z14
+	VMOVUPS constants<>+1408(SB), Z12
 	VFMADD231PS Z14, Z17, Z12
-	VMOVUPS constants<>+1408(SB), Z14
+	VMOVUPS constants<>+1472(SB), Z14
 	VFMADD231PS Z17, Z12, Z14
-	VMOVUPS constants<>+1472(SB), Z12
+	VMOVUPS constants<>+576(SB), Z12
 	VFMADD231PS Z17, Z14, Z12
 	VMULPS Z15, Z12, Z12
 	VMOVUPS constants<>+1536(SB), Z15
@@ -6641,67 +6635,64 @@ skip3:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z6, Z6
 	VPSLLD $23, Z11, Z11
-	VMULPS Z2, Z2, Z14
-	VMULPS Z3, Z3, Z13
-	VMULPS Z4, Z4, Z12
-	VMULPS Z5, Z5, Z9
-	VMOVUPS constants<>+384(SB), Z10
-	VADDPS Z10, Z14, Z15
-	VADDPS Z10, Z13, Z16
-	VADDPS Z10, Z12, Z17
-	VADDPS Z10, Z9, Z18
-	VMULPS Z2, Z15, Z15
-	VMULPS Z3, Z16, Z16
-	VMULPS Z4, Z17, Z17
-	VMULPS Z5, Z18, Z18
-	VMOVUPS constants<>+448(SB), Z5
-	VMOVUPS constants<>+512(SB), Z4
-	VMOVAPS Z4, Z3
-	VFMADD231PS Z5, Z14, Z3
-	VMOVAPS Z4, Z2
-	VFMADD231PS Z5, Z13, Z2
-	VMOVAPS Z4, Z10
-	VFMADD231PS Z5, Z12, Z10
-	VMOVAPS Z4, Z19
-	VFMADD231PS Z5, Z9, Z19
-	VADDPS Z15, Z3, Z9
-	VADDPS Z16, Z2, Z12
-	VADDPS Z17, Z10, Z13
-	VADDPS Z18, Z19, Z14
-	VSUBPS Z15, Z3, Z3
-	VSUBPS Z16, Z2, Z2
-	VSUBPS Z17, Z10, Z10
-	VSUBPS Z18, Z19, Z19
-	VFMADD213PS Z3, Z9, Z8
-	VFMADD213PS Z2, Z12, Z7
-	VFMADD213PS Z10, Z13, Z6
-	VFMADD213PS Z19, Z14, Z11
-	VDIVPS Z8, Z3, Z3
-	VDIVPS Z7, Z2, Z2
-	VDIVPS Z6, Z10, Z10
-	VDIVPS Z11, Z19, Z19
+	VMOVUPS constants<>+384(SB), Z14
+	VMOVAPS Z14, Z13
+	VFMADD231PS Z2, Z2, Z13
+	VMOVAPS Z14, Z12
+	VFMADD231PS Z3, Z3, Z12
+	VMOVAPS Z14, Z9
+	VFMADD231PS Z4, Z4, Z9
+	VMOVAPS Z14, Z10
+	VFMADD231PS Z5, Z5, Z10
+	VMULPS Z13, Z2, Z2
+	VMULPS Z12, Z3, Z3
+	VMULPS Z9, Z4, Z4
+	VMULPS Z10, Z5, Z5
+	VMOVUPS constants<>+448(SB), Z14
+	VMOVUPS constants<>+512(SB), Z15
+	VFMADD213PS Z15, Z14, Z13
+	VFMADD213PS Z15, Z14, Z12
+	VFMADD213PS Z15, Z14, Z9
+	VFMADD213PS Z15, Z14, Z10
+	VSUBPS Z2, Z13, Z13
+	VSUBPS Z3, Z12, Z12
+	VSUBPS Z4, Z9, Z9
+	VSUBPS Z5, Z10, Z10
+	VMOVUPS constants<>+576(SB), Z14
+	VFMADD213PS Z13, Z14, Z2
+	VFMADD213PS Z12, Z14, Z3
+	VFMADD213PS Z9, Z14, Z4
+	VFMADD213PS Z10, Z14, Z5
+	VFMADD213PS Z13, Z2, Z8
+	VFMADD213PS Z12, Z3, Z7
+	VFMADD213PS Z9, Z4, Z6
+	VFMADD213PS Z10, Z5, Z11
+	VDIVPS Z8, Z13, Z13
+	VDIVPS Z7, Z12, Z12
+	VDIVPS Z6, Z9, Z9
+	VDIVPS Z11, Z10, Z10
 	VBROADCASTSS 4(CX), Z11
-	VSUBPS Z11, Z3, Z3
-	VSUBPS Z11, Z2, Z2
+	VSUBPS Z11, Z13, Z13
+	VSUBPS Z11, Z12, Z12
+	VSUBPS Z11, Z9, Z9
 	VSUBPS Z11, Z10, Z10
-	VSUBPS Z11, Z19, Z19
 	VBROADCASTSS 8(CX), Z11
-	VMULPS Z11, Z3, Z3
-	VMULPS Z11, Z2, Z2
+	VMULPS Z11, Z13, Z13
+	VMULPS Z11, Z12, Z12
+	VMULPS Z11, Z9, Z9
 	VMULPS Z11, Z10, Z10
-	VMULPS Z11, Z19, Z19
 	VMOVUPS 0(SI)(R8*1), Z11
 	VMOVUPS 64(SI)(R8*1), Z6
 	VMOVUPS 128(SI)(R8*1), Z7
 	VMOVUPS 192(SI)(R8*1), Z8
-	VMULPS Z11, Z3, Z3
-	VMULPS Z6, Z2, Z2
-	VMULPS Z7, Z10, Z10
-	VMULPS Z8, Z19, Z19
-	VMOVUPS Z3, 0(AX)(R8*1)
-	VMOVUPS Z2, 64(AX)(R8*1)
-	VMOVUPS Z10, 128(AX)(R8*1)
-	VMOVUPS Z19, 192(AX)(R8*1)
+	VMULPS Z11, Z13, Z13
+	VMULPS Z6, Z12, Z12
+	VMULPS Z7, Z9, Z9
+	VMULPS Z8, Z10, Z10
+	VMOVUPS Z13, 0(AX)(R8*1)
+	VMOVUPS Z12, 64(AX)(R8*1)
+	VMOVUPS Z9, 128(AX)(R8*1)
+	VMOVUPS Z10, 192(AX)(R8*1)
 	ADDQ $256, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
@@ -6813,72 +6804,69 @@ skip3:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z6, Z6
 	VPSLLD $23, Z11, Z11
-	VMULPS Z2, Z2, Z14
-	VMULPS Z3, Z3, Z13
-	VMULPS Z4, Z4, Z12
-	VMULPS Z5, Z5, Z9
-	VMOVUPS constants<>+384(SB), Z10
-	VADDPS Z10, Z14, Z15
-	VADDPS Z10, Z13, Z16
-	VADDPS Z10, Z12, Z17
-	VADDPS Z10, Z9, Z18
-	VMULPS Z2, Z15, Z15
-	VMULPS Z3, Z16, Z16
-	VMULPS Z4, Z17, Z17
-	VMULPS Z5, Z18, Z18
-	VMOVUPS constants<>+448(SB), Z5
-	VMOVUPS constants<>+512(SB), Z4
-	VMOVAPS Z4, Z3
-	VFMADD231PS Z5, Z14, Z3
-	VMOVAPS Z4, Z2
-	VFMADD231PS Z5, Z13, Z2
-	VMOVAPS Z4, Z10
-	VFMADD231PS Z5, Z12, Z10
-	VMOVAPS Z4, Z19
-	VFMADD231PS Z5, Z9, Z19
-	VADDPS Z15, Z3, Z9
-	VADDPS Z16, Z2, Z12
-	VADDPS Z17, Z10, Z13
-	VADDPS Z18, Z19, Z14
-	VSUBPS Z15, Z3, Z3
-	VSUBPS Z16, Z2, Z2
-	VSUBPS Z17, Z10, Z10
-	VSUBPS Z18, Z19, Z19
-	VFMADD213PS Z3, Z9, Z8
-	VFMADD213PS Z2, Z12, Z7
-	VFMADD213PS Z10, Z13, Z6
-	VFMADD213PS Z19, Z14, Z11
-	VDIVPS Z8, Z3, Z3
-	VDIVPS Z7, Z2, Z2
-	VDIVPS Z6, Z10, Z10
-	VDIVPS Z11, Z19, Z19
+	VMOVUPS constants<>+384(SB), Z14
+	VMOVAPS Z14, Z13
+	VFMADD231PS Z2, Z2, Z13
+	VMOVAPS Z14, Z12
+	VFMADD231PS Z3, Z3, Z12
+	VMOVAPS Z14, Z9
+	VFMADD231PS Z4, Z4, Z9
+	VMOVAPS Z14, Z10
+	VFMADD231PS Z5, Z5, Z10
+	VMULPS Z13, Z2, Z2
+	VMULPS Z12, Z3, Z3
+	VMULPS Z9, Z4, Z4
+	VMULPS Z10, Z5, Z5
+	VMOVUPS constants<>+448(SB), Z14
+	VMOVUPS constants<>+512(SB), Z15
+	VFMADD213PS Z15, Z14, Z13
+	VFMADD213PS Z15, Z14, Z12
+	VFMADD213PS Z15, Z14, Z9
+	VFMADD213PS Z15, Z14, Z10
+	VSUBPS Z2, Z13, Z13
+	VSUBPS Z3, Z12, Z12
+	VSUBPS Z4, Z9, Z9
+	VSUBPS Z5, Z10, Z10
+	VMOVUPS constants<>+576(SB), Z14
+	VFMADD213PS Z13, Z14, Z2
+	VFMADD213PS Z12, Z14, Z3
+	VFMADD213PS Z9, Z14, Z4
+	VFMADD213PS Z10, Z14, Z5
+	VFMADD213PS Z13, Z2, Z8
+	VFMADD213PS Z12, Z3, Z7
+	VFMADD213PS Z9, Z4, Z6
+	VFMADD213PS Z10, Z5, Z11
+	VDIVPS Z8, Z13, Z13
+	VDIVPS Z7, Z12, Z12
+	VDIVPS Z6, Z9, Z9
+	VDIVPS Z11, Z10, Z10
 	VBROADCASTSS 4(CX), Z11
-	VSUBPS Z11, Z3, Z3
-	VSUBPS Z11, Z2, Z2
+	VSUBPS Z11, Z13, Z13
+	VSUBPS Z11, Z12, Z12
+	VSUBPS Z11, Z9, Z9
 	VSUBPS Z11, Z10, Z10
-	VSUBPS Z11, Z19, Z19
 	VBROADCASTSS 8(CX), Z11
-	VMULPS Z11, Z3, Z3
-	VMULPS Z11, Z2, Z2
+	VMULPS Z11, Z13, Z13
+	VMULPS Z11, Z12, Z12
+	VMULPS Z11, Z9, Z9
 	VMULPS Z11, Z10, Z10
-	VMULPS Z11, Z19, Z19
 	VMOVUPS 0(DI)(R8*1), Z11
 	VMOVUPS 64(DI)(R8*1), Z6
 	VMOVUPS 128(DI)(R8*1), Z7
 	VMOVUPS 192(DI)(R8*1), Z8
 	KMOVW 0(R9), K1
-	VMULPS.Z Z11, Z3, K1, Z3
+	VMULPS.Z Z11, Z13, K1, Z13
 	KMOVW 2(R9), K2
-	VMULPS.Z Z6, Z2, K2, Z2
+	VMULPS.Z Z6, Z12, K2, Z12
 	KMOVW 4(R9), K3
-	VMULPS.Z Z7, Z10, K3, Z10
+	VMULPS.Z Z7, Z9, K3, Z9
 	KMOVW 6(R9), K4
-	VMULPS.Z Z8, Z19, K4, Z19
+	VMULPS.Z Z8, Z10, K4, Z10
 	ADDQ $8, R9
-	VMOVUPS Z3, 0(AX)(R8*1)
-	VMOVUPS Z2, 64(AX)(R8*1)
-	VMOVUPS Z10, 128(AX)(R8*1)
-	VMOVUPS Z19, 192(AX)(R8*1)
+	VMOVUPS Z13, 0(AX)(R8*1)
+	VMOVUPS Z12, 64(AX)(R8*1)
+	VMOVUPS Z9, 128(AX)(R8*1)
+	VMOVUPS Z10, 192(AX)(R8*1)
 	ADDQ $256, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
@@ -6952,8 +6940,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+576(SB), Z10
-	VMOVUPS constants<>+640(SB), Z9
+	VMOVUPS constants<>+640(SB), Z10
+	VMOVUPS constants<>+704(SB), Z9
 	VMAXPS Z2, Z9, Z2
 	VMAXPS Z3, Z9, Z3
 	VMAXPS Z4, Z9, Z4
@@ -6963,7 +6951,7 @@ skip3:
 	VMINPS Z4, Z10, Z4
 	VMINPS Z5, Z10, Z5
 	VMOVUPS constants<>+192(SB), Z10
-	VMOVUPS constants<>+704(SB), Z9
+	VMOVUPS constants<>+768(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PS Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -6972,17 +6960,17 @@ skip3:
 	VFMADD231PS Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PS Z10, Z5, Z11
-	VMOVUPS constants<>+704(SB), Z10
+	VMOVUPS constants<>+768(SB), Z10
 	VSUBPS Z10, Z8, Z9
 	VSUBPS Z10, Z7, Z12
 	VSUBPS Z10, Z6, Z13
 	VSUBPS Z10, Z11, Z14
-	VMOVUPS constants<>+768(SB), Z10
+	VMOVUPS constants<>+832(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
 	VFMADD231PS Z10, Z14, Z5
-	VMOVUPS constants<>+832(SB), Z10
+	VMOVUPS constants<>+896(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
@@ -6991,71 +6979,68 @@ skip3:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z6, Z6
 	VPSLLD $23, Z11, Z11
-	VMULPS Z2, Z2, Z14
-	VMULPS Z3, Z3, Z13
-	VMULPS Z4, Z4, Z12
-	VMULPS Z5, Z5, Z9
-	VMOVUPS constants<>+384(SB), Z10
-	VADDPS Z10, Z14, Z15
-	VADDPS Z10, Z13, Z16
-	VADDPS Z10, Z12, Z17
-	VADDPS Z10, Z9, Z18
-	VMULPS Z2, Z15, Z15
-	VMULPS Z3, Z16, Z16
-	VMULPS Z4, Z17, Z17
-	VMULPS Z5, Z18, Z18
-	VMOVUPS constants<>+448(SB), Z5
-	VMOVUPS constants<>+512(SB), Z4
-	VMOVAPS Z4, Z3
-	VFMADD231PS Z5, Z14, Z3
-	VMOVAPS Z4, Z2
-	VFMADD231PS Z5, Z13, Z2
-	VMOVAPS Z4, Z10
-	VFMADD231PS Z5, Z12, Z10
-	VMOVAPS Z4, Z19
-	VFMADD231PS Z5, Z9, Z19
-	VADDPS Z15, Z3, Z9
-	VADDPS Z16, Z2, Z12
-	VADDPS Z17, Z10, Z13
-	VADDPS Z18, Z19, Z14
-	VSUBPS Z15, Z3, Z3
-	VSUBPS Z16, Z2, Z2
-	VSUBPS Z17, Z10, Z10
-	VSUBPS Z18, Z19, Z19
-	VDIVPS Z3, Z9, Z9
-	VDIVPS Z2, Z12, Z12
-	VDIVPS Z10, Z13, Z13
-	VDIVPS Z19, Z14, Z14
-	VADDPS Z9, Z9, Z19
-	VADDPS Z12, Z12, Z10
-	VADDPS Z13, Z13, Z2
-	VADDPS Z14, Z14, Z3
-	VMULPS Z8, Z19, Z19
-	VMULPS Z7, Z10, Z10
-	VMULPS Z6, Z2, Z2
-	VMULPS Z11, Z3, Z3
+	VMOVUPS constants<>+384(SB), Z14
+	VMOVAPS Z14, Z13
+	VFMADD231PS Z2, Z2, Z13
+	VMOVAPS Z14, Z12
+	VFMADD231PS Z3, Z3, Z12
+	VMOVAPS Z14, Z9
+	VFMADD231PS Z4, Z4, Z9
+	VMOVAPS Z14, Z10
+	VFMADD231PS Z5, Z5, Z10
+	VMULPS Z13, Z2, Z2
+	VMULPS Z12, Z3, Z3
+	VMULPS Z9, Z4, Z4
+	VMULPS Z10, Z5, Z5
+	VMOVUPS constants<>+448(SB), Z14
+	VMOVUPS constants<>+512(SB), Z15
+	VFMADD213PS Z15, Z14, Z13
+	VFMADD213PS Z15, Z14, Z12
+	VFMADD213PS Z15, Z14, Z9
+	VFMADD213PS Z15, Z14, Z10
+	VSUBPS Z2, Z13, Z13
+	VSUBPS Z3, Z12, Z12
+	VSUBPS Z4, Z9, Z9
+	VSUBPS Z5, Z10, Z10
+	VMOVUPS constants<>+576(SB), Z14
+	VFMADD213PS Z13, Z14, Z2
+	VFMADD213PS Z12, Z14, Z3
+	VFMADD213PS Z9, Z14, Z4
+	VFMADD213PS Z10, Z14, Z5
+	VDIVPS Z13, Z2, Z2
+	VDIVPS Z12, Z3, Z3
+	VDIVPS Z9, Z4, Z4
+	VDIVPS Z10, Z5, Z5
+	VADDPS Z2, Z2, Z10
+	VADDPS Z3, Z3, Z9
+	VADDPS Z4, Z4, Z12
+	VADDPS Z5, Z5, Z13
+	VMULPS Z8, Z10, Z10
+	VMULPS Z7, Z9, Z9
+	VMULPS Z6, Z12, Z12
+	VMULPS Z11, Z13, Z13
 	VBROADCASTSS 4(CX), Z11
-	VSUBPS Z11, Z19, Z19
 	VSUBPS Z11, Z10, Z10
-	VSUBPS Z11, Z2, Z2
-	VSUBPS Z11, Z3, Z3
+	VSUBPS Z11, Z9, Z9
+	VSUBPS Z11, Z12, Z12
+	VSUBPS Z11, Z13, Z13
 	VBROADCASTSS 8(CX), Z11
-	VMULPS Z11, Z19, Z19
 	VMULPS Z11, Z10, Z10
-	VMULPS Z11, Z2, Z2
-	VMULPS Z11, Z3, Z3
+	VMULPS Z11, Z9, Z9
+	VMULPS Z11, Z12, Z12
+	VMULPS Z11, Z13, Z13
 	VMOVUPS 0(SI)(R8*1), Z11
 	VMOVUPS 64(SI)(R8*1), Z6
 	VMOVUPS 128(SI)(R8*1), Z7
 	VMOVUPS 192(SI)(R8*1), Z8
-	VMULPS Z11, Z19, Z19
-	VMULPS Z6, Z10, Z10
-	VMULPS Z7, Z2, Z2
-	VMULPS Z8, Z3, Z3
-	VMOVUPS Z19, 0(AX)(R8*1)
-	VMOVUPS Z10, 64(AX)(R8*1)
-	VMOVUPS Z2, 128(AX)(R8*1)
-	VMOVUPS Z3, 192(AX)(R8*1)
+	VMULPS Z11, Z10, Z10
+	VMULPS Z6, Z9, Z9
+	VMULPS Z7, Z12, Z12
+	VMULPS Z8, Z13, Z13
+	VMOVUPS Z10, 0(AX)(R8*1)
+	VMOVUPS Z9, 64(AX)(R8*1)
+	VMOVUPS Z12, 128(AX)(R8*1)
+	VMOVUPS Z13, 192(AX)(R8*1)
 	ADDQ $256, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
@@ -7129,8 +7114,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+576(SB), Z10
-	VMOVUPS constants<>+640(SB), Z9
+	VMOVUPS constants<>+640(SB), Z10
+	VMOVUPS constants<>+704(SB), Z9
 	VMAXPS Z2, Z9, Z2
 	VMAXPS Z3, Z9, Z3
 	VMAXPS Z4, Z9, Z4
@@ -7140,7 +7125,7 @@ skip3:
 	VMINPS Z4, Z10, Z4
 	VMINPS Z5, Z10, Z5
 	VMOVUPS constants<>+192(SB), Z10
-	VMOVUPS constants<>+704(SB), Z9
+	VMOVUPS constants<>+768(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PS Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -7149,17 +7134,17 @@ skip3:
 	VFMADD231PS Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PS Z10, Z5, Z11
-	VMOVUPS constants<>+704(SB), Z10
+	VMOVUPS constants<>+768(SB), Z10
 	VSUBPS Z10, Z8, Z9
 	VSUBPS Z10, Z7, Z12
 	VSUBPS Z10, Z6, Z13
 	VSUBPS Z10, Z11, Z14
-	VMOVUPS constants<>+768(SB), Z10
+	VMOVUPS constants<>+832(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
 	VFMADD231PS Z10, Z14, Z5
-	VMOVUPS constants<>+832(SB), Z10
+	VMOVUPS constants<>+896(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
@@ -7168,76 +7153,73 @@ skip3:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z6, Z6
 	VPSLLD $23, Z11, Z11
-	VMULPS Z2, Z2, Z14
-	VMULPS Z3, Z3, Z13
-	VMULPS Z4, Z4, Z12
-	VMULPS Z5, Z5, Z9
-	VMOVUPS constants<>+384(SB), Z10
-	VADDPS Z10, Z14, Z15
-	VADDPS Z10, Z13, Z16
-	VADDPS Z10, Z12, Z17
-	VADDPS Z10, Z9, Z18
-	VMULPS Z2, Z15, Z15
-	VMULPS Z3, Z16, Z16
-	VMULPS Z4, Z17, Z17
-	VMULPS Z5, Z18, Z18
-	VMOVUPS constants<>+448(SB), Z5
-	VMOVUPS constants<>+512(SB), Z4
-	VMOVAPS Z4, Z3
-	VFMADD231PS Z5, Z14, Z3
-	VMOVAPS Z4, Z2
-	VFMADD231PS Z5, Z13, Z2
-	VMOVAPS Z4, Z10
-	VFMADD231PS Z5, Z12, Z10
-	VMOVAPS Z4, Z19
-	VFMADD231PS Z5, Z9, Z19
-	VADDPS Z15, Z3, Z9
-	VADDPS Z16, Z2, Z12
-	VADDPS Z17, Z10, Z13
-	VADDPS Z18, Z19, Z14
-	VSUBPS Z15, Z3, Z3
-	VSUBPS Z16, Z2, Z2
-	VSUBPS Z17, Z10, Z10
-	VSUBPS Z18, Z19, Z19
-	VDIVPS Z3, Z9, Z9
-	VDIVPS Z2, Z12, Z12
-	VDIVPS Z10, Z13, Z13
-	VDIVPS Z19, Z14, Z14
-	VADDPS Z9, Z9, Z19
-	VADDPS Z12, Z12, Z10
-	VADDPS Z13, Z13, Z2
-	VADDPS Z14, Z14, Z3
-	VMULPS Z8, Z19, Z19
-	VMULPS Z7, Z10, Z10
-	VMULPS Z6, Z2, Z2
-	VMULPS Z11, Z3, Z3
+	VMOVUPS constants<>+384(SB), Z14
+	VMOVAPS Z14, Z13
+	VFMADD231PS Z2, Z2, Z13
+	VMOVAPS Z14, Z12
+	VFMADD231PS Z3, Z3, Z12
+	VMOVAPS Z14, Z9
+	VFMADD231PS Z4, Z4, Z9
+	VMOVAPS Z14, Z10
+	VFMADD231PS Z5, Z5, Z10
+	VMULPS Z13, Z2, Z2
+	VMULPS Z12, Z3, Z3
+	VMULPS Z9, Z4, Z4
+	VMULPS Z10, Z5, Z5
+	VMOVUPS constants<>+448(SB), Z14
+	VMOVUPS constants<>+512(SB), Z15
+	VFMADD213PS Z15, Z14, Z13
+	VFMADD213PS Z15, Z14, Z12
+	VFMADD213PS Z15, Z14, Z9
+	VFMADD213PS Z15, Z14, Z10
+	VSUBPS Z2, Z13, Z13
+	VSUBPS Z3, Z12, Z12
+	VSUBPS Z4, Z9, Z9
+	VSUBPS Z5, Z10, Z10
+	VMOVUPS constants<>+576(SB), Z14
+	VFMADD213PS Z13, Z14, Z2
+	VFMADD213PS Z12, Z14, Z3
+	VFMADD213PS Z9, Z14, Z4
+	VFMADD213PS Z10, Z14, Z5
+	VDIVPS Z13, Z2, Z2
+	VDIVPS Z12, Z3, Z3
+	VDIVPS Z9, Z4, Z4
+	VDIVPS Z10, Z5, Z5
+	VADDPS Z2, Z2, Z10
+	VADDPS Z3, Z3, Z9
+	VADDPS Z4, Z4, Z12
+	VADDPS Z5, Z5, Z13
+	VMULPS Z8, Z10, Z10
+	VMULPS Z7, Z9, Z9
+	VMULPS Z6, Z12, Z12
+	VMULPS Z11, Z13, Z13
 	VBROADCASTSS 4(CX), Z11
-	VSUBPS Z11, Z19, Z19
 	VSUBPS Z11, Z10, Z10
-	VSUBPS Z11, Z2, Z2
-	VSUBPS Z11, Z3, Z3
+	VSUBPS Z11, Z9, Z9
+	VSUBPS Z11, Z12, Z12
+	VSUBPS Z11, Z13, Z13
 	VBROADCASTSS 8(CX), Z11
-	VMULPS Z11, Z19, Z19
 	VMULPS Z11, Z10, Z10
-	VMULPS Z11, Z2, Z2
-	VMULPS Z11, Z3, Z3
+	VMULPS Z11, Z9, Z9
+	VMULPS Z11, Z12, Z12
+	VMULPS Z11, Z13, Z13
 	VMOVUPS 0(DI)(R8*1), Z11
 	VMOVUPS 64(DI)(R8*1), Z6
 	VMOVUPS 128(DI)(R8*1), Z7
 	VMOVUPS 192(DI)(R8*1), Z8
 	KMOVW 0(R9), K1
-	VMULPS.Z Z11, Z19, K1, Z19
+	VMULPS.Z Z11, Z10, K1, Z10
 	KMOVW 2(R9), K2
-	VMULPS.Z Z6, Z10, K2, Z10
+	VMULPS.Z Z6, Z9, K2, Z9
 	KMOVW 4(R9), K3
-	VMULPS.Z Z7, Z2, K3, Z2
+	VMULPS.Z Z7, Z12, K3, Z12
 	KMOVW 6(R9), K4
-	VMULPS.Z Z8, Z3, K4, Z3
+	VMULPS.Z Z8, Z13, K4, Z13
 	ADDQ $8, R9
-	VMOVUPS Z19, 0(AX)(R8*1)
-	VMOVUPS Z10, 64(AX)(R8*1)
-	VMOVUPS Z2, 128(AX)(R8*1)
-	VMOVUPS Z3, 192(AX)(R8*1)
+	VMOVUPS Z10, 0(AX)(R8*1)
+	VMOVUPS Z9, 64(AX)(R8*1)
+	VMOVUPS Z12, 128(AX)(R8*1)
+	VMOVUPS Z13, 192(AX)(R8*1)
 	ADDQ $256, R8
 	CMPQ R8, cols+56(FP)
 	JLT strip2
@@ -7312,7 +7294,7 @@ earlier5:
 skip4:
 skip3:
 	VMOVUPS constants<>+1600(SB), Z10
-	VMOVUPS constants<>+1216(SB), Z9
+	VMOVUPS constants<>+1280(SB), Z9
 	VCMPPS $30, Z10, Z2, K1
 	VMOVAPS.Z Z9, K1, Z2
 	VCMPPS $30, Z10, Z3, K1
@@ -7417,7 +7399,7 @@ earlier5:
 skip4:
 skip3:
 	VMOVUPS constants<>+1600(SB), Z10
-	VMOVUPS constants<>+1216(SB), Z9
+	VMOVUPS constants<>+1280(SB), Z9
 	VCMPPS $30, Z10, Z2, K1
 	VMOVAPS.Z Z9, K1, Z2
 	VCMPPS $30, Z10, Z3, K1
@@ -7996,7 +7978,7 @@ strip2:
 	VADDPS Z1, Z3, Z3
 	VADDPS Z1, Z4, Z4
 	VADDPS Z1, Z5, Z5
-	VMOVUPS constants<>+1216(SB), Z6
+	VMOVUPS constants<>+1280(SB), Z6
 	VMOVAPS Z6, Z7
 	VFMADD231PS Z2, Z2, Z7
 	VMOVAPS Z6, Z8
@@ -8102,7 +8084,7 @@ strip2:
 	VPSRLD $9, Z3, Z3
 	VPSRLD $9, Z4, Z4
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1216(SB), Z9
+	VMOVUPS constants<>+1280(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
@@ -8138,7 +8120,7 @@ strip4:
 	VMOVUPS constants<>+1664(SB), Z4
 	VPMULLD Z4, Z5, Z5
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1216(SB), Z4
+	VMOVUPS constants<>+1280(SB), Z4
 	VORPS Z4, Z5, Z5
 	VMOVUPS constants<>+1728(SB), Z4
 	VSUBPS Z4, Z5, Z5
@@ -8206,7 +8188,7 @@ strip2:
 	VPSRLD $9, Z3, Z3
 	VPSRLD $9, Z4, Z4
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1216(SB), Z9
+	VMOVUPS constants<>+1280(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
@@ -8216,7 +8198,7 @@ strip2:
 	VSUBPS Z9, Z3, Z3
 	VSUBPS Z9, Z4, Z4
 	VSUBPS Z9, Z5, Z5
-	VMOVUPS constants<>+896(SB), Z9
+	VMOVUPS constants<>+960(SB), Z9
 	VPADDD Z9, Z2, Z2
 	VPADDD Z9, Z3, Z3
 	VPADDD Z9, Z4, Z4
@@ -8225,32 +8207,32 @@ strip2:
 	VPSRLD $23, Z3, Z8
 	VPSRLD $23, Z4, Z7
 	VPSRLD $23, Z5, Z6
-	VMOVUPS constants<>+960(SB), Z10
+	VMOVUPS constants<>+1024(SB), Z10
 	VORPS Z10, Z9, Z9
 	VORPS Z10, Z8, Z8
 	VORPS Z10, Z7, Z7
 	VORPS Z10, Z6, Z6
-	VMOVUPS constants<>+1024(SB), Z10
+	VMOVUPS constants<>+1088(SB), Z10
 	VSUBPS Z10, Z9, Z9
 	VSUBPS Z10, Z8, Z8
 	VSUBPS Z10, Z7, Z7
 	VSUBPS Z10, Z6, Z6
-	VMOVUPS constants<>+1088(SB), Z10
+	VMOVUPS constants<>+1152(SB), Z10
 	VANDPS Z10, Z2, Z2
 	VANDPS Z10, Z3, Z3
 	VANDPS Z10, Z4, Z4
 	VANDPS Z10, Z5, Z5
-	VMOVUPS constants<>+1152(SB), Z10
+	VMOVUPS constants<>+1216(SB), Z10
 	VPADDD Z10, Z2, Z2
 	VPADDD Z10, Z3, Z3
 	VPADDD Z10, Z4, Z4
 	VPADDD Z10, Z5, Z5
-	VMOVUPS constants<>+1216(SB), Z10
+	VMOVUPS constants<>+1280(SB), Z10
 	VSUBPS Z10, Z2, Z11
 	VSUBPS Z10, Z3, Z12
 	VSUBPS Z10, Z4, Z13
 	VSUBPS Z10, Z5, Z14
-	VMOVUPS constants<>+1216(SB), Z10
+	VMOVUPS constants<>+1280(SB), Z10
 	VADDPS Z10, Z2, Z2
 	VADDPS Z10, Z3, Z3
 	VADDPS Z10, Z4, Z4
@@ -8312,24 +8294,24 @@ strip4:
 	VMOVUPS constants<>+1664(SB), Z18
 	VPMULLD Z18, Z19, Z19
 	VPSRLD $9, Z19, Z19
-	VMOVUPS constants<>+1216(SB), Z18
+	VMOVUPS constants<>+1280(SB), Z18
 	VORPS Z18, Z19, Z19
 	VMOVUPS constants<>+1728(SB), Z18
 	VSUBPS Z18, Z19, Z19
-	VMOVUPS constants<>+896(SB), Z18
+	VMOVUPS constants<>+960(SB), Z18
 	VPADDD Z18, Z19, Z19
 	VPSRLD $23, Z19, Z18
-	VMOVUPS constants<>+960(SB), Z17
-	VORPS Z17, Z18, Z18
 	VMOVUPS constants<>+1024(SB), Z17
-	VSUBPS Z17, Z18, Z18
+	VORPS Z17, Z18, Z18
 	VMOVUPS constants<>+1088(SB), Z17
-	VANDPS Z17, Z19, Z19
+	VSUBPS Z17, Z18, Z18
 	VMOVUPS constants<>+1152(SB), Z17
-	VPADDD Z17, Z19, Z19
+	VANDPS Z17, Z19, Z19
 	VMOVUPS constants<>+1216(SB), Z17
+	VPADDD Z17, Z19, Z19
+	VMOVUPS constants<>+1280(SB), Z17
 	VSUBPS Z17, Z19, Z17
-	VMOVUPS constants<>+1216(SB), Z16
+	VMOVUPS constants<>+1280(SB), Z16
 	VADDPS Z16, Z19, Z19
 	VDIVPS Z19, Z17, Z17
 	VMULPS Z17, Z17, Z19
@@ -8404,7 +8386,7 @@ strip2:
 	VPSRLD $9, Z3, Z3
 	VPSRLD $9, Z4, Z4
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1216(SB), Z9
+	VMOVUPS constants<>+1280(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
@@ -8416,7 +8398,7 @@ strip2:
 	VSUBPS Z9, Z5, Z5
 	VMOVUPS constants<>+1600(SB), Z9
 	VMOVUPS constants<>+2176(SB), Z8
-	VMOVUPS constants<>+1216(SB), Z7
+	VMOVUPS constants<>+1280(SB), Z7
 	VCMPPS $30, Z8, Z2, K1
 	VMOVAPS.Z Z7, K1, Z6
 	VCMPPS $30, Z8, Z3, K1
@@ -8430,7 +8412,7 @@ strip2:
 	VADDPS Z9, Z11, Z11
 	VADDPS Z9, Z12, Z12
 	VMOVUPS constants<>+2240(SB), Z9
-	VMOVUPS constants<>+1216(SB), Z7
+	VMOVUPS constants<>+1280(SB), Z7
 	VCMPPS $30, Z9, Z2, K1
 	VMOVAPS.Z Z7, K1, Z8
 	VCMPPS $30, Z9, Z3, K1
@@ -8444,7 +8426,7 @@ strip2:
 	VADDPS Z11, Z14, Z14
 	VADDPS Z12, Z15, Z15
 	VMOVUPS constants<>+2304(SB), Z12
-	VMOVUPS constants<>+1216(SB), Z11
+	VMOVUPS constants<>+1280(SB), Z11
 	VCMPPS $30, Z12, Z2, K1
 	VMOVAPS.Z Z11, K1, Z10
 	VCMPPS $30, Z12, Z3, K1
@@ -8458,7 +8440,7 @@ strip2:
 	VADDPS Z14, Z7, Z7
 	VADDPS Z15, Z9, Z9
 	VMOVUPS constants<>+2368(SB), Z15
-	VMOVUPS constants<>+1216(SB), Z14
+	VMOVUPS constants<>+1280(SB), Z14
 	VCMPPS $30, Z15, Z2, K1
 	VMOVAPS.Z Z14, K1, Z13
 	VCMPPS $30, Z15, Z3, K1
@@ -8472,7 +8454,7 @@ strip2:
 	VADDPS Z7, Z11, Z11
 	VADDPS Z9, Z12, Z12
 	VMOVUPS constants<>+2432(SB), Z9
-	VMOVUPS constants<>+1216(SB), Z7
+	VMOVUPS constants<>+1280(SB), Z7
 	VCMPPS $30, Z9, Z2, K1
 	VMOVAPS.Z Z7, K1, Z6
 	VCMPPS $30, Z9, Z3, K1
@@ -8486,7 +8468,7 @@ strip2:
 	VADDPS Z11, Z14, Z14
 	VADDPS Z12, Z15, Z15
 	VMOVUPS constants<>+2496(SB), Z12
-	VMOVUPS constants<>+1216(SB), Z11
+	VMOVUPS constants<>+1280(SB), Z11
 	VCMPPS $30, Z12, Z2, K1
 	VMOVAPS.Z Z11, K1, Z8
 	VCMPPS $30, Z12, Z3, K1
@@ -8500,7 +8482,7 @@ strip2:
 	VADDPS Z14, Z7, Z7
 	VADDPS Z15, Z9, Z9
 	VMOVUPS constants<>+2560(SB), Z15
-	VMOVUPS constants<>+1216(SB), Z14
+	VMOVUPS constants<>+1280(SB), Z14
 	VCMPPS $30, Z15, Z2, K1
 	VMOVAPS.Z Z14, K1, Z10
 	VCMPPS $30, Z15, Z3, K1
@@ -8514,7 +8496,7 @@ strip2:
 	VADDPS Z7, Z11, Z11
 	VADDPS Z9, Z12, Z12
 	VMOVUPS constants<>+2624(SB), Z9
-	VMOVUPS constants<>+1216(SB), Z7
+	VMOVUPS constants<>+1280(SB), Z7
 	VCMPPS $30, Z9, Z2, K1
 	VMOVAPS.Z Z7, K1, Z13
 	VCMPPS $30, Z9, Z3, K1
@@ -8528,7 +8510,7 @@ strip2:
 	VADDPS Z11, Z14, Z14
 	VADDPS Z12, Z15, Z15
 	VMOVUPS constants<>+2688(SB), Z12
-	VMOVUPS constants<>+1216(SB), Z11
+	VMOVUPS constants<>+1280(SB), Z11
 	VCMPPS $30, Z12, Z2, K1
 	VMOVAPS.Z Z11, K1, Z6
 	VCMPPS $30, Z12, Z3, K1
@@ -8542,7 +8524,7 @@ strip2:
 	VADDPS Z14, Z7, Z7
 	VADDPS Z15, Z9, Z9
 	VMOVUPS constants<>+2752(SB), Z15
-	VMOVUPS constants<>+1216(SB), Z14
+	VMOVUPS constants<>+1280(SB), Z14
 	VCMPPS $30, Z15, Z2, K1
 	VMOVAPS.Z Z14, K1, Z8
 	VCMPPS $30, Z15, Z3, K1
@@ -8575,58 +8557,58 @@ strip4:
 	VMOVUPS constants<>+1664(SB), Z11
 	VPMULLD Z11, Z12, Z12
 	VPSRLD $9, Z12, Z12
-	VMOVUPS constants<>+1216(SB), Z11
+	VMOVUPS constants<>+1280(SB), Z11
 	VORPS Z11, Z12, Z12
 	VMOVUPS constants<>+1728(SB), Z11
 	VSUBPS Z11, Z12, Z12
 	VMOVUPS constants<>+1600(SB), Z11
 	VMOVUPS constants<>+2176(SB), Z13
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
 	VMOVUPS constants<>+2240(SB), Z11
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VCMPPS $30, Z11, Z12, K1
 	VMOVAPS.Z Z8, K1, Z13
 	VADDPS Z5, Z13, Z13
 	VMOVUPS constants<>+2304(SB), Z5
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VCMPPS $30, Z5, Z12, K1
 	VMOVAPS.Z Z8, K1, Z11
 	VADDPS Z13, Z11, Z11
 	VMOVUPS constants<>+2368(SB), Z13
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
 	VMOVUPS constants<>+2432(SB), Z11
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VCMPPS $30, Z11, Z12, K1
 	VMOVAPS.Z Z8, K1, Z13
 	VADDPS Z5, Z13, Z13
 	VMOVUPS constants<>+2496(SB), Z5
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VCMPPS $30, Z5, Z12, K1
 	VMOVAPS.Z Z8, K1, Z11
 	VADDPS Z13, Z11, Z11
 	VMOVUPS constants<>+2560(SB), Z13
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
 	VMOVUPS constants<>+2624(SB), Z11
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VCMPPS $30, Z11, Z12, K1
 	VMOVAPS.Z Z8, K1, Z13
 	VADDPS Z5, Z13, Z13
 	VMOVUPS constants<>+2688(SB), Z5
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VCMPPS $30, Z5, Z12, K1
 	VMOVAPS.Z Z8, K1, Z11
 	VADDPS Z13, Z11, Z11
 	VMOVUPS constants<>+2752(SB), Z13
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1280(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
@@ -13780,18 +13762,19 @@ strip1:
 	VFMADD213PD Z3, Z11, Z1
 	VFMADD213PD Z3, Z10, Z0
 	VFMADD213PD Z3, Z5, Z4
-	VADDPD Z14, Z2, Z5
-	VADDPD Z15, Z1, Z10
-	VADDPD Z16, Z0, Z11
-	VADDPD Z17, Z4, Z12
 	VSUBPD Z14, Z2, Z2
 	VSUBPD Z15, Z1, Z1
 	VSUBPD Z16, Z0, Z0
 	VSUBPD Z17, Z4, Z4
-	VFMADD213PD Z2, Z5, Z6
-	VFMADD213PD Z1, Z10, Z7
-	VFMADD213PD Z0, Z11, Z8
-	VFMADD213PD Z4, Z12, Z9
+	VMOVUPS constants<>+3584(SB), Z5
+	VFMADD213PD Z2, Z5, Z14
+	VFMADD213PD Z1, Z5, Z15
+	VFMADD213PD Z0, Z5, Z16
+	VFMADD213PD Z4, Z5, Z17
+	VFMADD213PD Z2, Z14, Z6
+	VFMADD213PD Z1, Z15, Z7
+	VFMADD213PD Z0, Z16, Z8
+	VFMADD213PD Z4, Z17, Z9
 	VDIVPD Z6, Z2, Z2
 	VDIVPD Z7, Z1, Z1
 	VDIVPD Z8, Z0, Z0
@@ -13836,9 +13819,10 @@ strip3:
 	VFMADD231PD Z1, Z0, Z9
 	VMOVUPS constants<>+3520(SB), Z0
 	VFMADD231PD Z1, Z9, Z0
-	VADDPD Z2, Z0, Z1
 	VSUBPD Z2, Z0, Z0
-	VFMADD213PD Z0, Z1, Z4
+	VMOVUPS constants<>+3584(SB), Z1
+	VFMADD213PD Z0, Z1, Z2
+	VFMADD213PD Z0, Z2, Z4
 	VDIVPD Z4, Z0, Z0
 	VMOVUPS Z0, 0(AX)(CX*1)
 	ADDQ $64, CX
@@ -13863,8 +13847,8 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+3584(SB), Z4
-	VMOVUPS constants<>+3648(SB), Z5
+	VMOVUPS constants<>+3648(SB), Z4
+	VMOVUPS constants<>+3712(SB), Z5
 	VMAXPD Z0, Z5, Z0
 	VMAXPD Z1, Z5, Z1
 	VMAXPD Z2, Z5, Z2
@@ -13874,7 +13858,7 @@ strip1:
 	VMINPD Z2, Z4, Z2
 	VMINPD Z3, Z4, Z3
 	VMOVUPS constants<>+3008(SB), Z4
-	VMOVUPS constants<>+3712(SB), Z5
+	VMOVUPS constants<>+3776(SB), Z5
 	VMOVAPS Z5, Z6
 	VFMADD231PD Z4, Z0, Z6
 	VMOVAPS Z5, Z7
@@ -13883,17 +13867,17 @@ strip1:
 	VFMADD231PD Z4, Z2, Z8
 	VMOVAPS Z5, Z9
 	VFMADD231PD Z4, Z3, Z9
-	VMOVUPS constants<>+3712(SB), Z4
+	VMOVUPS constants<>+3776(SB), Z4
 	VSUBPD Z4, Z6, Z5
 	VSUBPD Z4, Z7, Z10
 	VSUBPD Z4, Z8, Z11
 	VSUBPD Z4, Z9, Z12
-	VMOVUPS constants<>+3776(SB), Z4
+	VMOVUPS constants<>+3840(SB), Z4
 	VFMADD231PD Z4, Z5, Z0
 	VFMADD231PD Z4, Z10, Z1
 	VFMADD231PD Z4, Z11, Z2
 	VFMADD231PD Z4, Z12, Z3
-	VMOVUPS constants<>+3840(SB), Z4
+	VMOVUPS constants<>+3904(SB), Z4
 	VFMADD231PD Z4, Z5, Z0
 	VFMADD231PD Z4, Z10, Z1
 	VFMADD231PD Z4, Z11, Z2
@@ -13940,22 +13924,23 @@ strip1:
 	VFMADD213PD Z3, Z11, Z1
 	VFMADD213PD Z3, Z10, Z0
 	VFMADD213PD Z3, Z5, Z4
-	VADDPD Z14, Z2, Z5
-	VADDPD Z15, Z1, Z10
-	VADDPD Z16, Z0, Z11
-	VADDPD Z17, Z4, Z12
 	VSUBPD Z14, Z2, Z2
 	VSUBPD Z15, Z1, Z1
 	VSUBPD Z16, Z0, Z0
 	VSUBPD Z17, Z4, Z4
-	VDIVPD Z2, Z5, Z5
-	VDIVPD Z1, Z10, Z10
-	VDIVPD Z0, Z11, Z11
-	VDIVPD Z4, Z12, Z12
-	VADDPD Z5, Z5, Z4
-	VADDPD Z10, Z10, Z0
-	VADDPD Z11, Z11, Z1
-	VADDPD Z12, Z12, Z2
+	VMOVUPS constants<>+3584(SB), Z5
+	VFMADD213PD Z2, Z5, Z14
+	VFMADD213PD Z1, Z5, Z15
+	VFMADD213PD Z0, Z5, Z16
+	VFMADD213PD Z4, Z5, Z17
+	VDIVPD Z2, Z14, Z14
+	VDIVPD Z1, Z15, Z15
+	VDIVPD Z0, Z16, Z16
+	VDIVPD Z4, Z17, Z17
+	VADDPD Z14, Z14, Z4
+	VADDPD Z15, Z15, Z0
+	VADDPD Z16, Z16, Z1
+	VADDPD Z17, Z17, Z2
 	VMULPD Z6, Z4, Z4
 	VMULPD Z7, Z0, Z0
 	VMULPD Z8, Z1, Z1
@@ -13973,18 +13958,18 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z2
-	VMOVUPS constants<>+3584(SB), Z1
-	VMOVUPS constants<>+3648(SB), Z0
+	VMOVUPS constants<>+3648(SB), Z1
+	VMOVUPS constants<>+3712(SB), Z0
 	VMAXPD Z2, Z0, Z0
 	VMINPD Z0, Z1, Z1
 	VMOVUPS constants<>+3008(SB), Z0
-	VMOVUPS constants<>+3712(SB), Z2
+	VMOVUPS constants<>+3776(SB), Z2
 	VFMADD231PD Z0, Z1, Z2
-	VMOVUPS constants<>+3712(SB), Z0
+	VMOVUPS constants<>+3776(SB), Z0
 	VSUBPD Z0, Z2, Z0
-	VMOVUPS constants<>+3776(SB), Z4
-	VFMADD231PD Z4, Z0, Z1
 	VMOVUPS constants<>+3840(SB), Z4
+	VFMADD231PD Z4, Z0, Z1
+	VMOVUPS constants<>+3904(SB), Z4
 	VFMADD231PD Z4, Z0, Z1
 	VPSLLQ $52, Z2, Z2
 	VMULPD Z1, Z1, Z0
@@ -14000,10 +13985,11 @@ strip3:
 	VFMADD231PD Z0, Z1, Z9
 	VMOVUPS constants<>+3520(SB), Z1
 	VFMADD231PD Z0, Z9, Z1
-	VADDPD Z4, Z1, Z0
 	VSUBPD Z4, Z1, Z1
-	VDIVPD Z1, Z0, Z0
-	VADDPD Z0, Z0, Z1
+	VMOVUPS constants<>+3584(SB), Z0
+	VFMADD213PD Z1, Z0, Z4
+	VDIVPD Z1, Z4, Z4
+	VADDPD Z4, Z4, Z1
 	VMULPD Z2, Z1, Z1
 	VMOVUPS Z1, 0(AX)(CX*1)
 	ADDQ $64, CX
@@ -14028,7 +14014,7 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+3904(SB), Z4
+	VMOVUPS constants<>+3968(SB), Z4
 	VPADDQ Z4, Z0, Z0
 	VPADDQ Z4, Z1, Z1
 	VPADDQ Z4, Z2, Z2
@@ -14037,32 +14023,32 @@ strip1:
 	VPSRLQ $52, Z1, Z5
 	VPSRLQ $52, Z2, Z6
 	VPSRLQ $52, Z3, Z7
-	VMOVUPS constants<>+3968(SB), Z8
+	VMOVUPS constants<>+4032(SB), Z8
 	VORPS Z8, Z4, Z4
 	VORPS Z8, Z5, Z5
 	VORPS Z8, Z6, Z6
 	VORPS Z8, Z7, Z7
-	VMOVUPS constants<>+4032(SB), Z8
+	VMOVUPS constants<>+4096(SB), Z8
 	VSUBPD Z8, Z4, Z4
 	VSUBPD Z8, Z5, Z5
 	VSUBPD Z8, Z6, Z6
 	VSUBPD Z8, Z7, Z7
-	VMOVUPS constants<>+4096(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z8
 	VANDPS Z8, Z0, Z0
 	VANDPS Z8, Z1, Z1
 	VANDPS Z8, Z2, Z2
 	VANDPS Z8, Z3, Z3
-	VMOVUPS constants<>+4160(SB), Z8
+	VMOVUPS constants<>+4224(SB), Z8
 	VPADDQ Z8, Z0, Z0
 	VPADDQ Z8, Z1, Z1
 	VPADDQ Z8, Z2, Z2
 	VPADDQ Z8, Z3, Z3
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VSUBPD Z8, Z0, Z9
 	VSUBPD Z8, Z1, Z10
 	VSUBPD Z8, Z2, Z11
 	VSUBPD Z8, Z3, Z12
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VADDPD Z8, Z0, Z0
 	VADDPD Z8, Z1, Z1
 	VADDPD Z8, Z2, Z2
@@ -14075,8 +14061,8 @@ strip1:
 	VMULPD Z10, Z10, Z2
 	VMULPD Z11, Z11, Z1
 	VMULPD Z12, Z12, Z0
-	VMOVUPS constants<>+4288(SB), Z8
-	VMOVUPS constants<>+4352(SB), Z13
+	VMOVUPS constants<>+4352(SB), Z8
+	VMOVUPS constants<>+4416(SB), Z13
 	VMOVAPS Z13, Z14
 	VFMADD231PD Z8, Z3, Z14
 	VMOVAPS Z13, Z15
@@ -14085,11 +14071,6 @@ strip1:
 	VFMADD231PD Z8, Z1, Z16
 	VMOVAPS Z13, Z17
 	VFMADD231PD Z8, Z0, Z17
-	VMOVUPS constants<>+4416(SB), Z8
-	VFMADD213PD Z8, Z3, Z14
-	VFMADD213PD Z8, Z2, Z15
-	VFMADD213PD Z8, Z1, Z16
-	VFMADD213PD Z8, Z0, Z17
 	VMOVUPS constants<>+4480(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
@@ -14125,6 +14106,11 @@ strip1:
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
 	VFMADD213PD Z8, Z0, Z17
+	VMOVUPS constants<>+3584(SB), Z8
+	VFMADD213PD Z8, Z3, Z14
+	VFMADD213PD Z8, Z2, Z15
+	VFMADD213PD Z8, Z1, Z16
+	VFMADD213PD Z8, Z0, Z17
 	VMULPD Z9, Z14, Z14
 	VMULPD Z10, Z15, Z15
 	VMULPD Z11, Z16, Z16
@@ -14147,41 +14133,41 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z17
-	VMOVUPS constants<>+3904(SB), Z16
+	VMOVUPS constants<>+3968(SB), Z16
 	VPADDQ Z16, Z17, Z17
 	VPSRLQ $52, Z17, Z16
-	VMOVUPS constants<>+3968(SB), Z15
-	VORPS Z15, Z16, Z16
 	VMOVUPS constants<>+4032(SB), Z15
-	VSUBPD Z15, Z16, Z16
+	VORPS Z15, Z16, Z16
 	VMOVUPS constants<>+4096(SB), Z15
-	VANDPS Z15, Z17, Z17
+	VSUBPD Z15, Z16, Z16
 	VMOVUPS constants<>+4160(SB), Z15
-	VPADDQ Z15, Z17, Z17
+	VANDPS Z15, Z17, Z17
 	VMOVUPS constants<>+4224(SB), Z15
+	VPADDQ Z15, Z17, Z17
+	VMOVUPS constants<>+4288(SB), Z15
 	VSUBPD Z15, Z17, Z15
-	VMOVUPS constants<>+4224(SB), Z14
+	VMOVUPS constants<>+4288(SB), Z14
 	VADDPD Z14, Z17, Z17
 	VDIVPD Z17, Z15, Z15
 	VMULPD Z15, Z15, Z17
-	VMOVUPS constants<>+4288(SB), Z14
-	VMOVUPS constants<>+4352(SB), Z12
+	VMOVUPS constants<>+4352(SB), Z14
+	VMOVUPS constants<>+4416(SB), Z12
 	VFMADD231PD Z14, Z17, Z12
-	VMOVUPS constants<>+4416(SB), Z14
+	VMOVUPS constants<>+4480(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+4480(SB), Z12
+	VMOVUPS constants<>+4544(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
-	VMOVUPS constants<>+4544(SB), Z14
+	VMOVUPS constants<>+4608(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+4608(SB), Z12
+	VMOVUPS constants<>+4672(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
-	VMOVUPS constants<>+4672(SB), Z14
+	VMOVUPS constants<>+4736(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+4736(SB), Z12
+	VMOVUPS constants<>+4800(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
-	VMOVUPS constants<>+4800(SB), Z14
+	VMOVUPS constants<>+4864(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+4864(SB), Z12
+	VMOVUPS constants<>+3584(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
 	VMULPD Z15, Z12, Z12
 	VMOVUPS constants<>+4928(SB), Z15
@@ -14517,18 +14503,19 @@ skip3:
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
 	VFMADD213PD Z5, Z9, Z10
-	VADDPD Z16, Z4, Z9
-	VADDPD Z17, Z3, Z12
-	VADDPD Z18, Z2, Z13
-	VADDPD Z19, Z10, Z14
 	VSUBPD Z16, Z4, Z4
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VFMADD213PD Z4, Z9, Z8
-	VFMADD213PD Z3, Z12, Z7
-	VFMADD213PD Z2, Z13, Z6
-	VFMADD213PD Z10, Z14, Z11
+	VMOVUPS constants<>+3584(SB), Z9
+	VFMADD213PD Z4, Z9, Z16
+	VFMADD213PD Z3, Z9, Z17
+	VFMADD213PD Z2, Z9, Z18
+	VFMADD213PD Z10, Z9, Z19
+	VFMADD213PD Z4, Z16, Z8
+	VFMADD213PD Z3, Z17, Z7
+	VFMADD213PD Z2, Z18, Z6
+	VFMADD213PD Z10, Z19, Z11
 	VDIVPD Z8, Z4, Z4
 	VDIVPD Z7, Z3, Z3
 	VDIVPD Z6, Z2, Z2
@@ -14704,18 +14691,19 @@ skip3:
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
 	VFMADD213PD Z5, Z9, Z10
-	VADDPD Z16, Z4, Z9
-	VADDPD Z17, Z3, Z12
-	VADDPD Z18, Z2, Z13
-	VADDPD Z19, Z10, Z14
 	VSUBPD Z16, Z4, Z4
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VFMADD213PD Z4, Z9, Z8
-	VFMADD213PD Z3, Z12, Z7
-	VFMADD213PD Z2, Z13, Z6
-	VFMADD213PD Z10, Z14, Z11
+	VMOVUPS constants<>+3584(SB), Z9
+	VFMADD213PD Z4, Z9, Z16
+	VFMADD213PD Z3, Z9, Z17
+	VFMADD213PD Z2, Z9, Z18
+	VFMADD213PD Z10, Z9, Z19
+	VFMADD213PD Z4, Z16, Z8
+	VFMADD213PD Z3, Z17, Z7
+	VFMADD213PD Z2, Z18, Z6
+	VFMADD213PD Z10, Z19, Z11
 	VDIVPD Z8, Z4, Z4
 	VDIVPD Z7, Z3, Z3
 	VDIVPD Z6, Z2, Z2
@@ -14820,8 +14808,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+3584(SB), Z10
-	VMOVUPS constants<>+3648(SB), Z9
+	VMOVUPS constants<>+3648(SB), Z10
+	VMOVUPS constants<>+3712(SB), Z9
 	VMAXPD Z2, Z9, Z2
 	VMAXPD Z3, Z9, Z3
 	VMAXPD Z4, Z9, Z4
@@ -14831,7 +14819,7 @@ skip3:
 	VMINPD Z4, Z10, Z4
 	VMINPD Z5, Z10, Z5
 	VMOVUPS constants<>+3008(SB), Z10
-	VMOVUPS constants<>+3712(SB), Z9
+	VMOVUPS constants<>+3776(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PD Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -14840,17 +14828,17 @@ skip3:
 	VFMADD231PD Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PD Z10, Z5, Z11
-	VMOVUPS constants<>+3712(SB), Z10
+	VMOVUPS constants<>+3776(SB), Z10
 	VSUBPD Z10, Z8, Z9
 	VSUBPD Z10, Z7, Z12
 	VSUBPD Z10, Z6, Z13
 	VSUBPD Z10, Z11, Z14
-	VMOVUPS constants<>+3776(SB), Z10
+	VMOVUPS constants<>+3840(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
 	VFMADD231PD Z10, Z14, Z5
-	VMOVUPS constants<>+3840(SB), Z10
+	VMOVUPS constants<>+3904(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
@@ -14897,22 +14885,23 @@ skip3:
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
 	VFMADD213PD Z5, Z9, Z10
-	VADDPD Z16, Z4, Z9
-	VADDPD Z17, Z3, Z12
-	VADDPD Z18, Z2, Z13
-	VADDPD Z19, Z10, Z14
 	VSUBPD Z16, Z4, Z4
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VDIVPD Z4, Z9, Z9
-	VDIVPD Z3, Z12, Z12
-	VDIVPD Z2, Z13, Z13
-	VDIVPD Z10, Z14, Z14
-	VADDPD Z9, Z9, Z10
-	VADDPD Z12, Z12, Z2
-	VADDPD Z13, Z13, Z3
-	VADDPD Z14, Z14, Z4
+	VMOVUPS constants<>+3584(SB), Z9
+	VFMADD213PD Z4, Z9, Z16
+	VFMADD213PD Z3, Z9, Z17
+	VFMADD213PD Z2, Z9, Z18
+	VFMADD213PD Z10, Z9, Z19
+	VDIVPD Z4, Z16, Z16
+	VDIVPD Z3, Z17, Z17
+	VDIVPD Z2, Z18, Z18
+	VDIVPD Z10, Z19, Z19
+	VADDPD Z16, Z16, Z10
+	VADDPD Z17, Z17, Z2
+	VADDPD Z18, Z18, Z3
+	VADDPD Z19, Z19, Z4
 	VMULPD Z8, Z10, Z10
 	VMULPD Z7, Z2, Z2
 	VMULPD Z6, Z3, Z3
@@ -15012,8 +15001,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+3584(SB), Z10
-	VMOVUPS constants<>+3648(SB), Z9
+	VMOVUPS constants<>+3648(SB), Z10
+	VMOVUPS constants<>+3712(SB), Z9
 	VMAXPD Z2, Z9, Z2
 	VMAXPD Z3, Z9, Z3
 	VMAXPD Z4, Z9, Z4
@@ -15023,7 +15012,7 @@ skip3:
 	VMINPD Z4, Z10, Z4
 	VMINPD Z5, Z10, Z5
 	VMOVUPS constants<>+3008(SB), Z10
-	VMOVUPS constants<>+3712(SB), Z9
+	VMOVUPS constants<>+3776(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PD Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -15032,17 +15021,17 @@ skip3:
 	VFMADD231PD Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PD Z10, Z5, Z11
-	VMOVUPS constants<>+3712(SB), Z10
+	VMOVUPS constants<>+3776(SB), Z10
 	VSUBPD Z10, Z8, Z9
 	VSUBPD Z10, Z7, Z12
 	VSUBPD Z10, Z6, Z13
 	VSUBPD Z10, Z11, Z14
-	VMOVUPS constants<>+3776(SB), Z10
+	VMOVUPS constants<>+3840(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
 	VFMADD231PD Z10, Z14, Z5
-	VMOVUPS constants<>+3840(SB), Z10
+	VMOVUPS constants<>+3904(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
@@ -15089,22 +15078,23 @@ skip3:
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
 	VFMADD213PD Z5, Z9, Z10
-	VADDPD Z16, Z4, Z9
-	VADDPD Z17, Z3, Z12
-	VADDPD Z18, Z2, Z13
-	VADDPD Z19, Z10, Z14
 	VSUBPD Z16, Z4, Z4
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VDIVPD Z4, Z9, Z9
-	VDIVPD Z3, Z12, Z12
-	VDIVPD Z2, Z13, Z13
-	VDIVPD Z10, Z14, Z14
-	VADDPD Z9, Z9, Z10
-	VADDPD Z12, Z12, Z2
-	VADDPD Z13, Z13, Z3
-	VADDPD Z14, Z14, Z4
+	VMOVUPS constants<>+3584(SB), Z9
+	VFMADD213PD Z4, Z9, Z16
+	VFMADD213PD Z3, Z9, Z17
+	VFMADD213PD Z2, Z9, Z18
+	VFMADD213PD Z10, Z9, Z19
+	VDIVPD Z4, Z16, Z16
+	VDIVPD Z3, Z17, Z17
+	VDIVPD Z2, Z18, Z18
+	VDIVPD Z10, Z19, Z19
+	VADDPD Z16, Z16, Z10
+	VADDPD Z17, Z17, Z2
+	VADDPD Z18, Z18, Z3
+	VADDPD Z19, Z19, Z4
 	VMULPD Z8, Z10, Z10
 	VMULPD Z7, Z2, Z2
 	VMULPD Z6, Z3, Z3
@@ -15210,7 +15200,7 @@ earlier5:
 skip4:
 skip3:
 	VMOVUPS constants<>+1600(SB), Z10
-	VMOVUPS constants<>+4224(SB), Z9
+	VMOVUPS constants<>+4288(SB), Z9
 	VCMPPD $30, Z10, Z2, K1
 	VMOVAPD.Z Z9, K1, Z2
 	VCMPPD $30, Z10, Z3, K1
@@ -15315,7 +15305,7 @@ earlier5:
 skip4:
 skip3:
 	VMOVUPS constants<>+1600(SB), Z10
-	VMOVUPS constants<>+4224(SB), Z9
+	VMOVUPS constants<>+4288(SB), Z9
 	VCMPPD $30, Z10, Z2, K1
 	VMOVAPD.Z Z9, K1, Z2
 	VCMPPD $30, Z10, Z3, K1
@@ -15894,7 +15884,7 @@ strip2:
 	VADDPD Z1, Z3, Z3
 	VADDPD Z1, Z4, Z4
 	VADDPD Z1, Z5, Z5
-	VMOVUPS constants<>+4224(SB), Z6
+	VMOVUPS constants<>+4288(SB), Z6
 	VMOVAPS Z6, Z7
 	VFMADD231PD Z2, Z2, Z7
 	VMOVAPS Z6, Z8
@@ -16004,7 +15994,7 @@ strip2:
 	VPSLLQ $29, Z3, Z3
 	VPSLLQ $29, Z4, Z4
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4224(SB), Z9
+	VMOVUPS constants<>+4288(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
@@ -16041,7 +16031,7 @@ strip4:
 	VPMULLD Z4, Z5, Z5
 	VPSRLQ $41, Z5, Z5
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4224(SB), Z4
+	VMOVUPS constants<>+4288(SB), Z4
 	VORPS Z4, Z5, Z5
 	VMOVUPS constants<>+4992(SB), Z4
 	VSUBPD Z4, Z5, Z5
@@ -16113,7 +16103,7 @@ strip2:
 	VPSLLQ $29, Z3, Z3
 	VPSLLQ $29, Z4, Z4
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4224(SB), Z9
+	VMOVUPS constants<>+4288(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
@@ -16123,7 +16113,7 @@ strip2:
 	VSUBPD Z9, Z3, Z3
 	VSUBPD Z9, Z4, Z4
 	VSUBPD Z9, Z5, Z5
-	VMOVUPS constants<>+3904(SB), Z9
+	VMOVUPS constants<>+3968(SB), Z9
 	VPADDQ Z9, Z2, Z2
 	VPADDQ Z9, Z3, Z3
 	VPADDQ Z9, Z4, Z4
@@ -16132,32 +16122,32 @@ strip2:
 	VPSRLQ $52, Z3, Z8
 	VPSRLQ $52, Z4, Z7
 	VPSRLQ $52, Z5, Z6
-	VMOVUPS constants<>+3968(SB), Z10
+	VMOVUPS constants<>+4032(SB), Z10
 	VORPS Z10, Z9, Z9
 	VORPS Z10, Z8, Z8
 	VORPS Z10, Z7, Z7
 	VORPS Z10, Z6, Z6
-	VMOVUPS constants<>+4032(SB), Z10
+	VMOVUPS constants<>+4096(SB), Z10
 	VSUBPD Z10, Z9, Z9
 	VSUBPD Z10, Z8, Z8
 	VSUBPD Z10, Z7, Z7
 	VSUBPD Z10, Z6, Z6
-	VMOVUPS constants<>+4096(SB), Z10
+	VMOVUPS constants<>+4160(SB), Z10
 	VANDPS Z10, Z2, Z2
 	VANDPS Z10, Z3, Z3
 	VANDPS Z10, Z4, Z4
 	VANDPS Z10, Z5, Z5
-	VMOVUPS constants<>+4160(SB), Z10
+	VMOVUPS constants<>+4224(SB), Z10
 	VPADDQ Z10, Z2, Z2
 	VPADDQ Z10, Z3, Z3
 	VPADDQ Z10, Z4, Z4
 	VPADDQ Z10, Z5, Z5
-	VMOVUPS constants<>+4224(SB), Z10
+	VMOVUPS constants<>+4288(SB), Z10
 	VSUBPD Z10, Z2, Z11
 	VSUBPD Z10, Z3, Z12
 	VSUBPD Z10, Z4, Z13
 	VSUBPD Z10, Z5, Z14
-	VMOVUPS constants<>+4224(SB), Z10
+	VMOVUPS constants<>+4288(SB), Z10
 	VADDPD Z10, Z2, Z2
 	VADDPD Z10, Z3, Z3
 	VADDPD Z10, Z4, Z4
@@ -16250,24 +16240,24 @@ strip4:
 	VPMULLD Z18, Z19, Z19
 	VPSRLQ $41, Z19, Z19
 	VPSLLQ $29, Z19, Z19
-	VMOVUPS constants<>+4224(SB), Z18
+	VMOVUPS constants<>+4288(SB), Z18
 	VORPS Z18, Z19, Z19
 	VMOVUPS constants<>+4992(SB), Z18
 	VSUBPD Z18, Z19, Z19
-	VMOVUPS constants<>+3904(SB), Z18
+	VMOVUPS constants<>+3968(SB), Z18
 	VPADDQ Z18, Z19, Z19
 	VPSRLQ $52, Z19, Z18
-	VMOVUPS constants<>+3968(SB), Z17
-	VORPS Z17, Z18, Z18
 	VMOVUPS constants<>+4032(SB), Z17
-	VSUBPD Z17, Z18, Z18
+	VORPS Z17, Z18, Z18
 	VMOVUPS constants<>+4096(SB), Z17
-	VANDPS Z17, Z19, Z19
+	VSUBPD Z17, Z18, Z18
 	VMOVUPS constants<>+4160(SB), Z17
-	VPADDQ Z17, Z19, Z19
+	VANDPS Z17, Z19, Z19
 	VMOVUPS constants<>+4224(SB), Z17
+	VPADDQ Z17, Z19, Z19
+	VMOVUPS constants<>+4288(SB), Z17
 	VSUBPD Z17, Z19, Z17
-	VMOVUPS constants<>+4224(SB), Z16
+	VMOVUPS constants<>+4288(SB), Z16
 	VADDPD Z16, Z19, Z19
 	VDIVPD Z19, Z17, Z17
 	VMULPD Z17, Z17, Z19
@@ -16358,7 +16348,7 @@ strip2:
 	VPSLLQ $29, Z3, Z3
 	VPSLLQ $29, Z4, Z4
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4224(SB), Z9
+	VMOVUPS constants<>+4288(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
@@ -16370,7 +16360,7 @@ strip2:
 	VSUBPD Z9, Z5, Z5
 	VMOVUPS constants<>+1600(SB), Z9
 	VMOVUPS constants<>+5824(SB), Z8
-	VMOVUPS constants<>+4224(SB), Z7
+	VMOVUPS constants<>+4288(SB), Z7
 	VCMPPD $30, Z8, Z2, K1
 	VMOVAPD.Z Z7, K1, Z6
 	VCMPPD $30, Z8, Z3, K1
@@ -16384,7 +16374,7 @@ strip2:
 	VADDPD Z9, Z11, Z11
 	VADDPD Z9, Z12, Z12
 	VMOVUPS constants<>+5888(SB), Z9
-	VMOVUPS constants<>+4224(SB), Z7
+	VMOVUPS constants<>+4288(SB), Z7
 	VCMPPD $30, Z9, Z2, K1
 	VMOVAPD.Z Z7, K1, Z8
 	VCMPPD $30, Z9, Z3, K1
@@ -16398,7 +16388,7 @@ strip2:
 	VADDPD Z11, Z14, Z14
 	VADDPD Z12, Z15, Z15
 	VMOVUPS constants<>+5952(SB), Z12
-	VMOVUPS constants<>+4224(SB), Z11
+	VMOVUPS constants<>+4288(SB), Z11
 	VCMPPD $30, Z12, Z2, K1
 	VMOVAPD.Z Z11, K1, Z10
 	VCMPPD $30, Z12, Z3, K1
@@ -16412,7 +16402,7 @@ strip2:
 	VADDPD Z14, Z7, Z7
 	VADDPD Z15, Z9, Z9
 	VMOVUPS constants<>+6016(SB), Z15
-	VMOVUPS constants<>+4224(SB), Z14
+	VMOVUPS constants<>+4288(SB), Z14
 	VCMPPD $30, Z15, Z2, K1
 	VMOVAPD.Z Z14, K1, Z13
 	VCMPPD $30, Z15, Z3, K1
@@ -16426,7 +16416,7 @@ strip2:
 	VADDPD Z7, Z11, Z11
 	VADDPD Z9, Z12, Z12
 	VMOVUPS constants<>+6080(SB), Z9
-	VMOVUPS constants<>+4224(SB), Z7
+	VMOVUPS constants<>+4288(SB), Z7
 	VCMPPD $30, Z9, Z2, K1
 	VMOVAPD.Z Z7, K1, Z6
 	VCMPPD $30, Z9, Z3, K1
@@ -16440,7 +16430,7 @@ strip2:
 	VADDPD Z11, Z14, Z14
 	VADDPD Z12, Z15, Z15
 	VMOVUPS constants<>+6144(SB), Z12
-	VMOVUPS constants<>+4224(SB), Z11
+	VMOVUPS constants<>+4288(SB), Z11
 	VCMPPD $30, Z12, Z2, K1
 	VMOVAPD.Z Z11, K1, Z8
 	VCMPPD $30, Z12, Z3, K1
@@ -16454,7 +16444,7 @@ strip2:
 	VADDPD Z14, Z7, Z7
 	VADDPD Z15, Z9, Z9
 	VMOVUPS constants<>+6208(SB), Z15
-	VMOVUPS constants<>+4224(SB), Z14
+	VMOVUPS constants<>+4288(SB), Z14
 	VCMPPD $30, Z15, Z2, K1
 	VMOVAPD.Z Z14, K1, Z10
 	VCMPPD $30, Z15, Z3, K1
@@ -16468,7 +16458,7 @@ strip2:
 	VADDPD Z7, Z11, Z11
 	VADDPD Z9, Z12, Z12
 	VMOVUPS constants<>+6272(SB), Z9
-	VMOVUPS constants<>+4224(SB), Z7
+	VMOVUPS constants<>+4288(SB), Z7
 	VCMPPD $30, Z9, Z2, K1
 	VMOVAPD.Z Z7, K1, Z13
 	VCMPPD $30, Z9, Z3, K1
@@ -16482,7 +16472,7 @@ strip2:
 	VADDPD Z11, Z14, Z14
 	VADDPD Z12, Z15, Z15
 	VMOVUPS constants<>+6336(SB), Z12
-	VMOVUPS constants<>+4224(SB), Z11
+	VMOVUPS constants<>+4288(SB), Z11
 	VCMPPD $30, Z12, Z2, K1
 	VMOVAPD.Z Z11, K1, Z6
 	VCMPPD $30, Z12, Z3, K1
@@ -16496,7 +16486,7 @@ strip2:
 	VADDPD Z14, Z7, Z7
 	VADDPD Z15, Z9, Z9
 	VMOVUPS constants<>+6400(SB), Z15
-	VMOVUPS constants<>+4224(SB), Z14
+	VMOVUPS constants<>+4288(SB), Z14
 	VCMPPD $30, Z15, Z2, K1
 	VMOVAPD.Z Z14, K1, Z8
 	VCMPPD $30, Z15, Z3, K1
@@ -16530,58 +16520,58 @@ strip4:
 	VPMULLD Z11, Z12, Z12
 	VPSRLQ $41, Z12, Z12
 	VPSLLQ $29, Z12, Z12
-	VMOVUPS constants<>+4224(SB), Z11
+	VMOVUPS constants<>+4288(SB), Z11
 	VORPS Z11, Z12, Z12
 	VMOVUPS constants<>+4992(SB), Z11
 	VSUBPD Z11, Z12, Z12
 	VMOVUPS constants<>+1600(SB), Z11
 	VMOVUPS constants<>+5824(SB), Z13
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5
 	VMOVUPS constants<>+5888(SB), Z11
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VCMPPD $30, Z11, Z12, K1
 	VMOVAPD.Z Z8, K1, Z13
 	VADDPD Z5, Z13, Z13
 	VMOVUPS constants<>+5952(SB), Z5
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VCMPPD $30, Z5, Z12, K1
 	VMOVAPD.Z Z8, K1, Z11
 	VADDPD Z13, Z11, Z11
 	VMOVUPS constants<>+6016(SB), Z13
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5
 	VMOVUPS constants<>+6080(SB), Z11
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VCMPPD $30, Z11, Z12, K1
 	VMOVAPD.Z Z8, K1, Z13
 	VADDPD Z5, Z13, Z13
 	VMOVUPS constants<>+6144(SB), Z5
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VCMPPD $30, Z5, Z12, K1
 	VMOVAPD.Z Z8, K1, Z11
 	VADDPD Z13, Z11, Z11
 	VMOVUPS constants<>+6208(SB), Z13
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5
 	VMOVUPS constants<>+6272(SB), Z11
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VCMPPD $30, Z11, Z12, K1
 	VMOVAPD.Z Z8, K1, Z13
 	VADDPD Z5, Z13, Z13
 	VMOVUPS constants<>+6336(SB), Z5
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VCMPPD $30, Z5, Z12, K1
 	VMOVAPD.Z Z8, K1, Z11
 	VADDPD Z13, Z11, Z11
 	VMOVUPS constants<>+6400(SB), Z13
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4288(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5

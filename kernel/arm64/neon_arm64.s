@@ -20,38 +20,38 @@ DATA constants<>+96(SB)/8, $0x4270000042700000
 DATA constants<>+104(SB)/8, $0x4270000042700000
 DATA constants<>+112(SB)/8, $0x4140000041400000
 DATA constants<>+120(SB)/8, $0x4140000041400000
-DATA constants<>+128(SB)/8, $0x42f0000042f00000
-DATA constants<>+136(SB)/8, $0x42f0000042f00000
-DATA constants<>+144(SB)/8, $0x42b2000042b20000
-DATA constants<>+152(SB)/8, $0x42b2000042b20000
-DATA constants<>+160(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+168(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+176(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+184(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+192(SB)/8, $0xbf318000bf318000
-DATA constants<>+200(SB)/8, $0xbf318000bf318000
-DATA constants<>+208(SB)/8, $0x395e8083395e8083
-DATA constants<>+216(SB)/8, $0x395e8083395e8083
-DATA constants<>+224(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+232(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+240(SB)/8, $0x4b0000004b000000
-DATA constants<>+248(SB)/8, $0x4b0000004b000000
-DATA constants<>+256(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+264(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+272(SB)/8, $0x007fffff007fffff
-DATA constants<>+280(SB)/8, $0x007fffff007fffff
-DATA constants<>+288(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+296(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+304(SB)/8, $0x3f8000003f800000
-DATA constants<>+312(SB)/8, $0x3f8000003f800000
-DATA constants<>+320(SB)/8, $0x3e9249253e924925
-DATA constants<>+328(SB)/8, $0x3e9249253e924925
-DATA constants<>+336(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+344(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+352(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+360(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+368(SB)/8, $0x4000000040000000
-DATA constants<>+376(SB)/8, $0x4000000040000000
+DATA constants<>+128(SB)/8, $0xc4160000c4160000
+DATA constants<>+136(SB)/8, $0xc4160000c4160000
+DATA constants<>+144(SB)/8, $0x4000000040000000
+DATA constants<>+152(SB)/8, $0x4000000040000000
+DATA constants<>+160(SB)/8, $0x42b2000042b20000
+DATA constants<>+168(SB)/8, $0x42b2000042b20000
+DATA constants<>+176(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+184(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+192(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+200(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+208(SB)/8, $0xbf318000bf318000
+DATA constants<>+216(SB)/8, $0xbf318000bf318000
+DATA constants<>+224(SB)/8, $0x395e8083395e8083
+DATA constants<>+232(SB)/8, $0x395e8083395e8083
+DATA constants<>+240(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+248(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+256(SB)/8, $0x4b0000004b000000
+DATA constants<>+264(SB)/8, $0x4b0000004b000000
+DATA constants<>+272(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+280(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+288(SB)/8, $0x007fffff007fffff
+DATA constants<>+296(SB)/8, $0x007fffff007fffff
+DATA constants<>+304(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+312(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+320(SB)/8, $0x3f8000003f800000
+DATA constants<>+328(SB)/8, $0x3f8000003f800000
+DATA constants<>+336(SB)/8, $0x3e9249253e924925
+DATA constants<>+344(SB)/8, $0x3e9249253e924925
+DATA constants<>+352(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+360(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+368(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+376(SB)/8, $0x3f2aaaab3f2aaaab
 DATA constants<>+384(SB)/8, $0x3f3172183f317218
 DATA constants<>+392(SB)/8, $0x3f3172183f317218
 DATA constants<>+400(SB)/8, $0x0000000000000000
@@ -124,48 +124,48 @@ DATA constants<>+928(SB)/8, $0x40f2750000000000
 DATA constants<>+936(SB)/8, $0x40f2750000000000
 DATA constants<>+944(SB)/8, $0x41244d8000000000
 DATA constants<>+952(SB)/8, $0x41244d8000000000
-DATA constants<>+960(SB)/8, $0x4086300000000000
-DATA constants<>+968(SB)/8, $0x4086300000000000
-DATA constants<>+976(SB)/8, $0xc086233333333333
-DATA constants<>+984(SB)/8, $0xc086233333333333
-DATA constants<>+992(SB)/8, $0x43380000000003fe
-DATA constants<>+1000(SB)/8, $0x43380000000003fe
-DATA constants<>+1008(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1016(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1024(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+1032(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+1040(SB)/8, $0x00095f619980c433
-DATA constants<>+1048(SB)/8, $0x00095f619980c433
-DATA constants<>+1056(SB)/8, $0x4330000000000000
-DATA constants<>+1064(SB)/8, $0x4330000000000000
-DATA constants<>+1072(SB)/8, $0x43300000000003ff
-DATA constants<>+1080(SB)/8, $0x43300000000003ff
-DATA constants<>+1088(SB)/8, $0x000fffffffffffff
-DATA constants<>+1096(SB)/8, $0x000fffffffffffff
-DATA constants<>+1104(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1112(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1120(SB)/8, $0x3ff0000000000000
-DATA constants<>+1128(SB)/8, $0x3ff0000000000000
-DATA constants<>+1136(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+1144(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+1152(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+1160(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+1168(SB)/8, $0x3fc1111111111111
-DATA constants<>+1176(SB)/8, $0x3fc1111111111111
-DATA constants<>+1184(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+1192(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+1200(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+1208(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+1216(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+1224(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+1232(SB)/8, $0x3fd2492492492492
-DATA constants<>+1240(SB)/8, $0x3fd2492492492492
-DATA constants<>+1248(SB)/8, $0x3fd999999999999a
-DATA constants<>+1256(SB)/8, $0x3fd999999999999a
-DATA constants<>+1264(SB)/8, $0x3fe5555555555555
-DATA constants<>+1272(SB)/8, $0x3fe5555555555555
-DATA constants<>+1280(SB)/8, $0x4000000000000000
-DATA constants<>+1288(SB)/8, $0x4000000000000000
+DATA constants<>+960(SB)/8, $0x4000000000000000
+DATA constants<>+968(SB)/8, $0x4000000000000000
+DATA constants<>+976(SB)/8, $0x4086300000000000
+DATA constants<>+984(SB)/8, $0x4086300000000000
+DATA constants<>+992(SB)/8, $0xc086233333333333
+DATA constants<>+1000(SB)/8, $0xc086233333333333
+DATA constants<>+1008(SB)/8, $0x43380000000003fe
+DATA constants<>+1016(SB)/8, $0x43380000000003fe
+DATA constants<>+1024(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+1032(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+1040(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+1048(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+1056(SB)/8, $0x00095f619980c433
+DATA constants<>+1064(SB)/8, $0x00095f619980c433
+DATA constants<>+1072(SB)/8, $0x4330000000000000
+DATA constants<>+1080(SB)/8, $0x4330000000000000
+DATA constants<>+1088(SB)/8, $0x43300000000003ff
+DATA constants<>+1096(SB)/8, $0x43300000000003ff
+DATA constants<>+1104(SB)/8, $0x000fffffffffffff
+DATA constants<>+1112(SB)/8, $0x000fffffffffffff
+DATA constants<>+1120(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1128(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1136(SB)/8, $0x3ff0000000000000
+DATA constants<>+1144(SB)/8, $0x3ff0000000000000
+DATA constants<>+1152(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+1160(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+1168(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+1176(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+1184(SB)/8, $0x3fc1111111111111
+DATA constants<>+1192(SB)/8, $0x3fc1111111111111
+DATA constants<>+1200(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+1208(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+1216(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+1224(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+1232(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+1240(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+1248(SB)/8, $0x3fd2492492492492
+DATA constants<>+1256(SB)/8, $0x3fd2492492492492
+DATA constants<>+1264(SB)/8, $0x3fd999999999999a
+DATA constants<>+1272(SB)/8, $0x3fd999999999999a
+DATA constants<>+1280(SB)/8, $0x3fe5555555555555
+DATA constants<>+1288(SB)/8, $0x3fe5555555555555
 DATA constants<>+1296(SB)/8, $0x3fe62e42fefa39ef
 DATA constants<>+1304(SB)/8, $0x3fe62e42fefa39ef
 DATA constants<>+1312(SB)/8, $0x0000000000000001
@@ -6003,58 +6003,64 @@ strip1:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V8.S4, V8.S4
 	VSHL $23, V9.S4, V9.S4
-	WORD $0x6e20dc0c // fmul v12.4s, v0.4s, v0.4s
-	WORD $0x6e21dc2b // fmul v11.4s, v1.4s, v1.4s
-	WORD $0x6e22dc4a // fmul v10.4s, v2.4s, v2.4s
-	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
 	MOVD $constants<>+96(SB), R19
-	FMOVQ 0(R19), F4
-	WORD $0x4e24d58d // fadd v13.4s, v12.4s, v4.4s
-	WORD $0x4e24d56e // fadd v14.4s, v11.4s, v4.4s
-	WORD $0x4e24d54f // fadd v15.4s, v10.4s, v4.4s
-	WORD $0x4e24d4b0 // fadd v16.4s, v5.4s, v4.4s
-	WORD $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
-	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
-	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
-	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
+	FMOVQ 0(R19), F12
+	VMOV V12.B16, V11.B16
+	VFMLA V0.S4, V0.S4, V11.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V1.S4, V1.S4, V10.S4
+	VMOV V12.B16, V5.B16
+	VFMLA V2.S4, V2.S4, V5.S4
+	VMOV V12.B16, V4.B16
+	VFMLA V3.S4, V3.S4, V4.S4
+	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	MOVD $constants<>+112(SB), R19
-	FMOVQ 0(R19), F3
+	FMOVQ 0(R19), F12
 	MOVD $constants<>+128(SB), R19
-	FMOVQ 0(R19), F2
-	VMOV V2.B16, V1.B16
-	VFMLA V3.S4, V12.S4, V1.S4
-	VMOV V2.B16, V0.B16
-	VFMLA V3.S4, V11.S4, V0.S4
-	VMOV V2.B16, V4.B16
-	VFMLA V3.S4, V10.S4, V4.S4
-	VMOV V2.B16, V17.B16
-	VFMLA V3.S4, V5.S4, V17.S4
-	WORD $0x4e2dd425 // fadd v5.4s, v1.4s, v13.4s
-	WORD $0x4e2ed40a // fadd v10.4s, v0.4s, v14.4s
-	WORD $0x4e2fd48b // fadd v11.4s, v4.4s, v15.4s
-	WORD $0x4e30d62c // fadd v12.4s, v17.4s, v16.4s
-	WORD $0x4eadd421 // fsub v1.4s, v1.4s, v13.4s
-	WORD $0x4eaed400 // fsub v0.4s, v0.4s, v14.4s
-	WORD $0x4eafd484 // fsub v4.4s, v4.4s, v15.4s
-	WORD $0x4eb0d631 // fsub v17.4s, v17.4s, v16.4s
-	VMOV V1.B16, V16.B16
-	VFMLA V5.S4, V6.S4, V16.S4
-	VMOV V0.B16, V15.B16
-	VFMLA V10.S4, V7.S4, V15.S4
-	VMOV V4.B16, V14.B16
-	VFMLA V11.S4, V8.S4, V14.S4
-	VMOV V17.B16, V13.B16
-	VFMLA V12.S4, V9.S4, V13.S4
-	WORD $0x6e30fc21 // fdiv v1.4s, v1.4s, v16.4s
-	WORD $0x6e2ffc00 // fdiv v0.4s, v0.4s, v15.4s
-	WORD $0x6e2efc84 // fdiv v4.4s, v4.4s, v14.4s
-	WORD $0x6e2dfe31 // fdiv v17.4s, v17.4s, v13.4s
+	FMOVQ 0(R19), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V12.S4, V11.S4, V14.S4
+	VMOV V13.B16, V15.B16
+	VFMLA V12.S4, V10.S4, V15.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V12.S4, V5.S4, V16.S4
+	VMOV V13.B16, V17.B16
+	VFMLA V12.S4, V4.S4, V17.S4
+	WORD $0x4ea0d5ce // fsub v14.4s, v14.4s, v0.4s
+	WORD $0x4ea1d5ef // fsub v15.4s, v15.4s, v1.4s
+	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
+	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F12
+	VMOV V14.B16, V4.B16
+	VFMLA V12.S4, V0.S4, V4.S4
+	VMOV V15.B16, V5.B16
+	VFMLA V12.S4, V1.S4, V5.S4
+	VMOV V16.B16, V10.B16
+	VFMLA V12.S4, V2.S4, V10.S4
+	VMOV V17.B16, V11.B16
+	VFMLA V12.S4, V3.S4, V11.S4
+	VMOV V14.B16, V12.B16
+	VFMLA V4.S4, V6.S4, V12.S4
+	VMOV V15.B16, V3.B16
+	VFMLA V5.S4, V7.S4, V3.S4
+	VMOV V16.B16, V2.B16
+	VFMLA V10.S4, V8.S4, V2.S4
+	VMOV V17.B16, V1.B16
+	VFMLA V11.S4, V9.S4, V1.S4
+	WORD $0x6e2cfdce // fdiv v14.4s, v14.4s, v12.4s
+	WORD $0x6e23fdef // fdiv v15.4s, v15.4s, v3.4s
+	WORD $0x6e22fe10 // fdiv v16.4s, v16.4s, v2.4s
+	WORD $0x6e21fe31 // fdiv v17.4s, v17.4s, v1.4s
 	ADD R2, R0, R19
-	FMOVQ F1, 0(R19)
+	FMOVQ F14, 0(R19)
 	ADD R2, R0, R19
-	FMOVQ F0, 16(R19)
+	FMOVQ F15, 16(R19)
 	ADD R2, R0, R19
-	FMOVQ F4, 32(R19)
+	FMOVQ F16, 32(R19)
 	ADD R2, R0, R19
 	FMOVQ F17, 48(R19)
 	ADD $64, R2
@@ -6069,43 +6075,45 @@ strip3:
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F17
 	MOVD $constants<>+0(SB), R19
-	FMOVQ 0(R19), F4
-	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
+	FMOVQ 0(R19), F16
+	WORD $0x6e30de31 // fmul v17.4s, v17.4s, v16.4s
 	MOVD $constants<>+16(SB), R19
-	FMOVQ 0(R19), F4
+	FMOVQ 0(R19), F16
 	MOVD $constants<>+32(SB), R19
-	FMOVQ 0(R19), F0
-	WORD $0x4e31f400 // fmax v0.4s, v0.4s, v17.4s
-	WORD $0x4ea0f484 // fmin v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R19), F15
+	WORD $0x4e31f5ef // fmax v15.4s, v15.4s, v17.4s
+	WORD $0x4eaff610 // fmin v16.4s, v16.4s, v15.4s
 	MOVD $constants<>+48(SB), R19
-	FMOVQ 0(R19), F0
+	FMOVQ 0(R19), F15
 	MOVD $constants<>+64(SB), R19
 	FMOVQ 0(R19), F17
-	VFMLA V0.S4, V4.S4, V17.S4
+	VFMLA V15.S4, V16.S4, V17.S4
 	MOVD $constants<>+64(SB), R19
-	FMOVQ 0(R19), F0
-	WORD $0x4ea0d620 // fsub v0.4s, v17.4s, v0.4s
+	FMOVQ 0(R19), F15
+	WORD $0x4eafd62f // fsub v15.4s, v17.4s, v15.4s
 	MOVD $constants<>+80(SB), R19
-	FMOVQ 0(R19), F1
-	VFMLA V1.S4, V0.S4, V4.S4
+	FMOVQ 0(R19), F14
+	VFMLA V14.S4, V15.S4, V16.S4
 	VSHL $23, V17.S4, V17.S4
-	WORD $0x6e24dc80 // fmul v0.4s, v4.4s, v4.4s
 	MOVD $constants<>+96(SB), R19
-	FMOVQ 0(R19), F1
-	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	FMOVQ 0(R19), F15
+	VFMLA V16.S4, V16.S4, V15.S4
+	WORD $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
 	MOVD $constants<>+112(SB), R19
-	FMOVQ 0(R19), F4
+	FMOVQ 0(R19), F14
 	MOVD $constants<>+128(SB), R19
-	FMOVQ 0(R19), F13
-	VFMLA V4.S4, V0.S4, V13.S4
-	WORD $0x4e21d5a0 // fadd v0.4s, v13.4s, v1.4s
-	WORD $0x4ea1d5ad // fsub v13.4s, v13.4s, v1.4s
-	VMOV V13.B16, V1.B16
-	VFMLA V0.S4, V17.S4, V1.S4
-	WORD $0x6e21fdad // fdiv v13.4s, v13.4s, v1.4s
+	FMOVQ 0(R19), F1
+	VFMLA V14.S4, V15.S4, V1.S4
+	WORD $0x4eb0d421 // fsub v1.4s, v1.4s, v16.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V1.B16, V15.B16
+	VFMLA V14.S4, V16.S4, V15.S4
+	VMOV V1.B16, V14.B16
+	VFMLA V15.S4, V17.S4, V14.S4
+	WORD $0x6e2efc21 // fdiv v1.4s, v1.4s, v14.4s
 	ADD R2, R0, R19
-	FMOVQ F13, 0(R19)
+	FMOVQ F1, 0(R19)
 	ADD $16, R2
 	JMP strip3
 past4:
@@ -6133,9 +6141,9 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F4
 	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
 	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
@@ -6147,7 +6155,7 @@ strip1:
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 	MOVD $constants<>+48(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+176(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V6.B16
 	VFMLA V4.S4, V0.S4, V6.S4
@@ -6157,19 +6165,19 @@ strip1:
 	VFMLA V4.S4, V2.S4, V8.S4
 	VMOV V5.B16, V9.B16
 	VFMLA V4.S4, V3.S4, V9.S4
-	MOVD $constants<>+176(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4ea4d4c5 // fsub v5.4s, v6.4s, v4.4s
 	WORD $0x4ea4d4ea // fsub v10.4s, v7.4s, v4.4s
 	WORD $0x4ea4d50b // fsub v11.4s, v8.4s, v4.4s
 	WORD $0x4ea4d52c // fsub v12.4s, v9.4s, v4.4s
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+208(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.S4, V5.S4, V0.S4
 	VFMLA V4.S4, V10.S4, V1.S4
 	VFMLA V4.S4, V11.S4, V2.S4
 	VFMLA V4.S4, V12.S4, V3.S4
-	MOVD $constants<>+208(SB), R19
+	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.S4, V5.S4, V0.S4
 	VFMLA V4.S4, V10.S4, V1.S4
@@ -6179,60 +6187,66 @@ strip1:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V8.S4, V8.S4
 	VSHL $23, V9.S4, V9.S4
-	WORD $0x6e20dc0c // fmul v12.4s, v0.4s, v0.4s
-	WORD $0x6e21dc2b // fmul v11.4s, v1.4s, v1.4s
-	WORD $0x6e22dc4a // fmul v10.4s, v2.4s, v2.4s
-	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
 	MOVD $constants<>+96(SB), R19
-	FMOVQ 0(R19), F4
-	WORD $0x4e24d58d // fadd v13.4s, v12.4s, v4.4s
-	WORD $0x4e24d56e // fadd v14.4s, v11.4s, v4.4s
-	WORD $0x4e24d54f // fadd v15.4s, v10.4s, v4.4s
-	WORD $0x4e24d4b0 // fadd v16.4s, v5.4s, v4.4s
-	WORD $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
-	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
-	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
-	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
+	FMOVQ 0(R19), F12
+	VMOV V12.B16, V11.B16
+	VFMLA V0.S4, V0.S4, V11.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V1.S4, V1.S4, V10.S4
+	VMOV V12.B16, V5.B16
+	VFMLA V2.S4, V2.S4, V5.S4
+	VMOV V12.B16, V4.B16
+	VFMLA V3.S4, V3.S4, V4.S4
+	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	MOVD $constants<>+112(SB), R19
-	FMOVQ 0(R19), F3
+	FMOVQ 0(R19), F12
 	MOVD $constants<>+128(SB), R19
-	FMOVQ 0(R19), F2
-	VMOV V2.B16, V1.B16
-	VFMLA V3.S4, V12.S4, V1.S4
-	VMOV V2.B16, V0.B16
-	VFMLA V3.S4, V11.S4, V0.S4
-	VMOV V2.B16, V4.B16
-	VFMLA V3.S4, V10.S4, V4.S4
-	VMOV V2.B16, V17.B16
-	VFMLA V3.S4, V5.S4, V17.S4
-	WORD $0x4e2dd425 // fadd v5.4s, v1.4s, v13.4s
-	WORD $0x4e2ed40a // fadd v10.4s, v0.4s, v14.4s
-	WORD $0x4e2fd48b // fadd v11.4s, v4.4s, v15.4s
-	WORD $0x4e30d62c // fadd v12.4s, v17.4s, v16.4s
-	WORD $0x4eadd421 // fsub v1.4s, v1.4s, v13.4s
-	WORD $0x4eaed400 // fsub v0.4s, v0.4s, v14.4s
-	WORD $0x4eafd484 // fsub v4.4s, v4.4s, v15.4s
-	WORD $0x4eb0d631 // fsub v17.4s, v17.4s, v16.4s
-	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
-	WORD $0x6e20fd4a // fdiv v10.4s, v10.4s, v0.4s
-	WORD $0x6e24fd6b // fdiv v11.4s, v11.4s, v4.4s
-	WORD $0x6e31fd8c // fdiv v12.4s, v12.4s, v17.4s
-	WORD $0x4e25d4b1 // fadd v17.4s, v5.4s, v5.4s
-	WORD $0x4e2ad544 // fadd v4.4s, v10.4s, v10.4s
-	WORD $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
-	WORD $0x4e2cd581 // fadd v1.4s, v12.4s, v12.4s
+	FMOVQ 0(R19), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V12.S4, V11.S4, V14.S4
+	VMOV V13.B16, V15.B16
+	VFMLA V12.S4, V10.S4, V15.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V12.S4, V5.S4, V16.S4
+	VMOV V13.B16, V17.B16
+	VFMLA V12.S4, V4.S4, V17.S4
+	WORD $0x4ea0d5ce // fsub v14.4s, v14.4s, v0.4s
+	WORD $0x4ea1d5ef // fsub v15.4s, v15.4s, v1.4s
+	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
+	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F12
+	VMOV V14.B16, V4.B16
+	VFMLA V12.S4, V0.S4, V4.S4
+	VMOV V15.B16, V5.B16
+	VFMLA V12.S4, V1.S4, V5.S4
+	VMOV V16.B16, V10.B16
+	VFMLA V12.S4, V2.S4, V10.S4
+	VMOV V17.B16, V11.B16
+	VFMLA V12.S4, V3.S4, V11.S4
+	WORD $0x6e2efc84 // fdiv v4.4s, v4.4s, v14.4s
+	WORD $0x6e2ffca5 // fdiv v5.4s, v5.4s, v15.4s
+	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
+	WORD $0x6e31fd6b // fdiv v11.4s, v11.4s, v17.4s
+	WORD $0x4e24d491 // fadd v17.4s, v4.4s, v4.4s
+	WORD $0x4e25d4b0 // fadd v16.4s, v5.4s, v5.4s
+	WORD $0x4e2ad54f // fadd v15.4s, v10.4s, v10.4s
+	WORD $0x4e2bd56e // fadd v14.4s, v11.4s, v11.4s
 	WORD $0x6e26de31 // fmul v17.4s, v17.4s, v6.4s
-	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x6e27de10 // fmul v16.4s, v16.4s, v7.4s
+	WORD $0x6e28ddef // fmul v15.4s, v15.4s, v8.4s
+	WORD $0x6e29ddce // fmul v14.4s, v14.4s, v9.4s
 	ADD R2, R0, R19
 	FMOVQ F17, 0(R19)
 	ADD R2, R0, R19
-	FMOVQ F4, 16(R19)
+	FMOVQ F16, 16(R19)
 	ADD R2, R0, R19
-	FMOVQ F0, 32(R19)
+	FMOVQ F15, 32(R19)
 	ADD R2, R0, R19
-	FMOVQ F1, 48(R19)
+	FMOVQ F14, 48(R19)
 	ADD $64, R2
 	JMP strip1
 past2:
@@ -6243,43 +6257,45 @@ strip3:
 	CMP R19, R3
 	BGT past4
 	ADD R2, R1, R19
-	FMOVQ 0(R19), F1
-	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F0
+	FMOVQ 0(R19), F14
 	MOVD $constants<>+160(SB), R19
-	FMOVQ 0(R19), F4
-	WORD $0x4e21f484 // fmax v4.4s, v4.4s, v1.4s
-	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
+	FMOVQ 0(R19), F15
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F16
+	WORD $0x4e2ef610 // fmax v16.4s, v16.4s, v14.4s
+	WORD $0x4eb0f5ef // fmin v15.4s, v15.4s, v16.4s
 	MOVD $constants<>+48(SB), R19
-	FMOVQ 0(R19), F4
-	MOVD $constants<>+176(SB), R19
-	FMOVQ 0(R19), F1
-	VFMLA V4.S4, V0.S4, V1.S4
-	MOVD $constants<>+176(SB), R19
-	FMOVQ 0(R19), F4
-	WORD $0x4ea4d424 // fsub v4.4s, v1.4s, v4.4s
+	FMOVQ 0(R19), F16
 	MOVD $constants<>+192(SB), R19
-	FMOVQ 0(R19), F17
-	VFMLA V17.S4, V4.S4, V0.S4
+	FMOVQ 0(R19), F14
+	VFMLA V16.S4, V15.S4, V14.S4
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F16
+	WORD $0x4eb0d5d0 // fsub v16.4s, v14.4s, v16.4s
 	MOVD $constants<>+208(SB), R19
 	FMOVQ 0(R19), F17
-	VFMLA V17.S4, V4.S4, V0.S4
-	VSHL $23, V1.S4, V1.S4
-	WORD $0x6e20dc04 // fmul v4.4s, v0.4s, v0.4s
-	MOVD $constants<>+96(SB), R19
+	VFMLA V17.S4, V16.S4, V15.S4
+	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F17
-	WORD $0x4e31d491 // fadd v17.4s, v4.4s, v17.4s
-	WORD $0x6e20de31 // fmul v17.4s, v17.4s, v0.4s
+	VFMLA V17.S4, V16.S4, V15.S4
+	VSHL $23, V14.S4, V14.S4
+	MOVD $constants<>+96(SB), R19
+	FMOVQ 0(R19), F16
+	VFMLA V15.S4, V15.S4, V16.S4
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
 	MOVD $constants<>+112(SB), R19
-	FMOVQ 0(R19), F0
+	FMOVQ 0(R19), F17
 	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F9
-	VFMLA V0.S4, V4.S4, V9.S4
-	WORD $0x4e31d524 // fadd v4.4s, v9.4s, v17.4s
-	WORD $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
-	WORD $0x6e29fc84 // fdiv v4.4s, v4.4s, v9.4s
-	WORD $0x4e24d489 // fadd v9.4s, v4.4s, v4.4s
-	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
+	VFMLA V17.S4, V16.S4, V9.S4
+	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F17
+	VMOV V9.B16, V16.B16
+	VFMLA V17.S4, V15.S4, V16.S4
+	WORD $0x6e29fe10 // fdiv v16.4s, v16.4s, v9.4s
+	WORD $0x4e30d609 // fadd v9.4s, v16.4s, v16.4s
+	WORD $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
 	ADD R2, R0, R19
 	FMOVQ F9, 0(R19)
 	ADD $16, R2
@@ -6309,7 +6325,7 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+224(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F4
 	VADD V4.S4, V0.S4, V0.S4
 	VADD V4.S4, V1.S4, V1.S4
@@ -6319,37 +6335,37 @@ strip1:
 	VUSHR $23, V1.S4, V5.S4
 	VUSHR $23, V2.S4, V6.S4
 	VUSHR $23, V3.S4, V7.S4
-	MOVD $constants<>+240(SB), R19
+	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F8
 	VORR V8.B16, V4.B16, V4.B16
 	VORR V8.B16, V5.B16, V5.B16
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V8.B16, V7.B16, V7.B16
-	MOVD $constants<>+256(SB), R19
+	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	MOVD $constants<>+272(SB), R19
+	MOVD $constants<>+288(SB), R19
 	FMOVQ 0(R19), F8
 	VAND V8.B16, V0.B16, V0.B16
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V8.B16, V2.B16, V2.B16
 	VAND V8.B16, V3.B16, V3.B16
-	MOVD $constants<>+288(SB), R19
+	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F8
 	VADD V8.S4, V0.S4, V0.S4
 	VADD V8.S4, V1.S4, V1.S4
 	VADD V8.S4, V2.S4, V2.S4
 	VADD V8.S4, V3.S4, V3.S4
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ea8d409 // fsub v9.4s, v0.4s, v8.4s
 	WORD $0x4ea8d42a // fsub v10.4s, v1.4s, v8.4s
 	WORD $0x4ea8d44b // fsub v11.4s, v2.4s, v8.4s
 	WORD $0x4ea8d46c // fsub v12.4s, v3.4s, v8.4s
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
@@ -6363,9 +6379,9 @@ strip1:
 	WORD $0x6e2add42 // fmul v2.4s, v10.4s, v10.4s
 	WORD $0x6e2bdd61 // fmul v1.4s, v11.4s, v11.4s
 	WORD $0x6e2cdd80 // fmul v0.4s, v12.4s, v12.4s
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F8
 	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F8
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V8.S4, V3.S4, V14.S4
@@ -6375,7 +6391,7 @@ strip1:
 	VFMLA V8.S4, V1.S4, V16.S4
 	VMOV V13.B16, V17.B16
 	VFMLA V8.S4, V0.S4, V17.S4
-	MOVD $constants<>+352(SB), R19
+	MOVD $constants<>+368(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V13.B16
 	VFMLA V3.S4, V14.S4, V13.S4
@@ -6385,7 +6401,7 @@ strip1:
 	VFMLA V1.S4, V16.S4, V19.S4
 	VMOV V8.B16, V20.B16
 	VFMLA V0.S4, V17.S4, V20.S4
-	MOVD $constants<>+368(SB), R19
+	MOVD $constants<>+144(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V16.B16
 	VFMLA V3.S4, V13.S4, V16.S4
@@ -6424,39 +6440,39 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+224(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F14
 	VADD V14.S4, V8.S4, V8.S4
 	VUSHR $23, V8.S4, V14.S4
-	MOVD $constants<>+240(SB), R19
-	FMOVQ 0(R19), F15
-	VORR V15.B16, V14.B16, V14.B16
 	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F15
-	WORD $0x4eafd5ce // fsub v14.4s, v14.4s, v15.4s
+	VORR V15.B16, V14.B16, V14.B16
 	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F15
-	VAND V15.B16, V8.B16, V8.B16
+	WORD $0x4eafd5ce // fsub v14.4s, v14.4s, v15.4s
 	MOVD $constants<>+288(SB), R19
 	FMOVQ 0(R19), F15
-	VADD V15.S4, V8.S4, V8.S4
+	VAND V15.B16, V8.B16, V8.B16
 	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F15
+	VADD V15.S4, V8.S4, V8.S4
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F15
 	WORD $0x4eafd50f // fsub v15.4s, v8.4s, v15.4s
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x6e28fdef // fdiv v15.4s, v15.4s, v8.4s
 	WORD $0x6e2fdde8 // fmul v8.4s, v15.4s, v15.4s
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F16
 	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F16
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V16.S4, V8.S4, V12.S4
-	MOVD $constants<>+352(SB), R19
+	MOVD $constants<>+368(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V8.S4, V12.S4, V16.S4
-	MOVD $constants<>+368(SB), R19
+	MOVD $constants<>+144(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.S4, V16.S4, V12.S4
 	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
@@ -6845,82 +6861,88 @@ skip3:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V6.S4, V6.S4
 	VSHL $23, V11.S4, V11.S4
-	WORD $0x6e22dc4e // fmul v14.4s, v2.4s, v2.4s
-	WORD $0x6e23dc6d // fmul v13.4s, v3.4s, v3.4s
-	WORD $0x6e24dc8c // fmul v12.4s, v4.4s, v4.4s
-	WORD $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
 	MOVD $constants<>+96(SB), R19
-	FMOVQ 0(R19), F10
-	WORD $0x4e2ad5cf // fadd v15.4s, v14.4s, v10.4s
-	WORD $0x4e2ad5b0 // fadd v16.4s, v13.4s, v10.4s
-	WORD $0x4e2ad591 // fadd v17.4s, v12.4s, v10.4s
-	WORD $0x4e2ad532 // fadd v18.4s, v9.4s, v10.4s
-	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	FMOVQ 0(R19), F14
+	VMOV V14.B16, V13.B16
+	VFMLA V2.S4, V2.S4, V13.S4
+	VMOV V14.B16, V12.B16
+	VFMLA V3.S4, V3.S4, V12.S4
+	VMOV V14.B16, V9.B16
+	VFMLA V4.S4, V4.S4, V9.S4
+	VMOV V14.B16, V10.B16
+	VFMLA V5.S4, V5.S4, V10.S4
+	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	MOVD $constants<>+112(SB), R19
+	FMOVQ 0(R19), F14
+	MOVD $constants<>+128(SB), R19
+	FMOVQ 0(R19), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V14.S4, V13.S4, V16.S4
+	VMOV V15.B16, V17.B16
+	VFMLA V14.S4, V12.S4, V17.S4
+	VMOV V15.B16, V18.B16
+	VFMLA V14.S4, V9.S4, V18.S4
+	VMOV V15.B16, V19.B16
+	VFMLA V14.S4, V10.S4, V19.S4
+	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
+	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
+	WORD $0x4ea4d652 // fsub v18.4s, v18.4s, v4.4s
+	WORD $0x4ea5d673 // fsub v19.4s, v19.4s, v5.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V16.B16, V10.B16
+	VFMLA V14.S4, V2.S4, V10.S4
+	VMOV V17.B16, V9.B16
+	VFMLA V14.S4, V3.S4, V9.S4
+	VMOV V18.B16, V12.B16
+	VFMLA V14.S4, V4.S4, V12.S4
+	VMOV V19.B16, V13.B16
+	VFMLA V14.S4, V5.S4, V13.S4
+	VMOV V16.B16, V14.B16
+	VFMLA V10.S4, V8.S4, V14.S4
+	VMOV V17.B16, V5.B16
+	VFMLA V9.S4, V7.S4, V5.S4
+	VMOV V18.B16, V4.B16
+	VFMLA V12.S4, V6.S4, V4.S4
+	VMOV V19.B16, V3.B16
+	VFMLA V13.S4, V11.S4, V3.S4
+	WORD $0x6e2efe10 // fdiv v16.4s, v16.4s, v14.4s
+	WORD $0x6e25fe31 // fdiv v17.4s, v17.4s, v5.4s
+	WORD $0x6e24fe52 // fdiv v18.4s, v18.4s, v4.4s
+	WORD $0x6e23fe73 // fdiv v19.4s, v19.4s, v3.4s
+	ADD $4, R2, R19
+	VLD1R 0(R19), [V3.S4]
+	WORD $0x4ea3d610 // fsub v16.4s, v16.4s, v3.4s
+	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
+	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
+	WORD $0x4ea3d673 // fsub v19.4s, v19.4s, v3.4s
+	ADD $8, R2, R19
+	VLD1R 0(R19), [V3.S4]
+	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
+	WORD $0x6e23de31 // fmul v17.4s, v17.4s, v3.4s
+	WORD $0x6e23de52 // fmul v18.4s, v18.4s, v3.4s
+	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
+	ADD R6, R4, R19
+	FMOVQ 0(R19), F3
+	ADD R6, R4, R19
+	FMOVQ 16(R19), F4
+	ADD R6, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R6, R4, R19
+	FMOVQ 48(R19), F14
 	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
 	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
 	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
-	MOVD $constants<>+112(SB), R19
-	FMOVQ 0(R19), F5
-	MOVD $constants<>+128(SB), R19
-	FMOVQ 0(R19), F4
-	VMOV V4.B16, V3.B16
-	VFMLA V5.S4, V14.S4, V3.S4
-	VMOV V4.B16, V2.B16
-	VFMLA V5.S4, V13.S4, V2.S4
-	VMOV V4.B16, V10.B16
-	VFMLA V5.S4, V12.S4, V10.S4
-	VMOV V4.B16, V19.B16
-	VFMLA V5.S4, V9.S4, V19.S4
-	WORD $0x4e2fd469 // fadd v9.4s, v3.4s, v15.4s
-	WORD $0x4e30d44c // fadd v12.4s, v2.4s, v16.4s
-	WORD $0x4e31d54d // fadd v13.4s, v10.4s, v17.4s
-	WORD $0x4e32d66e // fadd v14.4s, v19.4s, v18.4s
-	WORD $0x4eafd463 // fsub v3.4s, v3.4s, v15.4s
-	WORD $0x4eb0d442 // fsub v2.4s, v2.4s, v16.4s
-	WORD $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
-	WORD $0x4eb2d673 // fsub v19.4s, v19.4s, v18.4s
-	VMOV V3.B16, V18.B16
-	VFMLA V9.S4, V8.S4, V18.S4
-	VMOV V2.B16, V17.B16
-	VFMLA V12.S4, V7.S4, V17.S4
-	VMOV V10.B16, V16.B16
-	VFMLA V13.S4, V6.S4, V16.S4
-	VMOV V19.B16, V15.B16
-	VFMLA V14.S4, V11.S4, V15.S4
-	WORD $0x6e32fc63 // fdiv v3.4s, v3.4s, v18.4s
-	WORD $0x6e31fc42 // fdiv v2.4s, v2.4s, v17.4s
-	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
-	WORD $0x6e2ffe73 // fdiv v19.4s, v19.4s, v15.4s
-	ADD $4, R2, R19
-	VLD1R 0(R19), [V15.S4]
-	WORD $0x4eafd463 // fsub v3.4s, v3.4s, v15.4s
-	WORD $0x4eafd442 // fsub v2.4s, v2.4s, v15.4s
-	WORD $0x4eafd54a // fsub v10.4s, v10.4s, v15.4s
-	WORD $0x4eafd673 // fsub v19.4s, v19.4s, v15.4s
-	ADD $8, R2, R19
-	VLD1R 0(R19), [V15.S4]
-	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
-	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
-	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
-	WORD $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
-	ADD R6, R4, R19
-	FMOVQ 0(R19), F15
-	ADD R6, R4, R19
-	FMOVQ 16(R19), F16
-	ADD R6, R4, R19
-	FMOVQ 32(R19), F17
-	ADD R6, R4, R19
-	FMOVQ 48(R19), F18
-	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
-	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
-	WORD $0x6e32de73 // fmul v19.4s, v19.4s, v18.4s
+	WORD $0x6e2ede73 // fmul v19.4s, v19.4s, v14.4s
 	ADD R6, R0, R19
-	FMOVQ F3, 0(R19)
+	FMOVQ F16, 0(R19)
 	ADD R6, R0, R19
-	FMOVQ F2, 16(R19)
+	FMOVQ F17, 16(R19)
 	ADD R6, R0, R19
-	FMOVQ F10, 32(R19)
+	FMOVQ F18, 32(R19)
 	ADD R6, R0, R19
 	FMOVQ F19, 48(R19)
 	ADD $64, R6
@@ -7058,100 +7080,106 @@ skip3:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V6.S4, V6.S4
 	VSHL $23, V11.S4, V11.S4
-	WORD $0x6e22dc4e // fmul v14.4s, v2.4s, v2.4s
-	WORD $0x6e23dc6d // fmul v13.4s, v3.4s, v3.4s
-	WORD $0x6e24dc8c // fmul v12.4s, v4.4s, v4.4s
-	WORD $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
 	MOVD $constants<>+96(SB), R19
-	FMOVQ 0(R19), F10
-	WORD $0x4e2ad5cf // fadd v15.4s, v14.4s, v10.4s
-	WORD $0x4e2ad5b0 // fadd v16.4s, v13.4s, v10.4s
-	WORD $0x4e2ad591 // fadd v17.4s, v12.4s, v10.4s
-	WORD $0x4e2ad532 // fadd v18.4s, v9.4s, v10.4s
-	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
-	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
-	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
-	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	FMOVQ 0(R19), F14
+	VMOV V14.B16, V13.B16
+	VFMLA V2.S4, V2.S4, V13.S4
+	VMOV V14.B16, V12.B16
+	VFMLA V3.S4, V3.S4, V12.S4
+	VMOV V14.B16, V9.B16
+	VFMLA V4.S4, V4.S4, V9.S4
+	VMOV V14.B16, V10.B16
+	VFMLA V5.S4, V5.S4, V10.S4
+	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
 	MOVD $constants<>+112(SB), R19
-	FMOVQ 0(R19), F5
+	FMOVQ 0(R19), F14
 	MOVD $constants<>+128(SB), R19
-	FMOVQ 0(R19), F4
-	VMOV V4.B16, V3.B16
-	VFMLA V5.S4, V14.S4, V3.S4
-	VMOV V4.B16, V2.B16
-	VFMLA V5.S4, V13.S4, V2.S4
-	VMOV V4.B16, V10.B16
-	VFMLA V5.S4, V12.S4, V10.S4
-	VMOV V4.B16, V19.B16
-	VFMLA V5.S4, V9.S4, V19.S4
-	WORD $0x4e2fd469 // fadd v9.4s, v3.4s, v15.4s
-	WORD $0x4e30d44c // fadd v12.4s, v2.4s, v16.4s
-	WORD $0x4e31d54d // fadd v13.4s, v10.4s, v17.4s
-	WORD $0x4e32d66e // fadd v14.4s, v19.4s, v18.4s
-	WORD $0x4eafd463 // fsub v3.4s, v3.4s, v15.4s
-	WORD $0x4eb0d442 // fsub v2.4s, v2.4s, v16.4s
-	WORD $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
-	WORD $0x4eb2d673 // fsub v19.4s, v19.4s, v18.4s
-	VMOV V3.B16, V18.B16
-	VFMLA V9.S4, V8.S4, V18.S4
-	VMOV V2.B16, V17.B16
-	VFMLA V12.S4, V7.S4, V17.S4
-	VMOV V10.B16, V16.B16
-	VFMLA V13.S4, V6.S4, V16.S4
-	VMOV V19.B16, V15.B16
-	VFMLA V14.S4, V11.S4, V15.S4
-	WORD $0x6e32fc63 // fdiv v3.4s, v3.4s, v18.4s
-	WORD $0x6e31fc42 // fdiv v2.4s, v2.4s, v17.4s
-	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
-	WORD $0x6e2ffe73 // fdiv v19.4s, v19.4s, v15.4s
+	FMOVQ 0(R19), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V14.S4, V13.S4, V16.S4
+	VMOV V15.B16, V17.B16
+	VFMLA V14.S4, V12.S4, V17.S4
+	VMOV V15.B16, V18.B16
+	VFMLA V14.S4, V9.S4, V18.S4
+	VMOV V15.B16, V19.B16
+	VFMLA V14.S4, V10.S4, V19.S4
+	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
+	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
+	WORD $0x4ea4d652 // fsub v18.4s, v18.4s, v4.4s
+	WORD $0x4ea5d673 // fsub v19.4s, v19.4s, v5.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V16.B16, V10.B16
+	VFMLA V14.S4, V2.S4, V10.S4
+	VMOV V17.B16, V9.B16
+	VFMLA V14.S4, V3.S4, V9.S4
+	VMOV V18.B16, V12.B16
+	VFMLA V14.S4, V4.S4, V12.S4
+	VMOV V19.B16, V13.B16
+	VFMLA V14.S4, V5.S4, V13.S4
+	VMOV V16.B16, V14.B16
+	VFMLA V10.S4, V8.S4, V14.S4
+	VMOV V17.B16, V5.B16
+	VFMLA V9.S4, V7.S4, V5.S4
+	VMOV V18.B16, V4.B16
+	VFMLA V12.S4, V6.S4, V4.S4
+	VMOV V19.B16, V3.B16
+	VFMLA V13.S4, V11.S4, V3.S4
+	WORD $0x6e2efe10 // fdiv v16.4s, v16.4s, v14.4s
+	WORD $0x6e25fe31 // fdiv v17.4s, v17.4s, v5.4s
+	WORD $0x6e24fe52 // fdiv v18.4s, v18.4s, v4.4s
+	WORD $0x6e23fe73 // fdiv v19.4s, v19.4s, v3.4s
 	ADD $4, R2, R19
-	VLD1R 0(R19), [V15.S4]
-	WORD $0x4eafd463 // fsub v3.4s, v3.4s, v15.4s
-	WORD $0x4eafd442 // fsub v2.4s, v2.4s, v15.4s
-	WORD $0x4eafd54a // fsub v10.4s, v10.4s, v15.4s
-	WORD $0x4eafd673 // fsub v19.4s, v19.4s, v15.4s
+	VLD1R 0(R19), [V3.S4]
+	WORD $0x4ea3d610 // fsub v16.4s, v16.4s, v3.4s
+	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
+	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
+	WORD $0x4ea3d673 // fsub v19.4s, v19.4s, v3.4s
 	ADD $8, R2, R19
-	VLD1R 0(R19), [V15.S4]
-	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
-	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
-	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
-	WORD $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
+	VLD1R 0(R19), [V3.S4]
+	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
+	WORD $0x6e23de31 // fmul v17.4s, v17.4s, v3.4s
+	WORD $0x6e23de52 // fmul v18.4s, v18.4s, v3.4s
+	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
 	ADD R6, R5, R19
-	FMOVQ 0(R19), F15
+	FMOVQ 0(R19), F3
 	ADD R6, R5, R19
-	FMOVQ 16(R19), F16
+	FMOVQ 16(R19), F4
 	ADD R6, R5, R19
-	FMOVQ 32(R19), F17
+	FMOVQ 32(R19), F5
 	ADD R6, R5, R19
-	FMOVQ 48(R19), F18
-	VLD1R 0(R7), [V14.H8]
-	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	FMOVQ 48(R19), F14
+	VLD1R 0(R7), [V13.H8]
+	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
 	MOVD $constants<>+416(SB), R19
-	FMOVQ 0(R19), F15
-	VCMTST V14.S4, V15.S4, V15.S4
-	VAND V15.B16, V3.B16, V3.B16
-	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
+	FMOVQ 0(R19), F3
+	VCMTST V13.S4, V3.S4, V3.S4
+	VAND V3.B16, V16.B16, V16.B16
+	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
 	MOVD $constants<>+432(SB), R19
-	FMOVQ 0(R19), F16
-	VCMTST V14.S4, V16.S4, V16.S4
-	VAND V16.B16, V2.B16, V2.B16
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
+	FMOVQ 0(R19), F4
+	VCMTST V13.S4, V4.S4, V4.S4
+	VAND V4.B16, V17.B16, V17.B16
+	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
 	MOVD $constants<>+448(SB), R19
-	FMOVQ 0(R19), F17
-	VCMTST V14.S4, V17.S4, V17.S4
-	VAND V17.B16, V10.B16, V10.B16
-	WORD $0x6e32de73 // fmul v19.4s, v19.4s, v18.4s
+	FMOVQ 0(R19), F5
+	VCMTST V13.S4, V5.S4, V5.S4
+	VAND V5.B16, V18.B16, V18.B16
+	WORD $0x6e2ede73 // fmul v19.4s, v19.4s, v14.4s
 	MOVD $constants<>+464(SB), R19
-	FMOVQ 0(R19), F18
-	VCMTST V14.S4, V18.S4, V18.S4
-	VAND V18.B16, V19.B16, V19.B16
+	FMOVQ 0(R19), F14
+	VCMTST V13.S4, V14.S4, V14.S4
+	VAND V14.B16, V19.B16, V19.B16
 	ADD $2, R7
 	ADD R6, R0, R19
-	FMOVQ F3, 0(R19)
+	FMOVQ F16, 0(R19)
 	ADD R6, R0, R19
-	FMOVQ F2, 16(R19)
+	FMOVQ F17, 16(R19)
 	ADD R6, R0, R19
-	FMOVQ F10, 32(R19)
+	FMOVQ F18, 32(R19)
 	ADD R6, R0, R19
 	FMOVQ F19, 48(R19)
 	ADD $64, R6
@@ -7245,9 +7273,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F10
 	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
@@ -7259,7 +7287,7 @@ skip3:
 	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
 	MOVD $constants<>+48(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+176(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -7269,19 +7297,19 @@ skip3:
 	VFMLA V10.S4, V4.S4, V6.S4
 	VMOV V9.B16, V11.B16
 	VFMLA V10.S4, V5.S4, V11.S4
-	MOVD $constants<>+176(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad509 // fsub v9.4s, v8.4s, v10.4s
 	WORD $0x4eaad4ec // fsub v12.4s, v7.4s, v10.4s
 	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
 	WORD $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+208(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
 	VFMLA V10.S4, V13.S4, V4.S4
 	VFMLA V10.S4, V14.S4, V5.S4
-	MOVD $constants<>+208(SB), R19
+	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
@@ -7291,64 +7319,70 @@ skip3:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V6.S4, V6.S4
 	VSHL $23, V11.S4, V11.S4
-	WORD $0x6e22dc4e // fmul v14.4s, v2.4s, v2.4s
-	WORD $0x6e23dc6d // fmul v13.4s, v3.4s, v3.4s
-	WORD $0x6e24dc8c // fmul v12.4s, v4.4s, v4.4s
-	WORD $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
 	MOVD $constants<>+96(SB), R19
-	FMOVQ 0(R19), F10
-	WORD $0x4e2ad5cf // fadd v15.4s, v14.4s, v10.4s
-	WORD $0x4e2ad5b0 // fadd v16.4s, v13.4s, v10.4s
-	WORD $0x4e2ad591 // fadd v17.4s, v12.4s, v10.4s
-	WORD $0x4e2ad532 // fadd v18.4s, v9.4s, v10.4s
-	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
-	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
-	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
-	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	FMOVQ 0(R19), F14
+	VMOV V14.B16, V13.B16
+	VFMLA V2.S4, V2.S4, V13.S4
+	VMOV V14.B16, V12.B16
+	VFMLA V3.S4, V3.S4, V12.S4
+	VMOV V14.B16, V9.B16
+	VFMLA V4.S4, V4.S4, V9.S4
+	VMOV V14.B16, V10.B16
+	VFMLA V5.S4, V5.S4, V10.S4
+	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
 	MOVD $constants<>+112(SB), R19
-	FMOVQ 0(R19), F5
+	FMOVQ 0(R19), F14
 	MOVD $constants<>+128(SB), R19
-	FMOVQ 0(R19), F4
-	VMOV V4.B16, V3.B16
-	VFMLA V5.S4, V14.S4, V3.S4
-	VMOV V4.B16, V2.B16
-	VFMLA V5.S4, V13.S4, V2.S4
-	VMOV V4.B16, V10.B16
-	VFMLA V5.S4, V12.S4, V10.S4
-	VMOV V4.B16, V19.B16
-	VFMLA V5.S4, V9.S4, V19.S4
-	WORD $0x4e2fd469 // fadd v9.4s, v3.4s, v15.4s
-	WORD $0x4e30d44c // fadd v12.4s, v2.4s, v16.4s
-	WORD $0x4e31d54d // fadd v13.4s, v10.4s, v17.4s
-	WORD $0x4e32d66e // fadd v14.4s, v19.4s, v18.4s
-	WORD $0x4eafd463 // fsub v3.4s, v3.4s, v15.4s
-	WORD $0x4eb0d442 // fsub v2.4s, v2.4s, v16.4s
-	WORD $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
-	WORD $0x4eb2d673 // fsub v19.4s, v19.4s, v18.4s
-	WORD $0x6e23fd29 // fdiv v9.4s, v9.4s, v3.4s
-	WORD $0x6e22fd8c // fdiv v12.4s, v12.4s, v2.4s
-	WORD $0x6e2afdad // fdiv v13.4s, v13.4s, v10.4s
-	WORD $0x6e33fdce // fdiv v14.4s, v14.4s, v19.4s
-	WORD $0x4e29d533 // fadd v19.4s, v9.4s, v9.4s
-	WORD $0x4e2cd58a // fadd v10.4s, v12.4s, v12.4s
-	WORD $0x4e2dd5a2 // fadd v2.4s, v13.4s, v13.4s
-	WORD $0x4e2ed5c3 // fadd v3.4s, v14.4s, v14.4s
+	FMOVQ 0(R19), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V14.S4, V13.S4, V16.S4
+	VMOV V15.B16, V17.B16
+	VFMLA V14.S4, V12.S4, V17.S4
+	VMOV V15.B16, V18.B16
+	VFMLA V14.S4, V9.S4, V18.S4
+	VMOV V15.B16, V19.B16
+	VFMLA V14.S4, V10.S4, V19.S4
+	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
+	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
+	WORD $0x4ea4d652 // fsub v18.4s, v18.4s, v4.4s
+	WORD $0x4ea5d673 // fsub v19.4s, v19.4s, v5.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V16.B16, V10.B16
+	VFMLA V14.S4, V2.S4, V10.S4
+	VMOV V17.B16, V9.B16
+	VFMLA V14.S4, V3.S4, V9.S4
+	VMOV V18.B16, V12.B16
+	VFMLA V14.S4, V4.S4, V12.S4
+	VMOV V19.B16, V13.B16
+	VFMLA V14.S4, V5.S4, V13.S4
+	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
+	WORD $0x6e31fd29 // fdiv v9.4s, v9.4s, v17.4s
+	WORD $0x6e32fd8c // fdiv v12.4s, v12.4s, v18.4s
+	WORD $0x6e33fdad // fdiv v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ad553 // fadd v19.4s, v10.4s, v10.4s
+	WORD $0x4e29d532 // fadd v18.4s, v9.4s, v9.4s
+	WORD $0x4e2cd591 // fadd v17.4s, v12.4s, v12.4s
+	WORD $0x4e2dd5b0 // fadd v16.4s, v13.4s, v13.4s
 	WORD $0x6e28de73 // fmul v19.4s, v19.4s, v8.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x6e27de52 // fmul v18.4s, v18.4s, v7.4s
+	WORD $0x6e26de31 // fmul v17.4s, v17.4s, v6.4s
+	WORD $0x6e2bde10 // fmul v16.4s, v16.4s, v11.4s
 	ADD $4, R2, R19
 	VLD1R 0(R19), [V11.S4]
 	WORD $0x4eabd673 // fsub v19.4s, v19.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4eabd442 // fsub v2.4s, v2.4s, v11.4s
-	WORD $0x4eabd463 // fsub v3.4s, v3.4s, v11.4s
+	WORD $0x4eabd652 // fsub v18.4s, v18.4s, v11.4s
+	WORD $0x4eabd631 // fsub v17.4s, v17.4s, v11.4s
+	WORD $0x4eabd610 // fsub v16.4s, v16.4s, v11.4s
 	ADD $8, R2, R19
 	VLD1R 0(R19), [V11.S4]
 	WORD $0x6e2bde73 // fmul v19.4s, v19.4s, v11.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x6e2bde52 // fmul v18.4s, v18.4s, v11.4s
+	WORD $0x6e2bde31 // fmul v17.4s, v17.4s, v11.4s
+	WORD $0x6e2bde10 // fmul v16.4s, v16.4s, v11.4s
 	ADD R6, R4, R19
 	FMOVQ 0(R19), F11
 	ADD R6, R4, R19
@@ -7358,17 +7392,17 @@ skip3:
 	ADD R6, R4, R19
 	FMOVQ 48(R19), F8
 	WORD $0x6e2bde73 // fmul v19.4s, v19.4s, v11.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x6e26de52 // fmul v18.4s, v18.4s, v6.4s
+	WORD $0x6e27de31 // fmul v17.4s, v17.4s, v7.4s
+	WORD $0x6e28de10 // fmul v16.4s, v16.4s, v8.4s
 	ADD R6, R0, R19
 	FMOVQ F19, 0(R19)
 	ADD R6, R0, R19
-	FMOVQ F10, 16(R19)
+	FMOVQ F18, 16(R19)
 	ADD R6, R0, R19
-	FMOVQ F2, 32(R19)
+	FMOVQ F17, 32(R19)
 	ADD R6, R0, R19
-	FMOVQ F3, 48(R19)
+	FMOVQ F16, 48(R19)
 	ADD $64, R6
 	MOVD cols+56(FP), R19
 	CMP R19, R6
@@ -7460,9 +7494,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F10
 	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
@@ -7474,7 +7508,7 @@ skip3:
 	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
 	MOVD $constants<>+48(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+176(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -7484,19 +7518,19 @@ skip3:
 	VFMLA V10.S4, V4.S4, V6.S4
 	VMOV V9.B16, V11.B16
 	VFMLA V10.S4, V5.S4, V11.S4
-	MOVD $constants<>+176(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad509 // fsub v9.4s, v8.4s, v10.4s
 	WORD $0x4eaad4ec // fsub v12.4s, v7.4s, v10.4s
 	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
 	WORD $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+208(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
 	VFMLA V10.S4, V13.S4, V4.S4
 	VFMLA V10.S4, V14.S4, V5.S4
-	MOVD $constants<>+208(SB), R19
+	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
@@ -7506,64 +7540,70 @@ skip3:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V6.S4, V6.S4
 	VSHL $23, V11.S4, V11.S4
-	WORD $0x6e22dc4e // fmul v14.4s, v2.4s, v2.4s
-	WORD $0x6e23dc6d // fmul v13.4s, v3.4s, v3.4s
-	WORD $0x6e24dc8c // fmul v12.4s, v4.4s, v4.4s
-	WORD $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
 	MOVD $constants<>+96(SB), R19
-	FMOVQ 0(R19), F10
-	WORD $0x4e2ad5cf // fadd v15.4s, v14.4s, v10.4s
-	WORD $0x4e2ad5b0 // fadd v16.4s, v13.4s, v10.4s
-	WORD $0x4e2ad591 // fadd v17.4s, v12.4s, v10.4s
-	WORD $0x4e2ad532 // fadd v18.4s, v9.4s, v10.4s
-	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
-	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
-	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
-	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	FMOVQ 0(R19), F14
+	VMOV V14.B16, V13.B16
+	VFMLA V2.S4, V2.S4, V13.S4
+	VMOV V14.B16, V12.B16
+	VFMLA V3.S4, V3.S4, V12.S4
+	VMOV V14.B16, V9.B16
+	VFMLA V4.S4, V4.S4, V9.S4
+	VMOV V14.B16, V10.B16
+	VFMLA V5.S4, V5.S4, V10.S4
+	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
 	MOVD $constants<>+112(SB), R19
-	FMOVQ 0(R19), F5
+	FMOVQ 0(R19), F14
 	MOVD $constants<>+128(SB), R19
-	FMOVQ 0(R19), F4
-	VMOV V4.B16, V3.B16
-	VFMLA V5.S4, V14.S4, V3.S4
-	VMOV V4.B16, V2.B16
-	VFMLA V5.S4, V13.S4, V2.S4
-	VMOV V4.B16, V10.B16
-	VFMLA V5.S4, V12.S4, V10.S4
-	VMOV V4.B16, V19.B16
-	VFMLA V5.S4, V9.S4, V19.S4
-	WORD $0x4e2fd469 // fadd v9.4s, v3.4s, v15.4s
-	WORD $0x4e30d44c // fadd v12.4s, v2.4s, v16.4s
-	WORD $0x4e31d54d // fadd v13.4s, v10.4s, v17.4s
-	WORD $0x4e32d66e // fadd v14.4s, v19.4s, v18.4s
-	WORD $0x4eafd463 // fsub v3.4s, v3.4s, v15.4s
-	WORD $0x4eb0d442 // fsub v2.4s, v2.4s, v16.4s
-	WORD $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
-	WORD $0x4eb2d673 // fsub v19.4s, v19.4s, v18.4s
-	WORD $0x6e23fd29 // fdiv v9.4s, v9.4s, v3.4s
-	WORD $0x6e22fd8c // fdiv v12.4s, v12.4s, v2.4s
-	WORD $0x6e2afdad // fdiv v13.4s, v13.4s, v10.4s
-	WORD $0x6e33fdce // fdiv v14.4s, v14.4s, v19.4s
-	WORD $0x4e29d533 // fadd v19.4s, v9.4s, v9.4s
-	WORD $0x4e2cd58a // fadd v10.4s, v12.4s, v12.4s
-	WORD $0x4e2dd5a2 // fadd v2.4s, v13.4s, v13.4s
-	WORD $0x4e2ed5c3 // fadd v3.4s, v14.4s, v14.4s
+	FMOVQ 0(R19), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V14.S4, V13.S4, V16.S4
+	VMOV V15.B16, V17.B16
+	VFMLA V14.S4, V12.S4, V17.S4
+	VMOV V15.B16, V18.B16
+	VFMLA V14.S4, V9.S4, V18.S4
+	VMOV V15.B16, V19.B16
+	VFMLA V14.S4, V10.S4, V19.S4
+	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
+	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
+	WORD $0x4ea4d652 // fsub v18.4s, v18.4s, v4.4s
+	WORD $0x4ea5d673 // fsub v19.4s, v19.4s, v5.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V16.B16, V10.B16
+	VFMLA V14.S4, V2.S4, V10.S4
+	VMOV V17.B16, V9.B16
+	VFMLA V14.S4, V3.S4, V9.S4
+	VMOV V18.B16, V12.B16
+	VFMLA V14.S4, V4.S4, V12.S4
+	VMOV V19.B16, V13.B16
+	VFMLA V14.S4, V5.S4, V13.S4
+	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
+	WORD $0x6e31fd29 // fdiv v9.4s, v9.4s, v17.4s
+	WORD $0x6e32fd8c // fdiv v12.4s, v12.4s, v18.4s
+	WORD $0x6e33fdad // fdiv v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ad553 // fadd v19.4s, v10.4s, v10.4s
+	WORD $0x4e29d532 // fadd v18.4s, v9.4s, v9.4s
+	WORD $0x4e2cd591 // fadd v17.4s, v12.4s, v12.4s
+	WORD $0x4e2dd5b0 // fadd v16.4s, v13.4s, v13.4s
 	WORD $0x6e28de73 // fmul v19.4s, v19.4s, v8.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x6e27de52 // fmul v18.4s, v18.4s, v7.4s
+	WORD $0x6e26de31 // fmul v17.4s, v17.4s, v6.4s
+	WORD $0x6e2bde10 // fmul v16.4s, v16.4s, v11.4s
 	ADD $4, R2, R19
 	VLD1R 0(R19), [V11.S4]
 	WORD $0x4eabd673 // fsub v19.4s, v19.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4eabd442 // fsub v2.4s, v2.4s, v11.4s
-	WORD $0x4eabd463 // fsub v3.4s, v3.4s, v11.4s
+	WORD $0x4eabd652 // fsub v18.4s, v18.4s, v11.4s
+	WORD $0x4eabd631 // fsub v17.4s, v17.4s, v11.4s
+	WORD $0x4eabd610 // fsub v16.4s, v16.4s, v11.4s
 	ADD $8, R2, R19
 	VLD1R 0(R19), [V11.S4]
 	WORD $0x6e2bde73 // fmul v19.4s, v19.4s, v11.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x6e2bde52 // fmul v18.4s, v18.4s, v11.4s
+	WORD $0x6e2bde31 // fmul v17.4s, v17.4s, v11.4s
+	WORD $0x6e2bde10 // fmul v16.4s, v16.4s, v11.4s
 	ADD R6, R5, R19
 	FMOVQ 0(R19), F11
 	ADD R6, R5, R19
@@ -7572,36 +7612,36 @@ skip3:
 	FMOVQ 32(R19), F7
 	ADD R6, R5, R19
 	FMOVQ 48(R19), F8
-	VLD1R 0(R7), [V14.H8]
+	VLD1R 0(R7), [V13.H8]
 	WORD $0x6e2bde73 // fmul v19.4s, v19.4s, v11.4s
 	MOVD $constants<>+416(SB), R19
 	FMOVQ 0(R19), F11
-	VCMTST V14.S4, V11.S4, V11.S4
+	VCMTST V13.S4, V11.S4, V11.S4
 	VAND V11.B16, V19.B16, V19.B16
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	WORD $0x6e26de52 // fmul v18.4s, v18.4s, v6.4s
 	MOVD $constants<>+432(SB), R19
 	FMOVQ 0(R19), F6
-	VCMTST V14.S4, V6.S4, V6.S4
-	VAND V6.B16, V10.B16, V10.B16
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	VCMTST V13.S4, V6.S4, V6.S4
+	VAND V6.B16, V18.B16, V18.B16
+	WORD $0x6e27de31 // fmul v17.4s, v17.4s, v7.4s
 	MOVD $constants<>+448(SB), R19
 	FMOVQ 0(R19), F7
-	VCMTST V14.S4, V7.S4, V7.S4
-	VAND V7.B16, V2.B16, V2.B16
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	VCMTST V13.S4, V7.S4, V7.S4
+	VAND V7.B16, V17.B16, V17.B16
+	WORD $0x6e28de10 // fmul v16.4s, v16.4s, v8.4s
 	MOVD $constants<>+464(SB), R19
 	FMOVQ 0(R19), F8
-	VCMTST V14.S4, V8.S4, V8.S4
-	VAND V8.B16, V3.B16, V3.B16
+	VCMTST V13.S4, V8.S4, V8.S4
+	VAND V8.B16, V16.B16, V16.B16
 	ADD $2, R7
 	ADD R6, R0, R19
 	FMOVQ F19, 0(R19)
 	ADD R6, R0, R19
-	FMOVQ F10, 16(R19)
+	FMOVQ F18, 16(R19)
 	ADD R6, R0, R19
-	FMOVQ F2, 32(R19)
+	FMOVQ F17, 32(R19)
 	ADD R6, R0, R19
-	FMOVQ F3, 48(R19)
+	FMOVQ F16, 48(R19)
 	ADD $64, R6
 	MOVD cols+56(FP), R19
 	CMP R19, R6
@@ -7695,7 +7735,7 @@ skip4:
 skip3:
 	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
 	VAND V9.B16, V2.B16, V2.B16
@@ -7830,7 +7870,7 @@ skip4:
 skip3:
 	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
 	VAND V9.B16, V2.B16, V2.B16
@@ -8613,7 +8653,7 @@ strip2:
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
 	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F6
 	VMOV V6.B16, V7.B16
 	VFMLA V2.S4, V2.S4, V7.S4
@@ -8747,7 +8787,7 @@ strip2:
 	VUSHR $9, V3.S4, V3.S4
 	VUSHR $9, V4.S4, V4.S4
 	VUSHR $9, V5.S4, V5.S4
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
@@ -8798,7 +8838,7 @@ strip4:
 	FMOVQ 0(R19), F10
 	WORD $0x4eaa9d6b // mul v11.4s, v11.4s, v10.4s
 	VUSHR $9, V11.S4, V11.S4
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V11.B16, V11.B16
 	MOVD $constants<>+496(SB), R19
@@ -8880,7 +8920,7 @@ strip2:
 	VUSHR $9, V3.S4, V3.S4
 	VUSHR $9, V4.S4, V4.S4
 	VUSHR $9, V5.S4, V5.S4
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
@@ -8892,7 +8932,7 @@ strip2:
 	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
 	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	MOVD $constants<>+224(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F9
 	VADD V9.S4, V2.S4, V2.S4
 	VADD V9.S4, V3.S4, V3.S4
@@ -8902,37 +8942,37 @@ strip2:
 	VUSHR $23, V3.S4, V8.S4
 	VUSHR $23, V4.S4, V7.S4
 	VUSHR $23, V5.S4, V6.S4
-	MOVD $constants<>+240(SB), R19
+	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V9.B16, V9.B16
 	VORR V10.B16, V8.B16, V8.B16
 	VORR V10.B16, V7.B16, V7.B16
 	VORR V10.B16, V6.B16, V6.B16
-	MOVD $constants<>+256(SB), R19
+	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
-	MOVD $constants<>+272(SB), R19
+	MOVD $constants<>+288(SB), R19
 	FMOVQ 0(R19), F10
 	VAND V10.B16, V2.B16, V2.B16
 	VAND V10.B16, V3.B16, V3.B16
 	VAND V10.B16, V4.B16, V4.B16
 	VAND V10.B16, V5.B16, V5.B16
-	MOVD $constants<>+288(SB), R19
+	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F10
 	VADD V10.S4, V2.S4, V2.S4
 	VADD V10.S4, V3.S4, V3.S4
 	VADD V10.S4, V4.S4, V4.S4
 	VADD V10.S4, V5.S4, V5.S4
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad44b // fsub v11.4s, v2.4s, v10.4s
 	WORD $0x4eaad46c // fsub v12.4s, v3.4s, v10.4s
 	WORD $0x4eaad48d // fsub v13.4s, v4.4s, v10.4s
 	WORD $0x4eaad4ae // fsub v14.4s, v5.4s, v10.4s
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
@@ -9015,32 +9055,32 @@ strip4:
 	FMOVQ 0(R19), F16
 	WORD $0x4eb09d4a // mul v10.4s, v10.4s, v16.4s
 	VUSHR $9, V10.S4, V10.S4
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F16
 	VORR V16.B16, V10.B16, V10.B16
 	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
-	MOVD $constants<>+224(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F16
 	VADD V16.S4, V10.S4, V10.S4
 	VUSHR $23, V10.S4, V16.S4
-	MOVD $constants<>+240(SB), R19
-	FMOVQ 0(R19), F17
-	VORR V17.B16, V16.B16, V16.B16
 	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F17
-	WORD $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
+	VORR V17.B16, V16.B16, V16.B16
 	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F17
-	VAND V17.B16, V10.B16, V10.B16
+	WORD $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
 	MOVD $constants<>+288(SB), R19
 	FMOVQ 0(R19), F17
-	VADD V17.S4, V10.S4, V10.S4
+	VAND V17.B16, V10.B16, V10.B16
 	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F17
+	VADD V17.S4, V10.S4, V10.S4
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F17
 	WORD $0x4eb1d551 // fsub v17.4s, v10.4s, v17.4s
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F18
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x6e2afe31 // fdiv v17.4s, v17.4s, v10.4s
@@ -9131,7 +9171,7 @@ strip2:
 	VUSHR $9, V3.S4, V3.S4
 	VUSHR $9, V4.S4, V4.S4
 	VUSHR $9, V5.S4, V5.S4
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
@@ -9147,7 +9187,7 @@ strip2:
 	FMOVQ 0(R19), F9
 	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea8e446 // fcmgt v6.4s, v2.4s, v8.4s
 	VAND V7.B16, V6.B16, V6.B16
@@ -9163,7 +9203,7 @@ strip2:
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	MOVD $constants<>+624(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea9e448 // fcmgt v8.4s, v2.4s, v9.4s
 	VAND V7.B16, V8.B16, V8.B16
@@ -9179,7 +9219,7 @@ strip2:
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
 	MOVD $constants<>+640(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eace44a // fcmgt v10.4s, v2.4s, v12.4s
 	VAND V11.B16, V10.B16, V10.B16
@@ -9195,7 +9235,7 @@ strip2:
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
 	MOVD $constants<>+656(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eafe44d // fcmgt v13.4s, v2.4s, v15.4s
 	VAND V14.B16, V13.B16, V13.B16
@@ -9211,7 +9251,7 @@ strip2:
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	MOVD $constants<>+672(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea9e446 // fcmgt v6.4s, v2.4s, v9.4s
 	VAND V7.B16, V6.B16, V6.B16
@@ -9227,7 +9267,7 @@ strip2:
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
 	MOVD $constants<>+688(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eace448 // fcmgt v8.4s, v2.4s, v12.4s
 	VAND V11.B16, V8.B16, V8.B16
@@ -9243,7 +9283,7 @@ strip2:
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
 	MOVD $constants<>+704(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eafe44a // fcmgt v10.4s, v2.4s, v15.4s
 	VAND V14.B16, V10.B16, V10.B16
@@ -9259,7 +9299,7 @@ strip2:
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	MOVD $constants<>+720(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea9e44d // fcmgt v13.4s, v2.4s, v9.4s
 	VAND V7.B16, V13.B16, V13.B16
@@ -9275,7 +9315,7 @@ strip2:
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
 	MOVD $constants<>+736(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eace446 // fcmgt v6.4s, v2.4s, v12.4s
 	VAND V11.B16, V6.B16, V6.B16
@@ -9291,7 +9331,7 @@ strip2:
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
 	MOVD $constants<>+752(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eafe448 // fcmgt v8.4s, v2.4s, v15.4s
 	VAND V14.B16, V8.B16, V8.B16
@@ -9332,7 +9372,7 @@ strip4:
 	FMOVQ 0(R19), F11
 	WORD $0x4eab9d8c // mul v12.4s, v12.4s, v11.4s
 	VUSHR $9, V12.S4, V12.S4
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F11
 	VORR V11.B16, V12.B16, V12.B16
 	MOVD $constants<>+496(SB), R19
@@ -9342,70 +9382,70 @@ strip4:
 	FMOVQ 0(R19), F11
 	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
 	MOVD $constants<>+624(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
 	MOVD $constants<>+640(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 	MOVD $constants<>+656(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
 	MOVD $constants<>+672(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
 	MOVD $constants<>+688(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 	MOVD $constants<>+704(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
 	MOVD $constants<>+720(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
 	MOVD $constants<>+736(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 	MOVD $constants<>+752(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
 	VAND V8.B16, V5.B16, V5.B16
@@ -15180,26 +15220,32 @@ strip1:
 	VFMLA V10.D2, V14.D2, V2.D2
 	VMOV V17.B16, V3.B16
 	VFMLA V5.D2, V4.D2, V3.D2
-	WORD $0x4e6dd405 // fadd v5.2d, v0.2d, v13.2d
-	WORD $0x4e72d42a // fadd v10.2d, v1.2d, v18.2d
-	WORD $0x4e73d44b // fadd v11.2d, v2.2d, v19.2d
-	WORD $0x4e74d46c // fadd v12.2d, v3.2d, v20.2d
 	WORD $0x4eedd400 // fsub v0.2d, v0.2d, v13.2d
 	WORD $0x4ef2d421 // fsub v1.2d, v1.2d, v18.2d
 	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
-	VMOV V0.B16, V20.B16
-	VFMLA V5.D2, V6.D2, V20.D2
-	VMOV V1.B16, V19.B16
-	VFMLA V10.D2, V7.D2, V19.D2
-	VMOV V2.B16, V18.B16
-	VFMLA V11.D2, V8.D2, V18.D2
-	VMOV V3.B16, V13.B16
-	VFMLA V12.D2, V9.D2, V13.D2
-	WORD $0x6e74fc00 // fdiv v0.2d, v0.2d, v20.2d
-	WORD $0x6e73fc21 // fdiv v1.2d, v1.2d, v19.2d
-	WORD $0x6e72fc42 // fdiv v2.2d, v2.2d, v18.2d
-	WORD $0x6e6dfc63 // fdiv v3.2d, v3.2d, v13.2d
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F5
+	VMOV V0.B16, V10.B16
+	VFMLA V5.D2, V13.D2, V10.D2
+	VMOV V1.B16, V11.B16
+	VFMLA V5.D2, V18.D2, V11.D2
+	VMOV V2.B16, V12.B16
+	VFMLA V5.D2, V19.D2, V12.D2
+	VMOV V3.B16, V4.B16
+	VFMLA V5.D2, V20.D2, V4.D2
+	VMOV V0.B16, V5.B16
+	VFMLA V10.D2, V6.D2, V5.D2
+	VMOV V1.B16, V20.B16
+	VFMLA V11.D2, V7.D2, V20.D2
+	VMOV V2.B16, V19.B16
+	VFMLA V12.D2, V8.D2, V19.D2
+	VMOV V3.B16, V18.B16
+	VFMLA V4.D2, V9.D2, V18.D2
+	WORD $0x6e65fc00 // fdiv v0.2d, v0.2d, v5.2d
+	WORD $0x6e74fc21 // fdiv v1.2d, v1.2d, v20.2d
+	WORD $0x6e73fc42 // fdiv v2.2d, v2.2d, v19.2d
+	WORD $0x6e72fc63 // fdiv v3.2d, v3.2d, v18.2d
 	ADD R2, R0, R19
 	FMOVQ F0, 0(R19)
 	ADD R2, R0, R19
@@ -15244,26 +15290,29 @@ strip3:
 	MOVD $constants<>+864(SB), R19
 	FMOVQ 0(R19), F0
 	MOVD $constants<>+880(SB), R19
-	FMOVQ 0(R19), F13
-	VFMLA V0.D2, V1.D2, V13.D2
+	FMOVQ 0(R19), F18
+	VFMLA V0.D2, V1.D2, V18.D2
 	MOVD $constants<>+896(SB), R19
 	FMOVQ 0(R19), F0
-	VFMLA V1.D2, V13.D2, V0.D2
+	VFMLA V1.D2, V18.D2, V0.D2
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	MOVD $constants<>+912(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
 	MOVD $constants<>+928(SB), R19
-	FMOVQ 0(R19), F13
-	VFMLA V1.D2, V2.D2, V13.D2
+	FMOVQ 0(R19), F18
+	VFMLA V1.D2, V2.D2, V18.D2
 	MOVD $constants<>+944(SB), R19
 	FMOVQ 0(R19), F2
-	VFMLA V1.D2, V13.D2, V2.D2
-	WORD $0x4e60d441 // fadd v1.2d, v2.2d, v0.2d
+	VFMLA V1.D2, V18.D2, V2.D2
 	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
-	VMOV V2.B16, V0.B16
-	VFMLA V1.D2, V3.D2, V0.D2
-	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F1
+	VMOV V2.B16, V18.B16
+	VFMLA V1.D2, V0.D2, V18.D2
+	VMOV V2.B16, V1.B16
+	VFMLA V18.D2, V3.D2, V1.D2
+	WORD $0x6e61fc42 // fdiv v2.2d, v2.2d, v1.2d
 	ADD R2, R0, R19
 	FMOVQ F2, 0(R19)
 	ADD $16, R2
@@ -15293,9 +15342,9 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+960(SB), R19
-	FMOVQ 0(R19), F4
 	MOVD $constants<>+976(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e60f4a0 // fmax v0.2d, v5.2d, v0.2d
 	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
@@ -15307,7 +15356,7 @@ strip1:
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
 	MOVD $constants<>+816(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V6.B16
 	VFMLA V4.D2, V0.D2, V6.D2
@@ -15317,19 +15366,19 @@ strip1:
 	VFMLA V4.D2, V2.D2, V8.D2
 	VMOV V5.B16, V9.B16
 	VFMLA V4.D2, V3.D2, V9.D2
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4ee4d4c5 // fsub v5.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4ea // fsub v10.2d, v7.2d, v4.2d
 	WORD $0x4ee4d50b // fsub v11.2d, v8.2d, v4.2d
 	WORD $0x4ee4d52c // fsub v12.2d, v9.2d, v4.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.D2, V5.D2, V0.D2
 	VFMLA V4.D2, V10.D2, V1.D2
 	VFMLA V4.D2, V11.D2, V2.D2
 	VFMLA V4.D2, V12.D2, V3.D2
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.D2, V5.D2, V0.D2
 	VFMLA V4.D2, V10.D2, V1.D2
@@ -15395,22 +15444,28 @@ strip1:
 	VFMLA V10.D2, V14.D2, V2.D2
 	VMOV V17.B16, V3.B16
 	VFMLA V5.D2, V4.D2, V3.D2
-	WORD $0x4e6dd405 // fadd v5.2d, v0.2d, v13.2d
-	WORD $0x4e72d42a // fadd v10.2d, v1.2d, v18.2d
-	WORD $0x4e73d44b // fadd v11.2d, v2.2d, v19.2d
-	WORD $0x4e74d46c // fadd v12.2d, v3.2d, v20.2d
 	WORD $0x4eedd400 // fsub v0.2d, v0.2d, v13.2d
 	WORD $0x4ef2d421 // fsub v1.2d, v1.2d, v18.2d
 	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
-	WORD $0x6e60fca5 // fdiv v5.2d, v5.2d, v0.2d
-	WORD $0x6e61fd4a // fdiv v10.2d, v10.2d, v1.2d
-	WORD $0x6e62fd6b // fdiv v11.2d, v11.2d, v2.2d
-	WORD $0x6e63fd8c // fdiv v12.2d, v12.2d, v3.2d
-	WORD $0x4e65d4a3 // fadd v3.2d, v5.2d, v5.2d
-	WORD $0x4e6ad542 // fadd v2.2d, v10.2d, v10.2d
-	WORD $0x4e6bd561 // fadd v1.2d, v11.2d, v11.2d
-	WORD $0x4e6cd580 // fadd v0.2d, v12.2d, v12.2d
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F5
+	VMOV V0.B16, V10.B16
+	VFMLA V5.D2, V13.D2, V10.D2
+	VMOV V1.B16, V11.B16
+	VFMLA V5.D2, V18.D2, V11.D2
+	VMOV V2.B16, V12.B16
+	VFMLA V5.D2, V19.D2, V12.D2
+	VMOV V3.B16, V4.B16
+	VFMLA V5.D2, V20.D2, V4.D2
+	WORD $0x6e60fd4a // fdiv v10.2d, v10.2d, v0.2d
+	WORD $0x6e61fd6b // fdiv v11.2d, v11.2d, v1.2d
+	WORD $0x6e62fd8c // fdiv v12.2d, v12.2d, v2.2d
+	WORD $0x6e63fc84 // fdiv v4.2d, v4.2d, v3.2d
+	WORD $0x4e6ad543 // fadd v3.2d, v10.2d, v10.2d
+	WORD $0x4e6bd562 // fadd v2.2d, v11.2d, v11.2d
+	WORD $0x4e6cd581 // fadd v1.2d, v12.2d, v12.2d
+	WORD $0x4e64d480 // fadd v0.2d, v4.2d, v4.2d
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
 	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
@@ -15434,24 +15489,24 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F0
-	MOVD $constants<>+960(SB), R19
-	FMOVQ 0(R19), F1
 	MOVD $constants<>+976(SB), R19
+	FMOVQ 0(R19), F1
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	MOVD $constants<>+816(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F0
 	VFMLA V2.D2, V1.D2, V0.D2
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V3.D2, V2.D2, V1.D2
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V3.D2, V2.D2, V1.D2
 	VSHL $52, V0.D2, V0.D2
@@ -15474,10 +15529,13 @@ strip3:
 	MOVD $constants<>+944(SB), R19
 	FMOVQ 0(R19), F1
 	VFMLA V2.D2, V9.D2, V1.D2
-	WORD $0x4e63d422 // fadd v2.2d, v1.2d, v3.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	WORD $0x6e61fc42 // fdiv v2.2d, v2.2d, v1.2d
-	WORD $0x4e62d441 // fadd v1.2d, v2.2d, v2.2d
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F2
+	VMOV V1.B16, V9.B16
+	VFMLA V2.D2, V3.D2, V9.D2
+	WORD $0x6e61fd29 // fdiv v9.2d, v9.2d, v1.2d
+	WORD $0x4e69d521 // fadd v1.2d, v9.2d, v9.2d
 	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
 	ADD R2, R0, R19
 	FMOVQ F1, 0(R19)
@@ -15508,7 +15566,7 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F4
 	VADD V4.D2, V0.D2, V0.D2
 	VADD V4.D2, V1.D2, V1.D2
@@ -15518,37 +15576,37 @@ strip1:
 	VUSHR $52, V1.D2, V5.D2
 	VUSHR $52, V2.D2, V6.D2
 	VUSHR $52, V3.D2, V7.D2
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F8
 	VORR V8.B16, V4.B16, V4.B16
 	VORR V8.B16, V5.B16, V5.B16
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V8.B16, V7.B16, V7.B16
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+1088(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	MOVD $constants<>+1088(SB), R19
+	MOVD $constants<>+1104(SB), R19
 	FMOVQ 0(R19), F8
 	VAND V8.B16, V0.B16, V0.B16
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V8.B16, V2.B16, V2.B16
 	VAND V8.B16, V3.B16, V3.B16
-	MOVD $constants<>+1104(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F8
 	VADD V8.D2, V0.D2, V0.D2
 	VADD V8.D2, V1.D2, V1.D2
 	VADD V8.D2, V2.D2, V2.D2
 	VADD V8.D2, V3.D2, V3.D2
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ee8d409 // fsub v9.2d, v0.2d, v8.2d
 	WORD $0x4ee8d42a // fsub v10.2d, v1.2d, v8.2d
 	WORD $0x4ee8d44b // fsub v11.2d, v2.2d, v8.2d
 	WORD $0x4ee8d46c // fsub v12.2d, v3.2d, v8.2d
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
@@ -15562,9 +15620,9 @@ strip1:
 	WORD $0x6e6add42 // fmul v2.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd61 // fmul v1.2d, v11.2d, v11.2d
 	WORD $0x6e6cdd80 // fmul v0.2d, v12.2d, v12.2d
-	MOVD $constants<>+1136(SB), R19
-	FMOVQ 0(R19), F8
 	MOVD $constants<>+1152(SB), R19
+	FMOVQ 0(R19), F8
+	MOVD $constants<>+1168(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V8.D2, V3.D2, V14.D2
@@ -15574,7 +15632,7 @@ strip1:
 	VFMLA V8.D2, V1.D2, V16.D2
 	VMOV V13.B16, V17.B16
 	VFMLA V8.D2, V0.D2, V17.D2
-	MOVD $constants<>+1168(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V13.B16
 	VFMLA V3.D2, V14.D2, V13.D2
@@ -15584,7 +15642,7 @@ strip1:
 	VFMLA V1.D2, V16.D2, V19.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V16.B16
 	VFMLA V3.D2, V13.D2, V16.D2
@@ -15594,7 +15652,7 @@ strip1:
 	VFMLA V1.D2, V19.D2, V14.D2
 	VMOV V17.B16, V8.B16
 	VFMLA V0.D2, V20.D2, V8.D2
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1216(SB), R19
 	FMOVQ 0(R19), F20
 	VMOV V20.B16, V19.B16
 	VFMLA V3.D2, V16.D2, V19.D2
@@ -15604,7 +15662,7 @@ strip1:
 	VFMLA V1.D2, V14.D2, V13.D2
 	VMOV V20.B16, V17.B16
 	VFMLA V0.D2, V8.D2, V17.D2
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V14.B16
 	VFMLA V3.D2, V19.D2, V14.D2
@@ -15614,7 +15672,7 @@ strip1:
 	VFMLA V1.D2, V13.D2, V16.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V13.B16
 	VFMLA V3.D2, V14.D2, V13.D2
@@ -15624,7 +15682,7 @@ strip1:
 	VFMLA V1.D2, V16.D2, V19.D2
 	VMOV V17.B16, V8.B16
 	VFMLA V0.D2, V20.D2, V8.D2
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F20
 	VMOV V20.B16, V16.B16
 	VFMLA V3.D2, V13.D2, V16.D2
@@ -15634,7 +15692,7 @@ strip1:
 	VFMLA V1.D2, V19.D2, V14.D2
 	VMOV V20.B16, V17.B16
 	VFMLA V0.D2, V8.D2, V17.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V19.B16
 	VFMLA V3.D2, V16.D2, V19.D2
@@ -15644,7 +15702,7 @@ strip1:
 	VFMLA V1.D2, V14.D2, V13.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+960(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V14.B16
 	VFMLA V3.D2, V19.D2, V14.D2
@@ -15683,57 +15741,57 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F16
 	VADD V16.D2, V8.D2, V8.D2
 	VUSHR $52, V8.D2, V16.D2
-	MOVD $constants<>+1056(SB), R19
-	FMOVQ 0(R19), F15
-	VORR V15.B16, V16.B16, V16.B16
 	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F15
-	WORD $0x4eefd610 // fsub v16.2d, v16.2d, v15.2d
+	VORR V15.B16, V16.B16, V16.B16
 	MOVD $constants<>+1088(SB), R19
 	FMOVQ 0(R19), F15
-	VAND V15.B16, V8.B16, V8.B16
+	WORD $0x4eefd610 // fsub v16.2d, v16.2d, v15.2d
 	MOVD $constants<>+1104(SB), R19
 	FMOVQ 0(R19), F15
-	VADD V15.D2, V8.D2, V8.D2
+	VAND V15.B16, V8.B16, V8.B16
 	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F15
+	VADD V15.D2, V8.D2, V8.D2
+	MOVD $constants<>+1136(SB), R19
+	FMOVQ 0(R19), F15
 	WORD $0x4eefd50f // fsub v15.2d, v8.2d, v15.2d
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x4e6ed508 // fadd v8.2d, v8.2d, v14.2d
 	WORD $0x6e68fdef // fdiv v15.2d, v15.2d, v8.2d
 	WORD $0x6e6fdde8 // fmul v8.2d, v15.2d, v15.2d
-	MOVD $constants<>+1136(SB), R19
-	FMOVQ 0(R19), F14
 	MOVD $constants<>+1152(SB), R19
+	FMOVQ 0(R19), F14
+	MOVD $constants<>+1168(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V14.D2, V8.D2, V12.D2
-	MOVD $constants<>+1168(SB), R19
-	FMOVQ 0(R19), F14
-	VFMLA V8.D2, V12.D2, V14.D2
 	MOVD $constants<>+1184(SB), R19
-	FMOVQ 0(R19), F12
-	VFMLA V8.D2, V14.D2, V12.D2
+	FMOVQ 0(R19), F14
+	VFMLA V8.D2, V12.D2, V14.D2
 	MOVD $constants<>+1200(SB), R19
-	FMOVQ 0(R19), F14
-	VFMLA V8.D2, V12.D2, V14.D2
+	FMOVQ 0(R19), F12
+	VFMLA V8.D2, V14.D2, V12.D2
 	MOVD $constants<>+1216(SB), R19
-	FMOVQ 0(R19), F12
-	VFMLA V8.D2, V14.D2, V12.D2
+	FMOVQ 0(R19), F14
+	VFMLA V8.D2, V12.D2, V14.D2
 	MOVD $constants<>+1232(SB), R19
-	FMOVQ 0(R19), F14
-	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V8.D2, V12.D2, V14.D2
+	MOVD $constants<>+1264(SB), R19
+	FMOVQ 0(R19), F12
+	VFMLA V8.D2, V14.D2, V12.D2
 	MOVD $constants<>+1280(SB), R19
+	FMOVQ 0(R19), F14
+	VFMLA V8.D2, V12.D2, V14.D2
+	MOVD $constants<>+960(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
 	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
@@ -16178,50 +16236,56 @@ skip3:
 	VFMLA V12.D2, V16.D2, V4.D2
 	VMOV V19.B16, V5.B16
 	VFMLA V9.D2, V10.D2, V5.D2
-	WORD $0x4e6fd449 // fadd v9.2d, v2.2d, v15.2d
-	WORD $0x4e74d46c // fadd v12.2d, v3.2d, v20.2d
-	WORD $0x4e75d48d // fadd v13.2d, v4.2d, v21.2d
-	WORD $0x4e76d4ae // fadd v14.2d, v5.2d, v22.2d
 	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	VMOV V2.B16, V22.B16
-	VFMLA V9.D2, V8.D2, V22.D2
-	VMOV V3.B16, V21.B16
-	VFMLA V12.D2, V7.D2, V21.D2
-	VMOV V4.B16, V20.B16
-	VFMLA V13.D2, V6.D2, V20.D2
-	VMOV V5.B16, V15.B16
-	VFMLA V14.D2, V11.D2, V15.D2
-	WORD $0x6e76fc42 // fdiv v2.2d, v2.2d, v22.2d
-	WORD $0x6e75fc63 // fdiv v3.2d, v3.2d, v21.2d
-	WORD $0x6e74fc84 // fdiv v4.2d, v4.2d, v20.2d
-	WORD $0x6e6ffca5 // fdiv v5.2d, v5.2d, v15.2d
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F9
+	VMOV V2.B16, V12.B16
+	VFMLA V9.D2, V15.D2, V12.D2
+	VMOV V3.B16, V13.B16
+	VFMLA V9.D2, V20.D2, V13.D2
+	VMOV V4.B16, V14.B16
+	VFMLA V9.D2, V21.D2, V14.D2
+	VMOV V5.B16, V10.B16
+	VFMLA V9.D2, V22.D2, V10.D2
+	VMOV V2.B16, V9.B16
+	VFMLA V12.D2, V8.D2, V9.D2
+	VMOV V3.B16, V22.B16
+	VFMLA V13.D2, V7.D2, V22.D2
+	VMOV V4.B16, V21.B16
+	VFMLA V14.D2, V6.D2, V21.D2
+	VMOV V5.B16, V20.B16
+	VFMLA V10.D2, V11.D2, V20.D2
+	WORD $0x6e69fc42 // fdiv v2.2d, v2.2d, v9.2d
+	WORD $0x6e76fc63 // fdiv v3.2d, v3.2d, v22.2d
+	WORD $0x6e75fc84 // fdiv v4.2d, v4.2d, v21.2d
+	WORD $0x6e74fca5 // fdiv v5.2d, v5.2d, v20.2d
 	ADD $8, R2, R19
-	VLD1R 0(R19), [V15.D2]
-	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
-	WORD $0x4eefd463 // fsub v3.2d, v3.2d, v15.2d
-	WORD $0x4eefd484 // fsub v4.2d, v4.2d, v15.2d
-	WORD $0x4eefd4a5 // fsub v5.2d, v5.2d, v15.2d
+	VLD1R 0(R19), [V20.D2]
+	WORD $0x4ef4d442 // fsub v2.2d, v2.2d, v20.2d
+	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
+	WORD $0x4ef4d484 // fsub v4.2d, v4.2d, v20.2d
+	WORD $0x4ef4d4a5 // fsub v5.2d, v5.2d, v20.2d
 	ADD $16, R2, R19
-	VLD1R 0(R19), [V15.D2]
-	WORD $0x6e6fdc42 // fmul v2.2d, v2.2d, v15.2d
-	WORD $0x6e6fdc63 // fmul v3.2d, v3.2d, v15.2d
-	WORD $0x6e6fdc84 // fmul v4.2d, v4.2d, v15.2d
-	WORD $0x6e6fdca5 // fmul v5.2d, v5.2d, v15.2d
-	ADD R6, R4, R19
-	FMOVQ 0(R19), F15
-	ADD R6, R4, R19
-	FMOVQ 16(R19), F20
-	ADD R6, R4, R19
-	FMOVQ 32(R19), F21
-	ADD R6, R4, R19
-	FMOVQ 48(R19), F22
-	WORD $0x6e6fdc42 // fmul v2.2d, v2.2d, v15.2d
+	VLD1R 0(R19), [V20.D2]
+	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
 	WORD $0x6e74dc63 // fmul v3.2d, v3.2d, v20.2d
-	WORD $0x6e75dc84 // fmul v4.2d, v4.2d, v21.2d
-	WORD $0x6e76dca5 // fmul v5.2d, v5.2d, v22.2d
+	WORD $0x6e74dc84 // fmul v4.2d, v4.2d, v20.2d
+	WORD $0x6e74dca5 // fmul v5.2d, v5.2d, v20.2d
+	ADD R6, R4, R19
+	FMOVQ 0(R19), F20
+	ADD R6, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R6, R4, R19
+	FMOVQ 32(R19), F22
+	ADD R6, R4, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
+	WORD $0x6e75dc63 // fmul v3.2d, v3.2d, v21.2d
+	WORD $0x6e76dc84 // fmul v4.2d, v4.2d, v22.2d
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	ADD R6, R0, R19
 	FMOVQ F2, 0(R19)
 	ADD R6, R0, R19
@@ -16421,67 +16485,73 @@ skip3:
 	VFMLA V12.D2, V16.D2, V4.D2
 	VMOV V19.B16, V5.B16
 	VFMLA V9.D2, V10.D2, V5.D2
-	WORD $0x4e6fd449 // fadd v9.2d, v2.2d, v15.2d
-	WORD $0x4e74d46c // fadd v12.2d, v3.2d, v20.2d
-	WORD $0x4e75d48d // fadd v13.2d, v4.2d, v21.2d
-	WORD $0x4e76d4ae // fadd v14.2d, v5.2d, v22.2d
 	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	VMOV V2.B16, V22.B16
-	VFMLA V9.D2, V8.D2, V22.D2
-	VMOV V3.B16, V21.B16
-	VFMLA V12.D2, V7.D2, V21.D2
-	VMOV V4.B16, V20.B16
-	VFMLA V13.D2, V6.D2, V20.D2
-	VMOV V5.B16, V15.B16
-	VFMLA V14.D2, V11.D2, V15.D2
-	WORD $0x6e76fc42 // fdiv v2.2d, v2.2d, v22.2d
-	WORD $0x6e75fc63 // fdiv v3.2d, v3.2d, v21.2d
-	WORD $0x6e74fc84 // fdiv v4.2d, v4.2d, v20.2d
-	WORD $0x6e6ffca5 // fdiv v5.2d, v5.2d, v15.2d
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F9
+	VMOV V2.B16, V12.B16
+	VFMLA V9.D2, V15.D2, V12.D2
+	VMOV V3.B16, V13.B16
+	VFMLA V9.D2, V20.D2, V13.D2
+	VMOV V4.B16, V14.B16
+	VFMLA V9.D2, V21.D2, V14.D2
+	VMOV V5.B16, V10.B16
+	VFMLA V9.D2, V22.D2, V10.D2
+	VMOV V2.B16, V9.B16
+	VFMLA V12.D2, V8.D2, V9.D2
+	VMOV V3.B16, V22.B16
+	VFMLA V13.D2, V7.D2, V22.D2
+	VMOV V4.B16, V21.B16
+	VFMLA V14.D2, V6.D2, V21.D2
+	VMOV V5.B16, V20.B16
+	VFMLA V10.D2, V11.D2, V20.D2
+	WORD $0x6e69fc42 // fdiv v2.2d, v2.2d, v9.2d
+	WORD $0x6e76fc63 // fdiv v3.2d, v3.2d, v22.2d
+	WORD $0x6e75fc84 // fdiv v4.2d, v4.2d, v21.2d
+	WORD $0x6e74fca5 // fdiv v5.2d, v5.2d, v20.2d
 	ADD $8, R2, R19
-	VLD1R 0(R19), [V15.D2]
-	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
-	WORD $0x4eefd463 // fsub v3.2d, v3.2d, v15.2d
-	WORD $0x4eefd484 // fsub v4.2d, v4.2d, v15.2d
-	WORD $0x4eefd4a5 // fsub v5.2d, v5.2d, v15.2d
+	VLD1R 0(R19), [V20.D2]
+	WORD $0x4ef4d442 // fsub v2.2d, v2.2d, v20.2d
+	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
+	WORD $0x4ef4d484 // fsub v4.2d, v4.2d, v20.2d
+	WORD $0x4ef4d4a5 // fsub v5.2d, v5.2d, v20.2d
 	ADD $16, R2, R19
-	VLD1R 0(R19), [V15.D2]
-	WORD $0x6e6fdc42 // fmul v2.2d, v2.2d, v15.2d
-	WORD $0x6e6fdc63 // fmul v3.2d, v3.2d, v15.2d
-	WORD $0x6e6fdc84 // fmul v4.2d, v4.2d, v15.2d
-	WORD $0x6e6fdca5 // fmul v5.2d, v5.2d, v15.2d
-	ADD R6, R5, R19
-	FMOVQ 0(R19), F15
-	ADD R6, R5, R19
-	FMOVQ 16(R19), F20
-	ADD R6, R5, R19
-	FMOVQ 32(R19), F21
-	ADD R6, R5, R19
-	FMOVQ 48(R19), F22
-	VLD1R 0(R7), [V14.B16]
-	WORD $0x6e6fdc42 // fmul v2.2d, v2.2d, v15.2d
-	MOVD $constants<>+1312(SB), R19
-	FMOVQ 0(R19), F15
-	VCMTST V14.D2, V15.D2, V15.D2
-	VAND V15.B16, V2.B16, V2.B16
+	VLD1R 0(R19), [V20.D2]
+	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
 	WORD $0x6e74dc63 // fmul v3.2d, v3.2d, v20.2d
-	MOVD $constants<>+1328(SB), R19
+	WORD $0x6e74dc84 // fmul v4.2d, v4.2d, v20.2d
+	WORD $0x6e74dca5 // fmul v5.2d, v5.2d, v20.2d
+	ADD R6, R5, R19
 	FMOVQ 0(R19), F20
-	VCMTST V14.D2, V20.D2, V20.D2
-	VAND V20.B16, V3.B16, V3.B16
-	WORD $0x6e75dc84 // fmul v4.2d, v4.2d, v21.2d
-	MOVD $constants<>+1344(SB), R19
+	ADD R6, R5, R19
+	FMOVQ 16(R19), F21
+	ADD R6, R5, R19
+	FMOVQ 32(R19), F22
+	ADD R6, R5, R19
+	FMOVQ 48(R19), F9
+	VLD1R 0(R7), [V10.B16]
+	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
+	MOVD $constants<>+1312(SB), R19
+	FMOVQ 0(R19), F20
+	VCMTST V10.D2, V20.D2, V20.D2
+	VAND V20.B16, V2.B16, V2.B16
+	WORD $0x6e75dc63 // fmul v3.2d, v3.2d, v21.2d
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F21
-	VCMTST V14.D2, V21.D2, V21.D2
-	VAND V21.B16, V4.B16, V4.B16
-	WORD $0x6e76dca5 // fmul v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+1360(SB), R19
+	VCMTST V10.D2, V21.D2, V21.D2
+	VAND V21.B16, V3.B16, V3.B16
+	WORD $0x6e76dc84 // fmul v4.2d, v4.2d, v22.2d
+	MOVD $constants<>+1344(SB), R19
 	FMOVQ 0(R19), F22
-	VCMTST V14.D2, V22.D2, V22.D2
-	VAND V22.B16, V5.B16, V5.B16
+	VCMTST V10.D2, V22.D2, V22.D2
+	VAND V22.B16, V4.B16, V4.B16
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	MOVD $constants<>+1360(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V10.D2, V9.D2, V9.D2
+	VAND V9.B16, V5.B16, V5.B16
 	ADD $1, R7
 	ADD R6, R0, R19
 	FMOVQ F2, 0(R19)
@@ -16582,9 +16652,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+960(SB), R19
-	FMOVQ 0(R19), F10
 	MOVD $constants<>+976(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -16596,7 +16666,7 @@ skip3:
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
 	MOVD $constants<>+816(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -16606,19 +16676,19 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
 	VFMLA V10.D2, V13.D2, V4.D2
 	VFMLA V10.D2, V14.D2, V5.D2
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -16684,22 +16754,28 @@ skip3:
 	VFMLA V12.D2, V16.D2, V4.D2
 	VMOV V19.B16, V5.B16
 	VFMLA V9.D2, V10.D2, V5.D2
-	WORD $0x4e6fd449 // fadd v9.2d, v2.2d, v15.2d
-	WORD $0x4e74d46c // fadd v12.2d, v3.2d, v20.2d
-	WORD $0x4e75d48d // fadd v13.2d, v4.2d, v21.2d
-	WORD $0x4e76d4ae // fadd v14.2d, v5.2d, v22.2d
 	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	WORD $0x6e62fd29 // fdiv v9.2d, v9.2d, v2.2d
-	WORD $0x6e63fd8c // fdiv v12.2d, v12.2d, v3.2d
-	WORD $0x6e64fdad // fdiv v13.2d, v13.2d, v4.2d
-	WORD $0x6e65fdce // fdiv v14.2d, v14.2d, v5.2d
-	WORD $0x4e69d525 // fadd v5.2d, v9.2d, v9.2d
-	WORD $0x4e6cd584 // fadd v4.2d, v12.2d, v12.2d
-	WORD $0x4e6dd5a3 // fadd v3.2d, v13.2d, v13.2d
-	WORD $0x4e6ed5c2 // fadd v2.2d, v14.2d, v14.2d
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F9
+	VMOV V2.B16, V12.B16
+	VFMLA V9.D2, V15.D2, V12.D2
+	VMOV V3.B16, V13.B16
+	VFMLA V9.D2, V20.D2, V13.D2
+	VMOV V4.B16, V14.B16
+	VFMLA V9.D2, V21.D2, V14.D2
+	VMOV V5.B16, V10.B16
+	VFMLA V9.D2, V22.D2, V10.D2
+	WORD $0x6e62fd8c // fdiv v12.2d, v12.2d, v2.2d
+	WORD $0x6e63fdad // fdiv v13.2d, v13.2d, v3.2d
+	WORD $0x6e64fdce // fdiv v14.2d, v14.2d, v4.2d
+	WORD $0x6e65fd4a // fdiv v10.2d, v10.2d, v5.2d
+	WORD $0x4e6cd585 // fadd v5.2d, v12.2d, v12.2d
+	WORD $0x4e6dd5a4 // fadd v4.2d, v13.2d, v13.2d
+	WORD $0x4e6ed5c3 // fadd v3.2d, v14.2d, v14.2d
+	WORD $0x4e6ad542 // fadd v2.2d, v10.2d, v10.2d
 	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
@@ -16827,9 +16903,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+960(SB), R19
-	FMOVQ 0(R19), F10
 	MOVD $constants<>+976(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -16841,7 +16917,7 @@ skip3:
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
 	MOVD $constants<>+816(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -16851,19 +16927,19 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
 	VFMLA V10.D2, V13.D2, V4.D2
 	VFMLA V10.D2, V14.D2, V5.D2
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -16929,22 +17005,28 @@ skip3:
 	VFMLA V12.D2, V16.D2, V4.D2
 	VMOV V19.B16, V5.B16
 	VFMLA V9.D2, V10.D2, V5.D2
-	WORD $0x4e6fd449 // fadd v9.2d, v2.2d, v15.2d
-	WORD $0x4e74d46c // fadd v12.2d, v3.2d, v20.2d
-	WORD $0x4e75d48d // fadd v13.2d, v4.2d, v21.2d
-	WORD $0x4e76d4ae // fadd v14.2d, v5.2d, v22.2d
 	WORD $0x4eefd442 // fsub v2.2d, v2.2d, v15.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	WORD $0x6e62fd29 // fdiv v9.2d, v9.2d, v2.2d
-	WORD $0x6e63fd8c // fdiv v12.2d, v12.2d, v3.2d
-	WORD $0x6e64fdad // fdiv v13.2d, v13.2d, v4.2d
-	WORD $0x6e65fdce // fdiv v14.2d, v14.2d, v5.2d
-	WORD $0x4e69d525 // fadd v5.2d, v9.2d, v9.2d
-	WORD $0x4e6cd584 // fadd v4.2d, v12.2d, v12.2d
-	WORD $0x4e6dd5a3 // fadd v3.2d, v13.2d, v13.2d
-	WORD $0x4e6ed5c2 // fadd v2.2d, v14.2d, v14.2d
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F9
+	VMOV V2.B16, V12.B16
+	VFMLA V9.D2, V15.D2, V12.D2
+	VMOV V3.B16, V13.B16
+	VFMLA V9.D2, V20.D2, V13.D2
+	VMOV V4.B16, V14.B16
+	VFMLA V9.D2, V21.D2, V14.D2
+	VMOV V5.B16, V10.B16
+	VFMLA V9.D2, V22.D2, V10.D2
+	WORD $0x6e62fd8c // fdiv v12.2d, v12.2d, v2.2d
+	WORD $0x6e63fdad // fdiv v13.2d, v13.2d, v3.2d
+	WORD $0x6e64fdce // fdiv v14.2d, v14.2d, v4.2d
+	WORD $0x6e65fd4a // fdiv v10.2d, v10.2d, v5.2d
+	WORD $0x4e6cd585 // fadd v5.2d, v12.2d, v12.2d
+	WORD $0x4e6dd5a4 // fadd v4.2d, v13.2d, v13.2d
+	WORD $0x4e6ed5c3 // fadd v3.2d, v14.2d, v14.2d
+	WORD $0x4e6ad542 // fadd v2.2d, v10.2d, v10.2d
 	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
@@ -16969,26 +17051,26 @@ skip3:
 	FMOVQ 32(R19), F7
 	ADD R6, R5, R19
 	FMOVQ 48(R19), F8
-	VLD1R 0(R7), [V14.B16]
+	VLD1R 0(R7), [V10.B16]
 	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
 	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F11
-	VCMTST V14.D2, V11.D2, V11.D2
+	VCMTST V10.D2, V11.D2, V11.D2
 	VAND V11.B16, V5.B16, V5.B16
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F6
-	VCMTST V14.D2, V6.D2, V6.D2
+	VCMTST V10.D2, V6.D2, V6.D2
 	VAND V6.B16, V4.B16, V4.B16
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	MOVD $constants<>+1344(SB), R19
 	FMOVQ 0(R19), F7
-	VCMTST V14.D2, V7.D2, V7.D2
+	VCMTST V10.D2, V7.D2, V7.D2
 	VAND V7.B16, V3.B16, V3.B16
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
 	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F8
-	VCMTST V14.D2, V8.D2, V8.D2
+	VCMTST V10.D2, V8.D2, V8.D2
 	VAND V8.B16, V2.B16, V2.B16
 	ADD $1, R7
 	ADD R6, R0, R19
@@ -17092,7 +17174,7 @@ skip4:
 skip3:
 	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
 	VAND V9.B16, V2.B16, V2.B16
@@ -17227,7 +17309,7 @@ skip4:
 skip3:
 	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
 	VAND V9.B16, V2.B16, V2.B16
@@ -18010,7 +18092,7 @@ strip2:
 	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
 	WORD $0x4e61d484 // fadd v4.2d, v4.2d, v1.2d
 	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F6
 	VMOV V6.B16, V7.B16
 	VFMLA V2.D2, V2.D2, V7.D2
@@ -18148,7 +18230,7 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
@@ -18200,7 +18282,7 @@ strip4:
 	WORD $0x4eaa9d6b // mul v11.4s, v11.4s, v10.4s
 	VUSHR $41, V11.D2, V11.D2
 	VSHL $29, V11.D2, V11.D2
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V11.B16, V11.B16
 	MOVD $constants<>+1376(SB), R19
@@ -18286,7 +18368,7 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
@@ -18298,7 +18380,7 @@ strip2:
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F9
 	VADD V9.D2, V2.D2, V2.D2
 	VADD V9.D2, V3.D2, V3.D2
@@ -18308,37 +18390,37 @@ strip2:
 	VUSHR $52, V3.D2, V8.D2
 	VUSHR $52, V4.D2, V7.D2
 	VUSHR $52, V5.D2, V6.D2
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V9.B16, V9.B16
 	VORR V10.B16, V8.B16, V8.B16
 	VORR V10.B16, V7.B16, V7.B16
 	VORR V10.B16, V6.B16, V6.B16
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+1088(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
 	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
-	MOVD $constants<>+1088(SB), R19
+	MOVD $constants<>+1104(SB), R19
 	FMOVQ 0(R19), F10
 	VAND V10.B16, V2.B16, V2.B16
 	VAND V10.B16, V3.B16, V3.B16
 	VAND V10.B16, V4.B16, V4.B16
 	VAND V10.B16, V5.B16, V5.B16
-	MOVD $constants<>+1104(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F10
 	VADD V10.D2, V2.D2, V2.D2
 	VADD V10.D2, V3.D2, V3.D2
 	VADD V10.D2, V4.D2, V4.D2
 	VADD V10.D2, V5.D2, V5.D2
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead44b // fsub v11.2d, v2.2d, v10.2d
 	WORD $0x4eead46c // fsub v12.2d, v3.2d, v10.2d
 	WORD $0x4eead48d // fsub v13.2d, v4.2d, v10.2d
 	WORD $0x4eead4ae // fsub v14.2d, v5.2d, v10.2d
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
@@ -18482,32 +18564,32 @@ strip4:
 	WORD $0x4eb29d4a // mul v10.4s, v10.4s, v18.4s
 	VUSHR $41, V10.D2, V10.D2
 	VSHL $29, V10.D2, V10.D2
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F18
 	VORR V18.B16, V10.B16, V10.B16
 	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F18
 	WORD $0x4ef2d54a // fsub v10.2d, v10.2d, v18.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F18
 	VADD V18.D2, V10.D2, V10.D2
 	VUSHR $52, V10.D2, V18.D2
-	MOVD $constants<>+1056(SB), R19
-	FMOVQ 0(R19), F17
-	VORR V17.B16, V18.B16, V18.B16
 	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F17
-	WORD $0x4ef1d652 // fsub v18.2d, v18.2d, v17.2d
+	VORR V17.B16, V18.B16, V18.B16
 	MOVD $constants<>+1088(SB), R19
 	FMOVQ 0(R19), F17
-	VAND V17.B16, V10.B16, V10.B16
+	WORD $0x4ef1d652 // fsub v18.2d, v18.2d, v17.2d
 	MOVD $constants<>+1104(SB), R19
 	FMOVQ 0(R19), F17
-	VADD V17.D2, V10.D2, V10.D2
+	VAND V17.B16, V10.B16, V10.B16
 	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F17
+	VADD V17.D2, V10.D2, V10.D2
+	MOVD $constants<>+1136(SB), R19
+	FMOVQ 0(R19), F17
 	WORD $0x4ef1d551 // fsub v17.2d, v10.2d, v17.2d
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
 	WORD $0x6e6afe31 // fdiv v17.2d, v17.2d, v10.2d
@@ -18620,7 +18702,7 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
@@ -18636,7 +18718,7 @@ strip2:
 	FMOVQ 0(R19), F9
 	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee8e446 // fcmgt v6.2d, v2.2d, v8.2d
 	VAND V7.B16, V6.B16, V6.B16
@@ -18652,7 +18734,7 @@ strip2:
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
 	MOVD $constants<>+1600(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e448 // fcmgt v8.2d, v2.2d, v9.2d
 	VAND V7.B16, V8.B16, V8.B16
@@ -18668,7 +18750,7 @@ strip2:
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
 	MOVD $constants<>+1616(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece44a // fcmgt v10.2d, v2.2d, v12.2d
 	VAND V11.B16, V10.B16, V10.B16
@@ -18684,7 +18766,7 @@ strip2:
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
 	MOVD $constants<>+1632(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe44d // fcmgt v13.2d, v2.2d, v15.2d
 	VAND V14.B16, V13.B16, V13.B16
@@ -18700,7 +18782,7 @@ strip2:
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
 	MOVD $constants<>+1648(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e446 // fcmgt v6.2d, v2.2d, v9.2d
 	VAND V7.B16, V6.B16, V6.B16
@@ -18716,7 +18798,7 @@ strip2:
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
 	MOVD $constants<>+1664(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece448 // fcmgt v8.2d, v2.2d, v12.2d
 	VAND V11.B16, V8.B16, V8.B16
@@ -18732,7 +18814,7 @@ strip2:
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
 	MOVD $constants<>+1680(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe44a // fcmgt v10.2d, v2.2d, v15.2d
 	VAND V14.B16, V10.B16, V10.B16
@@ -18748,7 +18830,7 @@ strip2:
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
 	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e44d // fcmgt v13.2d, v2.2d, v9.2d
 	VAND V7.B16, V13.B16, V13.B16
@@ -18764,7 +18846,7 @@ strip2:
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
 	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece446 // fcmgt v6.2d, v2.2d, v12.2d
 	VAND V11.B16, V6.B16, V6.B16
@@ -18780,7 +18862,7 @@ strip2:
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
 	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe448 // fcmgt v8.2d, v2.2d, v15.2d
 	VAND V14.B16, V8.B16, V8.B16
@@ -18822,7 +18904,7 @@ strip4:
 	WORD $0x4eab9d8c // mul v12.4s, v12.4s, v11.4s
 	VUSHR $41, V12.D2, V12.D2
 	VSHL $29, V12.D2, V12.D2
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F11
 	VORR V11.B16, V12.B16, V12.B16
 	MOVD $constants<>+1376(SB), R19
@@ -18832,70 +18914,70 @@ strip4:
 	FMOVQ 0(R19), F11
 	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	MOVD $constants<>+1600(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
 	MOVD $constants<>+1616(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 	MOVD $constants<>+1632(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	MOVD $constants<>+1648(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
 	MOVD $constants<>+1664(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 	MOVD $constants<>+1680(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
 	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16

@@ -46,10 +46,19 @@ func (f *function) expRatio(x *value, low, high float64, spare int, ln2 ...float
 	}
 	f.release(n)
 	power = f.shifted(rounded, f.mantissaBits(), f.size)
-	square := f.op(mul, x.again(), x.again())
-	odd := f.op(mul, f.polynomial(square.again(), pick(f, []float64{1, 60}, []float64{42, 10080, 332640})...), x)
-	even := f.polynomial(square, pick(f, []float64{12, 120}, []float64{1, 840, 75600, 665280})...)
-	return power, f.op(add, even.again(), odd.again()), f.op(sub, even, odd)
+	var odd, even *value
+	if f.size == 4 {
+		// Both parts come from x² + 60, which saves a register.
+		shared := f.mulAdd(x.again(), x.again(), f.number(60))
+		odd = f.op(mul, x, shared.again())
+		even = f.mulAdd(shared, f.number(12), f.number(120-12*60))
+	} else {
+		square := f.op(mul, x.again(), x.again())
+		odd = f.op(mul, f.polynomial(square.again(), 42, 10080, 332640), x)
+		even = f.polynomial(square, 1, 840, 75600, 665280)
+	}
+	down = f.op(sub, even, odd.again())
+	return power, f.mulAdd(odd, f.number(2), down.again()), down
 }
 
 // exp overflows to infinity and underflows to zero, without subnormal results.

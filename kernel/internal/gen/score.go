@@ -37,7 +37,10 @@ func (f *function) score(kind int, how weighting) {
 	minusK := f.op(sub, f.number(0), f.repeated(mem{base: at}, f.size))
 	term := func(i int) *value { return f.repeated(mem{base: terms, offset: i * f.size}, f.size) }
 
-	f.copies = f.strip
+	// Four vectors hide the latency of the longest shapes. In float64 an exponential needs four registers for each.
+	if f.copies = 4; f.vregs < 32 && f.size == 8 && (kind == abi.Sigmoid || kind == abi.Exp) {
+		f.copies = 2
+	}
 	f.eachRow(func() {
 		shift := term(0)
 		if kind == abi.Identity {
@@ -64,10 +67,10 @@ func (f *function) score(kind int, how weighting) {
 				by := f.read(mem{base: scale, index: at})
 				f.maskedMul(v.regs, by.regs, mem{base: mask})
 				f.release(by)
-				f.scalar(plus, mask, imm(f.strip*f.lanes()/8))
+				f.scalar(plus, mask, imm(f.copies*f.lanes()/8))
 			}
 			f.write(mem{base: out, index: at}, v)
-			f.scalar(plus, at, imm(f.strip*f.vectorBytes))
+			f.scalar(plus, at, imm(f.copies*f.vectorBytes))
 		})
 		f.release(shift)
 		f.scalar(plus, out, arg("ld"))

@@ -20,6 +20,7 @@ func main() {
 		Fit        fitCmd        `cmd:"" help:"Time Fit with the zero Config."`
 		Coverage   coverageCmd   `cmd:"" help:"Measure the coverage of 95% intervals in one setting."`
 		Paper      paperCmd      `cmd:"" help:"Repeat Tables 1 to 4 of the paper."`
+		Drift      driftCmd      `cmd:"" help:"Compare the default precision with float64 on a long stream."`
 		Compare    compareCmd    `cmd:"" help:"Time sgdboot beside its peers."`
 		Sparse     sparseCmd     `cmd:"" help:"Time the selection of columns, or study its convergence or coverage."`
 	}
@@ -93,4 +94,16 @@ func (c *paperCmd) Run() (err error) {
 	}
 	fmt.Print(bench.PaperTables(cells))
 	return bench.PlotPaper(cells, c.Plot)
+}
+
+type driftCmd struct {
+	LongRun bench.LongRun `embed:""`
+}
+
+func (c *driftCmd) Run() error {
+	drift, err := c.LongRun.Run()
+	if err != nil {
+		return err
+	}
+	return printJSON(drift)
 }

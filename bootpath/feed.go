@@ -24,9 +24,6 @@ func (p *plan) chunkBlocks() int {
 	if p.Threads == 1 {
 		return 1
 	}
-	if v := tune("CHUNK"); v > 0 {
-		return v
-	}
 	const multiplyAdds, bytes = 1 << 25, 16 << 20
 	blocks := p.Threads * max(1, multiplyAdds/p.laneCount()/(p.width+8)/p.blockRows())
 	return max(1, min(blocks, 64, p.rowsIn(bytes)/p.blockRows()))

@@ -134,24 +134,18 @@ func newLaneSet[T kernel.Float](p *plan, shape laneShape) *laneSet[T] {
 }
 
 func lookAhead(dim int) int {
-	if v := tune("AHEAD"); v > 0 {
-		return v
-	}
-	if dim < 32 {
+	if dim < 24 {
 		return 8
 	}
 	return 16
 }
 
-// panelTiles is the number of tiles that take a step together: as many as the
-// first-level cache holds, since wide panels spread the cost of a call.
+// panelTiles is the number of tiles that take a step together: a few times
+// what the first-level cache holds, since wide panels spread the cost of a call.
 func (l *laneSet[T]) panelTiles() int {
-	if v := tune("TILES"); v > 0 {
-		return v
-	}
 	l1, _ := kernel.CacheBytes()
 	tileBytes := (2*l.dim + 2*l.group) * kernel.Tile * int(unsafe.Sizeof(T(0)))
-	return max(1, l1*3/4/tileBytes)
+	return max(1, 4*l1/tileBytes)
 }
 
 func (l *laneSet[T]) aim(anchor []float64, basis dense.Matrix, k float64) {

@@ -2,21 +2,21 @@ package portable
 
 import "github.com/sgdboot/sgdboot/kernel/internal/abi"
 
-// product works on blocks of two rows by four columns: eight sums and their
-// operands just fit the floating-point registers of amd64.
+// product works on blocks of two rows by three columns. The compiler forms all
+// the products before it adds any, and with more they would spill on amd64.
 func product[T abi.Float](storing int) abi.Product[T] {
 	return func(c, sum, a, b *T, rows, depth, cols, ldc, rowStep, depthStep, ldb int) {
-		var block [2][4]T
+		var block [2][3]T
 		for j := 0; j < cols; {
-			width := 4
+			width := 3
 			if cols-j < width {
 				width = 1
 			}
 			for i := 0; i < rows; i += 2 {
 				// An odd last row is computed twice and stored once.
 				upper, lower := at(a, i*rowStep), at(a, min(i+1, rows-1)*rowStep)
-				if width == 4 {
-					fourColumns(&block, upper, lower, at(b, j), depth, depthStep, ldb)
+				if width == 3 {
+					threeColumns(&block, upper, lower, at(b, j), depth, depthStep, ldb)
 				} else {
 					oneColumn(&block, upper, lower, at(b, j), depth, depthStep, ldb)
 				}
@@ -29,19 +29,18 @@ func product[T abi.Float](storing int) abi.Product[T] {
 	}
 }
 
-func fourColumns[T abi.Float](out *[2][4]T, upper, lower, b *T, depth, depthStep, ldb int) {
-	var u0, u1, u2, u3, l0, l1, l2, l3 T
+func threeColumns[T abi.Float](out *[2][3]T, upper, lower, b *T, depth, depthStep, ldb int) {
+	var u0, u1, u2, l0, l1, l2 T
 	for ka, kb := 0, 0; depth > 0; depth, ka, kb = depth-1, ka+depthStep, kb+ldb {
 		u, l, v := *at(upper, ka), *at(lower, ka), at(b, kb)
 		u0, l0 = u0+u**v, l0+l**v
 		u1, l1 = u1+u**at(v, 1), l1+l**at(v, 1)
 		u2, l2 = u2+u**at(v, 2), l2+l**at(v, 2)
-		u3, l3 = u3+u**at(v, 3), l3+l**at(v, 3)
 	}
-	*out = [2][4]T{{u0, u1, u2, u3}, {l0, l1, l2, l3}}
+	out[0][0], out[0][1], out[0][2], out[1][0], out[1][1], out[1][2] = u0, u1, u2, l0, l1, l2
 }
 
-func oneColumn[T abi.Float](out *[2][4]T, upper, lower, b *T, depth, depthStep, ldb int) {
+func oneColumn[T abi.Float](out *[2][3]T, upper, lower, b *T, depth, depthStep, ldb int) {
 	var u, l T
 	for k := range depth {
 		v := *at(b, k*ldb)

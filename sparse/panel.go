@@ -99,7 +99,8 @@ func (p *panel) compact() {
 		clear(to[len(members):])
 	}
 	fit := p.model()
-	p.x, p.columns, p.w = x, fit.support, append(fit.w, make([]float64, x.Cols-len(members))...)
+	p.x, p.columns, p.w = x, fit.support, make([]float64, x.Cols)
+	copy(p.w, fit.w)
 	p.admitAll()
 }
 

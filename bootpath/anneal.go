@@ -77,15 +77,18 @@ func hallSheather(tau, n float64) float64 {
 // bandwidth, and repeats until that agrees with the curvature that it gives.
 // One bandwidth for all would be too narrow for a small level with a thin tail.
 func (p *plan) refineBandwidth(v *solver, shape curvature) error {
-	settled := v.rounds > 0 && shape.drift < 1.1
-	if v.rounds++; v.rounds == maxRounds && shape.growth > 1.25 {
+	// Ties make each round's density larger than the last. A few are not worth following.
+	const settledDrift = 1.3
+	settled := v.rounds > 0 && shape.drift < settledDrift
+	if v.rounds++; v.rounds == maxRounds && shape.growth >= settledDrift {
 		return because(ErrMassPoint, "along %s, too many rows lie exactly on the fitted quantile or too few beyond it", p.leadingTerms(v, shape.grown))
 	}
-	root, ok := p.InverseRoot(shape.meat)
+	meat := dense.Shifted(shape.meat, 1e-12*v.seen.noise) // a penalty identifies directions that have no noise
+	root, ok := p.InverseRoot(meat)
 	if !ok || !shape.definite {
 		return because(ErrNoMinimum, "the density at the quantile cannot be estimated along %s", p.leadingTerms(v, shape.grown))
 	}
-	v.spread = dense.Scaled(1/v.seen.weight, p.Mul(v.basis, p.Mul(shape.meat, root)))
+	v.spread = dense.Scaled(1/v.seen.weight, p.Mul(v.basis, p.Mul(meat, root)))
 	v.done = settled || v.rounds == maxRounds
 	return nil
 }

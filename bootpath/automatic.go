@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
 	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
@@ -256,7 +253,7 @@ func (a *automatic) conclude(seen *intake) (*Result, error) {
 			return nil, err
 		}
 	}
-	return a.concludeTally(&w.frame, w.tally, seen, w.shape.precision)
+	return a.concludeTally(&a.solved, w.tally, seen, w.shape.precision)
 }
 
 // doubted is a stored ErrSeparated.
@@ -264,26 +261,6 @@ type doubted string
 
 func (d doubted) Error() string { return "when rows were last set aside, " + string(d) }
 func (doubted) Unwrap() error   { return ErrSeparated }
-
-// concludeTally takes one more Newton step, and turns pushes into replicates.
-func (p *plan) concludeTally(f *frame, t tally, seen *intake, precision int) (*Result, error) {
-	root, ok := p.InverseRoot(t.total.hessian)
-	if !ok {
-		return nil, because(ErrNoMinimum, "the Hessian at the estimate is not positive definite")
-	}
-	inverse := p.Mul(p.Mul(f.basis, root), dense.Transposed(root))
-	estimate := dense.Plus(f.theta, -1, p.Apply(inverse, t.total.gradient))
-	deviations := p.Mul(inverse, t.pushes).Columns(1, p.Paths+1)
-	keep := slices.Repeat([]bool{true}, p.Paths)
-	if !p.loss.isConvex() {
-		// Distances are in the whitened coordinates, so that no unit dominates.
-		inBasin(keep, p.MulT(root, t.pushes).Columns(1, p.Paths+1), 0)
-	}
-	if p.loss.vector().Length != nil {
-		inBasin(keep, deviations, floats.Norm(estimate, 2))
-	}
-	return p.newResult(seen, outcome{estimate, deviations, keep, f.aliasing, precision})
-}
 
 func (a *automatic) layout(c *codec.Codec) {
 	a.pool.layout(c)

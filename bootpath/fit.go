@@ -119,7 +119,7 @@ func (j *job) fitLarge(source Source, sample batch, seen *intake) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	return j.concludeTally(&v.frame, w.tally, seen, w.shape.precision)
+	return j.concludeTally(&v, w.tally, seen, w.shape.precision)
 }
 
 // sweepSource makes the bootstrap pass over checked rows in any order, whose keys start at firstKey.

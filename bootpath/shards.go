@@ -148,5 +148,5 @@ func (w *WarmStart) Result(all *Summary) (*Result, error) {
 	if err := w.check(all, true); err != nil {
 		return nil, err
 	}
-	return w.plan.concludeTally(&w.solver.frame, all.tally, &all.seen, w.plan.precisionAt(&w.solver, w.precision))
+	return w.plan.concludeTally(&w.solver, all.tally, &all.seen, w.plan.precisionAt(&w.solver, w.precision))
 }

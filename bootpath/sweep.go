@@ -36,13 +36,6 @@ type sweep struct {
 	prepareJob func(worker, slot int)
 }
 
-// A tally is what finished segments leave. Tallies at one frame add.
-type tally struct {
-	total *sums
-	// pushes has each lane's A less lane 0's. The Hessian's inverse turns them into replicates.
-	pushes dense.Matrix
-}
-
 // A slot is one block on its way to the lanes.
 type slot struct {
 	*gauge
@@ -69,10 +62,6 @@ const (
 	// give every lane does not round away the differences between lanes.
 	segmentBlocks = 256
 )
-
-func (p *plan) newTally(rank int) tally {
-	return tally{newSums(rank, p.loss.isQuantile()), dense.New(rank, p.laneCount())}
-}
 
 func (j *job) newSweep(rank int) *sweep {
 	w := &sweep{job: j, tally: j.newTally(rank)}
@@ -212,14 +201,6 @@ func (w *sweep) release(held batch) error {
 	}
 	w.endSegment()
 	return nil
-}
-
-func (t *tally) layout(c *codec.Codec, rank, paths int) {
-	if c.Reading() {
-		t.total, t.pushes = new(sums), dense.New(c.Room(rank, paths+1), laneCount(paths))
-	}
-	t.total.layout(c, rank)
-	layoutPaths(c, t.pushes, paths)
 }
 
 // layout stores a sweep that is aimed at v.

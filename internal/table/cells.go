@@ -41,12 +41,15 @@ func (d *dialect) cut(text []byte, at int) (cell []byte, end int) {
 	return cell, end
 }
 
-// split appends the cells of the row that starts at text[at], and returns where the next row starts.
+// split appends the cells of the row that starts at text[at], and returns where
+// the next row starts. It keeps at most one cell more than MaxRowCells.
 func (d *dialect) split(cells [][]byte, text []byte, at int) ([][]byte, int) {
 	for {
 		cell, end := d.cut(text, at)
-		cells, at = append(cells, cell), end+1
-		if text[end] == '\n' {
+		if len(cells) <= MaxRowCells {
+			cells = append(cells, cell)
+		}
+		if at = end + 1; text[end] == '\n' {
 			return cells, at
 		}
 	}

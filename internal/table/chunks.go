@@ -73,25 +73,27 @@ type chunker struct {
 	delimiters string // every candidate, until the header has chosen one
 	rest       []byte
 	lines      int64
+	lastRead   int
 	bareCR     bool // lines end in a carriage return alone
 	err        error
 }
 
-// next reuses buffer's storage. After the last chunk it returns io.EOF.
-func (c *chunker) next(buffer []byte) (chunk, error) {
-	text, end := append(buffer[:0], c.rest...), 0
+// next reuses text's storage. After the last chunk it returns io.EOF.
+func (c *chunker) next(text []byte) (chunk, error) {
+	text = append(text[:0], c.rest...)
+	end := 0
 	for end == 0 {
 		if c.err != nil {
 			return chunk{}, c.err
 		}
 		text = c.fill(text)
-		if c.err == io.EOF && len(text) > 0 && text[len(text)-1] != '\n' {
+		if errors.Is(c.err, io.EOF) && len(text) > 0 && text[len(text)-1] != '\n' {
 			text = append(text, '\n')
 		}
 		end = wholeRows(text, c.delimiters)
 		if len(text) > MaxLineBytes && wholeRows(text[:MaxLineBytes], c.delimiters) == 0 {
 			end, c.err = 0, fmt.Errorf("line %d is longer than the limit of %d bytes, or opens a quote that is not closed", c.lines+1, MaxLineBytes)
-		} else if c.err == io.EOF && end < len(text) {
+		} else if errors.Is(c.err, io.EOF) && end < len(text) {
 			c.err = fmt.Errorf("line %d opens a quote that is not closed", c.lines+countLines(text[:end])+1)
 		}
 	}
@@ -103,10 +105,12 @@ func (c *chunker) next(buffer []byte) (chunk, error) {
 
 // fill appends what one read gives.
 func (c *chunker) fill(text []byte) []byte {
-	text = slices.Grow(text, chunkBytes)
-	n, err := c.in.Read(text[len(text) : len(text)+chunkBytes])
-	text, c.err = text[:len(text)+n], err
-	if err != nil && err != io.EOF && !errors.Is(err, context.Canceled) {
+	// A slow pipe gives a row at a time, and should not get a large buffer for each.
+	size := min(max(4096, 4*c.lastRead), chunkBytes)
+	text = slices.Grow(text, size)
+	n, err := c.in.Read(text[len(text) : len(text)+size])
+	text, c.lastRead, c.err = text[:len(text)+n], n, err
+	if err != nil && !isEnd(err) {
 		c.err = fmt.Errorf("reading after line %d: %w", c.lines, err)
 	}
 	if c.lines == 0 && !c.bareCR {

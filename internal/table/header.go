@@ -80,6 +80,9 @@ func (r *reader) readHeader() error {
 	}
 	r.delimiter, r.chunks.delimiters = h.delimiter, string([]byte{h.delimiter})
 	cells, _ := r.split(nil, text, h.start)
+	if len(cells) > MaxRowCells {
+		return fmt.Errorf("the header has more cells than the limit of %d", MaxRowCells)
+	}
 	for len(cells[len(cells)-1]) == 0 {
 		cells = cells[:len(cells)-1]
 	}

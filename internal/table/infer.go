@@ -44,7 +44,7 @@ func (r *reader) infer(rows int) error {
 		if c, err = r.chunks.next(nil); err != nil {
 			break // it comes again after the rows that are held
 		}
-		c.text = bytes.Clone(c.text) // a slow pipe leaves most of a buffer unused
+		c.text = bytes.Clone(c.text) // so that held counts all the memory
 	}
 	for j, c := range r.columns {
 		if !c.isSettled {

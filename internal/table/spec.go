@@ -16,6 +16,8 @@ import (
 const (
 	// MaxLineBytes limits one row, line breaks inside quotes included.
 	MaxLineBytes = 4 << 20
+	// MaxRowCells limits the cells of one row, used or not.
+	MaxRowCells = 300_000
 	// MaxLevels limits the distinct values of a factor.
 	MaxLevels = bootpath.MaxColumns
 	// MaxLevelBytes limits the text of one level.

@@ -174,6 +174,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"names":               {"y,x\n" + numbered("1,id%d\n", 50), "50 different texts in 50 rows"},
 		"too many levels":     {"y,x\n" + numbered("1,id%d\n", 5000), "limit of 4096 levels"},
 		"too many columns":    {"y" + numbered(",x%d", 5000) + "\n", "the limit is 4096"},
+		"too many cells":      {"y" + strings.Repeat(",", MaxRowCells) + "x\n", "more cells than the limit"},
 		"long level":          {"y,x\n1," + strings.Repeat("z", 2000), "limit of 1024 bytes"},
 		"long line":           {"y,x\n1,2\n1," + strings.Repeat("z", MaxLineBytes) + "\n", "line 3 is longer than the limit"},
 		"third label":         {"y,x\na,1\nb,1\na,1\nc,1\nb,1\n", `line 5, column "y": "c" is one of 3 values`},

@@ -64,7 +64,7 @@ func TestBadRowsAreNamedAndChangeNothing(t *testing.T) {
 			wantError(t, s.Add(bootpath.Row{X: []float64{1, 2}}), bootpath.ErrShape, "2 features")
 			wantError(t, s.Add(bootpath.Row{X: []float64{1, math.NaN(), 3}}), bootpath.ErrNotFinite, "dose")
 			wantError(t, s.Add(bootpath.Row{X: []float64{1, 2, 3}, Y: 2}), bootpath.ErrOutcome, "Y is 2")
-			wantError(t, s.Add(bootpath.Row{X: []float64{1, 2, 3}, Y: -1, Weight: new(-1.0)}), errorOfMinusOne(from))
+			wantError(t, s.Add(bootpath.Row{X: []float64{1, 2, 3}, Weight: new(-1.0)}), bootpath.ErrWeight, "-1")
 			noError(t, s.Update(bootpath.Rows{}))
 			noError(t, s.Update(span(rows, from, from+250)))
 		}
@@ -72,12 +72,10 @@ func TestBadRowsAreNamedAndChangeNothing(t *testing.T) {
 	})
 }
 
-// errorOfMinusOne is the first fault of a row with label and weight -1, after some rows with labels 0 and 1.
-func errorOfMinusOne(rowsBefore int) error {
-	if rowsBefore == 0 {
-		return bootpath.ErrWeight
-	}
-	return bootpath.ErrOutcome
+func TestRefusedRowsSetNoConvention(t *testing.T) {
+	s, x := testkit.Must(bootpath.NewStream(logistic.model, 1, bootpath.Config{})), []float64{1}
+	wantError(t, s.Add(bootpath.Row{X: x, Y: -1, Cluster: bootpath.Key(1), Weight: new(-1.0)}), bootpath.ErrWeight)
+	noError(t, s.Add(bootpath.Row{X: x, Y: 0}))
 }
 
 func TestDataErrorLocatesALateRow(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/testkit"
@@ -73,11 +74,6 @@ var valley = bootpath.Loss{Params: []string{"a", "b"}, Gradient: func(g, theta, 
 	g[0], g[1] = theta[0]+theta[1]-y, theta[0]+theta[1]-y
 }}
 
-// pass has one stationary point, a saddle.
-var pass = bootpath.Loss{Params: []string{"a", "b"}, Gradient: func(g, theta, x []float64, y float64) {
-	g[0], g[1] = theta[0]-y, x[1]-theta[1]
-}}
-
 type hopeless struct {
 	name  string
 	model bootpath.Model
@@ -98,7 +94,6 @@ func hopelessTables(n int) []hopeless {
 		{"one cluster", linear.model, linear.rows(n, extras{clusters: 1}), bootpath.ErrTooFewClusters, "cluster"},
 		{"one component", models.Mixture{Variance: 4}, plain, bootpath.ErrNoMinimum, "coincide"},
 		{"a valley", valley, plain, bootpath.ErrNoMinimum, ""},
-		{"a saddle", pass, plain, bootpath.ErrNoMinimum, "b"},
 	}
 }
 
@@ -153,6 +148,19 @@ func TestTooFewRowsOrPaths(t *testing.T) {
 	rows.Weight = make([]float64, len(rows.Y))
 	wantError(t, fitError(linear.model, rows, bootpath.Config{}), bootpath.ErrTooFewRows)
 	wantError(t, fitError(linear.model, rows, manualConfig(linear)), bootpath.ErrTooFewRows)
+}
+
+func TestFitNeverReportsASaddle(t *testing.T) {
+	model := bootpath.Loss{Params: []string{"up", "down"}, Gradient: func(g, theta, x []float64, y float64) {
+		g[0], g[1] = theta[0]-y, x[1]-theta[1]
+	}}
+	rows := linear.rows(100, extras{})
+	saddle := []float64{stat.Mean(rows.Y, nil), stat.Mean(mat.Col(nil, 1, rows.X), nil)}
+	eachBackend(t, bootpath.Config{Paths: 20}, func(t *testing.T, cfg bootpath.Config) {
+		for _, cfg.Start = range [][]float64{nil, saddle} {
+			wantError(t, fitError(model, rows, cfg), bootpath.ErrNoMinimum, "down")
+		}
+	})
 }
 
 // The mixture by its gradient has no Length to start from, so the solver itself must leave the saddle at zero.

@@ -50,7 +50,7 @@ func TestUnequalClustersHaveFewerDegreesOfFreedom(t *testing.T) {
 		rows.Cluster = append(rows.Cluster, bootpath.Key(max(i/5, 3)))
 	}
 	res := fit(t, linear.model, rows, bootpath.Config{Paths: 100})
-	wantNear(t, "clusters and degrees of freedom", []float64{float64(res.Clusters), res.DF}, []float64{41, math.Pow(400+40*25, 2) / (160000 + 40*625)}, 1e-9)
+	wantNear(t, "clusters and degrees of freedom", []float64{float64(res.Clusters), res.DF}, []float64{41, (400 + 40*25) * (400 + 40*25) / (160000 + 40*625.0)}, 1e-9)
 }
 
 func TestIntervalOf(t *testing.T) {
@@ -116,7 +116,7 @@ func TestWald(t *testing.T) {
 	eachBackend(t, bootpath.Config{Paths: 200}, func(t *testing.T, cfg bootpath.Config) {
 		res := fit(t, logistic.model, logistic.rows(500, extras{}), cfg)
 		one := testkit.Must(res.Wald(mat.NewDense(1, 4, []float64{0, 0, 0, 1}), nil))
-		wantNear(t, "one hypothesis", []float64{one.Statistic, one.P}, []float64{math.Pow(res.Estimate[3]/res.SE[3], 2), res.P[3]}, 1e-9)
+		wantNear(t, "one hypothesis", []float64{math.Sqrt(one.Statistic), one.P}, []float64{math.Abs(res.Estimate[3] / res.SE[3]), res.P[3]}, 1e-9)
 
 		a, null := mat.NewDense(2, 4, []float64{0, 1, 1, 0, 1, 0, 0, -1}), []float64{0.1, 0.2}
 		var gap, solved mat.VecDense

@@ -166,7 +166,7 @@ func (r *Result) Covariance() *mat.SymDense { return r.covarianceOf(r.deviations
 func (r *Result) covarianceOf(deviations dense.Matrix) *mat.SymDense {
 	n := deviations.Rows
 	cov := dense.Matrix{Data: make([]float64, n*n), Rows: n, Cols: n, Stride: n}
-	r.plan.Ops.Covariance(cov, deviations, slices.Repeat([]bool{true}, r.Kept))
+	r.plan.Covariance(cov, deviations, slices.Repeat([]bool{true}, r.Kept))
 	floats.Scale(r.inflation*r.inflation/float64(r.Kept), cov.Data)
 	return mat.NewSymDense(n, cov.Data)
 }

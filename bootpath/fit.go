@@ -87,6 +87,7 @@ func (j *job) warmStart(sample batch) (v solver, precision int, err error) {
 	if v, err = j.newSolver(sample, true); err != nil {
 		return v, 0, err
 	}
+	v.tolerance = polishTolerance
 	first := v
 	if err = j.solve(&v, table{held: sample}); err == nil {
 		precision, err = j.choosePrecision(&v, sample)

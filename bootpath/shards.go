@@ -96,7 +96,7 @@ func (w *WarmStart) Summarize(ctx context.Context, id uint64, shard Source) (*Su
 	s.keys = []keyRange{{scramble(id), uint64(max(1, s.seen.rows))}}
 	if !w.Polished() {
 		var err error
-		if s.total, err = j.measure(table{source: shard}, w.solver.frame, j.needsMeat()); err != nil {
+		if s.total, err = j.measure(table{source: shard}, w.solver.frame, j.needsMeat(&w.solver)); err != nil {
 			return nil, err
 		}
 		return s, nil
@@ -111,7 +111,7 @@ func (w *WarmStart) Summarize(ctx context.Context, id uint64, shard Source) (*Su
 
 // check refuses a summary that is not of this round.
 func (w *WarmStart) check(all *Summary, polished bool) error {
-	paths, meat := 0, w.plan.needsMeat()
+	paths, meat := 0, w.plan.needsMeat(&w.solver)
 	if polished {
 		paths, meat = w.plan.Paths, w.plan.loss.isQuantile()
 	}

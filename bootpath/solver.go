@@ -54,12 +54,12 @@ func (v *solver) restart(tolerance float64, lenient bool) {
 	v.from, v.step, v.length, v.lastStep = v.theta, dense.Vector(v.rank()), 0, dense.Vector(len(v.theta))
 }
 
-// needsMeat reports whether the solver's sums must include it.
-func (p *plan) needsMeat() bool { return p.loss.isQuantile() || p.loss.Gradient != nil }
+// needsMeat reports whether the sums at v's frame must include it.
+func (p *plan) needsMeat(v *solver) bool { return v.band > 0 || p.loss.Gradient != nil }
 
 func (j *job) solve(v *solver, t table) error {
 	for !v.done {
-		s, err := j.measure(t, v.frame, j.needsMeat())
+		s, err := j.measure(t, v.frame, j.needsMeat(v))
 		if err == nil {
 			err = j.advance(v, s)
 		}

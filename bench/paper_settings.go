@@ -132,7 +132,7 @@ func (s Study) logisticSetting(n int) (setting, error) {
 	}
 	hessian := mat.NewSymDense(d, nil)
 	for j, t := range theta {
-		hessian.SetSym(j, j, 2*s.Lambda*(1-3*t*t)/math.Pow(1+t*t, 3))
+		hessian.SetSym(j, j, 2*s.Lambda*(1-3*t*t)/((1+t*t)*(1+t*t)*(1+t*t)))
 	}
 	for i := range labels {
 		p := sigmoid(floats.Dot(fixed.RawRowView(i), theta))

@@ -18,7 +18,7 @@ var shapes = map[kernel.Shape]func(float64) float64{
 	kernel.Positive: func(t float64) float64 { return (1 + math.Copysign(1, t)) / 2 },
 	kernel.Clip:     func(t float64) float64 { return math.Max(-shapeK, math.Min(shapeK, t)) },
 	kernel.Square:   func(t float64) float64 { return t * t },
-	kernel.Bump:     func(t float64) float64 { return t / math.Pow(1+t*t, 2) },
+	kernel.Bump:     func(t float64) float64 { return t / (1 + t*t) / (1 + t*t) },
 }
 
 func randomScore[T kernel.Float](r *rig[T], shape kernel.Shape, rows, lanes int, masked, ahead bool) *kernel.Score[T] {

@@ -3,6 +3,7 @@ package bootpath
 import (
 	"cmp"
 	"context"
+	"sync"
 
 	"github.com/sgdboot/sgdboot/internal/team"
 )
@@ -74,17 +75,36 @@ func (p *plan) readChunk(source Source, dst *Rows, from int) (input, error) {
 	return in, err
 }
 
-// eachChunk visits a source in order. first is the number of the chunk's first row.
+// eachChunk visits a source in order, reading one chunk ahead. first is the number of the chunk's first row.
 func (j *job) eachChunk(stage string, source Source, visit func(in *input, first int) error) error {
-	var dst Rows
+	var chunks [2]struct {
+		dst Rows
+		in  input
+		err error
+	}
 	rows, _ := source.Dims()
+	read := func(from int) {
+		if c := &chunks[from/j.chunkRows()%2]; from < rows {
+			c.in, c.err = j.readChunk(source, &c.dst, from)
+		}
+	}
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	read(0)
 	for from := 0; from < rows; from += j.chunkRows() {
-		in, err := j.readChunk(source, &dst, from)
+		reading.Wait()
+		if next := from + j.chunkRows(); j.Threads > 1 && next < rows {
+			reading.Go(func() { read(next) })
+		} else {
+			read(next)
+		}
+		c := &chunks[from/j.chunkRows()%2]
+		err := c.err
 		if err == nil {
-			err = visit(&in, from)
+			err = visit(&c.in, from)
 		}
 		if err == nil {
-			err = j.report(stage, from+in.x.Rows, rows)
+			err = j.report(stage, from+c.in.x.Rows, rows)
 		}
 		if err != nil {
 			return err

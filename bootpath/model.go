@@ -155,6 +155,8 @@ func (l *Loss) isConvex() bool {
 	return !l.Nonconvex && l.isRegression() && (l.Penalty.Rate == 0 || l.Penalty.Shape == kernel.Identity)
 }
 
+func (l *Loss) isLeastSquares() bool { return l.hasShape(kernel.Identity) && l.isConvex() }
+
 // hasLink reports whether u has a natural unit, over which the curvature
 // changes severalfold. Only such losses can be separated.
 func (l *Loss) hasLink() bool {

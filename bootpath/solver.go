@@ -133,6 +133,8 @@ func (p *plan) advance(v *solver, s *sums) error {
 
 	negligible := v.decrement == 0 || whole && v.decrement > before/4 && v.isUnder(1e-9, p.Apply(v.basis, v.step))
 	near := negligible || v.decrement <= v.tolerance*v.seen.dispersion(v.rank())
+	// One step solves least squares, and a warm start has already measured its noise.
+	near = near || v.tolerance == polishTolerance && p.loss.isLeastSquares() && v.decrement <= v.seen.noise/float64(v.rank())/100
 	if p.loss.hasLink() {
 		// On the way to infinity the loss stops falling while u keeps moving by about one a step.
 		flat := v.decrement / (v.outcome * s.weight / s.rows)

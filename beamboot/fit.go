@@ -57,8 +57,8 @@ func Define(name string, model bootpath.Model, features int, cfg bootpath.Config
 }
 
 // rounds is the most passes of polishing. A pipeline's graph cannot loop, so it
-// holds them all; those after the solution is found get no rows.
-const rounds = 48
+// holds them all. Each group of rounds gets the rows only if the one before has not finished.
+const rounds, group = 48, 3
 
 // Fit turns a bounded, globally windowed PCollection<Row> into a PCollection<Output>
 // of one element. The pipeline fails, with the cause, if a row is bad or no answer exists.
@@ -68,18 +68,20 @@ func (j *Job) Fit(s beam.Scope, rows beam.PCollection) beam.PCollection {
 	blocks, sizes := beam.ParDo2(s, &packFn{Job: name}, rows)
 	sample := beam.ParDo(s, &sampleFn{Job: name}, blocks, beam.SideInput{Input: stats.Sum(s, sizes)})
 	warm := beam.ParDo(s, &warmStartFn{Job: name}, beam.Impulse(s), beam.SideInput{Input: sample})
-	summarize := func(s beam.Scope, blocks beam.PCollection, last bool) (merged beam.SideInput, again beam.PCollection) {
-		summaries, again := beam.ParDo2(s, &summarizeFn{Job: name, Last: last}, blocks, beam.SideInput{Input: warm})
+	summarize := func(s beam.Scope, blocks beam.PCollection, fn *summarizeFn) (merged beam.SideInput, again beam.PCollection) {
+		summaries, again := beam.ParDo2(s, fn, blocks, beam.SideInput{Input: warm})
 		return beam.SideInput{Input: beam.Combine(s, mergeSummaries, summaries)}, again
 	}
 	unpolished := blocks
 	for round := range rounds {
-		var merged beam.SideInput
-		scope := s.Scope(fmt.Sprint("polish", round+1))
-		merged, unpolished = summarize(scope, unpolished, false)
+		scope, passOn := s.Scope(fmt.Sprint("polish", round+1)), (round+1)%group == 0
+		merged, again := summarize(scope, unpolished, &summarizeFn{Job: name, PassOn: passOn})
+		if passOn {
+			unpolished = again
+		}
 		warm = beam.ParDo(scope, &polishFn{Job: name}, warm, merged)
 	}
-	merged, _ := summarize(s.Scope("paths"), blocks, true)
+	merged, _ := summarize(s.Scope("paths"), blocks, &summarizeFn{Job: name, Last: true})
 	return beam.ParDo(s, &outputFn{Job: name}, warm, merged)
 }
 

@@ -109,13 +109,19 @@ func TestPipelineNamesWhatIsWrong(t *testing.T) {
 	rows := simulate(logistic, 200)
 	for want, input := range map[string][]Row{
 		"too few rows":     nil,
-		"2 features":       append(slices.Clone(rows), Row{X: []float64{1, 2}, Cluster: "a"}),
 		"column x2 is NaN": append(slices.Clone(rows), Row{X: []float64{1, math.NaN(), 3}, Cluster: "a"}),
 		"separated":        rows[:50],
 	} {
 		if _, err := run(logistic, input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestARowOfTheWrongWidthIsRefused(t *testing.T) {
+	packer := &packFn{job: logistic}
+	if err := packer.ProcessElement(Row{X: []float64{1, 2}}, nil, nil); !errors.Is(err, bootpath.ErrShape) || len(packer.block) > 0 {
+		t.Errorf("got %v, and %d bytes", err, len(packer.block))
 	}
 }
 
@@ -156,17 +162,25 @@ func TestRetriedBundleCountsOnce(t *testing.T) {
 	}
 }
 
-// BenchmarkOverhead reports the pipeline's time over Fit's. Run it with -cpu 1.
+// BenchmarkOverhead reports what a further row costs the pipeline, over what it
+// costs Fit on the same cores, and the pipeline's fixed cost. Prism polls, so it needs two cores.
 func BenchmarkOverhead(b *testing.B) {
-	rows := simulate(wide, 1000000)
-	table := wide.unpack(pack(rows))
-	var direct, piped time.Duration
+	all, cfg := simulate(wide, 2000000), wide.config
+	cfg.Threads = 0
+	var direct, piped [2]float64
 	for b.Loop() {
-		start := time.Now()
-		testkit.Must(bootpath.Fit(b.Context(), wide.model, table, wide.config))
-		middle := time.Now()
-		testkit.Must(run(wide, slices.Collect(slices.Chunk(rows, len(rows)/8))...))
-		direct, piped = direct+middle.Sub(start), piped+time.Since(middle)
+		for i, step := range []int{10, 1} {
+			var rows []Row
+			for at := 0; at < len(all); at += step {
+				rows = append(rows, all[at])
+			}
+			table, start := wide.unpack(pack(rows)), time.Now()
+			testkit.Must(bootpath.Fit(b.Context(), wide.model, table, cfg))
+			middle := time.Now()
+			testkit.Must(run(wide, slices.Collect(slices.Chunk(rows, len(rows)/8))...))
+			direct[i], piped[i] = direct[i]+middle.Sub(start).Seconds(), piped[i]+time.Since(middle).Seconds()
+		}
 	}
-	b.ReportMetric(piped.Seconds()/direct.Seconds(), "times-Fit")
+	b.ReportMetric((piped[1]-piped[0])/(direct[1]-direct[0]), "times-Fit/row")
+	b.ReportMetric((piped[0]-(piped[1]-piped[0])/9)/float64(b.N), "fixed-s")
 }

@@ -82,7 +82,9 @@ func (f *sampleFn) ProcessElement(block []byte, total func(*int) bool, emit func
 	}
 	var rows int
 	var kept []byte
-	total(&rows)
+	if !total(&rows) || rows == 0 {
+		return nil
+	}
 	wanted := min(max(1<<16, 200*job.features), (128<<20)/job.rowBytes())
 	for ; len(block) > 0; block = block[job.rowBytes():] {
 		if rand.IntN(rows) < wanted {
@@ -105,7 +107,7 @@ func (f *warmStartFn) ProcessElement(ctx context.Context, _ []byte, sample func(
 		all = append(all, block...)
 	}
 	if len(all) == 0 {
-		return nil, fmt.Errorf("%w: there are none", bootpath.ErrTooFewRows)
+		return nil, fmt.Errorf("%w: the input is empty, or an earlier step failed", bootpath.ErrTooFewRows)
 	}
 	rows := job.unpack(all)
 	warm, err := bootpath.NewWarmStart(ctx, job.model, rows, job.config)
@@ -115,11 +117,11 @@ func (f *warmStartFn) ProcessElement(ctx context.Context, _ []byte, sample func(
 	return warm.MarshalBinary()
 }
 
-// summarizeFn gives one summary for each bundle. In a round of polishing it
-// passes the blocks on to the next, unless there is nothing left to polish.
+// summarizeFn gives one summary for each bundle. With PassOn it also emits
+// the blocks, unless there is nothing left to polish.
 type summarizeFn struct {
-	Job  string
-	Last bool
+	Job          string
+	PassOn, Last bool
 
 	job    *Job
 	warm   *bootpath.WarmStart
@@ -136,7 +138,9 @@ func (f *summarizeFn) StartBundle(_ context.Context, _ func(*[]byte) bool, _, _ 
 func (f *summarizeFn) ProcessElement(ctx context.Context, block []byte, warm func(*[]byte) bool, _, again func([]byte)) (err error) {
 	if f.warm == nil {
 		var stored []byte
-		warm(&stored)
+		if !warm(&stored) {
+			return nil // Prism runs on after a failure, and another error would hide its cause
+		}
 		if f.warm, err = f.job.openWarmStart(stored); err != nil {
 			return err
 		}
@@ -146,7 +150,7 @@ func (f *summarizeFn) ProcessElement(ctx context.Context, block []byte, warm fun
 		return fmt.Errorf("%w: the solution was still moving after %d passes over the rows", bootpath.ErrNoMinimum, rounds)
 	case !f.Last && polished:
 		return nil
-	case !f.Last:
+	case f.PassOn:
 		again(block)
 	}
 	// A block has no stable name, and two may be equal. An id need only be unique

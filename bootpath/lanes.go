@@ -143,9 +143,8 @@ func lookAhead(dim int) int {
 // panelTiles is the number of tiles that take a step together: a few times
 // what the first-level cache holds, since wide panels spread the cost of a call.
 func (l *laneSet[T]) panelTiles() int {
-	l1, _ := kernel.CacheBytes()
 	tileBytes := (2*l.dim + 2*l.group) * kernel.Tile * int(unsafe.Sizeof(T(0)))
-	return max(1, 4*l1/tileBytes)
+	return max(1, 4*kernel.CacheBytes()/tileBytes)
 }
 
 func (l *laneSet[T]) aim(anchor []float64, basis dense.Matrix, k float64) {

@@ -63,8 +63,6 @@ func (b Backend) Name() string { return b.name }
 // as many of the former, and other CPUs emulate them.
 func (b Backend) PrefersBFloat16() bool { return b.nativePairs && cpuid.CPU.VendorID == cpuid.AMD }
 
-// CacheBytes returns the sizes of a core's first two data caches, or modest
-// guesses where the CPU does not tell.
-func CacheBytes() (l1, l2 int) {
-	return max(cpuid.CPU.Cache.L1D, 32<<10), max(cpuid.CPU.Cache.L2, 256<<10)
-}
+// CacheBytes returns the size of a core's first-level data cache, or a modest
+// guess where the CPU does not tell.
+func CacheBytes() int { return max(cpuid.CPU.Cache.L1D, 32<<10) }

@@ -8,10 +8,13 @@
 package beamboot
 
 import (
+	"context"
 	"fmt"
+	"reflect"
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
 
 	"github.com/sgdboot/sgdboot/bootpath"
@@ -56,33 +59,56 @@ func Define(name string, model bootpath.Model, features int, cfg bootpath.Config
 	return job
 }
 
-// rounds is the most passes of polishing. A pipeline's graph cannot loop, so it
-// holds them all. Each group of rounds gets the rows only if the one before has not finished.
-const rounds, group = 48, 3
+// findJob is how a step gets its job on a worker.
+func findJob(name string) (*Job, error) {
+	job, ok := jobs.Load(name)
+	if !ok {
+		return nil, fmt.Errorf("this worker has no job %q: call beamboot.Define while the program initialises", name)
+	}
+	return job.(*Job), nil
+}
+
+func init() {
+	beam.RegisterType(reflect.TypeFor[Row]())
+	beam.RegisterType(reflect.TypeFor[Output]())
+	beam.RegisterType(reflect.TypeFor[draw]())
+	register.DoFn4x1[Row, func([]byte), func(int), func(draw), error](&packFn{})
+	register.DoFn3x1[draw, func(*int) bool, func([]byte), error](&sampleFn{})
+	register.DoFn3x2[context.Context, []byte, func(*[]byte) bool, Output, error](&warmStartFn{})
+	register.DoFn5x1[context.Context, []byte, func(*Output) bool, func([]byte), func([]byte), error](&summarizeFn{})
+	register.DoFn3x1[Output, func(*[]byte) bool, func(Output), error](&advanceFn{})
+	register.DoFn1x2[Output, Output, error](&outputFn{})
+	register.Function2x2(mergeSummaries)
+	register.Emitter1[[]byte]()
+	register.Emitter1[int]()
+	register.Emitter1[draw]()
+	register.Emitter1[Output]()
+	register.Iter1[[]byte]()
+	register.Iter1[int]()
+	register.Iter1[Output]()
+}
+
+// rounds is the most passes over the rows: they polish, and then one runs the paths. A
+// pipeline's graph cannot loop, so it holds them all. Each group of rounds gets
+// the rows only if the one before has not finished.
+const rounds, group = 51, 3
 
 // Fit turns a bounded, globally windowed PCollection<Row> into a PCollection<Output>
 // of one element. The pipeline fails, with the cause, if a row is bad or no answer exists.
 func (j *Job) Fit(s beam.Scope, rows beam.PCollection) beam.PCollection {
 	s = s.Scope("beamboot.Fit")
-	name := j.name
-	blocks, sizes := beam.ParDo2(s, &packFn{Job: name}, rows)
-	sample := beam.ParDo(s, &sampleFn{Job: name}, blocks, beam.SideInput{Input: stats.Sum(s, sizes)})
-	warm := beam.ParDo(s, &warmStartFn{Job: name}, beam.Impulse(s), beam.SideInput{Input: sample})
-	summarize := func(s beam.Scope, blocks beam.PCollection, fn *summarizeFn) (merged beam.SideInput, again beam.PCollection) {
-		summaries, again := beam.ParDo2(s, fn, blocks, beam.SideInput{Input: warm})
-		return beam.SideInput{Input: beam.Combine(s, mergeSummaries, summaries)}, again
-	}
-	unpolished := blocks
-	for round := range rounds {
-		scope, passOn := s.Scope(fmt.Sprint("polish", round+1)), (round+1)%group == 0
-		merged, again := summarize(scope, unpolished, &summarizeFn{Job: name, PassOn: passOn})
+	blocks, sizes, draws := beam.ParDo3(s, &packFn{Job: j.name}, rows)
+	sample := beam.ParDo(s, &sampleFn{Job: j.name}, draws, beam.SideInput{Input: stats.Sum(s, sizes)})
+	state := beam.ParDo(s, &warmStartFn{Job: j.name}, beam.Impulse(s), beam.SideInput{Input: sample})
+	for round := 1; round <= rounds; round++ {
+		scope, passOn := s.Scope(fmt.Sprint("round", round)), round%group == 0 && round < rounds
+		summaries, again := beam.ParDo2(scope, &summarizeFn{Job: j.name, PassOn: passOn}, blocks, beam.SideInput{Input: state})
 		if passOn {
-			unpolished = again
+			blocks = again
 		}
-		warm = beam.ParDo(scope, &polishFn{Job: name}, warm, merged)
+		state = beam.ParDo(scope, &advanceFn{Job: j.name}, state, beam.SideInput{Input: beam.Combine(scope, mergeSummaries, summaries)})
 	}
-	merged, _ := summarize(s.Scope("paths"), blocks, &summarizeFn{Job: name, Last: true})
-	return beam.ParDo(s, &outputFn{Job: name}, warm, merged)
+	return beam.ParDo(s, &outputFn{Job: j.name}, state)
 }
 
 // Result returns the fit that an Output holds.

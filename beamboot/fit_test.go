@@ -111,6 +111,8 @@ func TestPipelineNamesWhatIsWrong(t *testing.T) {
 		"too few rows":     nil,
 		"column x2 is NaN": append(slices.Clone(rows), Row{X: []float64{1, math.NaN(), 3}, Cluster: "a"}),
 		"separated":        rows[:50],
+		// The sample is unlikely to hold this row, so a round must name it.
+		"column x3 is +Inf": append(simulate(logistic, 400000), Row{X: []float64{1, 2, math.Inf(1)}, Cluster: "a"}),
 	} {
 		if _, err := run(logistic, input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -120,8 +122,31 @@ func TestPipelineNamesWhatIsWrong(t *testing.T) {
 
 func TestARowOfTheWrongWidthIsRefused(t *testing.T) {
 	packer := &packFn{job: logistic}
-	if err := packer.ProcessElement(Row{X: []float64{1, 2}}, nil, nil); !errors.Is(err, bootpath.ErrShape) || len(packer.block) > 0 {
+	if err := packer.ProcessElement(Row{X: []float64{1, 2}}, nil, nil, nil); !errors.Is(err, bootpath.ErrShape) || len(packer.block) > 0 {
 		t.Errorf("got %v, and %d bytes", err, len(packer.block))
+	}
+}
+
+func TestEveryRowHasTheSameChanceOfTheSample(t *testing.T) {
+	const total = 400000
+	var sample []byte
+	keep, count := func(b []byte) { sample = append(sample, b...) }, func(n *int) bool { *n = total; return true }
+	offer := func(d draw) { _ = (&sampleFn{Job: logistic.name}).ProcessElement(d, count, keep) }
+	packer := &packFn{job: logistic}
+	for i := range total {
+		if err := packer.ProcessElement(Row{X: make([]float64, 3), Y: float64(4 * i / total)}, func([]byte) {}, func(int) {}, offer); err != nil {
+			t.Fatal(err)
+		}
+	}
+	packer.FinishBundle(func([]byte) {}, func(int) {}, offer)
+	var quarters [4]float64
+	for _, y := range logistic.unpack(sample).Y {
+		quarters[int(y)]++
+	}
+	for _, got := range quarters {
+		if want := logistic.sampleRows() / 4; !testkit.Near(got, want, 6*math.Sqrt(want)) {
+			t.Errorf("the quarters of the input gave %v rows, want %v each", quarters, want)
+		}
 	}
 }
 
@@ -129,21 +154,21 @@ func TestARowOfTheWrongWidthIsRefused(t *testing.T) {
 func TestRetriedBundleCountsOnce(t *testing.T) {
 	rows := simulate(logistic, 1000)
 	var blocks, summaries [][]byte
-	emit, count := func(b []byte) { blocks = append(blocks, b) }, func(int) {}
+	emit, count, offer := func(b []byte) { blocks = append(blocks, b) }, func(int) {}, func(draw) {}
 	packer := &packFn{Job: logistic.name}
 	for _, reached := range []int{600, 1000} {
-		err := packer.StartBundle(emit, count)
+		err := packer.StartBundle(emit, count, offer)
 		for _, row := range rows[:reached] {
-			err = errors.Join(err, packer.ProcessElement(row, emit, count))
+			err = errors.Join(err, packer.ProcessElement(row, emit, count, offer))
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	packer.FinishBundle(emit, count)
+	packer.FinishBundle(emit, count, offer)
 
 	stored := testkit.Must(testkit.Must(bootpath.NewWarmStart(t.Context(), logistic.model, logistic.unpack(blocks[0]), logistic.config)).MarshalBinary())
-	side, emit := func(b *[]byte) bool { *b = stored; return true }, func(b []byte) { summaries = append(summaries, b) }
+	side, emit := func(state *Output) bool { state.WarmStart = stored; return true }, func(b []byte) { summaries = append(summaries, b) }
 	summarizer, drop := &summarizeFn{Job: logistic.name}, func([]byte) {}
 	attempt := func(ctx context.Context) error {
 		return errors.Join(summarizer.StartBundle(ctx, side, emit, drop), summarizer.ProcessElement(t.Context(), blocks[0], side, emit, drop),
@@ -163,24 +188,38 @@ func TestRetriedBundleCountsOnce(t *testing.T) {
 }
 
 // BenchmarkOverhead reports what a further row costs the pipeline, over what it
-// costs Fit on the same cores, and the pipeline's fixed cost. Prism polls, so it needs two cores.
+// costs Fit with the job's one thread and with all cores, and the pipeline's
+// fixed cost. Prism runs a stage as one bundle, and keeps a second core busy polling.
 func BenchmarkOverhead(b *testing.B) {
-	all, cfg := simulate(wide, 2000000), wide.config
-	cfg.Threads = 0
-	var direct, piped [2]float64
+	all, allCores := simulate(wide, 2000000), wide.config
+	allCores.Threads = 0
+	var further [3][]float64
+	var fixed []float64
 	for b.Loop() {
-		for i, step := range []int{10, 1} {
+		var seconds [2][3]float64
+		for size, step := range []int{10, 1} {
 			var rows []Row
 			for at := 0; at < len(all); at += step {
 				rows = append(rows, all[at])
 			}
-			table, start := wide.unpack(pack(rows)), time.Now()
-			testkit.Must(bootpath.Fit(b.Context(), wide.model, table, cfg))
-			middle := time.Now()
-			testkit.Must(run(wide, slices.Collect(slices.Chunk(rows, len(rows)/8))...))
-			direct[i], piped[i] = direct[i]+middle.Sub(start).Seconds(), piped[i]+time.Since(middle).Seconds()
+			table := wide.unpack(pack(rows))
+			for i, fit := range []func() (*bootpath.Result, error){
+				func() (*bootpath.Result, error) { return run(wide, slices.Collect(slices.Chunk(rows, len(rows)/8))...) },
+				func() (*bootpath.Result, error) { return bootpath.Fit(b.Context(), wide.model, table, wide.config) },
+				func() (*bootpath.Result, error) { return bootpath.Fit(b.Context(), wide.model, table, allCores) },
+			} {
+				start := time.Now()
+				testkit.Must(fit())
+				seconds[size][i] = time.Since(start).Seconds()
+			}
 		}
+		for i := range further {
+			further[i] = append(further[i], seconds[1][i]-seconds[0][i])
+		}
+		fixed = append(fixed, seconds[0][0]-(seconds[1][0]-seconds[0][0])/9)
 	}
-	b.ReportMetric((piped[1]-piped[0])/(direct[1]-direct[0]), "times-Fit/row")
-	b.ReportMetric((piped[0]-(piped[1]-piped[0])/9)/float64(b.N), "fixed-s")
+	middle := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+	b.ReportMetric(middle(further[0])/middle(further[1]), "times-engine/row")
+	b.ReportMetric(middle(further[0])/middle(further[2]), "times-all-cores/row")
+	b.ReportMetric(middle(fixed), "fixed-s")
 }

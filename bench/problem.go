@@ -19,8 +19,8 @@ var started = time.Now()
 
 func wallSeconds() float64 { return time.Since(started).Seconds() }
 
-// Clock returns CPU seconds for one thread, as the peers use, and wall seconds for more.
-func Clock(threads int) func() float64 {
+// clockFor returns CPU seconds for one thread, as the peers use, and wall seconds for more.
+func clockFor(threads int) func() float64 {
 	if threads == 1 {
 		return cpuSeconds
 	}

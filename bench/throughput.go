@@ -86,7 +86,7 @@ func Throughput(l Load) (Rate, error) {
 	if err != nil {
 		return Rate{}, err
 	}
-	clock := Clock(l.Threads)
+	clock := clockFor(l.Threads)
 	first, start := r.calls, clock()
 	for began := wallSeconds(); r.calls == first || wallSeconds()-began < l.Seconds; {
 		if err := r.feed(); err != nil {
@@ -142,7 +142,7 @@ func TimeFit(ctx context.Context, model string, n, d, threads int) (float64, err
 	if err != nil {
 		return 0, err
 	}
-	clock := Clock(threads)
+	clock := clockFor(threads)
 	start := clock()
 	_, err = bootpath.Fit(ctx, p.model, p.rows(0, n), bootpath.Config{Threads: threads})
 	return clock() - start, err

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
 )
 
 // automatic is a stream that tunes itself. An ordinary row goes through the

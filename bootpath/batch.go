@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
 )
 
 // A batch owns checked rows of positive weight. x includes the intercept's column.

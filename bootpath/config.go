@@ -3,10 +3,11 @@ package bootpath
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/screen"
+	"github.com/sgdboot/sgdboot/internal/team"
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
@@ -50,17 +51,17 @@ type Config struct {
 	Start []float64
 	// Manual, if not nil, runs the paper's procedure with these settings.
 	Manual *SGD
-	// Warmup is the number of rows that an automatic stream solves exactly before
-	// it starts to forget rows. The default is 65536, or 200 for each coefficient
-	// if that is more, as far as 256 MB holds them.
+	// Warmup is the least number of rows that an automatic stream solves exactly
+	// before it starts to forget rows. The default is 65536, or 200 for each
+	// coefficient if that is more, as far as 256 MB holds them.
 	Warmup int
 
 	// Batch is the number of rows in a step. Manual mode's default is one.
 	Batch int
 	// Precision is that of the paths: 64, 32, or 16 for float32 state with
-	// bfloat16 products, which most CPUs can only emulate. Manual mode's default is 32. Automatic mode picks the
-	// fastest that the data allows, and keeps the estimate in float64. A model
-	// given by its Gradient always uses 64.
+	// bfloat16 products, which most CPUs can only emulate. Manual mode's default
+	// is 32. Automatic mode picks the fastest that the data allows, and keeps the
+	// estimate in float64. A model given by its Gradient always uses 64.
 	Precision int
 	// Threads is the number of goroutines: GOMAXPROCS by default, and at most 256.
 	Threads int
@@ -131,7 +132,7 @@ func (p *plan) nameTerms() {
 	p.Names = slices.Clone(p.Names)
 	if len(p.Names) == 0 {
 		for j := range p.features {
-			p.Names = append(p.Names, fmt.Sprint("x", j+1))
+			p.Names = append(p.Names, screen.ColumnName(nil, j))
 		}
 	}
 	p.terms = p.Names
@@ -200,7 +201,7 @@ func (p *plan) tableRows() int {
 }
 
 func (p *plan) fillDefaults() {
-	p.Threads = min(256, cmp.Or(p.Threads, runtime.GOMAXPROCS(0)))
+	p.Threads = team.SizeFor(p.Threads)
 	p.Start = p.vectorOf(p.Start)
 	p.multipliers = kernel.NewMultipliers(p.Multiplier, p.Seed, p.Paths+1)
 	if p.loss.Vector != nil {

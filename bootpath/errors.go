@@ -43,10 +43,12 @@ type DataError struct {
 	Err error
 }
 
+// Error names the row, the column and the value.
 func (e *DataError) Error() string {
 	return fmt.Sprintf("row %d, column %s is %v: %v; no row was added", e.Row, plain.Text(e.Column), e.Value, e.Err)
 }
 
+// Unwrap returns Err.
 func (e *DataError) Unwrap() error { return e.Err }
 
 // because adds the particulars to one of the errors above.

@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
@@ -137,8 +137,7 @@ func (g *gauge) add(s *sums) {
 
 // addAlong adds Σ factor z to sum.
 func (g *gauge) addAlong(sum, factor []float64) {
-	column := dense.Matrix{Data: factor, Rows: len(factor), Cols: 1, Stride: 1}
-	g.AddOuter(kernel.RowMatrix(dense.WideVector(sum)), column, dense.Wide(g.z))
+	g.AddOuter(kernel.RowMatrix(dense.WideVector(sum)), dense.AsColumn(factor), dense.Wide(g.z))
 }
 
 // addSquares adds Σ factor z z' to the lower triangle of sum.

@@ -6,9 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/gonum/mathext"
 
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/plain"
 )
 
@@ -140,7 +140,11 @@ func (r *Result) Wald(a mat.Matrix, null []float64) (Test, error) {
 	}
 	white := r.plan.ApplyT(root, gaps)
 	statistic := floats.Dot(white, white)
-	return Test{statistic, len(gaps), distuv.F{D1: q, D2: df - q + 1}.Survival(statistic * (df - q + 1) / (df * q))}, nil
+	if !dense.Finite(statistic) {
+		return Test{}, because(ErrNotFinite, "the statistic, since null is so far away")
+	}
+	// gonum's Survival is 1 - CDF, which rounds a small P to zero. This is the lower tail of 1/F.
+	return Test{statistic, len(gaps), mathext.RegIncBeta((df-q+1)/2, q/2, df/(df+statistic))}, nil
 }
 
 // combine returns the estimate and the deviations of a theta.

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/team"
 	"github.com/sgdboot/sgdboot/kernel"
 )

@@ -8,7 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/screen"
 	"github.com/sgdboot/sgdboot/internal/team"
 )
 
@@ -195,7 +196,7 @@ func (m *manual) checkPaths(s *laneState) error {
 			if m.averaged() > 0 {
 				far = max(far, math.Abs(m.anchor[j]+(s.total.Row(j)[b]+s.recent.Row(j)[b])/m.averaged()))
 			}
-			if !(far <= min(limit, largest)) {
+			if !(far <= min(limit, screen.Largest)) {
 				return because(ErrDiverged, "path %d reached %.3g in %s within %d steps; lower Manual.C, or use automatic mode", b, far, m.terms[j], m.steps)
 			}
 		}

@@ -3,7 +3,7 @@ package bootpath
 import (
 	"fmt"
 
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/kernel"
 )
 

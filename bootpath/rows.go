@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/sgdboot/sgdboot/internal/screen"
 )
 
 // A ClusterKey stands for a cluster of rows that may be correlated. Make one with [Key].
@@ -102,7 +104,7 @@ func (r Rows) ReadRows(dst *Rows, from, to int) error {
 	if err := r.checkLengths(rows); err != nil {
 		return err
 	}
-	*dst = Rows{Y: part(r.Y, from, to), Weight: part(r.Weight, from, to), Offset: part(r.Offset, from, to), Cluster: part(r.Cluster, from, to)}
+	*dst = Rows{Y: screen.Part(r.Y, from, to), Weight: screen.Part(r.Weight, from, to), Offset: screen.Part(r.Offset, from, to), Cluster: screen.Part(r.Cluster, from, to)}
 	if features == 0 || from == to {
 		return nil
 	}
@@ -116,13 +118,6 @@ func (r Rows) ReadRows(dst *Rows, from, to int) error {
 	}
 	dst.X = x
 	return nil
-}
-
-func part[E any](column []E, from, to int) []E {
-	if len(column) == 0 {
-		return nil
-	}
-	return column[from:to]
 }
 
 func (r *Rows) checkLengths(rows int) error {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/plain"
 )
 

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
 )
 
 // A Summary is what some shards contribute to one round of a [WarmStart]. The

@@ -22,6 +22,7 @@ const (
 
 var lawNames = [...]string{TwoPoint: "two-point", Uniform: "uniform", Exponential: "exponential", Poisson: "poisson"}
 
+// String returns two-point, uniform, exponential or poisson.
 func (l Law) String() string {
 	if l < 0 || int(l) >= len(lawNames) {
 		return fmt.Sprintf("Law(%d)", int(l))

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
@@ -27,11 +28,6 @@ const (
 
 func newRandom(seed, stream uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, stream)) }
 
-// padded rounds a width up to whole vectors, which spares the kernels their scalar tails.
-func padded(cols int) int { return (cols + 7) &^ 7 }
-
-func columnMatrix(v []float64) matrix { return matrix{Data: v, Rows: len(v), Cols: 1, Stride: 1} }
-
 // repeated views v as every row of a matrix.
 func repeated(v []float64, rows int) matrix { return matrix{Data: v, Rows: rows, Cols: len(v)} }
 
@@ -39,7 +35,7 @@ func repeated(v []float64, rows int) matrix { return matrix{Data: v, Rows: rows,
 func addRows(ops kernel.Ops[float64], sum []float64, x matrix, c []float64) {
 	for i := 0; i < x.Rows; i += streamRows {
 		end := min(i+streamRows, x.Rows)
-		ops.AddOuter(kernel.RowMatrix(sum), columnMatrix(c[i:end]), x.Slice(i, end))
+		ops.AddOuter(kernel.RowMatrix(sum), dense.AsColumn(c[i:end]), x.Slice(i, end))
 	}
 }
 
@@ -73,9 +69,8 @@ func leadingEigen(ops kernel.Ops[float64], x matrix, known [][]float64, iteratio
 	}
 }
 
-// gram returns x' diag(h) x. A nil h stands for ones.
+// gram returns x' diag(h) x, for an x of whole vectors. A nil h stands for ones.
 func gram(ops kernel.Ops[float64], x matrix, h []float64) matrix {
-	const band = 24 // whole register blocks, in height and in width
 	g, scaled := kernel.NewMatrix[float64](x.Cols, x.Cols), kernel.NewMatrix[float64](panelRows, x.Cols)
 	for i := 0; i < x.Rows; i += panelRows {
 		left := x.Slice(i, min(i+panelRows, x.Rows))
@@ -84,16 +79,9 @@ func gram(ops kernel.Ops[float64], x matrix, h []float64) matrix {
 			right = scaled.Slice(0, left.Rows)
 			ops.Scale(right, h[i:i+left.Rows], left)
 		}
-		for j := 0; j < x.Cols; j += band {
-			end := min(j+band, x.Cols)
-			ops.AddOuter(g.Slice(j, end).Columns(j, x.Cols), left.Columns(j, end), right.Columns(j, x.Cols))
-		}
+		dense.Algebra{Ops: ops}.AddLower(g, left, right)
 	}
-	for j := range g.Rows {
-		for l := range j {
-			g.Row(j)[l] = g.Row(l)[j]
-		}
-	}
+	dense.Mirror(g)
 	return g
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath"
+	"github.com/sgdboot/sgdboot/internal/screen"
 )
 
 // MaxSize limits the number of columns chosen, and the number kept.
@@ -56,7 +57,7 @@ func (c *Config) check(features int) error {
 			return because(bootpath.ErrConfig, "Keep holds %d, and the columns are 0 to %d", j, features-1)
 		}
 		if slices.Contains(c.Keep[:i], j) {
-			return because(bootpath.ErrConfig, "column %q is kept twice", columnName(c.Fit.Names, j))
+			return because(bootpath.ErrConfig, "column %q is kept twice", screen.ColumnName(c.Fit.Names, j))
 		}
 	}
 	return nil
@@ -69,13 +70,6 @@ func (c *Config) charge(rows float64, features int) float64 {
 		perColumn = 1
 	}
 	return math.Log(rows) + perColumn*math.Log(float64(features))
-}
-
-func columnName(names []string, j int) string {
-	if len(names) == 0 {
-		return fmt.Sprint("x", j+1)
-	}
-	return names[j]
 }
 
 func because(kind error, format string, args ...any) error {

@@ -1,14 +1,13 @@
 package sparse
 
 import (
-	"cmp"
 	"context"
 	"math"
-	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/team"
 	"github.com/sgdboot/sgdboot/kernel"
 )
@@ -35,7 +34,7 @@ type design struct {
 
 func (t *table) newDesign(ctx context.Context, rows []int, cfg *Config) *design {
 	z := &design{outcome: t.newOutcome(rows), ctx: ctx, table: t, rows: rows, origin: make([]float64, t.x.Cols),
-		workers: team.New(min(256, cmp.Or(cfg.Fit.Threads, runtime.GOMAXPROCS(0))))}
+		workers: team.New(team.SizeFor(cfg.Fit.Threads))}
 	if z.normalise(!cfg.Fit.NoIntercept); !cfg.Fit.NoIntercept {
 		z.origin = t.x.Row(rows[floats.MaxIdx(z.root)])
 	}
@@ -52,7 +51,7 @@ func (z *design) products(c matrix, squares []float64) (matrix, error) {
 	features := len(z.origin)
 	out := kernel.NewMatrix[float64](c.Cols, features)
 	strips := max(z.workers.Size(), (features+stripColumns-1)/stripColumns)
-	width := padded((features + strips - 1) / strips)
+	width := dense.Padded((features + strips - 1) / strips)
 	z.workers.Run((features+width-1)/width, func(_, strip int) {
 		from, to := strip*width, min((strip+1)*width, features)
 		var part []float64

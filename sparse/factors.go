@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/sgdboot/sgdboot/internal/dense"
 )
 
 // Factors are sought in a sample of this size.
@@ -41,7 +43,7 @@ func (s *search) spreadOver(total, count int) []int {
 func (s *search) commonDirections(rows, columns []int) (directions [][]float64) {
 	sample := &table{Rows: s.table.subset(pick(s.rows, rows), columns), ops: s.ops}
 	sample.Weight = nil // any combination of columns may serve as a factor
-	sample.x = rawMatrix(sample.X)
+	sample.x = dense.View(sample.X)
 	z := sample.newDesign(s.ctx, sample.weighted(), s.cfg)
 	base := z.intercept(s.cfg)
 	if _, err := z.survey(base, z.root); err != nil {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/sgdboot/sgdboot/bootpath"
+	"github.com/sgdboot/sgdboot/internal/dense"
 )
 
 // An Inference holds intervals after selection.
@@ -111,7 +112,7 @@ func (t *table) subset(rows, columns []int) bootpath.Rows {
 	out := bootpath.Rows{Y: pick(t.Y, rows), Weight: pick(t.Weight, rows), Offset: pick(t.Offset, rows), Cluster: pick(t.Cluster, rows)}
 	if len(columns) > 0 {
 		x := mat.NewDense(len(rows), len(columns), nil)
-		t.copyCells(rawMatrix(x), rows, columns)
+		t.copyCells(dense.View(x), rows, columns)
 		out.X = x
 	}
 	return out

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
@@ -23,7 +24,7 @@ type panel struct {
 
 // layOut views store as a matrix of whole vectors. A narrower one never has a longer stride.
 func layOut(store []float64, rows, cols int) matrix {
-	stride := max(8, padded(cols))
+	stride := max(8, dense.Padded(cols))
 	m := matrix{Data: store, Rows: rows, Cols: stride, Stride: stride}
 	if stride%64 == 0 {
 		m.Stride += 8 // or the rows would crowd into a few cache sets

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/sgdboot/sgdboot/bootpath"
+	"github.com/sgdboot/sgdboot/internal/screen"
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
@@ -19,6 +20,7 @@ const (
 	Stochastic                 // a batch's gradient: one pass an epoch
 )
 
+// String returns the name that the paper uses.
 func (m Method) String() string {
 	return map[Method]string{SVRG: "SVRG-HT", FullGradient: "FG-HT", Stochastic: "SG-HT"}[m]
 }
@@ -84,7 +86,7 @@ func (s *Schedule) check(t *table) error {
 		return because(bootpath.ErrConfig, "Size is %d; it must be from 1 to the %d columns", s.Size, t.x.Cols)
 	case s.Passes < 1:
 		return because(bootpath.ErrConfig, "Passes is %d; it must be positive", s.Passes)
-	case s.Batch < 0 || !(s.Step >= 0 && s.Step <= largest):
+	case s.Batch < 0 || !(s.Step >= 0 && s.Step <= screen.Largest):
 		return because(bootpath.ErrConfig, "Batch is %d and Step is %v; both must be finite and not negative", s.Batch, s.Step)
 	case t.Weight != nil:
 		return because(bootpath.ErrConfig, "Descend takes no weights; Select does")

@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/screen"
 )
 
 const (
@@ -62,14 +65,14 @@ func (s *search) startFrom(support []int) {
 func (s *search) firstGradient() ([]float64, error) {
 	gradient, err := s.survey(s.base, s.residuals)
 	// A value over the limit is either far from the origin, or the origin is near the limit.
-	if err == nil && !(math.Sqrt(floats.Sum(s.squares))+floats.Norm(s.origin, 2) <= largest) {
+	if err == nil && !(math.Sqrt(floats.Sum(s.squares))+floats.Norm(s.origin, 2) <= screen.Largest) {
 		err = s.table.checkFeatures()
 	}
 	return gradient, err
 }
 
 func (s *search) gradient() ([]float64, error) {
-	products, err := s.products(columnMatrix(s.residuals), nil)
+	products, err := s.products(dense.AsColumn(s.residuals), nil)
 	return products.Row(0), err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/plain"
+	"github.com/sgdboot/sgdboot/internal/screen"
 )
 
 // A Selection is a set of columns, with an ordinary fit to them.
@@ -125,7 +126,7 @@ func (s *search) conclude() (*Selection, float64) {
 		}
 	}
 	for _, j := range out.Columns {
-		out.Names = append(out.Names, columnName(s.table.names, j))
+		out.Names = append(out.Names, screen.ColumnName(s.table.names, j))
 	}
 	return out, objective
 }

@@ -1,20 +1,17 @@
 package sparse
 
 import (
-	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/mat"
+	"cmp"
+	"fmt"
 
 	"github.com/sgdboot/sgdboot/bootpath"
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/screen"
 	"github.com/sgdboot/sgdboot/kernel"
 	"github.com/sgdboot/sgdboot/models"
 )
 
 type matrix = kernel.Matrix[float64]
-
-// largest bounds every value, as in package bootpath.
-const largest = 1e100
 
 // A table is the caller's rows, checked but for the values in x.
 type table struct {
@@ -49,7 +46,7 @@ func readTable(model bootpath.Model, source bootpath.Source, cfg *Config) (*tabl
 	}
 	backend, err := kernel.Open(cfg.Fit.Backend)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", bootpath.ErrConfig, err)
 	}
 	if err := source.ReadRows(&t.Rows, 0, rows); err != nil {
 		return nil, err
@@ -57,61 +54,33 @@ func readTable(model bootpath.Model, source bootpath.Source, cfg *Config) (*tabl
 	if len(t.Y) != rows {
 		return nil, because(bootpath.ErrShape, "Y has %d elements for %d rows", len(t.Y), rows)
 	}
-	t.x, t.ops = rawMatrix(t.X), kernel.For[float64](backend)
+	t.x, t.ops = dense.View(t.X), kernel.For[float64](backend)
 	return t, t.checkOutcomes()
 }
 
-// rawMatrix shares m's storage if it is dense.
-func rawMatrix(m mat.Matrix) matrix {
-	x, ok := m.(mat.RawMatrixer)
-	if !ok {
-		x = mat.DenseCopyOf(m)
-	}
-	raw := x.RawMatrix()
-	return matrix{Data: raw.Data, Rows: raw.Rows, Cols: raw.Cols, Stride: raw.Stride}
-}
-
 func (t *table) checkOutcomes() error {
-	labels := because(bootpath.ErrOutcome, "logistic takes 0 and 1, or -1 and 1")
-	low := 0.0
-	if i := slices.IndexFunc(t.Y, func(y float64) bool { return y == 0 || y == -1 }); i >= 0 {
-		low = t.Y[i]
-	}
-	for _, column := range []struct {
-		name   string
-		values []float64
-		allows func(float64) bool
-		err    error
-	}{
-		{"Y", t.Y, func(y float64) bool { return !t.logistic || y == 1 || y == low }, labels},
-		{"Weight", t.Weight, func(w float64) bool { return w >= 0 }, bootpath.ErrWeight},
-		{"Offset", t.Offset, func(float64) bool { return true }, nil},
-	} {
-		for i, v := range column.values {
-			if !(math.Abs(v) <= largest) {
-				column.err = bootpath.ErrNotFinite
-			} else if column.allows(v) {
-				continue
-			}
-			return &bootpath.DataError{Row: i, Column: column.name, Feature: -1, Value: v, Err: column.err}
+	bad := func(column string, values []float64, i int, rule error) error {
+		if i < 0 {
+			return nil
 		}
+		if !screen.InRange(values[i]) {
+			rule = bootpath.ErrNotFinite
+		}
+		return &bootpath.DataError{Row: i, Column: column, Feature: -1, Value: values[i], Err: rule}
 	}
-	return nil
+	outcome := screen.FirstUnder(-screen.Largest, t.Y)
+	if t.logistic {
+		outcome = new(screen.Labels).FirstBad(t.Y)
+	}
+	return cmp.Or(bad("Y", t.Y, outcome, because(bootpath.ErrOutcome, "logistic takes %s", screen.LabelRule)),
+		bad("Weight", t.Weight, screen.FirstUnder(0, t.Weight), bootpath.ErrWeight),
+		bad("Offset", t.Offset, screen.FirstUnder(-screen.Largest, t.Offset), nil))
 }
 
 // checkFeatures takes a pass over x, and finds its first bad value.
 func (t *table) checkFeatures() error {
-	var squares [1]float64
-	for i := range t.x.Rows {
-		row := t.x.Row(i)
-		if t.ops.MulVec(squares[:], kernel.RowMatrix(row), row); squares[0] <= largest*largest {
-			continue
-		}
-		for j, v := range row {
-			if !(math.Abs(v) <= largest) {
-				return &bootpath.DataError{Row: i, Column: columnName(t.names, j), Feature: j, Value: v, Err: bootpath.ErrNotFinite}
-			}
-		}
+	if i, j := new(screen.Cells).FirstBad(t.ops, t.x); i >= 0 {
+		return &bootpath.DataError{Row: i, Column: screen.ColumnName(t.names, j), Feature: j, Value: t.x.Row(i)[j], Err: bootpath.ErrNotFinite}
 	}
 	return nil
 }

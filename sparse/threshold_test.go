@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/testkit"
 	"github.com/sgdboot/sgdboot/kernel"
 )
@@ -81,13 +82,13 @@ func TestThresholdingLemma(t *testing.T) {
 
 func TestInverseMatchesGonum(t *testing.T) {
 	testkit.EachBackend(t, func(t *testing.T, backend kernel.Backend) {
-		const rows, cols, twin, removed = 150, 29, 20, 7
+		const rows, cols, twin, removed = 150, 40, 20, 7
 		ops, random := kernel.For[float64](backend), rand.New(rand.NewPCG(3, 3))
 		x := mat.NewDense(rows, cols, nil)
 		x.Apply(func(int, int, float64) float64 { return random.NormFloat64() }, x)
 		x.SetCol(twin, mat.Col(nil, 3, x))
 
-		got, skipped := invert(ops, gram(ops, rawMatrix(x), nil), make([]bool, cols))
+		got, skipped := invert(ops, gram(ops, dense.View(x), nil), make([]bool, cols))
 		if !slices.Equal(skipped, []int{twin}) {
 			t.Fatalf("skipped %v, want only %d", skipped, twin)
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/sgdboot/sgdboot/models"
 )
 
-// MaxCells limits a problem's rows times columns: 8 GB.
-const MaxCells = 1 << 30
+// maxCells limits a problem's rows times columns: 8 GB.
+const maxCells = 1 << 30
 
 // A Problem has N standard normal rows of D columns, of which K matter. Their
 // coefficients have random signs and sizes from 0.5 to 2, or to 1 for a
@@ -48,9 +48,9 @@ func (p Problem) Model() bootpath.Model {
 }
 
 func (p Problem) check() error {
-	if p.N < 1 || p.D < 1 || p.N > MaxCells/p.D || p.K < 0 || p.K > p.D || !(p.C >= 0 && p.C < 1) {
+	if p.N < 1 || p.D < 1 || p.N > maxCells/p.D || p.K < 0 || p.K > p.D || !(p.C >= 0 && p.C < 1) {
 		return fmt.Errorf("%w: n=%d, d=%d, k=%d, c=%v: need positive n and d with a product of at most %d, 0 <= k <= d and 0 <= c < 1",
-			bootpath.ErrConfig, p.N, p.D, p.K, p.C, MaxCells)
+			bootpath.ErrConfig, p.N, p.D, p.K, p.C, maxCells)
 	}
 	return nil
 }

@@ -42,11 +42,11 @@ func (d *dialect) cut(text []byte, at int) (cell []byte, end int) {
 }
 
 // split appends the cells of the row that starts at text[at], and returns where
-// the next row starts. It keeps at most one cell more than MaxRowCells.
+// the next row starts. It keeps at most one cell more than maxRowCells.
 func (d *dialect) split(cells [][]byte, text []byte, at int) ([][]byte, int) {
 	for {
 		cell, end := d.cut(text, at)
-		if len(cells) <= MaxRowCells {
+		if len(cells) <= maxRowCells {
 			cells = append(cells, cell)
 		}
 		if at = end + 1; text[end] == '\n' {

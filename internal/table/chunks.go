@@ -91,8 +91,8 @@ func (c *chunker) next(text []byte) (chunk, error) {
 			text = append(text, '\n')
 		}
 		end = wholeRows(text, c.delimiters)
-		if len(text) > MaxLineBytes && wholeRows(text[:MaxLineBytes], c.delimiters) == 0 {
-			end, c.err = 0, fmt.Errorf("line %d is longer than the limit of %d bytes, or opens a quote that is not closed", c.lines+1, MaxLineBytes)
+		if len(text) > maxLineBytes && wholeRows(text[:maxLineBytes], c.delimiters) == 0 {
+			end, c.err = 0, fmt.Errorf("line %d is longer than the limit of %d bytes, or opens a quote that is not closed", c.lines+1, maxLineBytes)
 		} else if errors.Is(c.err, io.EOF) && end < len(text) {
 			c.err = fmt.Errorf("line %d opens a quote that is not closed", c.lines+countLines(text[:end])+1)
 		}

@@ -69,11 +69,11 @@ func (c *column) merge(levels []level) ([]float64, error) {
 			return nil, c.lateLevel(l)
 		case !utf8.ValidString(l.name):
 			return nil, c.blame(l, "is not UTF-8; save the file in that encoding")
-		case len(l.name) > MaxLevelBytes:
-			return nil, c.blame(l, fmt.Sprintf("is longer than a level's limit of %d bytes", MaxLevelBytes))
-		case known == MaxLevels:
+		case len(l.name) > maxLevelBytes:
+			return nil, c.blame(l, fmt.Sprintf("is longer than a level's limit of %d bytes", maxLevelBytes))
+		case known == maxLevels:
 			return nil, cmp.Or(c.checkNumbers(), c.blame(l, fmt.Sprintf(
-				"is past the limit of %d levels; leave the column out of --x, or give it to --cluster", MaxLevels)))
+				"is past the limit of %d levels; leave the column out of --x, or give it to --cluster", maxLevels)))
 		}
 	}
 	return codes, nil

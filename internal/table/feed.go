@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sgdboot/sgdboot/bootpath"
+	"github.com/sgdboot/sgdboot/internal/screen"
 )
 
 // A Feed reads an input once, in bounded memory.
@@ -150,8 +151,8 @@ func (f *Feed) pass(b *block, use func(bootpath.Rows) (int, error)) error {
 	for from := 0; from < len(b.y); from += step {
 		to := min(from+step, len(b.y))
 		copy(f.encoder.storage(&f.rows, to-from), b.x[from*width:])
-		f.rows.Y, f.rows.Weight, f.rows.Offset = b.y[from:to], part(b.weights, from, to), part(b.offsets, from, to)
-		f.rows.Cluster = part(b.clusters, from, to)
+		f.rows.Y, f.rows.Weight, f.rows.Offset = b.y[from:to], screen.Part(b.weights, from, to), screen.Part(b.offsets, from, to)
+		f.rows.Cluster = screen.Part(b.clusters, from, to)
 		f.encoder.expand(&f.rows)
 		for done := 0; done < to-from; {
 			var left bootpath.Rows
@@ -164,13 +165,6 @@ func (f *Feed) pass(b *block, use func(bootpath.Rows) (int, error)) error {
 		}
 	}
 	return nil
-}
-
-func part[E any](values []E, from, to int) []E {
-	if len(values) == 0 {
-		return nil
-	}
-	return values[from:to]
 }
 
 // Counts describes the rows read so far, which may be more than were passed on.

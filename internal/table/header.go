@@ -80,8 +80,8 @@ func (r *reader) readHeader() error {
 	}
 	r.delimiter, r.chunks.delimiters = h.delimiter, string([]byte{h.delimiter})
 	cells, _ := r.split(nil, text, h.start)
-	if len(cells) > MaxRowCells {
-		return fmt.Errorf("the header has more cells than the limit of %d", MaxRowCells)
+	if len(cells) > maxRowCells {
+		return fmt.Errorf("the header has more cells than the limit of %d", maxRowCells)
 	}
 	for len(cells[len(cells)-1]) == 0 {
 		cells = cells[:len(cells)-1]

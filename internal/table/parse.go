@@ -143,7 +143,7 @@ func (p *parser) readRecord(b *block, r *record, at int) int {
 	}
 	if text[at-1] != '\n' {
 		var extra [][]byte
-		if extra, at = p.split(nil, text, at); filled(extra) > 0 || len(extra) > MaxRowCells {
+		if extra, at = p.split(nil, text, at); filled(extra) > 0 || len(extra) > maxRowCells {
 			b.err = cmp.Or(b.err, p.wrongWidth(r.line, len(p.fields)+len(extra)))
 		}
 	}

@@ -14,14 +14,14 @@ import (
 
 // Limits of size.
 const (
-	// MaxLineBytes limits one row, line breaks inside quotes included.
-	MaxLineBytes = 4 << 20
-	// MaxRowCells limits the cells of one row, used or not.
-	MaxRowCells = 300_000
-	// MaxLevels limits the distinct values of a factor.
-	MaxLevels = bootpath.MaxColumns
-	// MaxLevelBytes limits the text of one level.
-	MaxLevelBytes = 1024
+	// maxLineBytes limits one row, line breaks inside quotes included.
+	maxLineBytes = 4 << 20
+	// maxRowCells limits the cells of one row, used or not.
+	maxRowCells = 300_000
+	// maxLevels limits the distinct values of a factor.
+	maxLevels = bootpath.MaxColumns
+	// maxLevelBytes limits the text of one level.
+	maxLevelBytes = 1024
 )
 
 // A Spec says which columns to read, and how.
@@ -101,8 +101,8 @@ func quote(text string) string {
 
 // locate restates a [bootpath.DataError] in the file's terms, and leaves other errors alone.
 func (d *Design) locate(err error, lineOf func(row int) (int64, error)) error {
-	var bad *bootpath.DataError
-	if !errors.As(err, &bad) {
+	bad, ok := errors.AsType[*bootpath.DataError](err)
+	if !ok {
 		return err
 	}
 	line, lineErr := lineOf(bad.Row)

@@ -3,6 +3,7 @@
 package team
 
 import (
+	"cmp"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -26,6 +27,9 @@ type Team struct {
 	waiting, unfinished atomic.Int64
 	finished            sync.WaitGroup
 }
+
+// SizeFor returns the size for a Threads setting: GOMAXPROCS if that is zero, and at most 256.
+func SizeFor(threads int) int { return min(256, cmp.Or(threads, runtime.GOMAXPROCS(0))) }
 
 // New returns a team of size workers, the caller of Run among them.
 func New(size int) *Team {

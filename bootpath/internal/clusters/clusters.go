@@ -79,8 +79,8 @@ func (s *Sketch) Merge(other *Sketch) {
 
 // A Census is what a Sketch knows.
 type Census struct {
+	// Count is exact up to 65536.
 	Count int64
-	Exact bool
 	// Effective is (Σm²)²/Σm⁴ over the clusters' sizes m: Count if they are equal.
 	Effective float64
 }
@@ -96,7 +96,7 @@ func (s *Sketch) Census() Census {
 		square := (size / largest) * (size / largest)
 		second, fourth = second+square, fourth+square*square
 	}
-	return Census{int64(len(s.keys)) << s.halvings, s.halvings == 0, max(1, second*second/max(1, fourth))}
+	return Census{int64(len(s.keys)) << s.halvings, max(1, second*second/max(1, fourth))}
 }
 
 // Layout stores or loads s.

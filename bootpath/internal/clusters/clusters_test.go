@@ -24,7 +24,7 @@ func TestCensusMatchesExactCountsAfterMerging(t *testing.T) {
 		}
 		halves[0].Merge(&halves[1])
 		got := halves[0].Census()
-		if got.Exact != (k <= 5000) || got.Exact && got.Count != int64(k) || math.Abs(float64(got.Count)/float64(k)-1) > 0.02 {
+		if k <= 1<<16 && got.Count != int64(k) || math.Abs(float64(got.Count)/float64(k)-1) > 0.02 {
 			t.Errorf("%d clusters: counted %+v", k, got)
 		}
 		if want := second * second / fourth; math.Abs(got.Effective/want-1) > 0.15 {

@@ -13,7 +13,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sgdboot/sgdboot/bootpath/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/dense"
 )
 
 // Version is the format that Seal writes.

@@ -1,6 +1,6 @@
-// Package dense is the small-matrix algebra of the solver, on the vector kernels.
+// Package dense is the small-matrix algebra of the solvers, on the vector kernels.
 //
-// Every matrix here comes from [New], and so is padded with zeros to whole
+// The operands of [Algebra] come from [New], and so are padded with zeros to whole
 // vectors. Products run over the padding instead of finishing rows in scalar code.
 package dense
 
@@ -141,21 +141,21 @@ func (g Algebra) ApplyT(a Matrix, v []float64) []float64 {
 	return g.Mul(kernel.RowMatrix(v), a).Row(0)
 }
 
-// Strip is the number of columns in which triangular products advance.
-const Strip = 32
+// stripCols is the number of columns in which triangular products advance.
+const stripCols = 32
 
 // AddLower adds to the lower triangle of h that of a'b, and some of the rest.
 func (g Algebra) AddLower(h, a, b Matrix) {
-	for j := 0; j < h.Cols; j += Strip {
-		end := min(j+Strip, Padded(h.Cols))
+	for j := 0; j < h.Cols; j += stripCols {
+		end := min(j+stripCols, Padded(h.Cols))
 		g.AddOuter(h.Slice(j, h.Rows).Columns(j, end), a.Columns(j, h.Rows), b.Columns(j, end))
 	}
 }
 
 // Depths appends, for each strip of m's columns, the number of rows above those that are all zero.
 func Depths(dst []int, m Matrix) []int {
-	for j := 0; j < m.Cols; j += Strip {
-		strip, depth := m.Columns(j, min(j+Strip, m.Cols)), m.Rows
+	for j := 0; j < m.Cols; j += stripCols {
+		strip, depth := m.Columns(j, min(j+stripCols, m.Cols)), m.Rows
 		for depth > 0 && floats.Norm(strip.Row(depth-1), 1) == 0 {
 			depth--
 		}
@@ -167,7 +167,7 @@ func Depths(dst []int, m Matrix) []int {
 // MulUpper sets c = a b, skipping the zeros below b's [Depths].
 func (g Algebra) MulUpper(c, a, b Matrix, depths []int) {
 	for strip, depth := range depths {
-		from, to := strip*Strip, min((strip+1)*Strip, Padded(b.Cols))
+		from, to := strip*stripCols, min((strip+1)*stripCols, Padded(b.Cols))
 		g.Project(c.Columns(from, to), a.Columns(0, depth), b.Slice(0, depth).Columns(from, to))
 	}
 }
@@ -234,6 +234,19 @@ func Gonum(m Matrix) *mat.Dense {
 	view.SetRawMatrix(blas64.General{Rows: m.Rows, Cols: m.Cols, Stride: m.Stride, Data: m.Data})
 	return &view
 }
+
+// View returns m, sharing its storage if it is dense.
+func View(m mat.Matrix) Matrix {
+	x, ok := m.(mat.RawMatrixer)
+	if !ok {
+		x = mat.DenseCopyOf(m)
+	}
+	raw := x.RawMatrix()
+	return Matrix{Data: raw.Data, Rows: raw.Rows, Cols: raw.Cols, Stride: raw.Stride}
+}
+
+// AsColumn views v as a matrix of one column.
+func AsColumn(v []float64) Matrix { return Matrix{Data: v, Rows: len(v), Cols: 1, Stride: 1} }
 
 // Column returns a copy of column j as a Vector.
 func Column(m Matrix, j int) []float64 {

@@ -128,6 +128,10 @@ func TestWald(t *testing.T) {
 		statistic, got := mat.Dot(&gap, &solved), testkit.Must(res.Wald(a, null))
 		// With two hypotheses, Hotelling's tail has a closed form.
 		wantNear(t, "two hypotheses", []float64{got.Statistic, float64(got.DF), got.P}, []float64{statistic, 2, math.Pow(1+statistic/res.DF, -(res.DF-1)/2)}, 1e-9)
+
+		far := testkit.Must(res.Wald(a, []float64{30, 30}))
+		wantNear(t, "the logarithm of a tiny P", []float64{math.Log(far.P)}, []float64{-(res.DF - 1) / 2 * math.Log1p(far.Statistic/res.DF)}, 1e-6)
+		wantError(t, second(res.Wald(a, []float64{1e300, 0})), bootpath.ErrNotFinite, "null")
 	})
 }
 

@@ -64,6 +64,9 @@ func (s Study) hardSetting() (set setting, err error) {
 	set.cfg.Paths, set.warmup = studyPaths, max(shortWarmup, 100*set.columns)
 	if set.rows = set.warmup; s.Stream {
 		set.rows *= 10
+		if s.Model == "dose" {
+			set.rows *= 4 // its curve keeps the warm-up going to about 65,536 rows
+		}
 	}
 	return set, nil
 }

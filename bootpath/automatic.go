@@ -177,6 +177,10 @@ func (a *automatic) refresh() error {
 		}
 	}
 	v, err := a.solveAll(true)
+	if err == nil && a.sweep == nil && !full && a.loss.Gradient != nil && a.bends(&v, a.pool) {
+		a.due = min(a.maxPool(), 2*a.pool.len()) // the warm-up goes on
+		return nil
+	}
 	if err == nil {
 		pace := fullPace
 		if full {

@@ -2,6 +2,7 @@ package bootpath_test
 
 import (
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -116,6 +117,32 @@ func TestSortedStreamsAreRightOrRefused(t *testing.T) {
 			})
 		}
 	})
+}
+
+// With a noise of 1 and 2000 rows, the Hessian of this curve changes by over a half
+// within a standard error. With less noise, later rows can be forgotten.
+func TestAStreamWaitsUntilACurveIsNearlyQuadratic(t *testing.T) {
+	skipIfShort(t)
+	emax := bootpath.Loss{Params: []string{"base", "effect", "half"}, Gradient: func(g, theta, x []float64, y float64) {
+		share := x[0] / (theta[2] + x[0])
+		r := theta[0] + theta[1]*share - y
+		g[0], g[1], g[2] = r, r*share, -r*theta[1]*share/(theta[2]+x[0])
+	}}
+	const n, heldRowBytes = 24000, 40
+	for seed, noise := range []float64{1, 1, 1, 1, 0.4, 0.4} {
+		r, dose, response := rand.New(rand.NewPCG(uint64(seed), 1)), make([]float64, n), make([]float64, n)
+		for i := range dose {
+			dose[i] = 10 * r.Float64()
+			response[i] = 1 + 4*dose[i]/(2+dose[i]) + noise*r.NormFloat64()
+		}
+		rows := bootpath.Rows{X: mat.NewDense(n, 1, dose), Y: response}
+		cfg := bootpath.Config{Start: []float64{0, 1, 1}, Paths: 31, Warmup: 2000}
+		s := streamOf(t, emax, rows, cfg)
+		wantClose(t, resultOf(t, s), fit(t, emax, rows, cfg), 0.1, 0.07)
+		if stored := len(testkit.Must(s.MarshalBinary())); noise < 1 && stored > n*heldRowBytes/2 {
+			t.Errorf("seed %d: %d bytes of state, so the rows were never released", seed, stored)
+		}
+	}
 }
 
 func TestAStreamForgetsItsRows(t *testing.T) {

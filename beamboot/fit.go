@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
 
@@ -93,10 +94,14 @@ func init() {
 // the rows only if the one before has not finished.
 const rounds, group = 51, 3
 
-// Fit turns a bounded, globally windowed PCollection<Row> into a PCollection<Output>
+// Fit turns a bounded PCollection<Row>, whatever its windows, into a PCollection<Output>
 // of one element. The pipeline fails, with the cause, if a row is bad or no answer exists.
 func (j *Job) Fit(s beam.Scope, rows beam.PCollection) beam.PCollection {
 	s = s.Scope("beamboot.Fit")
+	// What FinishBundle emits is in the global window, so everything must be.
+	if rows.WindowingStrategy().Fn.Kind != window.GlobalWindows {
+		rows = beam.WindowInto(s, window.NewGlobalWindows(), rows)
+	}
 	blocks, sizes, draws := beam.ParDo3(s, &packFn{Job: j.name}, rows)
 	sample := beam.ParDo(s, &sampleFn{Job: j.name}, draws, beam.SideInput{Input: stats.Sum(s, sizes)})
 	state := beam.ParDo(s, &warmStartFn{Job: j.name}, beam.Impulse(s), beam.SideInput{Input: sample})

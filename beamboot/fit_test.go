@@ -1,6 +1,7 @@
 package beamboot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -12,8 +13,11 @@ import (
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/ptest"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/testkit"
@@ -36,11 +40,14 @@ func readShard(i int, emit func(Row)) {
 	}
 }
 
+func stamp(row Row) (beam.EventTime, Row) { return beam.EventTime(1e6 + 1e5*row.X[0]), row }
+
 func keep(out Output) { output = out }
 
 func TestMain(m *testing.M) {
 	register.Function2x0(readShard)
 	register.Function1x0(keep)
+	register.Function1x2(stamp)
 	register.Emitter1[Row]()
 	ptest.Main(m)
 }
@@ -102,6 +109,33 @@ func TestPipelineMatchesFitOnSortedLopsidedShards(t *testing.T) {
 				t.Errorf("%s: got\n%v\nwant\n%v", job.name, got, want)
 			}
 		}
+	}
+}
+
+// Reshuffle makes the rows pass through Beam's coder, which fused steps skip.
+func TestWindowedRowsKeepEveryFieldThroughTheCoder(t *testing.T) {
+	rows := simulate(logistic, 2000)
+	for i := range rows {
+		if rows[i].Offset = float64(i%3) / 2; i%2 == 0 {
+			rows[i].Weight = new(float64(i % 5))
+		}
+	}
+	shards = [][]Row{rows}
+	pipeline, s := beam.NewPipelineWithRoot()
+	windowed := beam.WindowInto(s, window.NewFixedWindows(time.Minute), beam.ParDo(s, stamp, beam.ParDo(s, readShard, beam.Create(s, 0))))
+	beam.ParDo0(s, keep, logistic.Fit(s, beam.Reshuffle(s, windowed)))
+	if err := ptest.Run(pipeline); err != nil {
+		t.Fatal(err)
+	}
+	table := bootpath.Rows{X: mat.NewDense(len(rows), 3, nil)}
+	for i, row := range rows {
+		table.X.(*mat.Dense).SetRow(i, row.X)
+		table.Y, table.Offset = append(table.Y, row.Y), append(table.Offset, row.Offset)
+		table.Weight = append(table.Weight, *cmp.Or(row.Weight, new(1.0)))
+	}
+	got, want := testkit.Must(logistic.Result(output)), testkit.Must(bootpath.Fit(t.Context(), logistic.model, table, logistic.config))
+	if got.N != want.N || got.Clusters != 100 || !floats.EqualApprox(got.Estimate, want.Estimate, 1e-4) {
+		t.Errorf("got\n%v\nwant the rows and estimates of\n%v", got, want)
 	}
 }
 

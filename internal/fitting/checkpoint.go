@@ -2,14 +2,14 @@ package fitting
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-
-	"github.com/google/renameio/v2/maybe"
+	"path/filepath"
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/table"
@@ -32,11 +32,26 @@ func (c *checkpoint) save(path string) error {
 	}
 	data := bytes.Join([][]byte{[]byte(checkpointTag), header, {'\n'}, c.state}, nil)
 	sum := sha256.Sum256(data)
-	// Only the owner may read it, since it holds raw rows.
-	if err := maybe.WriteFile(path, append(data, sum[:]...), 0o600); err != nil {
+	if err := replaceFile(path, append(data, sum[:]...)); err != nil {
 		return fmt.Errorf("saving the checkpoint %s: %w", path, err)
 	}
 	return nil
+}
+
+// replaceFile leaves the old file whole until the new one is on disk. Only its owner may read that.
+func replaceFile(path string, data []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"*")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = cmp.Or(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
 }
 
 // loadCheckpoint returns nil if there is no such file.

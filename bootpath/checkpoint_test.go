@@ -145,9 +145,45 @@ func TestACheckpointRemembersTheKindOfRows(t *testing.T) {
 	wantError(t, s.Add(bootpath.Row{X: []float64{1, 2, 3}, Y: -1, Cluster: bootpath.Key(1)}), bootpath.ErrOutcome)
 }
 
-var update = flag.Bool("update", false, "write the golden checkpoints anew")
+var addGolden = flag.Bool("add-golden", false, "write the golden files that are missing")
 
-// A failure here means that users' checkpoints would break. If that is meant, raise codec.Version and pass -update.
+// golden returns what a release stored. Users hold such files, so one is never
+// written again: a new format needs a new codec.Version, and new names here.
+func golden(t *testing.T, name string, store func() []byte) []byte {
+	path := filepath.Join("testdata", name+".gz")
+	if _, err := os.Stat(path); err != nil && *addGolden {
+		var packed bytes.Buffer
+		w := gzip.NewWriter(&packed)
+		_, err := w.Write(store())
+		noError(t, errors.Join(err, w.Close(), os.WriteFile(path, packed.Bytes(), 0o644)))
+	}
+	return testkit.Must(io.ReadAll(testkit.Must(gzip.NewReader(bytes.NewReader(testkit.Must(os.ReadFile(path)))))))
+}
+
+func TestGoldenWarmStartAndSummary(t *testing.T) {
+	rows, cfg := logistic.rows(1000, extras{clusters: 50}), bootpath.Config{Paths: 63, Precision: 32}
+	summarize := func(warm *bootpath.WarmStart, id uint64, from, to int) *bootpath.Summary {
+		return testkit.Must(warm.Summarize(t.Context(), id, span(rows, from, to)))
+	}
+	storedWarm := golden(t, "polished.warmstart", func() []byte {
+		warm := testkit.Must(bootpath.NewWarmStart(t.Context(), logistic.model, span(rows, 0, 300), cfg))
+		for !warm.Polished() {
+			warm = testkit.Must(warm.Polish(summarize(warm, 0, 0, 1000)))
+		}
+		return testkit.Must(warm.MarshalBinary())
+	})
+	eachBackend(t, cfg, func(t *testing.T, cfg bootpath.Config) {
+		warm := testkit.Must(bootpath.OpenWarmStart(storedWarm, logistic.model, features, cfg))
+		var all bootpath.Summary
+		noError(t, all.UnmarshalBinary(golden(t, "first.summary", func() []byte { return testkit.Must(summarize(warm, 0, 0, 600).MarshalBinary()) })))
+		if all.Rows() != 600 {
+			t.Errorf("the summary has %d rows", all.Rows())
+		}
+		noError(t, all.Merge(summarize(warm, 1, 600, 1000)))
+		wantClose(t, testkit.Must(warm.Result(&all)), fit(t, logistic.model, rows, cfg), 0.05, 0.03)
+	})
+}
+
 func TestGoldenCheckpoints(t *testing.T) {
 	const stop = 260
 	rows := logistic.rows(1000, extras{weights: true, offsets: true})
@@ -161,14 +197,7 @@ func TestGoldenCheckpoints(t *testing.T) {
 	for mode, cfg := range map[string]bootpath.Config{"manual": manualConfig(logistic), "automatic": automaticConfig(logistic)} {
 		t.Run(mode, func(t *testing.T) {
 			cfg.Paths, cfg.Warmup, cfg.Precision = 15, 256, 32
-			path := filepath.Join("testdata", mode+".checkpoint.gz")
-			if *update {
-				var packed bytes.Buffer
-				w := gzip.NewWriter(&packed)
-				_, err := w.Write(checkpointOf(t, streamOf(t, logistic.model, span(rows, 0, stop), cfg)))
-				noError(t, errors.Join(err, w.Close(), os.WriteFile(path, packed.Bytes(), 0o644)))
-			}
-			data := testkit.Must(io.ReadAll(testkit.Must(gzip.NewReader(bytes.NewReader(testkit.Must(os.ReadFile(path)))))))
+			data := golden(t, mode+".checkpoint", func() []byte { return checkpointOf(t, streamOf(t, logistic.model, span(rows, 0, stop), cfg)) })
 			eachBackend(t, cfg, func(t *testing.T, cfg bootpath.Config) {
 				s := resumed(t, data, logistic.model, features, cfg)
 				noError(t, s.Update(span(rows, stop, len(rows.Y))))

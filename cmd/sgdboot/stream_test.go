@@ -66,6 +66,24 @@ func TestResumingEqualsOneRun(t *testing.T) {
 	})
 }
 
+// The golden file holds the first 1500 of these rows. It is never written again.
+func TestCheckpointOfFormat1Resumes(t *testing.T) {
+	rows, path := sales(3000), filepath.Join(t.TempDir(), "state")
+	if err := os.WriteFile(path, testkit.Must(os.ReadFile("testdata/format1.checkpoint")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	got, want := fit(t, file(salesHeader, rows[1500:]), streamFlags, "--checkpoint", path).last(t), fit(t, file(salesHeader, rows), streamFlags).last(t)
+	if got.N != 3000 || got.Read != 3000 || !slices.Equal(names(got), names(want)) {
+		t.Fatalf("got %+v, want %+v", got, want)
+	}
+	for j, term := range want.Terms {
+		// Another back end rounds the paths differently.
+		if !testkit.Near(got.Terms[j].Estimate, term.Estimate, 1e-6*term.SE) || !testkit.Near(got.Terms[j].SE, term.SE, 1e-3*term.SE) {
+			t.Errorf("got %+v, want %+v", got.Terms[j], term)
+		}
+	}
+}
+
 func TestCheckpointRefusesOtherSettingsAndDamage(t *testing.T) {
 	text, path := file(salesHeader, sales(1500)), filepath.Join(t.TempDir(), "state")
 	fit(t, text, streamFlags+"--checkpoint", path).last(t)

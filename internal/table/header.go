@@ -27,7 +27,7 @@ type header struct {
 	matches, filled int
 }
 
-// bestHeader returns the row that has most of the wanted names; among those, the widest and then the first.
+// bestHeader returns the row that has most of the wanted lower-case names; among those, the widest and then the first.
 func bestHeader(text []byte, delimiters string, wanted map[string]bool) (best header) {
 	var cells [][]byte
 	for _, delimiter := range []byte(delimiters) {
@@ -36,8 +36,8 @@ func bestHeader(text []byte, delimiters string, wanted map[string]bool) (best he
 			h, found := header{delimiter: delimiter, start: at}, map[string]bool{}
 			cells, at = d.split(cells[:0], text, at)
 			for _, cell := range cells {
-				if wanted[string(cell)] {
-					found[string(cell)] = true
+				if name := strings.ToLower(string(cell)); wanted[name] {
+					found[name] = true
 				}
 			}
 			h.end, h.filled, h.matches = at, filled(cells), len(found)
@@ -53,7 +53,7 @@ func bestHeader(text []byte, delimiters string, wanted map[string]bool) (best he
 func (r *reader) readHeader() error {
 	wanted := map[string]bool{}
 	for _, name := range r.spec.named() {
-		wanted[name] = true
+		wanted[strings.ToLower(name)] = true
 	}
 	var text []byte
 	var h header
@@ -89,11 +89,29 @@ func (r *reader) readHeader() error {
 	for _, cell := range cells {
 		r.names = append(r.names, string(cell))
 	}
+	r.adoptSpellings()
 	if len(bytes.TrimSpace(text[:h.start])) > 0 {
 		r.spec.Notef("line %d is the header; the lines above it are skipped", countLines(text[:h.start])+1)
 	}
 	r.head = []chunk{{text[h.end:], countLines(text[:h.end]) + 1}}
 	return nil
+}
+
+// adoptSpellings gives a column the spec's name for it, if they differ only in case and no other could be meant.
+func (r *reader) adoptSpellings() {
+	fields, spellings := map[string][]int{}, map[string]int{}
+	for field, name := range r.names {
+		fields[strings.ToLower(name)] = append(fields[strings.ToLower(name)], field)
+	}
+	named := r.spec.named()
+	for _, name := range named {
+		spellings[strings.ToLower(name)]++
+	}
+	for _, name := range named {
+		if lower := strings.ToLower(name); len(fields[lower]) == 1 && spellings[lower] == 1 {
+			r.names[fields[lower][0]] = name
+		}
+	}
 }
 
 // assignRoles finds the spec's columns in the header.

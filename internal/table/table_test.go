@@ -107,6 +107,7 @@ func savedForms() map[string]string {
 		"empty rows":         with("\n", "\n\n,,\n  \n"),
 		"trailing delimiter": with("\n", ",\n"),
 		"title":              "Sales, by town\nsep=,\n\n" + plainFile,
+		"name in other case": "Sales\n" + with("y,", "Y,"),
 		"row names":          "\"\"," + strings.TrimSuffix(with("\n", "\n7,"), "7,"),
 		"other spellings":    with("1000", "1e3", "-20", "\u221220", ",3,", ",+3.,", "-0.5", "-.5"),
 		"missing cells":      with("town\n", "town\nNA,1,Elm\n1,,Elm\n1,NaN,Elm\n1,2,\n1,2,\"NA\"\n"),
@@ -134,6 +135,7 @@ func TestSpecShapesTheTerms(t *testing.T) {
 	}{
 		"quotes, and a level of zero weight": {Spec{X: []string{"b"}}, contents{[]string{"b=p", `b=q, "r"`}, [][]float64{{0, 1, 0}, {1, 0, 1}, {0, 0, 0}}}},
 		"factor in byte order":               {Spec{X: []string{"a"}, Factors: []string{"a"}}, contents{[]string{"a=2"}, [][]float64{{0, 1}, {1, 0}, {0, 1}}}},
+		"a name in other case":               {Spec{X: []string{"A"}}, contents{[]string{"A"}, [][]float64{{0, 2}, {1, 10}, {0, 2}}}},
 		"no intercept": {Spec{X: []string{"a"}, Factors: []string{"a"}, NoIntercept: true},
 			contents{[]string{"a=10", "a=2"}, [][]float64{{0, 0, 1}, {1, 1, 0}, {0, 0, 1}}}},
 		"declared levels": {Spec{X: []string{"a"}, Levels: map[string][]string{"a": {"2", "3", "10"}, "y": {"yes", "no"}}},
@@ -191,7 +193,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"header only":         {"y,x\n", "no rows"},
 		"empty column":        {"y,x\n1,\n2,\n", `column "x" is missing in 2 of 2 rows`},
 		"repeated name":       {"y,x,x\n1,2,3\n", `more than one column called "x"`},
-		"name in other case":  {"size,Y\n1,2\n", `did you mean "Y"?`},
+		"two in other case":   {"Y,size,Y\n1,2,3\n", `more than one column called "Y"`},
 		"terminal's commands": {"y,x\n1,2\n1,3\n1,\x1b[2J\n", `"\x1b[2J"`},
 	} {
 		t.Run(name, func(t *testing.T) {

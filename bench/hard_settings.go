@@ -16,7 +16,7 @@ import (
 )
 
 // hardSetting returns a population that is not the paper's. A table has as
-// many rows as a stream's warm-up, and a stream ten times that.
+// many rows as a stream's warm-up, and a stream at least ten times that.
 func (s Study) hardSetting() (set setting, err error) {
 	slopes := []float64{0.5, -0.5, 0.25, 0}
 	heavyTailed := func(r *rand.Rand, u float64, _ []float64) float64 {

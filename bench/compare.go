@@ -12,7 +12,7 @@ import (
 
 // A Comparison times sgdboot and its peers in turn. Its tags are the flags of "bench compare".
 type Comparison struct {
-	Only    []string `help:"Suites to run, of c, python, bfloat16, peak, avx2, go, threads, auto and fit (default: all that can)."`
+	Only    []string `help:"Suites to run, of c, python, peak, avx2, go, threads, auto and fit (default: all that can)."`
 	Rounds  int      `default:"3" help:"Alternating runs of each side; the medians count."`
 	Seconds float64  `default:"0.3" help:"Length of a run."`
 	CC      string   `default:"gcc" help:"C compiler."`
@@ -101,11 +101,6 @@ func (c Comparison) matches(ctx context.Context, p peers) (matches []Match) {
 	for _, l := range c.grid(usual, 1) {
 		for i, name := range []string{"jax", "numpy", "numba", "vw"} {
 			add("python", l, name, []float64{2, 2, 1.7, 100}[i], p.script(ctx, name, l.flags()...))
-		}
-	}
-	for _, l := range c.grid([]int{10, 20, 100, 320}, 64) {
-		if l.Precision = 16; best.PrefersBFloat16() {
-			add("bfloat16", l, "tuned C, 32 bits", 1.5, p.compiled(ctx, "c_peer.c", native, l.flags()...))
 		}
 	}
 	for _, model := range timedModels[:7] {

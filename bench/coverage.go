@@ -29,7 +29,7 @@ type Study struct {
 	Weights   kernel.Law `default:"two-point" help:"two-point, uniform, exponential or poisson."`
 	BurnIn    bool       `help:"With paper, leave the first tenth of the steps out of the averages."`
 	Stream    bool       `help:"With auto, use a Stream with a short warm-up in place of Fit."`
-	Precision int        `help:"16, 32 or 64."`
+	Precision int        `help:"32 or 64."`
 	Seed      uint64     `help:"Selects the rows and the multipliers."`
 }
 

@@ -16,7 +16,7 @@ type Load struct {
 	D         int        `default:"10" help:"Columns."`
 	Paths     int        `default:"511" help:"Bootstrap paths, beside the main one."`
 	Batch     int        `help:"Rows in a step (default: 1, or automatic mode's choice)."`
-	Precision int        `help:"16, 32 or 64 (default: 32, or automatic mode's choice)."`
+	Precision int        `help:"32 or 64 (default: 32, or automatic mode's choice)."`
 	Weights   kernel.Law `default:"two-point" help:"two-point, uniform, exponential or poisson."`
 	Seconds   float64    `default:"1" help:"Time to run for."`
 	Threads   int        `default:"1" help:"Goroutines."`

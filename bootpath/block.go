@@ -3,7 +3,6 @@ package bootpath
 import (
 	"math"
 	"math/rand/v2"
-	"unsafe"
 
 	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/kernel"
@@ -23,16 +22,13 @@ type block[T kernel.Float] struct {
 	disturbance kernel.Matrix[T] // a row for each token
 	source      rand.PCG
 	random      *rand.Rand
-
-	byColumns, byRows kernel.Matrix[float32] // x as bfloat16 pairs
 }
 
 func (l *laneSet[T]) reserve(slots int) {
 	for len(l.blocks) < slots {
 		rows := l.blockRows()
-		// The spare rows and columns are zeros for pairs to reach into.
-		b := &block[T]{x: kernel.NewMatrix[T](rows+2, l.dim+l.dim%2), terms: make([]kernel.Term[T], rows), tokens: make([]kernel.Token, rows)}
-		b.x.Cols, b.random = l.dim, rand.New(&b.source)
+		b := &block[T]{x: kernel.NewMatrix[T](rows, l.dim), terms: make([]kernel.Term[T], rows), tokens: make([]kernel.Token, rows)}
+		b.random = rand.New(&b.source)
 		if l.loss.actsOnTheta() || l.disturbs() {
 			b.rates, b.squares = make([]kernel.Term[T], rows), make([]kernel.Term[T], rows)
 		}
@@ -41,9 +37,6 @@ func (l *laneSet[T]) reserve(slots int) {
 		}
 		if l.disturbs() {
 			b.disturbance = kernel.NewMatrix[T](rows, l.dim)
-		}
-		if l.paired {
-			b.byColumns, b.byRows = kernel.NewMatrix[float32](rows, (l.dim+1)/2), kernel.NewMatrix[float32](rows, l.dim)
 		}
 		l.blocks = append(l.blocks, b)
 	}
@@ -85,9 +78,6 @@ func (l *laneSet[T]) pack(slot int, in laneRows) {
 	if l.group > l.batch {
 		l.packGram(b)
 	}
-	if l.paired {
-		l.packPairs(b)
-	}
 }
 
 func (l *laneSet[T]) packRates(b *block[T]) {
@@ -124,31 +114,4 @@ func (l *laneSet[T]) packGram(b *block[T]) {
 			l.ops.Dots(b.gram.Data[i*l.group+r:], l.group*l.group, later, earlier)
 		}
 	}
-}
-
-// packPairs pairs column j with column j + dim/2, and each step's row i with its row i + rows/2.
-func (l *laneSet[T]) packPairs(b *block[T]) {
-	x, rows := single(b.x), b.rows.len()
-	half := (l.dim + 1) / 2
-	cols := (half + 15) &^ 15
-	l.backend.Pair(kernel.Pairs(b.byColumns.Slice(0, rows).Columns(0, cols)), x.Slice(0, rows).Columns(0, cols), x.Slice(0, rows).Columns(half, half+cols))
-	x = x.Columns(0, (l.dim+15)&^15)
-	// The partner of an odd step's middle row meets a zero, so it need only be finite.
-	clear(x.Row(rows))
-	for from := 0; from < rows; from += l.batch {
-		l.pairHalves(b.byRows.Slice(from, rows), x.Slice(from, rows+1), min(l.batch, rows-from))
-	}
-}
-
-// pairHalves pairs the first half of m's first rows rows, rounded up, with as many that follow.
-func (l *laneSet[T]) pairHalves(dst, m kernel.Matrix[float32], rows int) kernel.Pairs {
-	half := (rows + 1) / 2
-	pairs := kernel.Pairs(dst.Slice(0, half).Columns(0, m.Cols))
-	l.backend.Pair(pairs, m.Slice(0, half), m.Slice(half, 2*half))
-	return pairs
-}
-
-// single is m, where the caller knows that T is float32.
-func single[T kernel.Float](m kernel.Matrix[T]) kernel.Matrix[float32] {
-	return *(*kernel.Matrix[float32])(unsafe.Pointer(&m))
 }

@@ -61,7 +61,7 @@ func TestResumingEqualsOneRunInEverySetting(t *testing.T) {
 	stops := []int{999, 1700, 2600}
 	t.Run("a late column", func(t *testing.T) {
 		rows := withColumn(logistic.rows(5000, extras{}), func(i int, _ []float64) float64 { return indicator(i > 1500 && i%3 == 0) })
-		eachBackend(t, bootpath.Config{Paths: 20, Warmup: 600, Precision: 16}, func(t *testing.T, cfg bootpath.Config) {
+		eachBackend(t, bootpath.Config{Paths: 20, Warmup: 600, Precision: 32}, func(t *testing.T, cfg bootpath.Config) {
 			wantResumable(t, logistic.model, rows, cfg, stops...)
 		})
 	})
@@ -121,7 +121,7 @@ func TestBadCheckpointsAreRefusedAndChangeNothing(t *testing.T) {
 				"terms":       func(c *bootpath.Config) { c.NoIntercept, c.Start = true, nil },
 				"exponential": func(c *bootpath.Config) { c.Multiplier = bootpath.Exponential },
 				"batch 8":     func(c *bootpath.Config) { c.Batch = 8 },
-				"precision":   func(c *bootpath.Config) { c.Precision = 16 },
+				"precision":   func(c *bootpath.Config) { c.Precision = 32 },
 				"start":       func(c *bootpath.Config) { c.Start = nil },
 				"manual mode": func(c *bootpath.Config) { c.Manual = &bootpath.SGD{C: 0.01, Alpha: 0.7} },
 			} {

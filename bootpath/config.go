@@ -58,8 +58,7 @@ type Config struct {
 
 	// Batch is the number of rows in a step. Manual mode's default is one.
 	Batch int
-	// Precision is that of the paths: 64, 32, or 16 for float32 state with
-	// bfloat16 products, which most CPUs can only emulate. Manual mode's default
+	// Precision is that of the paths: 64 or 32. Manual mode's default
 	// is 32. Automatic mode picks the fastest that the data allows, and keeps the
 	// estimate in float64. A model given by its Gradient always uses 64.
 	Precision int
@@ -169,8 +168,10 @@ func (p *plan) checkMode() error {
 	switch m := p.Manual; {
 	case p.Multiplier < TwoPoint || p.Multiplier > Poisson:
 		return because(ErrConfig, "unknown Multiplier %d", p.Multiplier)
-	case !slices.Contains([]int{0, 16, 32, 64}, p.Precision):
-		return because(ErrConfig, "Precision is %d, and not 16, 32 or 64", p.Precision)
+	case p.Precision == 16:
+		return because(ErrConfig, "Precision is 16, but bfloat16 was removed; use 0 or 32")
+	case !slices.Contains([]int{0, 32, 64}, p.Precision):
+		return because(ErrConfig, "Precision is %d, and not 32 or 64", p.Precision)
 	case m == nil:
 		return nil
 	case !(m.C > 0) || !dense.Finite(m.C):

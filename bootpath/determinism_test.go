@@ -69,7 +69,7 @@ func TestStreamBitsIgnoreThreadsInEverySetting(t *testing.T) {
 		batch, precision, clusters, rows int
 		law                              kernel.Law
 	}{
-		{logistic, 5, 16, 0, 2500, bootpath.Exponential},
+		{logistic, 5, 32, 0, 2500, bootpath.Exponential},
 		{poisson, 7, 64, 40, 5000, bootpath.Poisson},
 		{disturbed, 5, 32, 0, 5000, bootpath.Uniform},
 		{linear, 0, 32, 0, 40000, bootpath.TwoPoint},
@@ -137,10 +137,9 @@ func TestLowPrecisionKeepsStandardErrors(t *testing.T) {
 		rows := ref.rows(shortOr(500, 2100), extras{})
 		eachBackend(t, bootpath.Config{Paths: 63, Precision: 64, Start: ref.start}, func(t *testing.T, cfg bootpath.Config) {
 			want := fit(t, ref.model, rows, cfg)
-			for _, cfg.Precision = range []int{32, 16} {
-				// The estimate never passes through the paths.
-				wantClose(t, fit(t, ref.model, rows, cfg), want, 1e-9, 0.02)
-			}
+			cfg.Precision = 32
+			// The estimate never passes through the paths.
+			wantClose(t, fit(t, ref.model, rows, cfg), want, 1e-9, 0.02)
 		})
 	})
 }

@@ -119,6 +119,7 @@ func TestBadConfigIsNamed(t *testing.T) {
 		{"Start", linear.model, bootpath.Config{Start: []float64{1, 2, 3, math.NaN()}}},
 		{"Multiplier", linear.model, bootpath.Config{Multiplier: 9}},
 		{"Precision", linear.model, bootpath.Config{Precision: 8}},
+		{"bfloat16 was removed; use 0 or 32", linear.model, bootpath.Config{Precision: 16}},
 		{"mmx", linear.model, bootpath.Config{Backend: "mmx"}},
 		{"Manual.C", linear.model, sgd(bootpath.SGD{Alpha: 0.6})},
 		{"Manual.C", linear.model, sgd(bootpath.SGD{C: math.Inf(1), Alpha: 0.6})},

@@ -91,7 +91,6 @@ type laneSet[T kernel.Float] struct {
 	laneShape
 	ops kernel.Ops[T]
 
-	paired bool // products in bfloat16
 	masked bool // multipliers as bits
 	// group is the number of rows that are projected together. If it exceeds
 	// the batch, steps of one row are looking ahead.
@@ -111,9 +110,8 @@ type laneSet[T kernel.Float] struct {
 
 func newLaneSet[T kernel.Float](p *plan, shape laneShape) *laneSet[T] {
 	l := &laneSet[T]{plan: p, laneShape: shape, ops: kernel.For[T](p.backend), group: shape.batch}
-	l.paired = shape.precision == 16
 	l.masked = p.Multiplier == TwoPoint && p.loss.Gradient == nil
-	if shape.batch == 1 && !l.paired && !p.loss.actsOnTheta() && p.loss.vector().Disturbance == 0 {
+	if shape.batch == 1 && !p.loss.actsOnTheta() && p.loss.vector().Disturbance == 0 {
 		// Correcting a row costs half the group's length, against 2*dim for the step.
 		l.group = lookAhead(shape.dim)
 	}

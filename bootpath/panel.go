@@ -26,7 +26,6 @@ type panel[T kernel.Float] struct {
 
 	weighted, laneRate kernel.Matrix[T] // minus rate times multiplier, by row; their sum
 	user, pulled       kernel.Matrix[T] // coefficients less the anchor; the step in them
-	thetaPairs         kernel.Matrix[float32]
 	point, g, gSum     []float64
 }
 
@@ -35,8 +34,7 @@ func newPanel[T kernel.Float](l *laneSet[T], fromTile, toTile int) *panel[T] {
 	cols, coefficients := p.tiles*kernel.Tile, len(l.terms)
 	p.used = min(cols, l.Paths+1-p.firstLane)
 	matrix := func(rows int) kernel.Matrix[T] { return kernel.NewMatrix[T](rows, cols) }
-	// The spare rows are zeros for pairs to reach into.
-	p.theta, p.sum, p.u = matrix(l.dim+1).Slice(0, l.dim), matrix(l.dim), matrix(l.group+1)
+	p.theta, p.sum, p.u = matrix(l.dim), matrix(l.dim), matrix(l.group)
 	p.total, p.wide = dense.New(l.dim, cols), dense.New(1, cols)
 	p.wideOnes = kernel.RowMatrix(slices.Repeat(one, cols))
 	if l.masked {
@@ -50,9 +48,6 @@ func newPanel[T kernel.Float](l *laneSet[T], fromTile, toTile int) *panel[T] {
 	if l.loss.actsOnTheta() || l.disturbs() {
 		p.weighted, p.laneRate, p.user, p.pulled = matrix(l.group), matrix(1), matrix(coefficients), matrix(coefficients)
 		p.point, p.g, p.gSum = make([]float64, coefficients), make([]float64, coefficients), make([]float64, coefficients)
-	}
-	if l.paired {
-		p.thetaPairs = kernel.NewMatrix[float32]((l.dim+1)/2, cols)
 	}
 	return p
 }
@@ -112,12 +107,7 @@ func (p *panel[T]) drawMultipliers(b *block[T], from, to int) {
 func (p *panel[T]) step(b *block[T], from, to int) {
 	rows, ahead := to-from, p.group > p.batch
 	x, u := b.x.Slice(from, to), p.u.Slice(0, rows)
-	if p.paired {
-		theta := p.pairHalves(p.thetaPairs, single(p.theta), p.dim)
-		p.backend.ProjectPairs(single(u), kernel.Pairs(b.byColumns.Slice(from, to)), theta)
-	} else {
-		p.ops.Project(u, x, p.theta)
-	}
+	p.ops.Project(u, x, p.theta)
 	if p.weighted.Data != nil {
 		p.pullTheta(b, from, to)
 	}
@@ -133,16 +123,9 @@ func (p *panel[T]) step(b *block[T], from, to int) {
 		p.ops.Score(u, u, s)
 	}
 
-	switch {
-	case ahead:
+	if ahead {
 		p.ops.Replay(p.theta, p.sum, x, u)
-	case p.paired:
-		if rows%2 == 1 {
-			clear(p.u.Row(rows))
-		}
-		steps := p.pairHalves(single(p.u), single(p.u), rows)
-		p.backend.UpdatePairs(single(p.theta), single(p.sum), kernel.Pairs(b.byRows.Slice(from, from+steps.Rows)), steps)
-	default:
+	} else {
 		p.ops.Update(p.theta, p.sum, x, u)
 	}
 }

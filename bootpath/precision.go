@@ -19,19 +19,12 @@ func (j *job) choosePrecision(v *solver, rows batch) (int, error) {
 		return 0, err
 	}
 	typical := dense.Trace(s.meat) / float64(v.rank())
-	exceeds := func(share float64) bool {
-		_, definite := j.InverseRoot(dense.Shifted(s.meat, -share*typical))
-		return definite
-	}
 	if j.loss.Gradient != nil {
 		// Along a valley no row has a gradient, and differences show only noise as curvature.
 		if values, vectors, ok := dense.Eigen(s.meat); ok && values[0] < 1e-12*typical {
 			return 0, because(ErrNoMinimum, "the rows do not identify %s", j.leadingTerms(v, j.Apply(v.basis, dense.Column(vectors, 0))))
 		}
 		return 64, nil
-	}
-	if j.backend.PrefersBFloat16() && rows.len() >= 2048 && exceeds(1e-3) {
-		return 16, nil
 	}
 	for term, variance := range j.Variances(v.basis, s.meat) {
 		if row := v.basis.Row(term); variance < 1e-9*typical*floats.Dot(row, row) {
@@ -54,9 +47,6 @@ func (p *plan) precisionAt(v *solver, chosen int) int {
 		if p.Precision == 0 && !(math.Abs(math.Log10(size)) < 16) {
 			return 64
 		}
-	}
-	if chosen == 16 && p.Precision == 0 && !p.backend.PrefersBFloat16() {
-		return 32 // chosen on another machine
 	}
 	return chosen
 }

@@ -20,22 +20,13 @@ var ErrBackend = errors.New("back end not available")
 // A Backend is one instruction set's implementation of the kernels. Get one
 // from [Open] or [Available]: the zero value is not usable.
 type Backend struct {
-	name        string
-	kernels     *abi.Backend
-	nativePairs bool
-}
-
-func newBackend(name string, kernels *abi.Backend) Backend {
-	b := Backend{name, kernels, kernels.Pair != nil}
-	if !b.nativePairs {
-		portable.EmulatePairs(kernels)
-	}
-	return b
+	name    string
+	kernels *abi.Backend
 }
 
 var (
 	pureGo    = portable.Backend()
-	available = sync.OnceValue(func() []Backend { return append(assemblyBackends(), newBackend("go", portable.Backend())) })
+	available = sync.OnceValue(func() []Backend { return append(assemblyBackends(), Backend{"go", pureGo}) })
 )
 
 // Available lists the back ends that can run here, fastest first.
@@ -57,11 +48,6 @@ func Open(name string) (Backend, error) {
 
 // Name is the name that [Open] takes.
 func (b Backend) Name() string { return b.name }
-
-// PrefersBFloat16 reports whether products of [Pairs] beat float32 products
-// here. AMD's cores with AVX512-BF16 issue both at one rate. Intel's issue half
-// as many of the former, and other CPUs emulate them.
-func (b Backend) PrefersBFloat16() bool { return b.nativePairs && cpuid.CPU.VendorID == cpuid.AMD }
 
 // CacheBytes returns the size of a core's first-level data cache, or a modest
 // guess where the CPU does not tell.

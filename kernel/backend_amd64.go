@@ -14,13 +14,9 @@ func assemblyBackends() []Backend {
 	if !has.HasAVX || !has.HasAVX2 || !has.HasFMA {
 		return nil
 	}
-	avx2 := newBackend("avx2", amd64.AVX2())
+	avx2 := Backend{"avx2", amd64.AVX2()}
 	if !has.HasAVX512 || !has.HasAVX512F || !has.HasAVX512DQ || !has.HasAVX512BW || !has.HasAVX512VL {
 		return []Backend{avx2}
 	}
-	kernels := amd64.AVX512()
-	if !has.HasAVX512BF16 {
-		kernels.Pair = nil
-	}
-	return []Backend{newBackend("avx512", kernels), avx2}
+	return []Backend{{"avx512", amd64.AVX512()}, avx2}
 }

@@ -5,4 +5,4 @@ package kernel
 import "github.com/sgdboot/sgdboot/kernel/arm64"
 
 // Go's arm64 port requires Advanced SIMD, so there is nothing to detect.
-func assemblyBackends() []Backend { return []Backend{newBackend("neon", arm64.NEON())} }
+func assemblyBackends() []Backend { return []Backend{{"neon", arm64.NEON()}} }

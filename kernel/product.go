@@ -66,35 +66,3 @@ func runProduct[T Float](kernel abi.Product[T], c, sum *Matrix[T], a []T, rowSte
 		}
 	}
 }
-
-// Pairs is a matrix whose elements each hold two bfloat16 numbers. The product
-// of two elements is low*low + high*high, added up in float32, so one
-// instruction does the work of two at eight bits of precision. Use them where
-// the back end [Backend.PrefersBFloat16]; elsewhere they are right, but slow.
-type Pairs Matrix[float32]
-
-// Pair rounds low and high, which have one stride and a multiple of 16
-// columns, into dst. dst may be low.
-func (b Backend) Pair(dst Pairs, low, high Matrix[float32]) {
-	out := Matrix[float32](dst)
-	mustFit(out.is(low.Rows, low.Cols) && low.is(high.Rows, high.Cols) && high.is(out.Rows, out.Cols) &&
-		low.Stride == high.Stride && low.Cols%16 == 0, "Pair")
-	pieces(low.Rows, low.Cols, 16, func(p piece) {
-		b.kernels.Pair(out.at(p.row, p.col), low.at(p.row, p.col), high.at(p.row, p.col), p.rows, p.cols, dst.Stride, low.Stride)
-	})
-}
-
-// ProjectPairs is [Ops.Project] on whole tiles, for x paired by columns and
-// theta paired by the matching rows.
-func (b Backend) ProjectPairs(u Matrix[float32], x, theta Pairs) {
-	a, t := Matrix[float32](x), Matrix[float32](theta)
-	mustFit(u.is(a.Rows, t.Cols) && a.is(u.Rows, t.Rows) && t.is(a.Cols, u.Cols) && u.Cols%Tile == 0 && a.Cols > 0, "ProjectPairs")
-	runProduct(b.kernels.PairProduct[abi.Assign], &u, &u, a.Data, a.Stride, 1, &t, 0, u.Cols)
-}
-
-// UpdatePairs is [Ops.Update] for x and c paired by the same rows.
-func (b Backend) UpdatePairs(theta, sum Matrix[float32], x, c Pairs) {
-	a, steps := Matrix[float32](x), Matrix[float32](c)
-	mustFit(outerFits(&theta, &a, &steps) && sumFits(&theta, &sum) && a.Rows > 0, "UpdatePairs")
-	runProduct(b.kernels.PairProduct[abi.Step], &theta, &sum, a.Data, 1, a.Stride, &steps, 0, theta.Cols)
-}

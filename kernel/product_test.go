@@ -6,7 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/sgdboot/sgdboot/internal/testkit"
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
@@ -97,45 +96,4 @@ func testCovariance[T kernel.Float](r *rig[T]) {
 
 func TestCovarianceIgnoresMaskedLanes(t *testing.T) {
 	everywhere(t, testCovariance[float32], testCovariance[float64])
-}
-
-// toBFloat16 rounds to eight significant bits, ties to even.
-func toBFloat16(m kernel.Matrix[float32]) *mat.Dense {
-	out := dense(m)
-	out.Apply(func(_, _ int, v float64) float64 {
-		fraction, exponent := math.Frexp(v)
-		return math.Ldexp(math.RoundToEven(fraction*256), exponent-8)
-	}, out)
-	return out
-}
-
-func TestPairProductsMatchRoundedOperands(t *testing.T) {
-	testkit.EachBackend(t, func(t *testing.T, b kernel.Backend) {
-		r := newRig[float32](t, b, 0x1p-23)
-		paired := func(rows, cols int) (pairs kernel.Matrix[float32], low, high *mat.Dense) {
-			pairs, l, h := r.random(rows, cols), r.random(rows, cols), r.random(rows, cols)
-			b.Pair(kernel.Pairs(pairs), l, h)
-			return pairs, toBFloat16(l), toBFloat16(h)
-		}
-		for _, n := range heights {
-			r.bothEnds(func() {
-				x, xLow, xHigh := paired(n, 16)
-				theta, thetaLow, thetaHigh := paired(16, 128)
-				u, want := r.random(n, 128), product(xLow, thetaLow)
-				want.Add(want, product(xHigh, thetaHigh))
-				b.ProjectPairs(u, kernel.Pairs(x), kernel.Pairs(theta))
-				r.expect(u, want, roundingsOfSum(32), "ProjectPairs, %d rows", n)
-
-				x, xLow, xHigh = paired(16, 16)
-				sum := r.random(n, 128)
-				want, wantSum := dense(u), dense(sum)
-				want.Add(want, product(xLow.Slice(0, 16, 0, n).T(), thetaLow))
-				want.Add(want, product(xHigh.Slice(0, 16, 0, n).T(), thetaHigh))
-				wantSum.Add(wantSum, want)
-				b.UpdatePairs(u, sum, kernel.Pairs(x.Columns(0, n)), kernel.Pairs(theta))
-				r.expect(u, want, roundingsOfSum(32), "UpdatePairs, dim %d", n)
-				r.expect(sum, wantSum, roundingsOfSum(32), "UpdatePairs' sum, dim %d", n)
-			})
-		}
-	})
 }

@@ -69,9 +69,6 @@ func AVX512() *abi.Backend {
 	b.F64.Draw[abi.Uniform] = avx512F64DrawUniform
 	b.F64.Draw[abi.Exponential] = avx512F64DrawExponential
 	b.F64.Draw[abi.Poisson] = avx512F64DrawPoisson
-	b.Pair = avx512Pair
-	b.PairProduct[abi.Assign] = avx512PairProductAssign
-	b.PairProduct[abi.Step] = avx512PairProductStep
 	return b
 }
 
@@ -248,12 +245,3 @@ func avx512F64DrawExponential(w *float64, tokens *uint64, salts *uint32, rows in
 
 //go:noescape
 func avx512F64DrawPoisson(w *float64, tokens *uint64, salts *uint32, rows int, cols int, ld int)
-
-//go:noescape
-func avx512Pair(dst *float32, low *float32, high *float32, rows int, cols int, ldd int, lds int)
-
-//go:noescape
-func avx512PairProductAssign(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
-
-//go:noescape
-func avx512PairProductStep(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)

@@ -118,12 +118,4 @@ type Backend struct {
 	// Narrow and Widen convert a matrix. cols is a multiple of F64.Width.
 	Narrow func(dst *float32, src *float64, rows, cols, ldd, lds int)
 	Widen  func(dst *float64, src *float32, rows, cols, ldd, lds int)
-
-	// Pair rounds low[i*lds+j] and high[i*lds+j] to bfloat16 and packs both into
-	// dst[i*ldd+j]. It is nil where the instruction set has no such products.
-	Pair func(dst, low, high *float32, rows, cols, ldd, lds int)
-
-	// PairProduct multiplies packed operands, for Assign and Step: each term is
-	// low*low + high*high. cols is a whole number of tiles.
-	PairProduct [Stores]Product[float32]
 }

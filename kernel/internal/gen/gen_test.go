@@ -3,11 +3,9 @@ package main
 import (
 	"encoding/binary"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"testing"
 
 	"golang.org/x/arch/arm64/arm64asm"
@@ -52,25 +50,5 @@ func TestNEONWordsDecodeToTheirComments(t *testing.T) {
 		if err != nil || arm64asm.GNUSyntax(inst) != line[2] {
 			t.Fatalf("%s decodes to %q (%v)", line[0], arm64asm.GNUSyntax(inst), err)
 		}
-	}
-}
-
-func TestEVEXBytesDecodeToTheirComments(t *testing.T) {
-	tool, err := exec.LookPath("llvm-mc-19")
-	if err != nil {
-		t.Skip("llvm-mc-19 is not installed")
-	}
-	encoded := regexp.MustCompile(`LONG \$0x(..)(..)(..)(..); WORD \$0x(..)(..) // (.*)`)
-	var input, want []string
-	for _, m := range encoded.FindAllStringSubmatch(generated(t)[filepath.Join("amd64", "avx512_amd64.s")], -1) {
-		input = append(input, "0x"+strings.Join([]string{m[4], m[3], m[2], m[1], m[6], m[5]}, " 0x"))
-		want = append(want, strings.ToLower(strings.ReplaceAll(m[7], "Z", "%zmm")))
-	}
-	command := exec.CommandContext(t.Context(), tool, "--disassemble", "-triple=x86_64")
-	command.Stdin = strings.NewReader(strings.Join(input, "\n"))
-	out, err := command.Output()
-	got := strings.Join(strings.Fields(strings.Replace(string(out), ".text", "", 1)), " ")
-	if err != nil || len(want) == 0 || got != strings.Join(want, " ") {
-		t.Fatalf("disassembly differs from the comments (%v): %.200s", err, got)
 	}
 }

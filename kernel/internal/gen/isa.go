@@ -108,10 +108,3 @@ type isa interface {
 	narrow(dst, src mem, spare vreg)
 	widen(dst, src mem, spare vreg)
 }
-
-// A pairISA also multiplies pairs of bfloat16.
-type pairISA interface {
-	// pair rounds low and then high into 16-bit words, and permutes them by order.
-	pair(dst, low, high, order vreg)
-	fmaPairs(acc, a, b vreg)
-}

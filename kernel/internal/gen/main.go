@@ -44,7 +44,7 @@ func kernelsOf(t target) []kernel {
 		add("Scale", func(f *function) { f.rowwise(false) })
 		add("AXPY", func(f *function) { f.rowwise(true) })
 		for storing, name := range storeNames {
-			add("Product[abi."+name+"]", func(f *function) { f.product(storing, false) })
+			add("Product[abi."+name+"]", func(f *function) { f.product(storing) })
 		}
 		for _, kind := range []int{abi.Sigmoid, abi.Exp, abi.Log} {
 			add("Map[abi."+shapeNames[kind]+"]", func(f *function) { f.mapShape(kind) })
@@ -58,12 +58,6 @@ func kernelsOf(t target) []kernel {
 		}
 		for law, name := range lawNames {
 			add("Draw[abi."+name+"]", func(f *function) { f.draw(law) })
-		}
-	}
-	if _, ok := t.bind(nil).(pairISA); ok {
-		all = append(all, kernel{"Pair", 4, (*function).pairRows})
-		for _, storing := range []int{abi.Assign, abi.Step} {
-			all = append(all, kernel{"PairProduct[abi." + storeNames[storing] + "]", 4, func(f *function) { f.product(storing, true) }})
 		}
 	}
 	return all

@@ -8,7 +8,6 @@ import "github.com/sgdboot/sgdboot/kernel/internal/abi"
 type product struct {
 	*function
 	storing int
-	pairs   bool
 
 	rowsOfA           []gpr
 	k, kEnd, kStep    gpr // byte offsets along a row of a
@@ -16,12 +15,12 @@ type product struct {
 	column, out, left gpr // out is the block's byte offset in c and in sum
 }
 
-func (f *function) product(storing int, pairs bool) {
+func (f *function) product(storing int) {
 	f.declare("c sum a b", "*T")
 	f.declare("rows depth cols ldc rowStep depthStep ldb", "int")
 	f.toBytes(f.size, "cols", "ldc", "rowStep", "depthStep", "ldb")
 
-	p := product{function: f, storing: storing, pairs: pairs}
+	p := product{function: f, storing: storing}
 	// One register holds the factor and a strip holds b; the others accumulate.
 	height := min(6, (f.vregs-1-f.strip)/f.strip)
 	if storing == abi.Walk {
@@ -36,7 +35,7 @@ func (f *function) product(storing int, pairs bool) {
 
 	// Products that keep a sum run over whole tiles of paths.
 	widths := []int{f.strip}
-	for w := f.strip - 1; w > 0 && !pairs && storing <= abi.Add; w-- {
+	for w := f.strip - 1; w > 0 && storing <= abi.Add; w-- {
 		widths = append(widths, w)
 	}
 	f.eachStrip(p.column, p.k, widths, p.downStrip)
@@ -104,10 +103,6 @@ func (p product) block(rows int) {
 }
 
 func (p product) multiply(acc, sums []*value) {
-	fma := p.fmaFactor
-	if p.pairs {
-		fma = p.isa.(pairISA).fmaPairs
-	}
 	p.scalar(set, p.k, imm(0))
 	p.scalar(set, p.b, arg("b"))
 	p.scalar(plus, p.b, p.column)
@@ -116,7 +111,7 @@ func (p product) multiply(acc, sums []*value) {
 		for i := range acc {
 			p.factor(factor.regs[0], mem{base: p.rowsOfA[i], index: p.k})
 			for j, r := range acc[i].regs {
-				fma(r, b.regs[j], factor.regs[0])
+				p.fmaFactor(r, b.regs[j], factor.regs[0])
 				if sums[i] != nil {
 					p.binary(add, sums[i].regs[j], sums[i].regs[j], r)
 				}

@@ -116,29 +116,3 @@ func (f *function) convert(dstSize, srcSize int) {
 		f.scalar(plus, src, arg("lds"))
 	})
 }
-
-// pairRows is abi.Backend.Pair.
-func (f *function) pairRows() {
-	f.declare("dst low high", "*T")
-	f.declare("rows cols ldd lds", "int")
-	f.toBytes(f.size, "cols", "ldd", "lds")
-	dst, low, high := f.regWith(arg("dst")), f.regWith(arg("low")), f.regWith(arg("high"))
-	at, spare := f.reg(), f.reg()
-	f.eachRow(func() {
-		f.eachStrip(at, spare, f.anyWidth(), func() {
-			f.write(mem{base: dst, index: at}, f.paired(f.read(mem{base: low, index: at}), f.read(mem{base: high, index: at})))
-		})
-		f.scalar(plus, dst, arg("ldd"))
-		f.scalar(plus, low, arg("lds"))
-		f.scalar(plus, high, arg("lds"))
-	})
-}
-
-// paired packs low and high as bfloat16.
-func (f *function) paired(low, high *value) *value {
-	order := f.newValue(1)
-	f.constant(order.regs[0], f.pattern(2, func(i int) uint64 { return uint64(i/2 + i%2*f.lanes()) }))
-	return f.apply([]*value{low, high, order}, []*value{low}, func(dst vreg, i int) {
-		f.isa.(pairISA).pair(dst, low.reg(i), high.reg(i), order.reg(i))
-	})
-}

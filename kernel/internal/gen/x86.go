@@ -175,21 +175,3 @@ func (z zmm) maskedMul(v, w []vreg, mask mem) {
 		z.vector("VMULP*.Z", w[i], v[i], k, v[i])
 	}
 }
-
-func (z zmm) pair(dst, low, high, order vreg) {
-	z.evex("VCVTNE2PS2BF16", 3, 0x72, dst, high, low)
-	z.vector("VPERMW", dst, order, dst)
-}
-
-func (z zmm) fmaPairs(acc, a, b vreg) { z.evex("VDPBF16PS", 2, 0x52, acc, a, b) }
-
-// evex encodes a 512-bit register instruction of map 0F38 that Go's assembler lacks.
-func (z zmm) evex(mnemonic string, prefix, opcode int, dst, src1, src2 vreg) {
-	inverted := func(r vreg, bit int) int { return int(^r) >> bit & 1 }
-	p0 := inverted(dst, 3)<<7 | inverted(src2, 4)<<6 | inverted(src2, 3)<<5 | inverted(dst, 4)<<4 | 2
-	p1 := int(^src1)&15<<3 | 4 | prefix
-	p2 := 0x40 | inverted(src1, 4)<<3
-	modRM := 0xc0 | int(dst)&7<<3 | int(src2)&7
-	z.f.emit("LONG $0x%02x%02x%02x62; WORD $0x%02x%02x // %s Z%d, Z%d, Z%d",
-		p2, p1, p0, modRM, opcode, mnemonic, src2, src1, dst)
-}

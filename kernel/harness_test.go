@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"unsafe"
 
@@ -74,6 +75,56 @@ func randomAs[E, T kernel.Float](r *rig[T], rows, cols int) kernel.Matrix[E] {
 }
 
 func (r *rig[T]) random(rows, cols int) kernel.Matrix[T] { return randomAs[T](r, rows, cols) }
+
+func poison[T kernel.Float](values []T) {
+	for i := range values {
+		values[i] = T(math.NaN())
+	}
+}
+
+func (r *rig[T]) poisoned(n int) []T {
+	values := guarded[T](r, n)
+	poison(values)
+	return values
+}
+
+// paddedCols rounds cols up to whole cache lines.
+func paddedCols[T kernel.Float](cols int) int {
+	line := 64 / int(unsafe.Sizeof(T(0)))
+	return (cols + line - 1) / line * line
+}
+
+// padded returns a normal matrix with the layout of kernel.NewMatrix.
+func (r *rig[T]) padded(rows, cols int) kernel.Matrix[T] {
+	m := kernel.NewMatrix[T](rows, cols)
+	m.Data = guarded[T](r, len(m.Data))
+	for i := range rows {
+		for j := range cols {
+			m.Row(i)[j] = T(r.rng.NormFloat64())
+		}
+	}
+	return m
+}
+
+func (r *rig[T]) expectZeroPadding(m kernel.Matrix[T], name string) {
+	r.Helper()
+	for at, v := range m.Data {
+		if at%m.Stride >= m.Cols && v != 0 {
+			r.Fatalf("%s, %dx%d: the padding of row %d holds %g", name, m.Rows, m.Cols, at/m.Stride, v)
+		}
+	}
+}
+
+// wantPanic checks that call panics with a message that names the operation.
+func wantPanic(t *testing.T, operation string, call func()) {
+	t.Helper()
+	defer func() {
+		if message, _ := recover().(string); !strings.Contains(message, operation) {
+			t.Errorf("%s: panic %q", operation, message)
+		}
+	}()
+	call()
+}
 
 func dense[T kernel.Float](m kernel.Matrix[T]) *mat.Dense {
 	out := mat.NewDense(m.Rows, m.Cols, nil)

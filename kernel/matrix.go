@@ -1,6 +1,10 @@
 package kernel
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/sgdboot/sgdboot/kernel/internal/abi"
+)
 
 // Float is an element type.
 type Float interface{ float32 | float64 }
@@ -9,7 +13,7 @@ type Float interface{ float32 | float64 }
 // [Ops.Replay], [Ops.Score] and [Ops.Shrink] are a whole number of tiles wide.
 const Tile = 64
 
-const cacheLine = 64
+const cacheLine = abi.CacheLine
 
 // A Matrix is a row-major view: element (i, j) is Data[i*Stride+j]. An input
 // may have a Stride of zero, which repeats one row.
@@ -22,8 +26,8 @@ type Matrix[T Float] struct {
 // and is followed by zeros up to the next. Any other layout gives the same results.
 func NewMatrix[T Float](rows, cols int) Matrix[T] {
 	size := int(unsafe.Sizeof(T(0)))
-	line := cacheLine / size
-	stride := (cols + line - 1) / line * line
+	line := lineElements[T]()
+	stride := roundUp(cols, line)
 	// Rows that lie a power of two apart would crowd into a few cache sets.
 	if stride%(8*line) == 0 {
 		stride += line
@@ -32,6 +36,12 @@ func NewMatrix[T Float](rows, cols int) Matrix[T] {
 	skip := int(-uintptr(unsafe.Pointer(&data[0]))%cacheLine) / size
 	return Matrix[T]{data[skip : skip+rows*stride], rows, cols, stride}
 }
+
+// lineElements is the number of elements in a cache line.
+func lineElements[T Float]() int { return cacheLine / int(unsafe.Sizeof(T(0))) }
+
+// roundUp rounds n up to a multiple of unit, which is a power of two.
+func roundUp(n, unit int) int { return (n + unit - 1) &^ (unit - 1) }
 
 // RowMatrix views v as a matrix of one row.
 func RowMatrix[T Float](v []T) Matrix[T] { return Matrix[T]{v, 1, len(v), len(v)} }
@@ -54,6 +64,21 @@ func (m *Matrix[T]) is(rows, cols int) bool {
 	// Factors below 2^31 cannot overflow their product.
 	return m.Rows == rows && m.Cols == cols && uint64(rows|cols|m.Stride) < 1<<31 &&
 		(rows == 0 || cols == 0 || int64(rows-1)*int64(m.Stride)+int64(cols) <= int64(len(m.Data)))
+}
+
+// isPadded reports whether m has the given shape, and room in each row for the
+// padding that [NewMatrix] gives it.
+func (m *Matrix[T]) isPadded(rows, cols int) bool {
+	padded := Matrix[T]{m.Data, m.Rows, roundUp(cols, lineElements[T]()), m.Stride}
+	return m.Cols == cols && cols >= 0 && m.Stride >= padded.Cols && padded.is(rows, padded.Cols)
+}
+
+// clearPadding zeroes the cells that follow rows from to to-1, up to the next cache line.
+func (m *Matrix[T]) clearPadding(from, to int) {
+	end := roundUp(m.Cols, lineElements[T]())
+	for i := from; i < to; i++ {
+		clear(m.Data[i*m.Stride+m.Cols : i*m.Stride+end])
+	}
 }
 
 func (m *Matrix[T]) at(i, j int) *T { return &m.Data[i*m.Stride+j] }

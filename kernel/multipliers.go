@@ -130,16 +130,9 @@ func (m *Multipliers) Masks(dst []uint64, tokens []Token, firstTile, tiles int) 
 func (o Ops[T]) Draw(w Matrix[T], m *Multipliers, tokens []Token, firstLane int) {
 	mustFit(w.is(len(tokens), w.Cols) && firstLane >= 0 && firstLane+w.Cols <= len(m.tileSalts)*Tile, "Draw")
 	if m.law == TwoPoint {
-		for i, token := range tokens {
-			var word uint64
-			for b, row := 0, w.Row(i); b < len(row); b++ {
-				lane := firstLane + b
-				if b == 0 || lane%Tile == 0 {
-					word = mask(token, m.tileSalts[lane/Tile])
-				}
-				row[b] = T(int(word >> (lane % Tile) & 1 * 2))
-			}
-		}
+		whole := w.Cols &^ (abi.ExpandColumns - 1)
+		drawTwoPoint(o.vector, w.Columns(0, whole), m, tokens, firstLane)
+		drawTwoPoint(o.scalar, w.Columns(whole, w.Cols), m, tokens, firstLane+whole)
 	} else {
 		words := int(unsafe.Sizeof(T(0))) / 4
 		pieces(w.Rows, w.Cols, o.vector.Width, func(p piece) {
@@ -149,5 +142,40 @@ func (o Ops[T]) Draw(w Matrix[T], m *Multipliers, tokens []Token, firstLane int)
 	}
 	for i := 0; firstLane == 0 && w.Cols > 0 && i < w.Rows; i++ {
 		*w.at(i, 0) = 1
+	}
+}
+
+// Two-point multipliers are first drawn as bits, into a buffer on the stack. It
+// is small enough to be cheap to clear, and holds several rows of maskColumns
+// lanes, so that the cost of a call is spread over thousands of multipliers.
+const (
+	maskWords   = 256
+	maskColumns = 32 * Tile
+)
+
+func drawTwoPoint[T Float](set *abi.Set[T], w Matrix[T], m *Multipliers, tokens []Token, firstLane int) {
+	for j := 0; j < w.Cols; j += maskColumns {
+		var buffer [maskWords]uint64
+		cols, firstTile, skipped := min(maskColumns, w.Cols-j), (firstLane+j)/Tile, (firstLane+j)%Tile
+		tiles := (skipped + cols + Tile - 1) / Tile
+		height := maskWords / tiles
+		for i := 0; i < w.Rows; i += height {
+			rows := min(height, w.Rows-i)
+			masks := buffer[:rows*tiles]
+			m.Masks(masks, tokens[i:i+rows], firstTile, tiles)
+			if skipped > 0 {
+				// Bits that move in from the next row land beyond the lanes in use.
+				shiftDown(masks, skipped)
+			}
+			set.Expand(w.at(i, j), borrowed(&masks[0]), rows, cols, w.Stride, tiles)
+		}
+	}
+}
+
+// shiftDown drops the first count bits of words, for count < 64.
+func shiftDown(words []uint64, count int) {
+	var next uint64
+	for i := len(words) - 1; i >= 0; i-- {
+		words[i], next = words[i]>>count|next<<(64-count), words[i]
 	}
 }

@@ -43,6 +43,26 @@ func testDraw[T kernel.Float](r *rig[T]) {
 
 func TestDrawMatchesAt(t *testing.T) { everywhere(t, testDraw[float32], testDraw[float64]) }
 
+func testLargeTwoPointDraw[T kernel.Float](r *rig[T]) {
+	const rows, lanes = 20, 4224 // more than one buffer of masks holds, in both directions
+	m, tokens := kernel.NewMultipliers(kernel.TwoPoint, 7, lanes), make([]kernel.Token, rows)
+	for i := range tokens {
+		tokens[i] = m.Token(uint64(i))
+	}
+	for _, first := range []int{0, 1, 63, 64, 2100} {
+		r.bothEnds(func() {
+			w, want := r.random(rows, lanes-first), mat.NewDense(rows, lanes-first, nil)
+			want.Apply(func(i, b int, _ float64) float64 { return m.At(uint64(i), first+b) }, want)
+			r.Draw(w, m, tokens, first)
+			r.expect(w, want, 0, "from lane %d", first)
+		})
+	}
+}
+
+func TestLargeTwoPointDrawMatchesAt(t *testing.T) {
+	everywhere(t, testLargeTwoPointDraw[float32], testLargeTwoPointDraw[float64])
+}
+
 func TestMasksMatchAt(t *testing.T) {
 	m, masks := kernel.NewMultipliers(kernel.TwoPoint, 3, 192), make([]uint64, 2)
 	for key := range uint64(50) {

@@ -156,15 +156,56 @@ func TestWrongShapesPanic(t *testing.T) {
 		"Score":   func() { ops.Score(m(2, 64), m(2, 64), &kernel.Score[float32]{Terms: make([]kernel.Term[float32], 2)}) },
 		"Draw":    func() { ops.Draw(m(1, 128), kernel.NewMultipliers(kernel.Uniform, 0, 64), make([]kernel.Token, 1), 0) },
 	} {
-		func() {
-			defer func() {
-				if message, _ := recover().(string); !strings.Contains(message, name) {
-					t.Errorf("%s: panic %q", name, message)
-				}
-			}()
-			call()
-		}()
+		wantPanic(t, name, call)
 	}
+}
+
+func TestWrongShapesOfANewtonPassPanic(t *testing.T) {
+	ops, m := kernel.For[float64](kernel.Available()[0]), kernel.NewMatrix[float64]
+	v := func(n int) []float64 { return make([]float64, n) }
+	unpadded := kernel.Matrix[float64]{Data: v(9), Rows: 3, Cols: 3, Stride: 3}
+	for name, calls := range map[string][]func(){
+		"Standardize": {
+			func() { ops.Standardize(m(3, 3), v(3), v(3), m(3, 1), v(8), v(8), v(8)) },
+			func() { ops.Standardize(m(3, 3), v(3), v(3), m(2, 3), v(8), v(8), v(8)) },
+			func() { ops.Standardize(m(3, 3), v(3), v(2), m(3, 3), v(8), v(8), v(8)) },
+			func() { ops.Standardize(m(3, 3), v(3), v(3), m(3, 3), v(8), v(8), v(3)) },
+			func() { ops.Standardize(unpadded, v(3), v(3), m(3, 3), v(8), v(8), v(8)) },
+		},
+		"AddSymmetric": {
+			func() { ops.AddSymmetric(unpadded, m(3, 3), nil, m(3, 3)) },
+			func() { ops.AddSymmetric(m(3, 3), unpadded, nil, m(3, 3)) },
+			func() { ops.AddSymmetric(m(3, 3), m(3, 3), v(3), unpadded) },
+			func() { ops.AddSymmetric(m(3, 3), m(3, 3), v(2), m(3, 3)) },
+			func() { ops.AddSymmetric(m(3, 3), m(3, 3), v(3), m(2, 3)) },
+		},
+		"AddRows": {func() { ops.AddRows(v(8), v(2), m(3, 8)) }, func() { ops.AddRows(v(7), v(3), m(3, 8)) }},
+		"ScatterRows": {
+			func() { ops.ScatterRows(m(2, 8), make([]uint16, 3), v(2), m(3, 8)) },
+			func() { ops.ScatterRows(m(2, 8), make([]uint16, 3), v(3), m(3, 16)) },
+		},
+		"Div":  {func() { ops.Div(v(8), v(2), v(8)) }, func() { ops.Div(v(8), v(8), nil) }},
+		"Sqrt": {func() { ops.Sqrt(v(8), v(1)) }},
+	} {
+		for _, call := range calls {
+			wantPanic(t, name, call)
+		}
+	}
+}
+
+func TestANewtonPassAllocatesNothing(t *testing.T) {
+	testkit.EachBackend(t, func(t *testing.T, b kernel.Backend) {
+		p := newNewtonPass(kernel.For[float64](b), 67, 29, 67)
+		m, tokens := kernel.NewMultipliers(kernel.TwoPoint, 1, 64), make([]kernel.Token, 67)
+		if count := testing.AllocsPerRun(3, func() {
+			p.whole()
+			p.Div(p.u, []float64{1}, p.norm)
+			p.Sqrt(p.u, p.u)
+			p.Draw(p.scratch, m, tokens, 3)
+		}); count != 0 {
+			t.Errorf("%v allocations", count)
+		}
+	})
 }
 
 func TestOpenHonoursNameThenEnvironment(t *testing.T) {

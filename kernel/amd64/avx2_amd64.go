@@ -17,6 +17,18 @@ func AVX2() *abi.Backend {
 	b.F32.Squares = avx2F32Squares
 	b.F32.Scale = avx2F32Scale
 	b.F32.AXPY = avx2F32AXPY
+	b.F32.Scatter = avx2F32Scatter
+	b.F32.Standardize = avx2F32Standardize
+	b.F32.Outer = avx2F32Outer
+	b.F32.Sqrt = avx2F32Sqrt
+	b.F32.Largest = avx2F32Largest
+	b.F32.Expand = avx2F32Expand
+	b.F32.Binary[abi.Plus] = avx2F32BinaryPlus
+	b.F32.Binary[abi.Minus] = avx2F32BinaryMinus
+	b.F32.Binary[abi.Times] = avx2F32BinaryTimes
+	b.F32.Binary[abi.Over] = avx2F32BinaryOver
+	b.F32.Binary[abi.Minimum] = avx2F32BinaryMinimum
+	b.F32.Binary[abi.Maximum] = avx2F32BinaryMaximum
 	b.F32.Product[abi.Assign] = avx2F32ProductAssign
 	b.F32.Product[abi.Add] = avx2F32ProductAdd
 	b.F32.Product[abi.Step] = avx2F32ProductStep
@@ -45,6 +57,18 @@ func AVX2() *abi.Backend {
 	b.F64.Squares = avx2F64Squares
 	b.F64.Scale = avx2F64Scale
 	b.F64.AXPY = avx2F64AXPY
+	b.F64.Scatter = avx2F64Scatter
+	b.F64.Standardize = avx2F64Standardize
+	b.F64.Outer = avx2F64Outer
+	b.F64.Sqrt = avx2F64Sqrt
+	b.F64.Largest = avx2F64Largest
+	b.F64.Expand = avx2F64Expand
+	b.F64.Binary[abi.Plus] = avx2F64BinaryPlus
+	b.F64.Binary[abi.Minus] = avx2F64BinaryMinus
+	b.F64.Binary[abi.Times] = avx2F64BinaryTimes
+	b.F64.Binary[abi.Over] = avx2F64BinaryOver
+	b.F64.Binary[abi.Minimum] = avx2F64BinaryMinimum
+	b.F64.Binary[abi.Maximum] = avx2F64BinaryMaximum
 	b.F64.Product[abi.Assign] = avx2F64ProductAssign
 	b.F64.Product[abi.Add] = avx2F64ProductAdd
 	b.F64.Product[abi.Step] = avx2F64ProductStep
@@ -89,6 +113,42 @@ func avx2F32Scale(dst *float32, src *float32, factor *float32, rows int, cols in
 
 //go:noescape
 func avx2F32AXPY(dst *float32, src *float32, factor *float32, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx2F32Scatter(dst *float32, src *float32, factor *float32, index *uint16, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx2F32Standardize(z *float32, u *float32, norm *float32, x *float32, centre *float32, scale *float32, theta *float32, rows int, cols int, ldz int, ldx int, lead int, tail int, ahead int)
+
+//go:noescape
+func avx2F32Outer(c *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, lda int, ldb int)
+
+//go:noescape
+func avx2F32Sqrt(dst *float32, src *float32, cols int)
+
+//go:noescape
+func avx2F32Largest(out *float32, src *float32, cols int)
+
+//go:noescape
+func avx2F32Expand(w *float32, masks *uint64, rows int, cols int, ld int, ldm int)
+
+//go:noescape
+func avx2F32BinaryPlus(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx2F32BinaryMinus(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx2F32BinaryTimes(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx2F32BinaryOver(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx2F32BinaryMinimum(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx2F32BinaryMaximum(dst *float32, a *float32, b *float32, cols int, repeats int)
 
 //go:noescape
 func avx2F32ProductAssign(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
@@ -173,6 +233,42 @@ func avx2F64Scale(dst *float64, src *float64, factor *float64, rows int, cols in
 
 //go:noescape
 func avx2F64AXPY(dst *float64, src *float64, factor *float64, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx2F64Scatter(dst *float64, src *float64, factor *float64, index *uint16, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx2F64Standardize(z *float64, u *float64, norm *float64, x *float64, centre *float64, scale *float64, theta *float64, rows int, cols int, ldz int, ldx int, lead int, tail int, ahead int)
+
+//go:noescape
+func avx2F64Outer(c *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, lda int, ldb int)
+
+//go:noescape
+func avx2F64Sqrt(dst *float64, src *float64, cols int)
+
+//go:noescape
+func avx2F64Largest(out *float64, src *float64, cols int)
+
+//go:noescape
+func avx2F64Expand(w *float64, masks *uint64, rows int, cols int, ld int, ldm int)
+
+//go:noescape
+func avx2F64BinaryPlus(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx2F64BinaryMinus(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx2F64BinaryTimes(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx2F64BinaryOver(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx2F64BinaryMinimum(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx2F64BinaryMaximum(dst *float64, a *float64, b *float64, cols int, repeats int)
 
 //go:noescape
 func avx2F64ProductAssign(c *float64, sum *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)

@@ -4,443 +4,479 @@
 
 #include "textflag.h"
 
-DATA constants<>+0(SB)/8, $0xbf800000bf800000
-DATA constants<>+8(SB)/8, $0xbf800000bf800000
-DATA constants<>+16(SB)/8, $0xbf800000bf800000
-DATA constants<>+24(SB)/8, $0xbf800000bf800000
-DATA constants<>+32(SB)/8, $0x4220000042200000
-DATA constants<>+40(SB)/8, $0x4220000042200000
-DATA constants<>+48(SB)/8, $0x4220000042200000
-DATA constants<>+56(SB)/8, $0x4220000042200000
-DATA constants<>+64(SB)/8, $0xc2200000c2200000
-DATA constants<>+72(SB)/8, $0xc2200000c2200000
-DATA constants<>+80(SB)/8, $0xc2200000c2200000
-DATA constants<>+88(SB)/8, $0xc2200000c2200000
-DATA constants<>+96(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+104(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+112(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+120(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+128(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+136(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+144(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+152(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+160(SB)/8, $0xbf317218bf317218
-DATA constants<>+168(SB)/8, $0xbf317218bf317218
-DATA constants<>+176(SB)/8, $0xbf317218bf317218
-DATA constants<>+184(SB)/8, $0xbf317218bf317218
-DATA constants<>+192(SB)/8, $0x4270000042700000
-DATA constants<>+200(SB)/8, $0x4270000042700000
-DATA constants<>+208(SB)/8, $0x4270000042700000
-DATA constants<>+216(SB)/8, $0x4270000042700000
-DATA constants<>+224(SB)/8, $0x4140000041400000
-DATA constants<>+232(SB)/8, $0x4140000041400000
-DATA constants<>+240(SB)/8, $0x4140000041400000
-DATA constants<>+248(SB)/8, $0x4140000041400000
-DATA constants<>+256(SB)/8, $0xc4160000c4160000
-DATA constants<>+264(SB)/8, $0xc4160000c4160000
-DATA constants<>+272(SB)/8, $0xc4160000c4160000
-DATA constants<>+280(SB)/8, $0xc4160000c4160000
-DATA constants<>+288(SB)/8, $0x4000000040000000
-DATA constants<>+296(SB)/8, $0x4000000040000000
-DATA constants<>+304(SB)/8, $0x4000000040000000
-DATA constants<>+312(SB)/8, $0x4000000040000000
-DATA constants<>+320(SB)/8, $0x42b2000042b20000
-DATA constants<>+328(SB)/8, $0x42b2000042b20000
-DATA constants<>+336(SB)/8, $0x42b2000042b20000
-DATA constants<>+344(SB)/8, $0x42b2000042b20000
-DATA constants<>+352(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+360(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+368(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+376(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+384(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+392(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+400(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+408(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+416(SB)/8, $0xbf318000bf318000
-DATA constants<>+424(SB)/8, $0xbf318000bf318000
-DATA constants<>+432(SB)/8, $0xbf318000bf318000
-DATA constants<>+440(SB)/8, $0xbf318000bf318000
-DATA constants<>+448(SB)/8, $0x395e8083395e8083
-DATA constants<>+456(SB)/8, $0x395e8083395e8083
-DATA constants<>+464(SB)/8, $0x395e8083395e8083
-DATA constants<>+472(SB)/8, $0x395e8083395e8083
-DATA constants<>+480(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+488(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+496(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+504(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+512(SB)/8, $0x4b0000004b000000
-DATA constants<>+520(SB)/8, $0x4b0000004b000000
-DATA constants<>+528(SB)/8, $0x4b0000004b000000
-DATA constants<>+536(SB)/8, $0x4b0000004b000000
-DATA constants<>+544(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+552(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+560(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+568(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+576(SB)/8, $0x007fffff007fffff
-DATA constants<>+584(SB)/8, $0x007fffff007fffff
-DATA constants<>+592(SB)/8, $0x007fffff007fffff
-DATA constants<>+600(SB)/8, $0x007fffff007fffff
-DATA constants<>+608(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+616(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+624(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+632(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+640(SB)/8, $0x3f8000003f800000
-DATA constants<>+648(SB)/8, $0x3f8000003f800000
-DATA constants<>+656(SB)/8, $0x3f8000003f800000
-DATA constants<>+664(SB)/8, $0x3f8000003f800000
-DATA constants<>+672(SB)/8, $0x3e9249253e924925
-DATA constants<>+680(SB)/8, $0x3e9249253e924925
-DATA constants<>+688(SB)/8, $0x3e9249253e924925
-DATA constants<>+696(SB)/8, $0x3e9249253e924925
-DATA constants<>+704(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+712(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+720(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+728(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+736(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+744(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+752(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+760(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+768(SB)/8, $0x3f3172183f317218
-DATA constants<>+776(SB)/8, $0x3f3172183f317218
-DATA constants<>+784(SB)/8, $0x3f3172183f317218
-DATA constants<>+792(SB)/8, $0x3f3172183f317218
-DATA constants<>+800(SB)/8, $0x0000000000000000
-DATA constants<>+808(SB)/8, $0x0000000000000000
-DATA constants<>+816(SB)/8, $0x0000000000000000
-DATA constants<>+824(SB)/8, $0x0000000000000000
-DATA constants<>+832(SB)/8, $0x0000000200000001
-DATA constants<>+840(SB)/8, $0x0000000800000004
-DATA constants<>+848(SB)/8, $0x0000002000000010
-DATA constants<>+856(SB)/8, $0x0000008000000040
-DATA constants<>+864(SB)/8, $0x0000020000000100
-DATA constants<>+872(SB)/8, $0x0000080000000400
-DATA constants<>+880(SB)/8, $0x0000200000001000
-DATA constants<>+888(SB)/8, $0x0000800000004000
-DATA constants<>+896(SB)/8, $0x0002000000010000
-DATA constants<>+904(SB)/8, $0x0008000000040000
-DATA constants<>+912(SB)/8, $0x0020000000100000
-DATA constants<>+920(SB)/8, $0x0080000000400000
-DATA constants<>+928(SB)/8, $0x0200000001000000
-DATA constants<>+936(SB)/8, $0x0800000004000000
-DATA constants<>+944(SB)/8, $0x2000000010000000
-DATA constants<>+952(SB)/8, $0x8000000040000000
-DATA constants<>+960(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+968(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+976(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+984(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+992(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1000(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1008(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1016(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1024(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1032(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1040(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1048(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1056(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1064(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1072(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1080(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1088(SB)/8, $0xbe924925be924925
-DATA constants<>+1096(SB)/8, $0xbe924925be924925
-DATA constants<>+1104(SB)/8, $0xbe924925be924925
-DATA constants<>+1112(SB)/8, $0xbe924925be924925
-DATA constants<>+1120(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1128(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1136(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1144(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1152(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1160(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1168(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1176(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1184(SB)/8, $0xc0000000c0000000
-DATA constants<>+1192(SB)/8, $0xc0000000c0000000
-DATA constants<>+1200(SB)/8, $0xc0000000c0000000
-DATA constants<>+1208(SB)/8, $0xc0000000c0000000
-DATA constants<>+1216(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1224(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1232(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1240(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1248(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1256(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1264(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1272(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1280(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1288(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1296(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1304(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1312(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1320(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1328(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1336(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1344(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1352(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1360(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1368(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1376(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1384(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1392(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1400(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1408(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1416(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1424(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1432(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1440(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1448(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1456(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1464(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1472(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1480(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1488(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1496(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1504(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1512(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1520(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1528(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1536(SB)/8, $0xbff0000000000000
-DATA constants<>+1544(SB)/8, $0xbff0000000000000
-DATA constants<>+1552(SB)/8, $0xbff0000000000000
-DATA constants<>+1560(SB)/8, $0xbff0000000000000
-DATA constants<>+1568(SB)/8, $0x4072c00000000000
-DATA constants<>+1576(SB)/8, $0x4072c00000000000
-DATA constants<>+1584(SB)/8, $0x4072c00000000000
-DATA constants<>+1592(SB)/8, $0x4072c00000000000
-DATA constants<>+1600(SB)/8, $0xc072c00000000000
-DATA constants<>+1608(SB)/8, $0xc072c00000000000
-DATA constants<>+1616(SB)/8, $0xc072c00000000000
-DATA constants<>+1624(SB)/8, $0xc072c00000000000
-DATA constants<>+1632(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1640(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1648(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1656(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1664(SB)/8, $0x43380000000003ff
-DATA constants<>+1672(SB)/8, $0x43380000000003ff
-DATA constants<>+1680(SB)/8, $0x43380000000003ff
-DATA constants<>+1688(SB)/8, $0x43380000000003ff
-DATA constants<>+1696(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+1704(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+1712(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+1720(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+1728(SB)/8, $0x4045000000000000
-DATA constants<>+1736(SB)/8, $0x4045000000000000
-DATA constants<>+1744(SB)/8, $0x4045000000000000
-DATA constants<>+1752(SB)/8, $0x4045000000000000
-DATA constants<>+1760(SB)/8, $0x40c3b00000000000
-DATA constants<>+1768(SB)/8, $0x40c3b00000000000
-DATA constants<>+1776(SB)/8, $0x40c3b00000000000
-DATA constants<>+1784(SB)/8, $0x40c3b00000000000
-DATA constants<>+1792(SB)/8, $0x41144d8000000000
-DATA constants<>+1800(SB)/8, $0x41144d8000000000
-DATA constants<>+1808(SB)/8, $0x41144d8000000000
-DATA constants<>+1816(SB)/8, $0x41144d8000000000
-DATA constants<>+1824(SB)/8, $0x408a400000000000
-DATA constants<>+1832(SB)/8, $0x408a400000000000
-DATA constants<>+1840(SB)/8, $0x408a400000000000
-DATA constants<>+1848(SB)/8, $0x408a400000000000
-DATA constants<>+1856(SB)/8, $0x40f2750000000000
-DATA constants<>+1864(SB)/8, $0x40f2750000000000
-DATA constants<>+1872(SB)/8, $0x40f2750000000000
-DATA constants<>+1880(SB)/8, $0x40f2750000000000
-DATA constants<>+1888(SB)/8, $0x41244d8000000000
-DATA constants<>+1896(SB)/8, $0x41244d8000000000
-DATA constants<>+1904(SB)/8, $0x41244d8000000000
-DATA constants<>+1912(SB)/8, $0x41244d8000000000
-DATA constants<>+1920(SB)/8, $0x4000000000000000
-DATA constants<>+1928(SB)/8, $0x4000000000000000
-DATA constants<>+1936(SB)/8, $0x4000000000000000
-DATA constants<>+1944(SB)/8, $0x4000000000000000
-DATA constants<>+1952(SB)/8, $0x4086300000000000
-DATA constants<>+1960(SB)/8, $0x4086300000000000
-DATA constants<>+1968(SB)/8, $0x4086300000000000
-DATA constants<>+1976(SB)/8, $0x4086300000000000
-DATA constants<>+1984(SB)/8, $0xc086233333333333
-DATA constants<>+1992(SB)/8, $0xc086233333333333
-DATA constants<>+2000(SB)/8, $0xc086233333333333
-DATA constants<>+2008(SB)/8, $0xc086233333333333
-DATA constants<>+2016(SB)/8, $0x43380000000003fe
-DATA constants<>+2024(SB)/8, $0x43380000000003fe
-DATA constants<>+2032(SB)/8, $0x43380000000003fe
-DATA constants<>+2040(SB)/8, $0x43380000000003fe
-DATA constants<>+2048(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2056(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2064(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2072(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2080(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2088(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2096(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2104(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2112(SB)/8, $0x00095f619980c433
-DATA constants<>+2120(SB)/8, $0x00095f619980c433
-DATA constants<>+2128(SB)/8, $0x00095f619980c433
-DATA constants<>+2136(SB)/8, $0x00095f619980c433
-DATA constants<>+2144(SB)/8, $0x4330000000000000
-DATA constants<>+2152(SB)/8, $0x4330000000000000
-DATA constants<>+2160(SB)/8, $0x4330000000000000
-DATA constants<>+2168(SB)/8, $0x4330000000000000
-DATA constants<>+2176(SB)/8, $0x43300000000003ff
-DATA constants<>+2184(SB)/8, $0x43300000000003ff
-DATA constants<>+2192(SB)/8, $0x43300000000003ff
-DATA constants<>+2200(SB)/8, $0x43300000000003ff
-DATA constants<>+2208(SB)/8, $0x000fffffffffffff
-DATA constants<>+2216(SB)/8, $0x000fffffffffffff
-DATA constants<>+2224(SB)/8, $0x000fffffffffffff
-DATA constants<>+2232(SB)/8, $0x000fffffffffffff
-DATA constants<>+2240(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2248(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2256(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2264(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2272(SB)/8, $0x3ff0000000000000
-DATA constants<>+2280(SB)/8, $0x3ff0000000000000
-DATA constants<>+2288(SB)/8, $0x3ff0000000000000
-DATA constants<>+2296(SB)/8, $0x3ff0000000000000
-DATA constants<>+2304(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2312(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2320(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2328(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2336(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2344(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2352(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2360(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2368(SB)/8, $0x3fc1111111111111
-DATA constants<>+2376(SB)/8, $0x3fc1111111111111
-DATA constants<>+2384(SB)/8, $0x3fc1111111111111
-DATA constants<>+2392(SB)/8, $0x3fc1111111111111
-DATA constants<>+2400(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2408(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2416(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2424(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2432(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2440(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2448(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2456(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2464(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2472(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2480(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2488(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2496(SB)/8, $0x3fd2492492492492
-DATA constants<>+2504(SB)/8, $0x3fd2492492492492
-DATA constants<>+2512(SB)/8, $0x3fd2492492492492
-DATA constants<>+2520(SB)/8, $0x3fd2492492492492
-DATA constants<>+2528(SB)/8, $0x3fd999999999999a
-DATA constants<>+2536(SB)/8, $0x3fd999999999999a
-DATA constants<>+2544(SB)/8, $0x3fd999999999999a
-DATA constants<>+2552(SB)/8, $0x3fd999999999999a
-DATA constants<>+2560(SB)/8, $0x3fe5555555555555
-DATA constants<>+2568(SB)/8, $0x3fe5555555555555
-DATA constants<>+2576(SB)/8, $0x3fe5555555555555
-DATA constants<>+2584(SB)/8, $0x3fe5555555555555
-DATA constants<>+2592(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2600(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2608(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2616(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2624(SB)/8, $0x0000000000000001
-DATA constants<>+2632(SB)/8, $0x0000000000000002
-DATA constants<>+2640(SB)/8, $0x0000000000000004
-DATA constants<>+2648(SB)/8, $0x0000000000000008
-DATA constants<>+2656(SB)/8, $0x0000000000000010
-DATA constants<>+2664(SB)/8, $0x0000000000000020
-DATA constants<>+2672(SB)/8, $0x0000000000000040
-DATA constants<>+2680(SB)/8, $0x0000000000000080
-DATA constants<>+2688(SB)/8, $0x0000000000000100
-DATA constants<>+2696(SB)/8, $0x0000000000000200
-DATA constants<>+2704(SB)/8, $0x0000000000000400
-DATA constants<>+2712(SB)/8, $0x0000000000000800
-DATA constants<>+2720(SB)/8, $0x0000000000001000
-DATA constants<>+2728(SB)/8, $0x0000000000002000
-DATA constants<>+2736(SB)/8, $0x0000000000004000
-DATA constants<>+2744(SB)/8, $0x0000000000008000
-DATA constants<>+2752(SB)/8, $0x3fefffffe0000000
-DATA constants<>+2760(SB)/8, $0x3fefffffe0000000
-DATA constants<>+2768(SB)/8, $0x3fefffffe0000000
-DATA constants<>+2776(SB)/8, $0x3fefffffe0000000
-DATA constants<>+2784(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+2792(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+2800(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+2808(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+2816(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+2824(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+2832(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+2840(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+2848(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+2856(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+2864(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+2872(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+2880(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+2888(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+2896(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+2904(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+2912(SB)/8, $0xbfc1111111111111
-DATA constants<>+2920(SB)/8, $0xbfc1111111111111
-DATA constants<>+2928(SB)/8, $0xbfc1111111111111
-DATA constants<>+2936(SB)/8, $0xbfc1111111111111
-DATA constants<>+2944(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+2952(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+2960(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+2968(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+2976(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+2984(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+2992(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+3000(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+3008(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3016(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3024(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3032(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3040(SB)/8, $0xbfd2492492492492
-DATA constants<>+3048(SB)/8, $0xbfd2492492492492
-DATA constants<>+3056(SB)/8, $0xbfd2492492492492
-DATA constants<>+3064(SB)/8, $0xbfd2492492492492
-DATA constants<>+3072(SB)/8, $0xbfd999999999999a
-DATA constants<>+3080(SB)/8, $0xbfd999999999999a
-DATA constants<>+3088(SB)/8, $0xbfd999999999999a
-DATA constants<>+3096(SB)/8, $0xbfd999999999999a
-DATA constants<>+3104(SB)/8, $0xbfe5555555555555
-DATA constants<>+3112(SB)/8, $0xbfe5555555555555
-DATA constants<>+3120(SB)/8, $0xbfe5555555555555
-DATA constants<>+3128(SB)/8, $0xbfe5555555555555
-DATA constants<>+3136(SB)/8, $0xc000000000000000
-DATA constants<>+3144(SB)/8, $0xc000000000000000
-DATA constants<>+3152(SB)/8, $0xc000000000000000
-DATA constants<>+3160(SB)/8, $0xc000000000000000
-DATA constants<>+3168(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3176(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3184(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3192(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3200(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3208(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3216(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3224(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3232(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3240(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3248(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3256(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3264(SB)/8, $0x3fef647300000000
-DATA constants<>+3272(SB)/8, $0x3fef647300000000
-DATA constants<>+3280(SB)/8, $0x3fef647300000000
-DATA constants<>+3288(SB)/8, $0x3fef647300000000
-DATA constants<>+3296(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3304(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3312(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3320(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3328(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3336(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3344(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3352(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3360(SB)/8, $0x3fefff5160000000
-DATA constants<>+3368(SB)/8, $0x3fefff5160000000
-DATA constants<>+3376(SB)/8, $0x3fefff5160000000
-DATA constants<>+3384(SB)/8, $0x3fefff5160000000
-DATA constants<>+3392(SB)/8, $0x3fefffea80000000
-DATA constants<>+3400(SB)/8, $0x3fefffea80000000
-DATA constants<>+3408(SB)/8, $0x3fefffea80000000
-DATA constants<>+3416(SB)/8, $0x3fefffea80000000
-DATA constants<>+3424(SB)/8, $0x3feffffda0000000
-DATA constants<>+3432(SB)/8, $0x3feffffda0000000
-DATA constants<>+3440(SB)/8, $0x3feffffda0000000
-DATA constants<>+3448(SB)/8, $0x3feffffda0000000
-DATA constants<>+3456(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3464(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3472(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3480(SB)/8, $0x3fefffffc0000000
-GLOBL constants<>(SB), RODATA|NOPTR, $3488
+DATA constants<>+0(SB)/8, $0x4b0000004b000000
+DATA constants<>+8(SB)/8, $0x4b0000004b000000
+DATA constants<>+16(SB)/8, $0x4b0000004b000000
+DATA constants<>+24(SB)/8, $0x4b0000004b000000
+DATA constants<>+32(SB)/8, $0x4b0000014b000000
+DATA constants<>+40(SB)/8, $0x4b0000034b000002
+DATA constants<>+48(SB)/8, $0x4b0000054b000004
+DATA constants<>+56(SB)/8, $0x4b0000074b000006
+DATA constants<>+64(SB)/8, $0x4b0000094b000008
+DATA constants<>+72(SB)/8, $0x4b00000b4b00000a
+DATA constants<>+80(SB)/8, $0x4b00000d4b00000c
+DATA constants<>+88(SB)/8, $0x4b00000f4b00000e
+DATA constants<>+96(SB)/8, $0xffffffffffffffff
+DATA constants<>+104(SB)/8, $0xffffffffffffffff
+DATA constants<>+112(SB)/8, $0xffffffffffffffff
+DATA constants<>+120(SB)/8, $0xffffffffffffffff
+DATA constants<>+128(SB)/8, $0xff800000ff800000
+DATA constants<>+136(SB)/8, $0xff800000ff800000
+DATA constants<>+144(SB)/8, $0xff800000ff800000
+DATA constants<>+152(SB)/8, $0xff800000ff800000
+DATA constants<>+160(SB)/8, $0x7f8000007f800000
+DATA constants<>+168(SB)/8, $0x7f8000007f800000
+DATA constants<>+176(SB)/8, $0x7f8000007f800000
+DATA constants<>+184(SB)/8, $0x7f8000007f800000
+DATA constants<>+192(SB)/8, $0x4000000040000000
+DATA constants<>+200(SB)/8, $0x4000000040000000
+DATA constants<>+208(SB)/8, $0x4000000040000000
+DATA constants<>+216(SB)/8, $0x4000000040000000
+DATA constants<>+224(SB)/8, $0x0000000200000001
+DATA constants<>+232(SB)/8, $0x0000000800000004
+DATA constants<>+240(SB)/8, $0x0000002000000010
+DATA constants<>+248(SB)/8, $0x0000008000000040
+DATA constants<>+256(SB)/8, $0x0000020000000100
+DATA constants<>+264(SB)/8, $0x0000080000000400
+DATA constants<>+272(SB)/8, $0x0000200000001000
+DATA constants<>+280(SB)/8, $0x0000800000004000
+DATA constants<>+288(SB)/8, $0xbf800000bf800000
+DATA constants<>+296(SB)/8, $0xbf800000bf800000
+DATA constants<>+304(SB)/8, $0xbf800000bf800000
+DATA constants<>+312(SB)/8, $0xbf800000bf800000
+DATA constants<>+320(SB)/8, $0x4220000042200000
+DATA constants<>+328(SB)/8, $0x4220000042200000
+DATA constants<>+336(SB)/8, $0x4220000042200000
+DATA constants<>+344(SB)/8, $0x4220000042200000
+DATA constants<>+352(SB)/8, $0xc2200000c2200000
+DATA constants<>+360(SB)/8, $0xc2200000c2200000
+DATA constants<>+368(SB)/8, $0xc2200000c2200000
+DATA constants<>+376(SB)/8, $0xc2200000c2200000
+DATA constants<>+384(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+392(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+400(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+408(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+416(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+424(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+432(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+440(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+448(SB)/8, $0xbf317218bf317218
+DATA constants<>+456(SB)/8, $0xbf317218bf317218
+DATA constants<>+464(SB)/8, $0xbf317218bf317218
+DATA constants<>+472(SB)/8, $0xbf317218bf317218
+DATA constants<>+480(SB)/8, $0x4270000042700000
+DATA constants<>+488(SB)/8, $0x4270000042700000
+DATA constants<>+496(SB)/8, $0x4270000042700000
+DATA constants<>+504(SB)/8, $0x4270000042700000
+DATA constants<>+512(SB)/8, $0x4140000041400000
+DATA constants<>+520(SB)/8, $0x4140000041400000
+DATA constants<>+528(SB)/8, $0x4140000041400000
+DATA constants<>+536(SB)/8, $0x4140000041400000
+DATA constants<>+544(SB)/8, $0xc4160000c4160000
+DATA constants<>+552(SB)/8, $0xc4160000c4160000
+DATA constants<>+560(SB)/8, $0xc4160000c4160000
+DATA constants<>+568(SB)/8, $0xc4160000c4160000
+DATA constants<>+576(SB)/8, $0x42b2000042b20000
+DATA constants<>+584(SB)/8, $0x42b2000042b20000
+DATA constants<>+592(SB)/8, $0x42b2000042b20000
+DATA constants<>+600(SB)/8, $0x42b2000042b20000
+DATA constants<>+608(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+616(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+624(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+632(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+640(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+648(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+656(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+664(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+672(SB)/8, $0xbf318000bf318000
+DATA constants<>+680(SB)/8, $0xbf318000bf318000
+DATA constants<>+688(SB)/8, $0xbf318000bf318000
+DATA constants<>+696(SB)/8, $0xbf318000bf318000
+DATA constants<>+704(SB)/8, $0x395e8083395e8083
+DATA constants<>+712(SB)/8, $0x395e8083395e8083
+DATA constants<>+720(SB)/8, $0x395e8083395e8083
+DATA constants<>+728(SB)/8, $0x395e8083395e8083
+DATA constants<>+736(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+744(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+752(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+760(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+768(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+776(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+784(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+792(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+800(SB)/8, $0x007fffff007fffff
+DATA constants<>+808(SB)/8, $0x007fffff007fffff
+DATA constants<>+816(SB)/8, $0x007fffff007fffff
+DATA constants<>+824(SB)/8, $0x007fffff007fffff
+DATA constants<>+832(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+840(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+848(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+856(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+864(SB)/8, $0x3f8000003f800000
+DATA constants<>+872(SB)/8, $0x3f8000003f800000
+DATA constants<>+880(SB)/8, $0x3f8000003f800000
+DATA constants<>+888(SB)/8, $0x3f8000003f800000
+DATA constants<>+896(SB)/8, $0x3e9249253e924925
+DATA constants<>+904(SB)/8, $0x3e9249253e924925
+DATA constants<>+912(SB)/8, $0x3e9249253e924925
+DATA constants<>+920(SB)/8, $0x3e9249253e924925
+DATA constants<>+928(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+936(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+944(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+952(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+960(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+968(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+976(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+984(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+992(SB)/8, $0x3f3172183f317218
+DATA constants<>+1000(SB)/8, $0x3f3172183f317218
+DATA constants<>+1008(SB)/8, $0x3f3172183f317218
+DATA constants<>+1016(SB)/8, $0x3f3172183f317218
+DATA constants<>+1024(SB)/8, $0x0000000000000000
+DATA constants<>+1032(SB)/8, $0x0000000000000000
+DATA constants<>+1040(SB)/8, $0x0000000000000000
+DATA constants<>+1048(SB)/8, $0x0000000000000000
+DATA constants<>+1056(SB)/8, $0x0002000000010000
+DATA constants<>+1064(SB)/8, $0x0008000000040000
+DATA constants<>+1072(SB)/8, $0x0020000000100000
+DATA constants<>+1080(SB)/8, $0x0080000000400000
+DATA constants<>+1088(SB)/8, $0x0200000001000000
+DATA constants<>+1096(SB)/8, $0x0800000004000000
+DATA constants<>+1104(SB)/8, $0x2000000010000000
+DATA constants<>+1112(SB)/8, $0x8000000040000000
+DATA constants<>+1120(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1128(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1136(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1144(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1152(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1160(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1168(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1176(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1184(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1192(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1200(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1208(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1216(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1224(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1232(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1240(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1248(SB)/8, $0xbe924925be924925
+DATA constants<>+1256(SB)/8, $0xbe924925be924925
+DATA constants<>+1264(SB)/8, $0xbe924925be924925
+DATA constants<>+1272(SB)/8, $0xbe924925be924925
+DATA constants<>+1280(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1288(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1296(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1304(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1312(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1320(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1328(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1336(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1344(SB)/8, $0xc0000000c0000000
+DATA constants<>+1352(SB)/8, $0xc0000000c0000000
+DATA constants<>+1360(SB)/8, $0xc0000000c0000000
+DATA constants<>+1368(SB)/8, $0xc0000000c0000000
+DATA constants<>+1376(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1384(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1392(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1400(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1408(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1416(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1424(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1432(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1440(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1448(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1456(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1464(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1472(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1480(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1488(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1496(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1504(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1512(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1520(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1528(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1536(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1544(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1552(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1560(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1568(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1576(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1584(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1592(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1600(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1608(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1616(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1624(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1632(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1640(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1648(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1656(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1664(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1672(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1680(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1688(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1696(SB)/8, $0x4330000000000000
+DATA constants<>+1704(SB)/8, $0x4330000000000000
+DATA constants<>+1712(SB)/8, $0x4330000000000000
+DATA constants<>+1720(SB)/8, $0x4330000000000000
+DATA constants<>+1728(SB)/8, $0x4330000000000000
+DATA constants<>+1736(SB)/8, $0x4330000000000001
+DATA constants<>+1744(SB)/8, $0x4330000000000002
+DATA constants<>+1752(SB)/8, $0x4330000000000003
+DATA constants<>+1760(SB)/8, $0x4330000000000004
+DATA constants<>+1768(SB)/8, $0x4330000000000005
+DATA constants<>+1776(SB)/8, $0x4330000000000006
+DATA constants<>+1784(SB)/8, $0x4330000000000007
+DATA constants<>+1792(SB)/8, $0xfff0000000000000
+DATA constants<>+1800(SB)/8, $0xfff0000000000000
+DATA constants<>+1808(SB)/8, $0xfff0000000000000
+DATA constants<>+1816(SB)/8, $0xfff0000000000000
+DATA constants<>+1824(SB)/8, $0x7ff0000000000000
+DATA constants<>+1832(SB)/8, $0x7ff0000000000000
+DATA constants<>+1840(SB)/8, $0x7ff0000000000000
+DATA constants<>+1848(SB)/8, $0x7ff0000000000000
+DATA constants<>+1856(SB)/8, $0x4000000000000000
+DATA constants<>+1864(SB)/8, $0x4000000000000000
+DATA constants<>+1872(SB)/8, $0x4000000000000000
+DATA constants<>+1880(SB)/8, $0x4000000000000000
+DATA constants<>+1888(SB)/8, $0x0000000000000001
+DATA constants<>+1896(SB)/8, $0x0000000000000002
+DATA constants<>+1904(SB)/8, $0x0000000000000004
+DATA constants<>+1912(SB)/8, $0x0000000000000008
+DATA constants<>+1920(SB)/8, $0x0000000000000010
+DATA constants<>+1928(SB)/8, $0x0000000000000020
+DATA constants<>+1936(SB)/8, $0x0000000000000040
+DATA constants<>+1944(SB)/8, $0x0000000000000080
+DATA constants<>+1952(SB)/8, $0x0000000000000100
+DATA constants<>+1960(SB)/8, $0x0000000000000200
+DATA constants<>+1968(SB)/8, $0x0000000000000400
+DATA constants<>+1976(SB)/8, $0x0000000000000800
+DATA constants<>+1984(SB)/8, $0x0000000000001000
+DATA constants<>+1992(SB)/8, $0x0000000000002000
+DATA constants<>+2000(SB)/8, $0x0000000000004000
+DATA constants<>+2008(SB)/8, $0x0000000000008000
+DATA constants<>+2016(SB)/8, $0xbff0000000000000
+DATA constants<>+2024(SB)/8, $0xbff0000000000000
+DATA constants<>+2032(SB)/8, $0xbff0000000000000
+DATA constants<>+2040(SB)/8, $0xbff0000000000000
+DATA constants<>+2048(SB)/8, $0x4072c00000000000
+DATA constants<>+2056(SB)/8, $0x4072c00000000000
+DATA constants<>+2064(SB)/8, $0x4072c00000000000
+DATA constants<>+2072(SB)/8, $0x4072c00000000000
+DATA constants<>+2080(SB)/8, $0xc072c00000000000
+DATA constants<>+2088(SB)/8, $0xc072c00000000000
+DATA constants<>+2096(SB)/8, $0xc072c00000000000
+DATA constants<>+2104(SB)/8, $0xc072c00000000000
+DATA constants<>+2112(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+2120(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+2128(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+2136(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+2144(SB)/8, $0x43380000000003ff
+DATA constants<>+2152(SB)/8, $0x43380000000003ff
+DATA constants<>+2160(SB)/8, $0x43380000000003ff
+DATA constants<>+2168(SB)/8, $0x43380000000003ff
+DATA constants<>+2176(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+2184(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+2192(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+2200(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+2208(SB)/8, $0x4045000000000000
+DATA constants<>+2216(SB)/8, $0x4045000000000000
+DATA constants<>+2224(SB)/8, $0x4045000000000000
+DATA constants<>+2232(SB)/8, $0x4045000000000000
+DATA constants<>+2240(SB)/8, $0x40c3b00000000000
+DATA constants<>+2248(SB)/8, $0x40c3b00000000000
+DATA constants<>+2256(SB)/8, $0x40c3b00000000000
+DATA constants<>+2264(SB)/8, $0x40c3b00000000000
+DATA constants<>+2272(SB)/8, $0x41144d8000000000
+DATA constants<>+2280(SB)/8, $0x41144d8000000000
+DATA constants<>+2288(SB)/8, $0x41144d8000000000
+DATA constants<>+2296(SB)/8, $0x41144d8000000000
+DATA constants<>+2304(SB)/8, $0x408a400000000000
+DATA constants<>+2312(SB)/8, $0x408a400000000000
+DATA constants<>+2320(SB)/8, $0x408a400000000000
+DATA constants<>+2328(SB)/8, $0x408a400000000000
+DATA constants<>+2336(SB)/8, $0x40f2750000000000
+DATA constants<>+2344(SB)/8, $0x40f2750000000000
+DATA constants<>+2352(SB)/8, $0x40f2750000000000
+DATA constants<>+2360(SB)/8, $0x40f2750000000000
+DATA constants<>+2368(SB)/8, $0x41244d8000000000
+DATA constants<>+2376(SB)/8, $0x41244d8000000000
+DATA constants<>+2384(SB)/8, $0x41244d8000000000
+DATA constants<>+2392(SB)/8, $0x41244d8000000000
+DATA constants<>+2400(SB)/8, $0x4086300000000000
+DATA constants<>+2408(SB)/8, $0x4086300000000000
+DATA constants<>+2416(SB)/8, $0x4086300000000000
+DATA constants<>+2424(SB)/8, $0x4086300000000000
+DATA constants<>+2432(SB)/8, $0xc086233333333333
+DATA constants<>+2440(SB)/8, $0xc086233333333333
+DATA constants<>+2448(SB)/8, $0xc086233333333333
+DATA constants<>+2456(SB)/8, $0xc086233333333333
+DATA constants<>+2464(SB)/8, $0x43380000000003fe
+DATA constants<>+2472(SB)/8, $0x43380000000003fe
+DATA constants<>+2480(SB)/8, $0x43380000000003fe
+DATA constants<>+2488(SB)/8, $0x43380000000003fe
+DATA constants<>+2496(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2504(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2512(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2520(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2528(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2536(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2544(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2552(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2560(SB)/8, $0x00095f619980c433
+DATA constants<>+2568(SB)/8, $0x00095f619980c433
+DATA constants<>+2576(SB)/8, $0x00095f619980c433
+DATA constants<>+2584(SB)/8, $0x00095f619980c433
+DATA constants<>+2592(SB)/8, $0x43300000000003ff
+DATA constants<>+2600(SB)/8, $0x43300000000003ff
+DATA constants<>+2608(SB)/8, $0x43300000000003ff
+DATA constants<>+2616(SB)/8, $0x43300000000003ff
+DATA constants<>+2624(SB)/8, $0x000fffffffffffff
+DATA constants<>+2632(SB)/8, $0x000fffffffffffff
+DATA constants<>+2640(SB)/8, $0x000fffffffffffff
+DATA constants<>+2648(SB)/8, $0x000fffffffffffff
+DATA constants<>+2656(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2664(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2672(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2680(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2688(SB)/8, $0x3ff0000000000000
+DATA constants<>+2696(SB)/8, $0x3ff0000000000000
+DATA constants<>+2704(SB)/8, $0x3ff0000000000000
+DATA constants<>+2712(SB)/8, $0x3ff0000000000000
+DATA constants<>+2720(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2728(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2736(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2744(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2752(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2760(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2768(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2776(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2784(SB)/8, $0x3fc1111111111111
+DATA constants<>+2792(SB)/8, $0x3fc1111111111111
+DATA constants<>+2800(SB)/8, $0x3fc1111111111111
+DATA constants<>+2808(SB)/8, $0x3fc1111111111111
+DATA constants<>+2816(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2824(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2832(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2840(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2848(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2856(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2864(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2872(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2880(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2888(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2896(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2904(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2912(SB)/8, $0x3fd2492492492492
+DATA constants<>+2920(SB)/8, $0x3fd2492492492492
+DATA constants<>+2928(SB)/8, $0x3fd2492492492492
+DATA constants<>+2936(SB)/8, $0x3fd2492492492492
+DATA constants<>+2944(SB)/8, $0x3fd999999999999a
+DATA constants<>+2952(SB)/8, $0x3fd999999999999a
+DATA constants<>+2960(SB)/8, $0x3fd999999999999a
+DATA constants<>+2968(SB)/8, $0x3fd999999999999a
+DATA constants<>+2976(SB)/8, $0x3fe5555555555555
+DATA constants<>+2984(SB)/8, $0x3fe5555555555555
+DATA constants<>+2992(SB)/8, $0x3fe5555555555555
+DATA constants<>+3000(SB)/8, $0x3fe5555555555555
+DATA constants<>+3008(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+3016(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+3024(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+3032(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+3040(SB)/8, $0x3fefffffe0000000
+DATA constants<>+3048(SB)/8, $0x3fefffffe0000000
+DATA constants<>+3056(SB)/8, $0x3fefffffe0000000
+DATA constants<>+3064(SB)/8, $0x3fefffffe0000000
+DATA constants<>+3072(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+3080(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+3088(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+3096(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+3104(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+3112(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+3120(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+3128(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+3136(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+3144(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+3152(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+3160(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+3168(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+3176(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+3184(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+3192(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+3200(SB)/8, $0xbfc1111111111111
+DATA constants<>+3208(SB)/8, $0xbfc1111111111111
+DATA constants<>+3216(SB)/8, $0xbfc1111111111111
+DATA constants<>+3224(SB)/8, $0xbfc1111111111111
+DATA constants<>+3232(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+3240(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+3248(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+3256(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+3264(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+3272(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+3280(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+3288(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+3296(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3304(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3312(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3320(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3328(SB)/8, $0xbfd2492492492492
+DATA constants<>+3336(SB)/8, $0xbfd2492492492492
+DATA constants<>+3344(SB)/8, $0xbfd2492492492492
+DATA constants<>+3352(SB)/8, $0xbfd2492492492492
+DATA constants<>+3360(SB)/8, $0xbfd999999999999a
+DATA constants<>+3368(SB)/8, $0xbfd999999999999a
+DATA constants<>+3376(SB)/8, $0xbfd999999999999a
+DATA constants<>+3384(SB)/8, $0xbfd999999999999a
+DATA constants<>+3392(SB)/8, $0xbfe5555555555555
+DATA constants<>+3400(SB)/8, $0xbfe5555555555555
+DATA constants<>+3408(SB)/8, $0xbfe5555555555555
+DATA constants<>+3416(SB)/8, $0xbfe5555555555555
+DATA constants<>+3424(SB)/8, $0xc000000000000000
+DATA constants<>+3432(SB)/8, $0xc000000000000000
+DATA constants<>+3440(SB)/8, $0xc000000000000000
+DATA constants<>+3448(SB)/8, $0xc000000000000000
+DATA constants<>+3456(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3464(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3472(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3480(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3488(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3496(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3504(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3512(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3520(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3528(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3536(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3544(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3552(SB)/8, $0x3fef647300000000
+DATA constants<>+3560(SB)/8, $0x3fef647300000000
+DATA constants<>+3568(SB)/8, $0x3fef647300000000
+DATA constants<>+3576(SB)/8, $0x3fef647300000000
+DATA constants<>+3584(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3592(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3600(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3608(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3616(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3624(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3632(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3640(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3648(SB)/8, $0x3fefff5160000000
+DATA constants<>+3656(SB)/8, $0x3fefff5160000000
+DATA constants<>+3664(SB)/8, $0x3fefff5160000000
+DATA constants<>+3672(SB)/8, $0x3fefff5160000000
+DATA constants<>+3680(SB)/8, $0x3fefffea80000000
+DATA constants<>+3688(SB)/8, $0x3fefffea80000000
+DATA constants<>+3696(SB)/8, $0x3fefffea80000000
+DATA constants<>+3704(SB)/8, $0x3fefffea80000000
+DATA constants<>+3712(SB)/8, $0x3feffffda0000000
+DATA constants<>+3720(SB)/8, $0x3feffffda0000000
+DATA constants<>+3728(SB)/8, $0x3feffffda0000000
+DATA constants<>+3736(SB)/8, $0x3feffffda0000000
+DATA constants<>+3744(SB)/8, $0x3fefffffc0000000
+DATA constants<>+3752(SB)/8, $0x3fefffffc0000000
+DATA constants<>+3760(SB)/8, $0x3fefffffc0000000
+DATA constants<>+3768(SB)/8, $0x3fefffffc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $3776
 
 TEXT ·avx2Narrow(SB), NOSPLIT, $0-48
 	MOVQ ldd+32(FP), AX
@@ -522,48 +558,43 @@ TEXT ·avx2F32Dots(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), CX
 	MOVQ cols+32(FP), SI
 	CMPQ SI, $256
-	JLT short1
-	MOVQ rows+24(FP), DI
-row3:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
+	JGE holds1
 	MOVQ $0, DX
-strip4:
-	MOVQ DX, SI
-	ADDQ $128, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Y5
-	VMOVUPS 32(BX)(DX*1), Y6
-	VMOVUPS 64(BX)(DX*1), Y7
-	VMOVUPS 96(BX)(DX*1), Y8
-	VMOVUPS 0(CX)(DX*1), Y9
-	VMOVUPS 32(CX)(DX*1), Y10
-	VMOVUPS 64(CX)(DX*1), Y11
-	VMOVUPS 96(CX)(DX*1), Y12
-	VFMADD231PS Y9, Y5, Y0
-	VFMADD231PS Y10, Y6, Y1
-	VFMADD231PS Y11, Y7, Y2
-	VFMADD231PS Y12, Y8, Y3
-	ADDQ $128, DX
-	JMP strip4
-past5:
-strip6:
-	MOVQ DX, SI
-	ADDQ $32, SI
-	CMPQ SI, cols+32(FP)
-	JGT past7
-	VMOVUPS 0(BX)(DX*1), Y12
-	VMOVUPS 0(CX)(DX*1), Y11
-	VFMADD231PS Y11, Y12, Y0
-	ADDQ $32, DX
-	JMP strip6
-past7:
-	VADDPS Y1, Y0, Y0
-	VADDPS Y2, Y0, Y0
-	VADDPS Y3, Y0, Y0
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $32
+	JGT holds3
+	MOVQ rows+24(FP), DI
+row5:
+	VXORPS Y0, Y0, Y0
+	VMOVUPS 0(BX)(DX*1), Y1
+	VMOVUPS 0(CX)(DX*1), Y2
+	VFMADD231PS Y2, Y1, Y0
+	VEXTRACTF128 $1, Y0, X2
+	VADDPS X2, X0, X0
+	VUNPCKHPD X0, X0, X2
+	VADDPS X2, X0, X0
+	VMOVSHDUP X0, X2
+	VADDPS X2, X0, X0
+	VMOVSS X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row5
+	JMP done4
+holds3:
+	CMPQ SI, $64
+	JGT holds6
+	MOVQ rows+24(FP), DI
+row8:
+	VXORPS Y0, Y0, Y0
+	VMOVUPS 0(BX)(DX*1), Y2
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMOVUPS 0(CX)(DX*1), Y3
+	VMOVUPS 32(CX)(DX*1), Y4
+	VFMADD231PS Y3, Y2, Y0
+	VFMADD231PS Y4, Y1, Y0
 	VEXTRACTF128 $1, Y0, X4
 	VADDPS X4, X0, X0
 	VUNPCKHPD X0, X0, X4
@@ -576,37 +607,172 @@ past7:
 	ADDQ ldb+56(FP), CX
 	SUBQ $1, DI
 	CMPQ DI, $0
-	JGT row3
-	JMP done2
-short1:
-	MOVQ rows+24(FP), R8
-row8:
-	VXORPS Y3, Y3, Y3
-	MOVQ $0, DX
-strip9:
-	MOVQ DX, SI
-	ADDQ $32, SI
-	CMPQ SI, cols+32(FP)
-	JGT past10
-	VMOVUPS 0(BX)(DX*1), Y1
-	VMOVUPS 0(CX)(DX*1), Y0
-	VFMADD231PS Y0, Y1, Y3
-	ADDQ $32, DX
-	JMP strip9
-past10:
-	VEXTRACTF128 $1, Y3, X2
-	VADDPS X2, X3, X3
-	VUNPCKHPD X3, X3, X2
-	VADDPS X2, X3, X3
-	VMOVSHDUP X3, X2
-	VADDPS X2, X3, X3
-	VMOVSS X3, 0(AX)
+	JGT row8
+	JMP done7
+holds6:
+	CMPQ SI, $96
+	JGT holds9
+	MOVQ rows+24(FP), DI
+row11:
+	VXORPS Y0, Y0, Y0
+	VMOVUPS 0(BX)(DX*1), Y4
+	VMOVUPS 32(BX)(DX*1), Y3
+	VMOVUPS 64(BX)(DX*1), Y1
+	VMOVUPS 0(CX)(DX*1), Y2
+	VMOVUPS 32(CX)(DX*1), Y5
+	VMOVUPS 64(CX)(DX*1), Y6
+	VFMADD231PS Y2, Y4, Y0
+	VFMADD231PS Y5, Y3, Y0
+	VFMADD231PS Y6, Y1, Y0
+	VEXTRACTF128 $1, Y0, X6
+	VADDPS X6, X0, X0
+	VUNPCKHPD X0, X0, X6
+	VADDPS X6, X0, X0
+	VMOVSHDUP X0, X6
+	VADDPS X6, X0, X0
+	VMOVSS X0, 0(AX)
 	ADDQ ldo+40(FP), AX
 	ADDQ lda+48(FP), BX
 	ADDQ ldb+56(FP), CX
-	SUBQ $1, R8
-	CMPQ R8, $0
-	JGT row8
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row11
+	JMP done10
+holds9:
+	CMPQ SI, $128
+	JGT holds12
+	MOVQ rows+24(FP), DI
+row14:
+	VXORPS Y0, Y0, Y0
+	VMOVUPS 0(BX)(DX*1), Y6
+	VMOVUPS 32(BX)(DX*1), Y5
+	VMOVUPS 64(BX)(DX*1), Y2
+	VMOVUPS 96(BX)(DX*1), Y1
+	VMOVUPS 0(CX)(DX*1), Y3
+	VMOVUPS 32(CX)(DX*1), Y4
+	VMOVUPS 64(CX)(DX*1), Y7
+	VMOVUPS 96(CX)(DX*1), Y8
+	VFMADD231PS Y3, Y6, Y0
+	VFMADD231PS Y4, Y5, Y0
+	VFMADD231PS Y7, Y2, Y0
+	VFMADD231PS Y8, Y1, Y0
+	VEXTRACTF128 $1, Y0, X8
+	VADDPS X8, X0, X0
+	VUNPCKHPD X0, X0, X8
+	VADDPS X8, X0, X0
+	VMOVSHDUP X0, X8
+	VADDPS X8, X0, X0
+	VMOVSS X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row14
+	JMP done13
+holds12:
+	MOVQ rows+24(FP), DI
+row15:
+	VXORPS Y0, Y0, Y0
+	MOVQ $0, DX
+strip16:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Y8
+	VMOVUPS 32(BX)(DX*1), Y7
+	VMOVUPS 0(CX)(DX*1), Y4
+	VMOVUPS 32(CX)(DX*1), Y3
+	VFMADD231PS Y4, Y8, Y0
+	VFMADD231PS Y3, Y7, Y0
+	ADDQ $64, DX
+	JMP strip16
+past17:
+strip18:
+	MOVQ DX, SI
+	ADDQ $32, SI
+	CMPQ SI, cols+32(FP)
+	JGT past19
+	VMOVUPS 0(BX)(DX*1), Y3
+	VMOVUPS 0(CX)(DX*1), Y4
+	VFMADD231PS Y4, Y3, Y0
+	ADDQ $32, DX
+	JMP strip18
+past19:
+	VEXTRACTF128 $1, Y0, X4
+	VADDPS X4, X0, X0
+	VUNPCKHPD X0, X0, X4
+	VADDPS X4, X0, X0
+	VMOVSHDUP X0, X4
+	VADDPS X4, X0, X0
+	VMOVSS X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row15
+done13:
+done10:
+done7:
+done4:
+	JMP done2
+holds1:
+	MOVQ rows+24(FP), DI
+row20:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y4, Y4, Y4
+	VXORPS Y3, Y3, Y3
+	VXORPS Y7, Y7, Y7
+	MOVQ $0, DX
+strip21:
+	MOVQ DX, SI
+	ADDQ $128, SI
+	CMPQ SI, cols+32(FP)
+	JGT past22
+	VMOVUPS 0(BX)(DX*1), Y8
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMOVUPS 64(BX)(DX*1), Y2
+	VMOVUPS 96(BX)(DX*1), Y5
+	VMOVUPS 0(CX)(DX*1), Y6
+	VMOVUPS 32(CX)(DX*1), Y9
+	VMOVUPS 64(CX)(DX*1), Y10
+	VMOVUPS 96(CX)(DX*1), Y11
+	VFMADD231PS Y6, Y8, Y0
+	VFMADD231PS Y9, Y1, Y4
+	VFMADD231PS Y10, Y2, Y3
+	VFMADD231PS Y11, Y5, Y7
+	ADDQ $128, DX
+	JMP strip21
+past22:
+strip23:
+	MOVQ DX, SI
+	ADDQ $32, SI
+	CMPQ SI, cols+32(FP)
+	JGT past24
+	VMOVUPS 0(BX)(DX*1), Y11
+	VMOVUPS 0(CX)(DX*1), Y10
+	VFMADD231PS Y10, Y11, Y0
+	ADDQ $32, DX
+	JMP strip23
+past24:
+	VADDPS Y4, Y0, Y0
+	VADDPS Y3, Y0, Y0
+	VADDPS Y7, Y0, Y0
+	VEXTRACTF128 $1, Y0, X10
+	VADDPS X10, X0, X0
+	VUNPCKHPD X0, X0, X10
+	VADDPS X10, X0, X0
+	VMOVSHDUP X0, X10
+	VADDPS X10, X0, X0
+	VMOVSS X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row20
 done2:
 	VZEROUPPER
 	RET
@@ -685,41 +851,129 @@ TEXT ·avx2F32Scale(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
 	MOVQ factor+16(FP), CX
-	MOVQ rows+24(FP), DI
-row1:
-	VBROADCASTSS 0(CX), Y0
 	MOVQ $0, DX
-strip2:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past3
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $32
+	JGT holds1
+	MOVQ rows+24(FP), DI
+row3:
+	VBROADCASTSS 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y1
+	VMULPS Y0, Y1, Y1
+	VMOVUPS Y1, 0(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ SI, $64
+	JGT holds4
+	MOVQ rows+24(FP), DI
+row6:
+	VBROADCASTSS 0(CX), Y0
 	VMOVUPS 0(BX)(DX*1), Y1
 	VMOVUPS 32(BX)(DX*1), Y2
 	VMULPS Y0, Y1, Y1
 	VMULPS Y0, Y2, Y2
 	VMOVUPS Y1, 0(AX)(DX*1)
 	VMOVUPS Y2, 32(AX)(DX*1)
-	ADDQ $64, DX
-	JMP strip2
-past3:
-strip4:
-	MOVQ DX, SI
-	ADDQ $32, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Y2
-	VMULPS Y0, Y2, Y2
-	VMOVUPS Y2, 0(AX)(DX*1)
-	ADDQ $32, DX
-	JMP strip4
-past5:
 	ADDQ ldd+40(FP), AX
 	ADDQ lds+48(FP), BX
 	ADDQ $4, CX
 	SUBQ $1, DI
 	CMPQ DI, $0
-	JGT row1
+	JGT row6
+	JMP done5
+holds4:
+	CMPQ SI, $96
+	JGT holds7
+	MOVQ rows+24(FP), DI
+row9:
+	VBROADCASTSS 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y2
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMOVUPS 64(BX)(DX*1), Y3
+	VMULPS Y0, Y2, Y2
+	VMULPS Y0, Y1, Y1
+	VMULPS Y0, Y3, Y3
+	VMOVUPS Y2, 0(AX)(DX*1)
+	VMOVUPS Y1, 32(AX)(DX*1)
+	VMOVUPS Y3, 64(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row9
+	JMP done8
+holds7:
+	CMPQ SI, $128
+	JGT holds10
+	MOVQ rows+24(FP), DI
+row12:
+	VBROADCASTSS 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y3
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMOVUPS 64(BX)(DX*1), Y2
+	VMOVUPS 96(BX)(DX*1), Y4
+	VMULPS Y0, Y3, Y3
+	VMULPS Y0, Y1, Y1
+	VMULPS Y0, Y2, Y2
+	VMULPS Y0, Y4, Y4
+	VMOVUPS Y3, 0(AX)(DX*1)
+	VMOVUPS Y1, 32(AX)(DX*1)
+	VMOVUPS Y2, 64(AX)(DX*1)
+	VMOVUPS Y4, 96(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row12
+	JMP done11
+holds10:
+	MOVQ rows+24(FP), DI
+row13:
+	VBROADCASTSS 0(CX), Y0
+	MOVQ $0, DX
+strip14:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past15
+	VMOVUPS 0(BX)(DX*1), Y4
+	VMOVUPS 32(BX)(DX*1), Y2
+	VMULPS Y0, Y4, Y4
+	VMULPS Y0, Y2, Y2
+	VMOVUPS Y4, 0(AX)(DX*1)
+	VMOVUPS Y2, 32(AX)(DX*1)
+	ADDQ $64, DX
+	JMP strip14
+past15:
+strip16:
+	MOVQ DX, SI
+	ADDQ $32, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Y2
+	VMULPS Y0, Y2, Y2
+	VMOVUPS Y2, 0(AX)(DX*1)
+	ADDQ $32, DX
+	JMP strip16
+past17:
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row13
+done11:
+done8:
+done5:
+done2:
 	VZEROUPPER
 	RET
 
@@ -736,44 +990,2596 @@ TEXT ·avx2F32AXPY(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
 	MOVQ factor+16(FP), CX
-	MOVQ rows+24(FP), DI
-row1:
-	VBROADCASTSS 0(CX), Y0
 	MOVQ $0, DX
-strip2:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past3
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $32
+	JGT holds1
+	MOVQ rows+24(FP), DI
+row3:
+	VBROADCASTSS 0(CX), Y0
 	VMOVUPS 0(BX)(DX*1), Y1
-	VMOVUPS 32(BX)(DX*1), Y2
-	VMOVUPS 0(AX)(DX*1), Y3
-	VMOVUPS 32(AX)(DX*1), Y4
-	VFMADD231PS Y0, Y1, Y3
-	VFMADD231PS Y0, Y2, Y4
-	VMOVUPS Y3, 0(AX)(DX*1)
-	VMOVUPS Y4, 32(AX)(DX*1)
-	ADDQ $64, DX
-	JMP strip2
-past3:
-strip4:
-	MOVQ DX, SI
-	ADDQ $32, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Y4
-	VMOVUPS 0(AX)(DX*1), Y3
-	VFMADD231PS Y0, Y4, Y3
-	VMOVUPS Y3, 0(AX)(DX*1)
-	ADDQ $32, DX
-	JMP strip4
-past5:
+	VMOVUPS 0(AX)(DX*1), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS Y2, 0(AX)(DX*1)
 	ADDQ ldd+40(FP), AX
 	ADDQ lds+48(FP), BX
 	ADDQ $4, CX
 	SUBQ $1, DI
 	CMPQ DI, $0
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ SI, $64
+	JGT holds4
+	MOVQ rows+24(FP), DI
+row6:
+	VBROADCASTSS 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y2
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMOVUPS 0(AX)(DX*1), Y3
+	VMOVUPS 32(AX)(DX*1), Y4
+	VFMADD231PS Y0, Y2, Y3
+	VFMADD231PS Y0, Y1, Y4
+	VMOVUPS Y3, 0(AX)(DX*1)
+	VMOVUPS Y4, 32(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row6
+	JMP done5
+holds4:
+	CMPQ SI, $96
+	JGT holds7
+	MOVQ rows+24(FP), DI
+row9:
+	VBROADCASTSS 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y4
+	VMOVUPS 32(BX)(DX*1), Y3
+	VMOVUPS 64(BX)(DX*1), Y1
+	VMOVUPS 0(AX)(DX*1), Y2
+	VMOVUPS 32(AX)(DX*1), Y5
+	VMOVUPS 64(AX)(DX*1), Y6
+	VFMADD231PS Y0, Y4, Y2
+	VFMADD231PS Y0, Y3, Y5
+	VFMADD231PS Y0, Y1, Y6
+	VMOVUPS Y2, 0(AX)(DX*1)
+	VMOVUPS Y5, 32(AX)(DX*1)
+	VMOVUPS Y6, 64(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row9
+	JMP done8
+holds7:
+	CMPQ SI, $128
+	JGT holds10
+	MOVQ rows+24(FP), DI
+row12:
+	VBROADCASTSS 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y6
+	VMOVUPS 32(BX)(DX*1), Y5
+	VMOVUPS 64(BX)(DX*1), Y2
+	VMOVUPS 96(BX)(DX*1), Y1
+	VMOVUPS 0(AX)(DX*1), Y3
+	VMOVUPS 32(AX)(DX*1), Y4
+	VMOVUPS 64(AX)(DX*1), Y7
+	VMOVUPS 96(AX)(DX*1), Y8
+	VFMADD231PS Y0, Y6, Y3
+	VFMADD231PS Y0, Y5, Y4
+	VFMADD231PS Y0, Y2, Y7
+	VFMADD231PS Y0, Y1, Y8
+	VMOVUPS Y3, 0(AX)(DX*1)
+	VMOVUPS Y4, 32(AX)(DX*1)
+	VMOVUPS Y7, 64(AX)(DX*1)
+	VMOVUPS Y8, 96(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row12
+	JMP done11
+holds10:
+	MOVQ rows+24(FP), DI
+row13:
+	VBROADCASTSS 0(CX), Y0
+	MOVQ $0, DX
+strip14:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past15
+	VMOVUPS 0(BX)(DX*1), Y8
+	VMOVUPS 32(BX)(DX*1), Y7
+	VMOVUPS 0(AX)(DX*1), Y4
+	VMOVUPS 32(AX)(DX*1), Y3
+	VFMADD231PS Y0, Y8, Y4
+	VFMADD231PS Y0, Y7, Y3
+	VMOVUPS Y4, 0(AX)(DX*1)
+	VMOVUPS Y3, 32(AX)(DX*1)
+	ADDQ $64, DX
+	JMP strip14
+past15:
+strip16:
+	MOVQ DX, SI
+	ADDQ $32, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Y3
+	VMOVUPS 0(AX)(DX*1), Y4
+	VFMADD231PS Y0, Y3, Y4
+	VMOVUPS Y4, 0(AX)(DX*1)
+	ADDQ $32, DX
+	JMP strip16
+past17:
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row13
+done11:
+done8:
+done5:
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32Scatter(SB), NOSPLIT, $0-64
+	MOVQ cols+40(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ ldd+48(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldd+48(FP)
+	MOVQ lds+56(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, lds+56(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ factor+16(FP), CX
+	MOVQ index+24(FP), DX
+	MOVQ rows+32(FP), SI
+	MOVQ ldd+48(FP), DI
+	MOVQ AX, R11
+	MOVQ $0, R8
+	MOVQ cols+40(FP), R9
+	CMPQ R9, $32
+	JGT holds1
+row3:
+	CMPQ SI, $16
+	JLE skip4
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip4:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSS 0(CX), Y0
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y1
+	VMOVUPS 0(R10)(R8*1), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS Y2, 0(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $4, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ R9, $64
+	JGT holds5
+row7:
+	CMPQ SI, $16
+	JLE skip8
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip8:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSS 0(CX), Y0
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y2
+	VMOVUPS 32(BX)(R8*1), Y1
+	VMOVUPS 0(R10)(R8*1), Y3
+	VMOVUPS 32(R10)(R8*1), Y4
+	VFMADD231PS Y0, Y2, Y3
+	VFMADD231PS Y0, Y1, Y4
+	VMOVUPS Y3, 0(R10)(R8*1)
+	VMOVUPS Y4, 32(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $4, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row7
+	JMP done6
+holds5:
+	CMPQ R9, $96
+	JGT holds9
+row11:
+	CMPQ SI, $16
+	JLE skip12
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip12:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSS 0(CX), Y0
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y4
+	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y1
+	VMOVUPS 0(R10)(R8*1), Y2
+	VMOVUPS 32(R10)(R8*1), Y5
+	VMOVUPS 64(R10)(R8*1), Y6
+	VFMADD231PS Y0, Y4, Y2
+	VFMADD231PS Y0, Y3, Y5
+	VFMADD231PS Y0, Y1, Y6
+	VMOVUPS Y2, 0(R10)(R8*1)
+	VMOVUPS Y5, 32(R10)(R8*1)
+	VMOVUPS Y6, 64(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $4, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row11
+	JMP done10
+holds9:
+	CMPQ R9, $128
+	JGT holds13
+row15:
+	CMPQ SI, $16
+	JLE skip16
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip16:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSS 0(CX), Y0
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y6
+	VMOVUPS 32(BX)(R8*1), Y5
+	VMOVUPS 64(BX)(R8*1), Y2
+	VMOVUPS 96(BX)(R8*1), Y1
+	VMOVUPS 0(R10)(R8*1), Y3
+	VMOVUPS 32(R10)(R8*1), Y4
+	VMOVUPS 64(R10)(R8*1), Y7
+	VMOVUPS 96(R10)(R8*1), Y8
+	VFMADD231PS Y0, Y6, Y3
+	VFMADD231PS Y0, Y5, Y4
+	VFMADD231PS Y0, Y2, Y7
+	VFMADD231PS Y0, Y1, Y8
+	VMOVUPS Y3, 0(R10)(R8*1)
+	VMOVUPS Y4, 32(R10)(R8*1)
+	VMOVUPS Y7, 64(R10)(R8*1)
+	VMOVUPS Y8, 96(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $4, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row15
+	JMP done14
+holds13:
+row17:
+	CMPQ SI, $4
+	JLE skip18
+	MOVWQZX 8(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip18:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSS 0(CX), Y0
+	MOVQ $0, R8
+strip19:
+	MOVQ R8, R9
+	ADDQ $64, R9
+	CMPQ R9, cols+40(FP)
+	JGT past20
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y8
+	VMOVUPS 32(BX)(R8*1), Y7
+	VMOVUPS 0(R10)(R8*1), Y4
+	VMOVUPS 32(R10)(R8*1), Y3
+	VFMADD231PS Y0, Y8, Y4
+	VFMADD231PS Y0, Y7, Y3
+	VMOVUPS Y4, 0(R10)(R8*1)
+	VMOVUPS Y3, 32(R10)(R8*1)
+	ADDQ $64, R8
+	JMP strip19
+past20:
+strip21:
+	MOVQ R8, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+40(FP)
+	JGT past22
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y3
+	VMOVUPS 0(R10)(R8*1), Y4
+	VFMADD231PS Y0, Y3, Y4
+	VMOVUPS Y4, 0(R10)(R8*1)
+	ADDQ $32, R8
+	JMP strip21
+past22:
+	ADDQ lds+56(FP), BX
+	ADDQ $4, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row17
+done14:
+done10:
+done6:
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32Standardize(SB), NOSPLIT, $0-112
+	MOVQ cols+64(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+64(FP)
+	MOVQ ldz+72(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldz+72(FP)
+	MOVQ ldx+80(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldx+80(FP)
+	MOVQ ahead+104(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ahead+104(FP)
+	MOVQ z+0(FP), AX
+	MOVQ u+8(FP), BX
+	MOVQ norm+16(FP), CX
+	MOVQ x+24(FP), DX
+	MOVQ centre+32(FP), SI
+	MOVQ scale+40(FP), DI
+	MOVQ theta+48(FP), R8
+	MOVQ ahead+104(FP), R9
+	MOVQ cols+64(FP), R10
+	ADDQ DX, R9
+	SUBQ $64, R10
+	LEAQ lead+88(FP), R11
+	VBROADCASTSS 0(R11), Y0
+	VMOVUPS constants<>+0(SB), Y1
+	VORPS Y1, Y0, Y0
+	VMOVUPS constants<>+32(SB), Y1
+	VMOVUPS constants<>+64(SB), Y2
+	VMOVUPS constants<>+96(SB), Y3
+	VCMPPS $30, Y1, Y0, Y4
+	VANDPS Y3, Y4, Y4
+	VCMPPS $30, Y2, Y0, Y5
+	VANDPS Y3, Y5, Y5
+	VMOVUPS constants<>+96(SB), Y3
+	VXORPS Y3, Y4, Y4
+	VXORPS Y3, Y5, Y5
+	LEAQ tail+96(FP), R11
+	VBROADCASTSS 0(R11), Y3
+	VMOVUPS constants<>+0(SB), Y2
+	VORPS Y2, Y3, Y3
+	VMOVUPS constants<>+32(SB), Y2
+	VMOVUPS constants<>+64(SB), Y1
+	VMOVUPS constants<>+96(SB), Y0
+	VCMPPS $30, Y2, Y3, Y6
+	VANDPS Y0, Y6, Y6
+	VCMPPS $30, Y1, Y3, Y7
+	VANDPS Y0, Y7, Y7
+	CMPQ R10, $0
+	JGT holds1
+	VANDPS Y6, Y4, Y4
+	VANDPS Y7, Y5, Y5
+	MOVQ rows+56(FP), R12
+row3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ $0, R11
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Y8
+	VMOVUPS 32(DX)(R11*1), Y9
+	VANDPS Y4, Y8, Y8
+	VANDPS Y5, Y9, Y9
+	VMOVUPS 0(SI)(R11*1), Y10
+	VMOVUPS 32(SI)(R11*1), Y11
+	VSUBPS Y10, Y8, Y8
+	VSUBPS Y11, Y9, Y9
+	VMOVUPS 0(DI)(R11*1), Y11
+	VMOVUPS 32(DI)(R11*1), Y10
+	VMULPS Y11, Y8, Y8
+	VMULPS Y10, Y9, Y9
+	VMOVUPS 0(R8)(R11*1), Y10
+	VMOVUPS 32(R8)(R11*1), Y11
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y11, Y9, Y1
+	VFMADD231PS Y8, Y8, Y2
+	VFMADD231PS Y9, Y9, Y3
+	VMOVUPS Y8, 0(AX)(R11*1)
+	VMOVUPS Y9, 32(AX)(R11*1)
+	VADDPS Y1, Y0, Y0
+	VEXTRACTF128 $1, Y0, X9
+	VADDPS X9, X0, X0
+	VUNPCKHPD X0, X0, X9
+	VADDPS X9, X0, X0
+	VMOVSHDUP X0, X9
+	VADDPS X9, X0, X0
+	VMOVSS X0, 0(BX)
+	VADDPS Y3, Y2, Y2
+	VEXTRACTF128 $1, Y2, X1
+	VADDPS X1, X2, X2
+	VUNPCKHPD X2, X2, X1
+	VADDPS X1, X2, X2
+	VMOVSHDUP X2, X1
+	VADDPS X1, X2, X2
+	VMOVSS X2, 0(CX)
+	ADDQ ldz+72(FP), AX
+	ADDQ ldx+80(FP), DX
+	ADDQ ldx+80(FP), R9
+	ADDQ $4, BX
+	ADDQ $4, CX
+	SUBQ $1, R12
+	CMPQ R12, $0
+	JGT row3
+	JMP done2
+holds1:
+	MOVQ rows+56(FP), R12
+row4:
+	VXORPS Y3, Y3, Y3
+	VXORPS Y2, Y2, Y2
+	VXORPS Y1, Y1, Y1
+	VXORPS Y0, Y0, Y0
+	MOVQ $0, R11
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Y9
+	VMOVUPS 32(DX)(R11*1), Y8
+	VANDPS Y4, Y9, Y9
+	VANDPS Y5, Y8, Y8
+	VMOVUPS 0(SI)(R11*1), Y11
+	VMOVUPS 32(SI)(R11*1), Y10
+	VSUBPS Y11, Y9, Y9
+	VSUBPS Y10, Y8, Y8
+	VMOVUPS 0(DI)(R11*1), Y10
+	VMOVUPS 32(DI)(R11*1), Y11
+	VMULPS Y10, Y9, Y9
+	VMULPS Y11, Y8, Y8
+	VMOVUPS 0(R8)(R11*1), Y11
+	VMOVUPS 32(R8)(R11*1), Y10
+	VFMADD231PS Y11, Y9, Y3
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y9, Y9, Y1
+	VFMADD231PS Y8, Y8, Y0
+	VMOVUPS Y9, 0(AX)(R11*1)
+	VMOVUPS Y8, 32(AX)(R11*1)
+	ADDQ $64, R11
+	CMPQ R11, R10
+	JGE skip5
+line6:
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Y8
+	VMOVUPS 32(DX)(R11*1), Y9
+	VMOVUPS 0(SI)(R11*1), Y10
+	VMOVUPS 32(SI)(R11*1), Y11
+	VSUBPS Y10, Y8, Y8
+	VSUBPS Y11, Y9, Y9
+	VMOVUPS 0(DI)(R11*1), Y11
+	VMOVUPS 32(DI)(R11*1), Y10
+	VMULPS Y11, Y8, Y8
+	VMULPS Y10, Y9, Y9
+	VMOVUPS 0(R8)(R11*1), Y10
+	VMOVUPS 32(R8)(R11*1), Y11
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y11, Y9, Y2
+	VFMADD231PS Y8, Y8, Y1
+	VFMADD231PS Y9, Y9, Y0
+	VMOVUPS Y8, 0(AX)(R11*1)
+	VMOVUPS Y9, 32(AX)(R11*1)
+	ADDQ $64, R11
+	CMPQ R11, R10
+	JLT line6
+skip5:
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Y9
+	VMOVUPS 32(DX)(R11*1), Y8
+	VANDPS Y6, Y9, Y9
+	VANDPS Y7, Y8, Y8
+	VMOVUPS 0(SI)(R11*1), Y11
+	VMOVUPS 32(SI)(R11*1), Y10
+	VSUBPS Y11, Y9, Y9
+	VSUBPS Y10, Y8, Y8
+	VMOVUPS 0(DI)(R11*1), Y10
+	VMOVUPS 32(DI)(R11*1), Y11
+	VMULPS Y10, Y9, Y9
+	VMULPS Y11, Y8, Y8
+	VMOVUPS 0(R8)(R11*1), Y11
+	VMOVUPS 32(R8)(R11*1), Y10
+	VFMADD231PS Y11, Y9, Y3
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y9, Y9, Y1
+	VFMADD231PS Y8, Y8, Y0
+	VMOVUPS Y9, 0(AX)(R11*1)
+	VMOVUPS Y8, 32(AX)(R11*1)
+	VADDPS Y2, Y3, Y3
+	VEXTRACTF128 $1, Y3, X8
+	VADDPS X8, X3, X3
+	VUNPCKHPD X3, X3, X8
+	VADDPS X8, X3, X3
+	VMOVSHDUP X3, X8
+	VADDPS X8, X3, X3
+	VMOVSS X3, 0(BX)
+	VADDPS Y0, Y1, Y1
+	VEXTRACTF128 $1, Y1, X2
+	VADDPS X2, X1, X1
+	VUNPCKHPD X1, X1, X2
+	VADDPS X2, X1, X1
+	VMOVSHDUP X1, X2
+	VADDPS X2, X1, X1
+	VMOVSS X1, 0(CX)
+	ADDQ ldz+72(FP), AX
+	ADDQ ldx+80(FP), DX
+	ADDQ ldx+80(FP), R9
+	ADDQ $4, BX
+	ADDQ $4, CX
+	SUBQ $1, R12
+	CMPQ R12, $0
+	JGT row4
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32Outer(SB), NOSPLIT, $0-72
+	MOVQ cols+40(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ ldc+48(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldc+48(FP)
+	MOVQ lda+56(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, lda+56(FP)
+	MOVQ ldb+64(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldb+64(FP)
+	MOVQ lda+56(FP), R10
+	MOVQ ldb+64(FP), R11
+	MOVQ $0, AX
+strip1:
+	MOVQ AX, R9
+	ADDQ $96, R9
+	CMPQ R9, cols+40(FP)
+	JGT past2
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $4
+	JLT skip3
+block4:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ DX, R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	ADDQ ldc+48(FP), R8
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip5
+depth6:
+	PREFETCHT0 64(SI)
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y13
+	VMOVUPS 64(DI), Y14
+	VBROADCASTSS 0(SI), Y15
+	VFMADD231PS Y15, Y12, Y0
+	VFMADD231PS Y15, Y13, Y1
+	VFMADD231PS Y15, Y14, Y2
+	VBROADCASTSS 4(SI), Y15
+	VFMADD231PS Y15, Y12, Y3
+	VFMADD231PS Y15, Y13, Y4
+	VFMADD231PS Y15, Y14, Y5
+	VBROADCASTSS 8(SI), Y15
+	VFMADD231PS Y15, Y12, Y6
+	VFMADD231PS Y15, Y13, Y7
+	VFMADD231PS Y15, Y14, Y8
+	VBROADCASTSS 12(SI), Y15
+	VFMADD231PS Y15, Y12, Y9
+	VFMADD231PS Y15, Y13, Y10
+	VFMADD231PS Y15, Y14, Y11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth6
+skip5:
+	VMOVUPS 0(DX), Y15
+	VMOVUPS 32(DX), Y14
+	VMOVUPS 64(DX), Y13
+	VADDPS Y15, Y0, Y0
+	VADDPS Y14, Y1, Y1
+	VADDPS Y13, Y2, Y2
+	VMOVUPS Y0, 0(DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y2
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y0
+	VADDPS Y2, Y3, Y3
+	VADDPS Y1, Y4, Y4
+	VADDPS Y0, Y5, Y5
+	VMOVUPS Y3, 0(DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y5, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y5
+	VMOVUPS 32(DX), Y4
+	VMOVUPS 64(DX), Y3
+	VADDPS Y5, Y6, Y6
+	VADDPS Y4, Y7, Y7
+	VADDPS Y3, Y8, Y8
+	VMOVUPS Y6, 0(DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y8
+	VMOVUPS 32(DX), Y7
+	VMOVUPS 64(DX), Y6
+	VADDPS Y8, Y9, Y9
+	VADDPS Y7, Y10, Y10
+	VADDPS Y6, Y11, Y11
+	VMOVUPS Y9, 0(DX)
+	VMOVUPS Y10, 32(DX)
+	VMOVUPS Y11, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block4
+skip3:
+	CMPQ BX, $3
+	JLT skip7
+block8:
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y9, Y9, Y9
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip9
+depth10:
+	VMOVUPS 0(DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y0, Y11
+	VFMADD231PS Y13, Y1, Y10
+	VFMADD231PS Y13, Y2, Y9
+	VBROADCASTSS 4(SI), Y13
+	VFMADD231PS Y13, Y0, Y6
+	VFMADD231PS Y13, Y1, Y7
+	VFMADD231PS Y13, Y2, Y8
+	VBROADCASTSS 8(SI), Y13
+	VFMADD231PS Y13, Y0, Y3
+	VFMADD231PS Y13, Y1, Y4
+	VFMADD231PS Y13, Y2, Y5
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth10
+skip9:
+	VMOVUPS 0(DX), Y13
+	VMOVUPS 32(DX), Y2
+	VMOVUPS 64(DX), Y1
+	VADDPS Y13, Y11, Y11
+	VADDPS Y2, Y10, Y10
+	VADDPS Y1, Y9, Y9
+	VMOVUPS Y11, 0(DX)
+	VMOVUPS Y10, 32(DX)
+	VMOVUPS Y9, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y9
+	VMOVUPS 32(DX), Y10
+	VMOVUPS 64(DX), Y11
+	VADDPS Y9, Y6, Y6
+	VADDPS Y10, Y7, Y7
+	VADDPS Y11, Y8, Y8
+	VMOVUPS Y6, 0(DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y8
+	VMOVUPS 32(DX), Y7
+	VMOVUPS 64(DX), Y6
+	VADDPS Y8, Y3, Y3
+	VADDPS Y7, Y4, Y4
+	VADDPS Y6, Y5, Y5
+	VMOVUPS Y3, 0(DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y5, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $12, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block8
+skip7:
+	CMPQ BX, $2
+	JLT skip11
+block12:
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	VXORPS Y3, Y3, Y3
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y9, Y9, Y9
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y13, Y13, Y13
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip13
+depth14:
+	VMOVUPS 0(DI), Y0
+	VMOVUPS 32(DI), Y14
+	VMOVUPS 64(DI), Y15
+	VBROADCASTSS 0(SI), Y12
+	VFMADD231PS Y12, Y0, Y5
+	VFMADD231PS Y12, Y14, Y4
+	VFMADD231PS Y12, Y15, Y3
+	VBROADCASTSS 4(SI), Y12
+	VFMADD231PS Y12, Y0, Y6
+	VFMADD231PS Y12, Y14, Y7
+	VFMADD231PS Y12, Y15, Y8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y15
+	VMOVUPS 64(DI), Y14
+	VBROADCASTSS 0(SI), Y0
+	VFMADD231PS Y0, Y12, Y11
+	VFMADD231PS Y0, Y15, Y10
+	VFMADD231PS Y0, Y14, Y9
+	VBROADCASTSS 4(SI), Y0
+	VFMADD231PS Y0, Y12, Y1
+	VFMADD231PS Y0, Y15, Y2
+	VFMADD231PS Y0, Y14, Y13
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth14
+skip13:
+	CMPQ R9, $1
+	JLT skip15
+depth16:
+	VMOVUPS 0(DI), Y0
+	VMOVUPS 32(DI), Y14
+	VMOVUPS 64(DI), Y15
+	VBROADCASTSS 0(SI), Y12
+	VFMADD231PS Y12, Y0, Y5
+	VFMADD231PS Y12, Y14, Y4
+	VFMADD231PS Y12, Y15, Y3
+	VBROADCASTSS 4(SI), Y12
+	VFMADD231PS Y12, Y0, Y6
+	VFMADD231PS Y12, Y14, Y7
+	VFMADD231PS Y12, Y15, Y8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth16
+skip15:
+	VADDPS Y11, Y5, Y5
+	VADDPS Y10, Y4, Y4
+	VADDPS Y9, Y3, Y3
+	VMOVUPS 0(DX), Y9
+	VMOVUPS 32(DX), Y10
+	VMOVUPS 64(DX), Y11
+	VADDPS Y9, Y5, Y5
+	VADDPS Y10, Y4, Y4
+	VADDPS Y11, Y3, Y3
+	VMOVUPS Y5, 0(DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y3, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Y1, Y6, Y6
+	VADDPS Y2, Y7, Y7
+	VADDPS Y13, Y8, Y8
+	VMOVUPS 0(DX), Y13
+	VMOVUPS 32(DX), Y2
+	VMOVUPS 64(DX), Y1
+	VADDPS Y13, Y6, Y6
+	VADDPS Y2, Y7, Y7
+	VADDPS Y1, Y8, Y8
+	VMOVUPS Y6, 0(DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block12
+skip11:
+	CMPQ BX, $1
+	JLT skip17
+block18:
+	VXORPS Y8, Y8, Y8
+	VXORPS Y7, Y7, Y7
+	VXORPS Y6, Y6, Y6
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y13, Y13, Y13
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $3
+	JLT skip19
+depth20:
+	VMOVUPS 0(DI), Y11
+	VMOVUPS 32(DI), Y10
+	VMOVUPS 64(DI), Y9
+	VBROADCASTSS 0(SI), Y12
+	VFMADD231PS Y12, Y11, Y8
+	VFMADD231PS Y12, Y10, Y7
+	VFMADD231PS Y12, Y9, Y6
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y9
+	VMOVUPS 64(DI), Y10
+	VBROADCASTSS 0(SI), Y11
+	VFMADD231PS Y11, Y12, Y1
+	VFMADD231PS Y11, Y9, Y2
+	VFMADD231PS Y11, Y10, Y13
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y11
+	VMOVUPS 32(DI), Y10
+	VMOVUPS 64(DI), Y9
+	VBROADCASTSS 0(SI), Y12
+	VFMADD231PS Y12, Y11, Y3
+	VFMADD231PS Y12, Y10, Y4
+	VFMADD231PS Y12, Y9, Y5
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $3, R9
+	CMPQ R9, $3
+	JGE depth20
+skip19:
+	CMPQ R9, $1
+	JLT skip21
+depth22:
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y9
+	VMOVUPS 64(DI), Y10
+	VBROADCASTSS 0(SI), Y11
+	VFMADD231PS Y11, Y12, Y8
+	VFMADD231PS Y11, Y9, Y7
+	VFMADD231PS Y11, Y10, Y6
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth22
+skip21:
+	VADDPS Y1, Y8, Y8
+	VADDPS Y2, Y7, Y7
+	VADDPS Y13, Y6, Y6
+	VADDPS Y3, Y8, Y8
+	VADDPS Y4, Y7, Y7
+	VADDPS Y5, Y6, Y6
+	VMOVUPS 0(DX), Y5
+	VMOVUPS 32(DX), Y4
+	VMOVUPS 64(DX), Y3
+	VADDPS Y5, Y8, Y8
+	VADDPS Y4, Y7, Y7
+	VADDPS Y3, Y6, Y6
+	VMOVUPS Y8, 0(DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $4, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block18
+skip17:
+	ADDQ $96, AX
+	JMP strip1
+past2:
+strip23:
+	MOVQ AX, R9
+	ADDQ $64, R9
+	CMPQ R9, cols+40(FP)
+	JGT past24
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $4
+	JLT skip25
+block26:
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y13, Y13, Y13
+	VXORPS Y2, Y2, Y2
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip27
+depth28:
+	VMOVUPS 0(DI), Y1
+	VMOVUPS 32(DI), Y11
+	VBROADCASTSS 0(SI), Y10
+	VFMADD231PS Y10, Y1, Y6
+	VFMADD231PS Y10, Y11, Y7
+	VBROADCASTSS 4(SI), Y10
+	VFMADD231PS Y10, Y1, Y8
+	VFMADD231PS Y10, Y11, Y3
+	VBROADCASTSS 8(SI), Y10
+	VFMADD231PS Y10, Y1, Y4
+	VFMADD231PS Y10, Y11, Y5
+	VBROADCASTSS 12(SI), Y10
+	VFMADD231PS Y10, Y1, Y13
+	VFMADD231PS Y10, Y11, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth28
+skip27:
+	VMOVUPS 0(DX), Y10
+	VMOVUPS 32(DX), Y11
+	VADDPS Y10, Y6, Y6
+	VADDPS Y11, Y7, Y7
+	VMOVUPS Y6, 0(DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y7
+	VMOVUPS 32(DX), Y6
+	VADDPS Y7, Y8, Y8
+	VADDPS Y6, Y3, Y3
+	VMOVUPS Y8, 0(DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y3
+	VMOVUPS 32(DX), Y8
+	VADDPS Y3, Y4, Y4
+	VADDPS Y8, Y5, Y5
+	VMOVUPS Y4, 0(DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y5
+	VMOVUPS 32(DX), Y4
+	VADDPS Y5, Y13, Y13
+	VADDPS Y4, Y2, Y2
+	VMOVUPS Y13, 0(DX)
+	VMOVUPS Y2, 32(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block26
+skip25:
+	CMPQ BX, $3
+	JLT skip29
+block30:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y13, Y13, Y13
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y8, Y8, Y8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y1, Y1, Y1
+	VXORPS Y9, Y9, Y9
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip31
+depth32:
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y15
+	VBROADCASTSS 0(SI), Y14
+	VFMADD231PS Y14, Y12, Y2
+	VFMADD231PS Y14, Y15, Y13
+	VBROADCASTSS 4(SI), Y14
+	VFMADD231PS Y14, Y12, Y4
+	VFMADD231PS Y14, Y15, Y5
+	VBROADCASTSS 8(SI), Y14
+	VFMADD231PS Y14, Y12, Y8
+	VFMADD231PS Y14, Y15, Y3
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y14
+	VMOVUPS 32(DI), Y15
+	VBROADCASTSS 0(SI), Y12
+	VFMADD231PS Y12, Y14, Y6
+	VFMADD231PS Y12, Y15, Y7
+	VBROADCASTSS 4(SI), Y12
+	VFMADD231PS Y12, Y14, Y11
+	VFMADD231PS Y12, Y15, Y10
+	VBROADCASTSS 8(SI), Y12
+	VFMADD231PS Y12, Y14, Y1
+	VFMADD231PS Y12, Y15, Y9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth32
+skip31:
+	CMPQ R9, $1
+	JLT skip33
+depth34:
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y15
+	VBROADCASTSS 0(SI), Y14
+	VFMADD231PS Y14, Y12, Y2
+	VFMADD231PS Y14, Y15, Y13
+	VBROADCASTSS 4(SI), Y14
+	VFMADD231PS Y14, Y12, Y4
+	VFMADD231PS Y14, Y15, Y5
+	VBROADCASTSS 8(SI), Y14
+	VFMADD231PS Y14, Y12, Y8
+	VFMADD231PS Y14, Y15, Y3
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth34
+skip33:
+	VADDPS Y6, Y2, Y2
+	VADDPS Y7, Y13, Y13
+	VMOVUPS 0(DX), Y7
+	VMOVUPS 32(DX), Y6
+	VADDPS Y7, Y2, Y2
+	VADDPS Y6, Y13, Y13
+	VMOVUPS Y2, 0(DX)
+	VMOVUPS Y13, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Y11, Y4, Y4
+	VADDPS Y10, Y5, Y5
+	VMOVUPS 0(DX), Y10
+	VMOVUPS 32(DX), Y11
+	VADDPS Y10, Y4, Y4
+	VADDPS Y11, Y5, Y5
+	VMOVUPS Y4, 0(DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Y1, Y8, Y8
+	VADDPS Y9, Y3, Y3
+	VMOVUPS 0(DX), Y9
+	VMOVUPS 32(DX), Y1
+	VADDPS Y9, Y8, Y8
+	VADDPS Y1, Y3, Y3
+	VMOVUPS Y8, 0(DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $12, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block30
+skip29:
+	CMPQ BX, $2
+	JLT skip35
+block36:
+	VXORPS Y3, Y3, Y3
+	VXORPS Y8, Y8, Y8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y9, Y9, Y9
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip37
+depth38:
+	VMOVUPS 0(DI), Y13
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSS 0(SI), Y6
+	VFMADD231PS Y6, Y13, Y3
+	VFMADD231PS Y6, Y2, Y8
+	VBROADCASTSS 4(SI), Y6
+	VFMADD231PS Y6, Y13, Y1
+	VFMADD231PS Y6, Y2, Y9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y6
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y6, Y5
+	VFMADD231PS Y13, Y2, Y4
+	VBROADCASTSS 4(SI), Y13
+	VFMADD231PS Y13, Y6, Y11
+	VFMADD231PS Y13, Y2, Y10
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth38
+skip37:
+	CMPQ R9, $1
+	JLT skip39
+depth40:
+	VMOVUPS 0(DI), Y13
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSS 0(SI), Y6
+	VFMADD231PS Y6, Y13, Y3
+	VFMADD231PS Y6, Y2, Y8
+	VBROADCASTSS 4(SI), Y6
+	VFMADD231PS Y6, Y13, Y1
+	VFMADD231PS Y6, Y2, Y9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth40
+skip39:
+	VADDPS Y5, Y3, Y3
+	VADDPS Y4, Y8, Y8
+	VMOVUPS 0(DX), Y4
+	VMOVUPS 32(DX), Y5
+	VADDPS Y4, Y3, Y3
+	VADDPS Y5, Y8, Y8
+	VMOVUPS Y3, 0(DX)
+	VMOVUPS Y8, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Y11, Y1, Y1
+	VADDPS Y10, Y9, Y9
+	VMOVUPS 0(DX), Y10
+	VMOVUPS 32(DX), Y11
+	VADDPS Y10, Y1, Y1
+	VADDPS Y11, Y9, Y9
+	VMOVUPS Y1, 0(DX)
+	VMOVUPS Y9, 32(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block36
+skip35:
+	CMPQ BX, $1
+	JLT skip41
+block42:
+	VXORPS Y9, Y9, Y9
+	VXORPS Y1, Y1, Y1
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y8, Y8, Y8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip43
+depth44:
+	VMOVUPS 0(DI), Y6
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y6, Y9
+	VFMADD231PS Y13, Y2, Y1
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y13
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSS 0(SI), Y6
+	VFMADD231PS Y6, Y13, Y11
+	VFMADD231PS Y6, Y2, Y10
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y6
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y6, Y8
+	VFMADD231PS Y13, Y2, Y3
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y13
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSS 0(SI), Y6
+	VFMADD231PS Y6, Y13, Y5
+	VFMADD231PS Y6, Y2, Y4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth44
+skip43:
+	CMPQ R9, $1
+	JLT skip45
+depth46:
+	VMOVUPS 0(DI), Y6
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y6, Y9
+	VFMADD231PS Y13, Y2, Y1
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth46
+skip45:
+	VADDPS Y11, Y9, Y9
+	VADDPS Y10, Y1, Y1
+	VADDPS Y8, Y9, Y9
+	VADDPS Y3, Y1, Y1
+	VADDPS Y5, Y9, Y9
+	VADDPS Y4, Y1, Y1
+	VMOVUPS 0(DX), Y4
+	VMOVUPS 32(DX), Y5
+	VADDPS Y4, Y9, Y9
+	VADDPS Y5, Y1, Y1
+	VMOVUPS Y9, 0(DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $4, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block42
+skip41:
+	ADDQ $64, AX
+	JMP strip23
+past24:
+strip47:
+	MOVQ AX, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+40(FP)
+	JGT past48
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $4
+	JLT skip49
+block50:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y9, Y9, Y9
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	VXORPS Y3, Y3, Y3
+	VXORPS Y8, Y8, Y8
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip51
+depth52:
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSS 0(SI), Y2
+	VFMADD231PS Y2, Y13, Y1
+	VBROADCASTSS 4(SI), Y2
+	VFMADD231PS Y2, Y13, Y9
+	VBROADCASTSS 8(SI), Y2
+	VFMADD231PS Y2, Y13, Y5
+	VBROADCASTSS 12(SI), Y2
+	VFMADD231PS Y2, Y13, Y4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y2
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y2, Y3
+	VBROADCASTSS 4(SI), Y13
+	VFMADD231PS Y13, Y2, Y8
+	VBROADCASTSS 8(SI), Y13
+	VFMADD231PS Y13, Y2, Y10
+	VBROADCASTSS 12(SI), Y13
+	VFMADD231PS Y13, Y2, Y11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth52
+skip51:
+	CMPQ R9, $1
+	JLT skip53
+depth54:
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSS 0(SI), Y2
+	VFMADD231PS Y2, Y13, Y1
+	VBROADCASTSS 4(SI), Y2
+	VFMADD231PS Y2, Y13, Y9
+	VBROADCASTSS 8(SI), Y2
+	VFMADD231PS Y2, Y13, Y5
+	VBROADCASTSS 12(SI), Y2
+	VFMADD231PS Y2, Y13, Y4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth54
+skip53:
+	VADDPS Y3, Y1, Y1
+	VMOVUPS 0(DX), Y3
+	VADDPS Y3, Y1, Y1
+	VMOVUPS Y1, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Y8, Y9, Y9
+	VMOVUPS 0(DX), Y8
+	VADDPS Y8, Y9, Y9
+	VMOVUPS Y9, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Y10, Y5, Y5
+	VMOVUPS 0(DX), Y10
+	VADDPS Y10, Y5, Y5
+	VMOVUPS Y5, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Y11, Y4, Y4
+	VMOVUPS 0(DX), Y11
+	VADDPS Y11, Y4, Y4
+	VMOVUPS Y4, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block50
+skip49:
+	CMPQ BX, $3
+	JLT skip55
+block56:
+	VXORPS Y4, Y4, Y4
+	VXORPS Y11, Y11, Y11
+	VXORPS Y5, Y5, Y5
+	VXORPS Y10, Y10, Y10
+	VXORPS Y9, Y9, Y9
+	VXORPS Y8, Y8, Y8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y3, Y3, Y3
+	VXORPS Y2, Y2, Y2
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $3
+	JLT skip57
+depth58:
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSS 0(SI), Y6
+	VFMADD231PS Y6, Y13, Y4
+	VBROADCASTSS 4(SI), Y6
+	VFMADD231PS Y6, Y13, Y11
+	VBROADCASTSS 8(SI), Y6
+	VFMADD231PS Y6, Y13, Y5
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y6
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y6, Y10
+	VBROADCASTSS 4(SI), Y13
+	VFMADD231PS Y13, Y6, Y9
+	VBROADCASTSS 8(SI), Y13
+	VFMADD231PS Y13, Y6, Y8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSS 0(SI), Y6
+	VFMADD231PS Y6, Y13, Y1
+	VBROADCASTSS 4(SI), Y6
+	VFMADD231PS Y6, Y13, Y3
+	VBROADCASTSS 8(SI), Y6
+	VFMADD231PS Y6, Y13, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $3, R9
+	CMPQ R9, $3
+	JGE depth58
+skip57:
+	CMPQ R9, $1
+	JLT skip59
+depth60:
+	VMOVUPS 0(DI), Y6
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y6, Y4
+	VBROADCASTSS 4(SI), Y13
+	VFMADD231PS Y13, Y6, Y11
+	VBROADCASTSS 8(SI), Y13
+	VFMADD231PS Y13, Y6, Y5
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth60
+skip59:
+	VADDPS Y10, Y4, Y4
+	VADDPS Y1, Y4, Y4
+	VMOVUPS 0(DX), Y1
+	VADDPS Y1, Y4, Y4
+	VMOVUPS Y4, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Y9, Y11, Y11
+	VADDPS Y3, Y11, Y11
+	VMOVUPS 0(DX), Y3
+	VADDPS Y3, Y11, Y11
+	VMOVUPS Y11, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Y8, Y5, Y5
+	VADDPS Y2, Y5, Y5
+	VMOVUPS 0(DX), Y2
+	VADDPS Y2, Y5, Y5
+	VMOVUPS Y5, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $12, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block56
+skip55:
+	CMPQ BX, $2
+	JLT skip61
+block62:
+	VXORPS Y5, Y5, Y5
+	VXORPS Y2, Y2, Y2
+	VXORPS Y8, Y8, Y8
+	VXORPS Y11, Y11, Y11
+	VXORPS Y3, Y3, Y3
+	VXORPS Y9, Y9, Y9
+	VXORPS Y4, Y4, Y4
+	VXORPS Y1, Y1, Y1
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip63
+depth64:
+	VMOVUPS 0(DI), Y10
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y10, Y5
+	VBROADCASTSS 4(SI), Y13
+	VFMADD231PS Y13, Y10, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSS 0(SI), Y10
+	VFMADD231PS Y10, Y13, Y8
+	VBROADCASTSS 4(SI), Y10
+	VFMADD231PS Y10, Y13, Y11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y10
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y10, Y3
+	VBROADCASTSS 4(SI), Y13
+	VFMADD231PS Y13, Y10, Y9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSS 0(SI), Y10
+	VFMADD231PS Y10, Y13, Y4
+	VBROADCASTSS 4(SI), Y10
+	VFMADD231PS Y10, Y13, Y1
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth64
+skip63:
+	CMPQ R9, $1
+	JLT skip65
+depth66:
+	VMOVUPS 0(DI), Y10
+	VBROADCASTSS 0(SI), Y13
+	VFMADD231PS Y13, Y10, Y5
+	VBROADCASTSS 4(SI), Y13
+	VFMADD231PS Y13, Y10, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth66
+skip65:
+	VADDPS Y8, Y5, Y5
+	VADDPS Y3, Y5, Y5
+	VADDPS Y4, Y5, Y5
+	VMOVUPS 0(DX), Y4
+	VADDPS Y4, Y5, Y5
+	VMOVUPS Y5, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Y11, Y2, Y2
+	VADDPS Y9, Y2, Y2
+	VADDPS Y1, Y2, Y2
+	VMOVUPS 0(DX), Y1
+	VADDPS Y1, Y2, Y2
+	VMOVUPS Y2, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block62
+skip61:
+	CMPQ BX, $1
+	JLT skip67
+block68:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y1, Y1, Y1
+	VXORPS Y9, Y9, Y9
+	VXORPS Y11, Y11, Y11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip69
+depth70:
+	VMOVUPS 0(DI), Y5
+	VBROADCASTSS 0(SI), Y4
+	VFMADD231PS Y4, Y5, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y4
+	VBROADCASTSS 0(SI), Y5
+	VFMADD231PS Y5, Y4, Y1
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y5
+	VBROADCASTSS 0(SI), Y4
+	VFMADD231PS Y4, Y5, Y9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y4
+	VBROADCASTSS 0(SI), Y5
+	VFMADD231PS Y5, Y4, Y11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth70
+skip69:
+	CMPQ R9, $1
+	JLT skip71
+depth72:
+	VMOVUPS 0(DI), Y5
+	VBROADCASTSS 0(SI), Y4
+	VFMADD231PS Y4, Y5, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth72
+skip71:
+	VADDPS Y1, Y2, Y2
+	VADDPS Y9, Y2, Y2
+	VADDPS Y11, Y2, Y2
+	VMOVUPS 0(DX), Y11
+	VADDPS Y11, Y2, Y2
+	VMOVUPS Y2, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $4, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block68
+skip67:
+	ADDQ $32, AX
+	JMP strip47
+past48:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32Sqrt(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Y0
+	VMOVUPS 32(BX)(CX*1), Y1
+	VSQRTPS Y0, Y0
+	VSQRTPS Y1, Y1
+	VMOVUPS Y0, 0(AX)(CX*1)
+	VMOVUPS Y1, 32(AX)(CX*1)
+	ADDQ $64, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $32, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Y1
+	VSQRTPS Y1, Y1
+	VMOVUPS Y1, 0(AX)(CX*1)
+	ADDQ $32, CX
+	JMP strip3
+past4:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32Largest(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ out+0(FP), AX
+	MOVQ src+8(FP), BX
+	VMOVUPS constants<>+128(SB), Y0
+	VMOVUPS constants<>+128(SB), Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VMOVUPS constants<>+160(SB), Y4
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Y5
+	VMOVUPS 32(BX)(CX*1), Y6
+	VMAXPS Y5, Y0, Y0
+	VMAXPS Y6, Y1, Y1
+	VMAXPS Y5, Y4, Y5
+	VMAXPS Y6, Y4, Y6
+	VORPS Y5, Y2, Y2
+	VORPS Y6, Y3, Y3
+	ADDQ $64, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $32, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Y6
+	VMAXPS Y6, Y0, Y0
+	VMAXPS Y6, Y4, Y6
+	VORPS Y6, Y2, Y2
+	ADDQ $32, CX
+	JMP strip3
+past4:
+	VMAXPS Y1, Y0, Y0
+	VEXTRACTF128 $1, Y0, X6
+	VMAXPS X6, X0, X0
+	VUNPCKHPD X0, X0, X6
+	VMAXPS X6, X0, X0
+	VMOVSHDUP X0, X6
+	VMAXPS X6, X0, X0
+	VMOVSS X0, 0(AX)
+	VADDPS Y3, Y2, Y2
+	VEXTRACTF128 $1, Y2, X1
+	VADDPS X1, X2, X2
+	VUNPCKHPD X2, X2, X1
+	VADDPS X1, X2, X2
+	VMOVSHDUP X2, X1
+	VADDPS X1, X2, X2
+	VMOVSS X2, 4(AX)
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32Expand(SB), NOSPLIT, $0-48
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ ld+32(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ld+32(FP)
+	MOVQ ldm+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldm+40(FP)
+	MOVQ w+0(FP), AX
+	MOVQ masks+8(FP), BX
+	VMOVUPS constants<>+192(SB), Y0
+	MOVQ rows+16(FP), DI
+row1:
+	MOVQ BX, CX
+	MOVQ $0, DX
+strip2:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+24(FP)
+	JGT past3
+	VPBROADCASTW 0(CX), Y3
+	VPAND constants<>+224(SB), Y3, Y1
+	VPCMPEQD constants<>+224(SB), Y1, Y1
+	VANDPS Y0, Y1, Y1
+	VPAND constants<>+256(SB), Y3, Y2
+	VPCMPEQD constants<>+256(SB), Y2, Y2
+	VANDPS Y0, Y2, Y2
+	VMOVUPS Y1, 0(AX)(DX*1)
+	VMOVUPS Y2, 32(AX)(DX*1)
+	ADDQ $2, CX
+	ADDQ $64, DX
+	JMP strip2
+past3:
+	ADDQ ld+32(FP), AX
+	ADDQ ldm+40(FP), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
 	JGT row1
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32BinaryPlus(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Y0
+	VBROADCASTSS 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VADDPS Y4, Y2, Y2
+	VADDPS Y5, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y2
+	VADDPS Y2, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y3
+	VMOVUPS 32(CX)(SI*1), Y2
+	VADDPS Y3, Y0, Y3
+	VADDPS Y2, Y0, Y2
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y2, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y2
+	VADDPS Y2, Y0, Y2
+	VMOVUPS Y2, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VADDPS Y1, Y2, Y2
+	VADDPS Y1, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y3
+	VADDPS Y1, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VADDPS Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VADDPS Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32BinaryMinus(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Y0
+	VBROADCASTSS 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VSUBPS Y4, Y2, Y2
+	VSUBPS Y5, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y2
+	VSUBPS Y2, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y3
+	VMOVUPS 32(CX)(SI*1), Y2
+	VSUBPS Y3, Y0, Y3
+	VSUBPS Y2, Y0, Y2
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y2, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y2
+	VSUBPS Y2, Y0, Y2
+	VMOVUPS Y2, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VSUBPS Y1, Y2, Y2
+	VSUBPS Y1, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y3
+	VSUBPS Y1, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VSUBPS Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VSUBPS Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32BinaryTimes(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Y0
+	VBROADCASTSS 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMULPS Y4, Y2, Y2
+	VMULPS Y5, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y2
+	VMULPS Y2, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y3
+	VMOVUPS 32(CX)(SI*1), Y2
+	VMULPS Y3, Y0, Y3
+	VMULPS Y2, Y0, Y2
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y2, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y2
+	VMULPS Y2, Y0, Y2
+	VMOVUPS Y2, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMULPS Y1, Y2, Y2
+	VMULPS Y1, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMULPS Y1, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMULPS Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMULPS Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32BinaryOver(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Y0
+	VBROADCASTSS 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VDIVPS Y4, Y2, Y2
+	VDIVPS Y5, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y2
+	VDIVPS Y2, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y3
+	VMOVUPS 32(CX)(SI*1), Y2
+	VDIVPS Y3, Y0, Y3
+	VDIVPS Y2, Y0, Y2
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y2, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y2
+	VDIVPS Y2, Y0, Y2
+	VMOVUPS Y2, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VDIVPS Y1, Y2, Y2
+	VDIVPS Y1, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y3
+	VDIVPS Y1, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VDIVPS Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VDIVPS Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32BinaryMinimum(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Y0
+	VBROADCASTSS 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMINPS Y2, Y4, Y4
+	VMINPS Y3, Y5, Y5
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y5, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y5
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMINPS Y5, Y4, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMINPS Y0, Y4, Y4
+	VMINPS Y0, Y5, Y5
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y5, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y5
+	VMINPS Y0, Y5, Y5
+	VMOVUPS Y5, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y5
+	VMOVUPS 32(BX)(SI*1), Y4
+	VMINPS Y5, Y1, Y5
+	VMINPS Y4, Y1, Y4
+	VMOVUPS Y5, 0(AX)(SI*1)
+	VMOVUPS Y4, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y4
+	VMINPS Y4, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMINPS Y0, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y4, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMINPS Y0, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32BinaryMaximum(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Y0
+	VBROADCASTSS 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMAXPS Y2, Y4, Y4
+	VMAXPS Y3, Y5, Y5
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y5, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y5
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMAXPS Y5, Y4, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMAXPS Y0, Y4, Y4
+	VMAXPS Y0, Y5, Y5
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y5, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y5
+	VMAXPS Y0, Y5, Y5
+	VMOVUPS Y5, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y5
+	VMOVUPS 32(BX)(SI*1), Y4
+	VMAXPS Y5, Y1, Y5
+	VMAXPS Y4, Y1, Y4
+	VMOVUPS Y5, 0(AX)(SI*1)
+	VMOVUPS Y4, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y4
+	VMAXPS Y4, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMAXPS Y0, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y4, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMAXPS Y0, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
 	VZEROUPPER
 	RET
 
@@ -3035,43 +5841,43 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+0(SB), Y2
+	VMOVUPS constants<>+288(SB), Y2
 	VMULPS Y2, Y0, Y0
 	VMULPS Y2, Y1, Y1
-	VMOVUPS constants<>+32(SB), Y2
-	VMOVUPS constants<>+64(SB), Y3
+	VMOVUPS constants<>+320(SB), Y2
+	VMOVUPS constants<>+352(SB), Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMINPS Y0, Y2, Y0
 	VMINPS Y1, Y2, Y1
-	VMOVUPS constants<>+96(SB), Y2
-	VMOVUPS constants<>+128(SB), Y3
+	VMOVUPS constants<>+384(SB), Y2
+	VMOVUPS constants<>+416(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PS Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PS Y2, Y1, Y5
-	VMOVUPS constants<>+128(SB), Y2
+	VMOVUPS constants<>+416(SB), Y2
 	VSUBPS Y2, Y4, Y3
 	VSUBPS Y2, Y5, Y6
-	VMOVUPS constants<>+160(SB), Y2
+	VMOVUPS constants<>+448(SB), Y2
 	VFMADD231PS Y2, Y3, Y0
 	VFMADD231PS Y2, Y6, Y1
 	VPSLLD $23, Y4, Y4
 	VPSLLD $23, Y5, Y5
-	VMOVUPS constants<>+192(SB), Y6
+	VMOVUPS constants<>+480(SB), Y6
 	VMOVAPS Y6, Y3
 	VFMADD231PS Y0, Y0, Y3
 	VMOVAPS Y6, Y2
 	VFMADD231PS Y1, Y1, Y2
 	VMULPS Y3, Y0, Y0
 	VMULPS Y2, Y1, Y1
-	VMOVUPS constants<>+224(SB), Y6
-	VMOVUPS constants<>+256(SB), Y7
+	VMOVUPS constants<>+512(SB), Y6
+	VMOVUPS constants<>+544(SB), Y7
 	VFMADD213PS Y7, Y6, Y3
 	VFMADD213PS Y7, Y6, Y2
 	VSUBPS Y0, Y3, Y3
 	VSUBPS Y1, Y2, Y2
-	VMOVUPS constants<>+288(SB), Y6
+	VMOVUPS constants<>+192(SB), Y6
 	VFMADD213PS Y3, Y6, Y0
 	VFMADD213PS Y2, Y6, Y1
 	VFMADD213PS Y3, Y0, Y4
@@ -3089,28 +5895,28 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y2
-	VMOVUPS constants<>+0(SB), Y3
+	VMOVUPS constants<>+288(SB), Y3
 	VMULPS Y3, Y2, Y2
-	VMOVUPS constants<>+32(SB), Y3
-	VMOVUPS constants<>+64(SB), Y5
+	VMOVUPS constants<>+320(SB), Y3
+	VMOVUPS constants<>+352(SB), Y5
 	VMAXPS Y2, Y5, Y5
 	VMINPS Y5, Y3, Y3
-	VMOVUPS constants<>+96(SB), Y5
-	VMOVUPS constants<>+128(SB), Y2
+	VMOVUPS constants<>+384(SB), Y5
+	VMOVUPS constants<>+416(SB), Y2
 	VFMADD231PS Y5, Y3, Y2
-	VMOVUPS constants<>+128(SB), Y5
+	VMOVUPS constants<>+416(SB), Y5
 	VSUBPS Y5, Y2, Y5
-	VMOVUPS constants<>+160(SB), Y4
+	VMOVUPS constants<>+448(SB), Y4
 	VFMADD231PS Y4, Y5, Y3
 	VPSLLD $23, Y2, Y2
-	VMOVUPS constants<>+192(SB), Y5
+	VMOVUPS constants<>+480(SB), Y5
 	VFMADD231PS Y3, Y3, Y5
 	VMULPS Y5, Y3, Y3
-	VMOVUPS constants<>+224(SB), Y4
-	VMOVUPS constants<>+256(SB), Y1
+	VMOVUPS constants<>+512(SB), Y4
+	VMOVUPS constants<>+544(SB), Y1
 	VFMADD231PS Y4, Y5, Y1
 	VSUBPS Y3, Y1, Y1
-	VMOVUPS constants<>+288(SB), Y4
+	VMOVUPS constants<>+192(SB), Y4
 	VFMADD213PS Y1, Y4, Y3
 	VFMADD213PS Y1, Y3, Y2
 	VDIVPS Y2, Y1, Y1
@@ -3135,43 +5941,43 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+320(SB), Y2
-	VMOVUPS constants<>+352(SB), Y3
+	VMOVUPS constants<>+576(SB), Y2
+	VMOVUPS constants<>+608(SB), Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMINPS Y0, Y2, Y0
 	VMINPS Y1, Y2, Y1
-	VMOVUPS constants<>+96(SB), Y2
-	VMOVUPS constants<>+384(SB), Y3
+	VMOVUPS constants<>+384(SB), Y2
+	VMOVUPS constants<>+640(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PS Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PS Y2, Y1, Y5
-	VMOVUPS constants<>+384(SB), Y2
+	VMOVUPS constants<>+640(SB), Y2
 	VSUBPS Y2, Y4, Y3
 	VSUBPS Y2, Y5, Y6
-	VMOVUPS constants<>+416(SB), Y2
+	VMOVUPS constants<>+672(SB), Y2
 	VFMADD231PS Y2, Y3, Y0
 	VFMADD231PS Y2, Y6, Y1
-	VMOVUPS constants<>+448(SB), Y2
+	VMOVUPS constants<>+704(SB), Y2
 	VFMADD231PS Y2, Y3, Y0
 	VFMADD231PS Y2, Y6, Y1
 	VPSLLD $23, Y4, Y4
 	VPSLLD $23, Y5, Y5
-	VMOVUPS constants<>+192(SB), Y6
+	VMOVUPS constants<>+480(SB), Y6
 	VMOVAPS Y6, Y3
 	VFMADD231PS Y0, Y0, Y3
 	VMOVAPS Y6, Y2
 	VFMADD231PS Y1, Y1, Y2
 	VMULPS Y3, Y0, Y0
 	VMULPS Y2, Y1, Y1
-	VMOVUPS constants<>+224(SB), Y6
-	VMOVUPS constants<>+256(SB), Y7
+	VMOVUPS constants<>+512(SB), Y6
+	VMOVUPS constants<>+544(SB), Y7
 	VFMADD213PS Y7, Y6, Y3
 	VFMADD213PS Y7, Y6, Y2
 	VSUBPS Y0, Y3, Y3
 	VSUBPS Y1, Y2, Y2
-	VMOVUPS constants<>+288(SB), Y6
+	VMOVUPS constants<>+192(SB), Y6
 	VFMADD213PS Y3, Y6, Y0
 	VFMADD213PS Y2, Y6, Y1
 	VDIVPS Y3, Y0, Y0
@@ -3191,28 +5997,28 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y3
-	VMOVUPS constants<>+320(SB), Y2
-	VMOVUPS constants<>+352(SB), Y5
+	VMOVUPS constants<>+576(SB), Y2
+	VMOVUPS constants<>+608(SB), Y5
 	VMAXPS Y3, Y5, Y5
 	VMINPS Y5, Y2, Y2
-	VMOVUPS constants<>+96(SB), Y5
-	VMOVUPS constants<>+384(SB), Y3
-	VFMADD231PS Y5, Y2, Y3
 	VMOVUPS constants<>+384(SB), Y5
+	VMOVUPS constants<>+640(SB), Y3
+	VFMADD231PS Y5, Y2, Y3
+	VMOVUPS constants<>+640(SB), Y5
 	VSUBPS Y5, Y3, Y5
-	VMOVUPS constants<>+416(SB), Y4
+	VMOVUPS constants<>+672(SB), Y4
 	VFMADD231PS Y4, Y5, Y2
-	VMOVUPS constants<>+448(SB), Y4
+	VMOVUPS constants<>+704(SB), Y4
 	VFMADD231PS Y4, Y5, Y2
 	VPSLLD $23, Y3, Y3
-	VMOVUPS constants<>+192(SB), Y5
+	VMOVUPS constants<>+480(SB), Y5
 	VFMADD231PS Y2, Y2, Y5
 	VMULPS Y5, Y2, Y2
-	VMOVUPS constants<>+224(SB), Y4
-	VMOVUPS constants<>+256(SB), Y1
+	VMOVUPS constants<>+512(SB), Y4
+	VMOVUPS constants<>+544(SB), Y1
 	VFMADD231PS Y4, Y5, Y1
 	VSUBPS Y2, Y1, Y1
-	VMOVUPS constants<>+288(SB), Y4
+	VMOVUPS constants<>+192(SB), Y4
 	VFMADD213PS Y1, Y4, Y2
 	VDIVPS Y1, Y2, Y2
 	VADDPS Y2, Y2, Y1
@@ -3238,48 +6044,48 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+480(SB), Y2
+	VMOVUPS constants<>+736(SB), Y2
 	VPADDD Y2, Y0, Y0
 	VPADDD Y2, Y1, Y1
 	VPSRLD $23, Y0, Y2
 	VPSRLD $23, Y1, Y3
-	VMOVUPS constants<>+512(SB), Y4
+	VMOVUPS constants<>+0(SB), Y4
 	VORPS Y4, Y2, Y2
 	VORPS Y4, Y3, Y3
-	VMOVUPS constants<>+544(SB), Y4
+	VMOVUPS constants<>+768(SB), Y4
 	VSUBPS Y4, Y2, Y2
 	VSUBPS Y4, Y3, Y3
-	VMOVUPS constants<>+576(SB), Y4
+	VMOVUPS constants<>+800(SB), Y4
 	VANDPS Y4, Y0, Y0
 	VANDPS Y4, Y1, Y1
-	VMOVUPS constants<>+608(SB), Y4
+	VMOVUPS constants<>+832(SB), Y4
 	VPADDD Y4, Y0, Y0
 	VPADDD Y4, Y1, Y1
-	VMOVUPS constants<>+640(SB), Y4
+	VMOVUPS constants<>+864(SB), Y4
 	VSUBPS Y4, Y0, Y5
 	VSUBPS Y4, Y1, Y6
-	VMOVUPS constants<>+640(SB), Y4
+	VMOVUPS constants<>+864(SB), Y4
 	VADDPS Y4, Y0, Y0
 	VADDPS Y4, Y1, Y1
 	VDIVPS Y0, Y5, Y5
 	VDIVPS Y1, Y6, Y6
 	VMULPS Y5, Y5, Y1
 	VMULPS Y6, Y6, Y0
-	VMOVUPS constants<>+672(SB), Y4
-	VMOVUPS constants<>+704(SB), Y7
+	VMOVUPS constants<>+896(SB), Y4
+	VMOVUPS constants<>+928(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PS Y4, Y1, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PS Y4, Y0, Y9
-	VMOVUPS constants<>+736(SB), Y4
+	VMOVUPS constants<>+960(SB), Y4
 	VFMADD213PS Y4, Y1, Y8
 	VFMADD213PS Y4, Y0, Y9
-	VMOVUPS constants<>+288(SB), Y4
+	VMOVUPS constants<>+192(SB), Y4
 	VFMADD213PS Y4, Y1, Y8
 	VFMADD213PS Y4, Y0, Y9
 	VMULPS Y5, Y8, Y8
 	VMULPS Y6, Y9, Y9
-	VMOVUPS constants<>+768(SB), Y6
+	VMOVUPS constants<>+992(SB), Y6
 	VFMADD231PS Y6, Y2, Y8
 	VFMADD231PS Y6, Y3, Y9
 	VMOVUPS Y8, 0(AX)(CX*1)
@@ -3293,32 +6099,32 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y9
-	VMOVUPS constants<>+480(SB), Y8
+	VMOVUPS constants<>+736(SB), Y8
 	VPADDD Y8, Y9, Y9
 	VPSRLD $23, Y9, Y8
-	VMOVUPS constants<>+512(SB), Y6
+	VMOVUPS constants<>+0(SB), Y6
 	VORPS Y6, Y8, Y8
-	VMOVUPS constants<>+544(SB), Y6
+	VMOVUPS constants<>+768(SB), Y6
 	VSUBPS Y6, Y8, Y8
-	VMOVUPS constants<>+576(SB), Y6
+	VMOVUPS constants<>+800(SB), Y6
 	VANDPS Y6, Y9, Y9
-	VMOVUPS constants<>+608(SB), Y6
+	VMOVUPS constants<>+832(SB), Y6
 	VPADDD Y6, Y9, Y9
-	VMOVUPS constants<>+640(SB), Y6
+	VMOVUPS constants<>+864(SB), Y6
 	VSUBPS Y6, Y9, Y6
-	VMOVUPS constants<>+640(SB), Y3
+	VMOVUPS constants<>+864(SB), Y3
 	VADDPS Y3, Y9, Y9
 	VDIVPS Y9, Y6, Y6
 	VMULPS Y6, Y6, Y9
-	VMOVUPS constants<>+672(SB), Y3
-	VMOVUPS constants<>+704(SB), Y2
+	VMOVUPS constants<>+896(SB), Y3
+	VMOVUPS constants<>+928(SB), Y2
 	VFMADD231PS Y3, Y9, Y2
-	VMOVUPS constants<>+736(SB), Y3
+	VMOVUPS constants<>+960(SB), Y3
 	VFMADD231PS Y9, Y2, Y3
-	VMOVUPS constants<>+288(SB), Y2
+	VMOVUPS constants<>+192(SB), Y2
 	VFMADD231PS Y9, Y3, Y2
 	VMULPS Y6, Y2, Y2
-	VMOVUPS constants<>+768(SB), Y6
+	VMOVUPS constants<>+992(SB), Y6
 	VFMADD231PS Y6, Y8, Y2
 	VMOVUPS Y2, 0(AX)(CX*1)
 	ADDQ $32, CX
@@ -3347,7 +6153,7 @@ TEXT ·avx2F32DenseIdentity(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -3439,7 +6245,7 @@ TEXT ·avx2F32MaskedIdentity(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -3491,20 +6297,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VBROADCASTSS 0(R9), Y6
 	VMULPS Y10, Y2, Y2
-	VPAND constants<>+832(SB), Y6, Y10
-	VPCMPEQD constants<>+832(SB), Y10, Y10
+	VPAND constants<>+224(SB), Y6, Y10
+	VPCMPEQD constants<>+224(SB), Y10, Y10
 	VANDPS Y10, Y2, Y2
 	VMULPS Y9, Y3, Y3
-	VPAND constants<>+864(SB), Y6, Y9
-	VPCMPEQD constants<>+864(SB), Y9, Y9
+	VPAND constants<>+256(SB), Y6, Y9
+	VPCMPEQD constants<>+256(SB), Y9, Y9
 	VANDPS Y9, Y3, Y3
 	VMULPS Y8, Y4, Y4
-	VPAND constants<>+896(SB), Y6, Y8
-	VPCMPEQD constants<>+896(SB), Y8, Y8
+	VPAND constants<>+1056(SB), Y6, Y8
+	VPCMPEQD constants<>+1056(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPS Y7, Y5, Y5
-	VPAND constants<>+928(SB), Y6, Y7
-	VPCMPEQD constants<>+928(SB), Y7, Y7
+	VPAND constants<>+1088(SB), Y6, Y7
+	VPCMPEQD constants<>+1088(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $4, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -3545,7 +6351,7 @@ TEXT ·avx2F32DenseSigmoid(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -3588,8 +6394,8 @@ skip3:
 	VMULPS Y0, Y3, Y3
 	VMULPS Y0, Y4, Y4
 	VMULPS Y0, Y5, Y5
-	VMOVUPS constants<>+32(SB), Y10
-	VMOVUPS constants<>+64(SB), Y9
+	VMOVUPS constants<>+320(SB), Y10
+	VMOVUPS constants<>+352(SB), Y9
 	VMAXPS Y2, Y9, Y2
 	VMAXPS Y3, Y9, Y3
 	VMAXPS Y4, Y9, Y4
@@ -3598,8 +6404,8 @@ skip3:
 	VMINPS Y3, Y10, Y3
 	VMINPS Y4, Y10, Y4
 	VMINPS Y5, Y10, Y5
-	VMOVUPS constants<>+96(SB), Y10
-	VMOVUPS constants<>+128(SB), Y9
+	VMOVUPS constants<>+384(SB), Y10
+	VMOVUPS constants<>+416(SB), Y9
 	VMOVAPS Y9, Y8
 	VFMADD231PS Y10, Y2, Y8
 	VMOVAPS Y9, Y7
@@ -3608,12 +6414,12 @@ skip3:
 	VFMADD231PS Y10, Y4, Y6
 	VMOVAPS Y9, Y11
 	VFMADD231PS Y10, Y5, Y11
-	VMOVUPS constants<>+128(SB), Y10
+	VMOVUPS constants<>+416(SB), Y10
 	VSUBPS Y10, Y8, Y9
 	VSUBPS Y10, Y7, Y12
 	VSUBPS Y10, Y6, Y13
 	VSUBPS Y10, Y11, Y14
-	VMOVUPS constants<>+160(SB), Y10
+	VMOVUPS constants<>+448(SB), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y10, Y13, Y4
@@ -3622,7 +6428,7 @@ skip3:
 	VPSLLD $23, Y7, Y7
 	VPSLLD $23, Y6, Y6
 	VPSLLD $23, Y11, Y11
-	VMOVUPS constants<>+192(SB), Y14
+	VMOVUPS constants<>+480(SB), Y14
 	VMOVAPS Y14, Y13
 	VFMADD231PS Y2, Y2, Y13
 	VMOVAPS Y14, Y12
@@ -3635,8 +6441,8 @@ skip3:
 	VMULPS Y12, Y3, Y3
 	VMULPS Y9, Y4, Y4
 	VMULPS Y10, Y5, Y5
-	VMOVUPS constants<>+224(SB), Y14
-	VMOVUPS constants<>+256(SB), Y15
+	VMOVUPS constants<>+512(SB), Y14
+	VMOVUPS constants<>+544(SB), Y15
 	VFMADD213PS Y15, Y14, Y13
 	VFMADD213PS Y15, Y14, Y12
 	VFMADD213PS Y15, Y14, Y9
@@ -3645,7 +6451,7 @@ skip3:
 	VSUBPS Y3, Y12, Y12
 	VSUBPS Y4, Y9, Y9
 	VSUBPS Y5, Y10, Y10
-	VMOVUPS constants<>+288(SB), Y14
+	VMOVUPS constants<>+192(SB), Y14
 	VFMADD213PS Y13, Y14, Y2
 	VFMADD213PS Y12, Y14, Y3
 	VFMADD213PS Y9, Y14, Y4
@@ -3714,7 +6520,7 @@ TEXT ·avx2F32MaskedSigmoid(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -3757,8 +6563,8 @@ skip3:
 	VMULPS Y0, Y3, Y3
 	VMULPS Y0, Y4, Y4
 	VMULPS Y0, Y5, Y5
-	VMOVUPS constants<>+32(SB), Y10
-	VMOVUPS constants<>+64(SB), Y9
+	VMOVUPS constants<>+320(SB), Y10
+	VMOVUPS constants<>+352(SB), Y9
 	VMAXPS Y2, Y9, Y2
 	VMAXPS Y3, Y9, Y3
 	VMAXPS Y4, Y9, Y4
@@ -3767,8 +6573,8 @@ skip3:
 	VMINPS Y3, Y10, Y3
 	VMINPS Y4, Y10, Y4
 	VMINPS Y5, Y10, Y5
-	VMOVUPS constants<>+96(SB), Y10
-	VMOVUPS constants<>+128(SB), Y9
+	VMOVUPS constants<>+384(SB), Y10
+	VMOVUPS constants<>+416(SB), Y9
 	VMOVAPS Y9, Y8
 	VFMADD231PS Y10, Y2, Y8
 	VMOVAPS Y9, Y7
@@ -3777,12 +6583,12 @@ skip3:
 	VFMADD231PS Y10, Y4, Y6
 	VMOVAPS Y9, Y11
 	VFMADD231PS Y10, Y5, Y11
-	VMOVUPS constants<>+128(SB), Y10
+	VMOVUPS constants<>+416(SB), Y10
 	VSUBPS Y10, Y8, Y9
 	VSUBPS Y10, Y7, Y12
 	VSUBPS Y10, Y6, Y13
 	VSUBPS Y10, Y11, Y14
-	VMOVUPS constants<>+160(SB), Y10
+	VMOVUPS constants<>+448(SB), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y10, Y13, Y4
@@ -3791,7 +6597,7 @@ skip3:
 	VPSLLD $23, Y7, Y7
 	VPSLLD $23, Y6, Y6
 	VPSLLD $23, Y11, Y11
-	VMOVUPS constants<>+192(SB), Y14
+	VMOVUPS constants<>+480(SB), Y14
 	VMOVAPS Y14, Y13
 	VFMADD231PS Y2, Y2, Y13
 	VMOVAPS Y14, Y12
@@ -3804,8 +6610,8 @@ skip3:
 	VMULPS Y12, Y3, Y3
 	VMULPS Y9, Y4, Y4
 	VMULPS Y10, Y5, Y5
-	VMOVUPS constants<>+224(SB), Y14
-	VMOVUPS constants<>+256(SB), Y15
+	VMOVUPS constants<>+512(SB), Y14
+	VMOVUPS constants<>+544(SB), Y15
 	VFMADD213PS Y15, Y14, Y13
 	VFMADD213PS Y15, Y14, Y12
 	VFMADD213PS Y15, Y14, Y9
@@ -3814,7 +6620,7 @@ skip3:
 	VSUBPS Y3, Y12, Y12
 	VSUBPS Y4, Y9, Y9
 	VSUBPS Y5, Y10, Y10
-	VMOVUPS constants<>+288(SB), Y14
+	VMOVUPS constants<>+192(SB), Y14
 	VFMADD213PS Y13, Y14, Y2
 	VFMADD213PS Y12, Y14, Y3
 	VFMADD213PS Y9, Y14, Y4
@@ -3843,20 +6649,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y8
 	VBROADCASTSS 0(R9), Y5
 	VMULPS Y11, Y13, Y13
-	VPAND constants<>+832(SB), Y5, Y11
-	VPCMPEQD constants<>+832(SB), Y11, Y11
+	VPAND constants<>+224(SB), Y5, Y11
+	VPCMPEQD constants<>+224(SB), Y11, Y11
 	VANDPS Y11, Y13, Y13
 	VMULPS Y6, Y12, Y12
-	VPAND constants<>+864(SB), Y5, Y6
-	VPCMPEQD constants<>+864(SB), Y6, Y6
+	VPAND constants<>+256(SB), Y5, Y6
+	VPCMPEQD constants<>+256(SB), Y6, Y6
 	VANDPS Y6, Y12, Y12
 	VMULPS Y7, Y9, Y9
-	VPAND constants<>+896(SB), Y5, Y7
-	VPCMPEQD constants<>+896(SB), Y7, Y7
+	VPAND constants<>+1056(SB), Y5, Y7
+	VPCMPEQD constants<>+1056(SB), Y7, Y7
 	VANDPS Y7, Y9, Y9
 	VMULPS Y8, Y10, Y10
-	VPAND constants<>+928(SB), Y5, Y8
-	VPCMPEQD constants<>+928(SB), Y8, Y8
+	VPAND constants<>+1088(SB), Y5, Y8
+	VPCMPEQD constants<>+1088(SB), Y8, Y8
 	VANDPS Y8, Y10, Y10
 	ADDQ $4, R9
 	VMOVUPS Y13, 0(AX)(R8*1)
@@ -3897,7 +6703,7 @@ TEXT ·avx2F32DenseExp(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -3936,8 +6742,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+320(SB), Y10
-	VMOVUPS constants<>+352(SB), Y9
+	VMOVUPS constants<>+576(SB), Y10
+	VMOVUPS constants<>+608(SB), Y9
 	VMAXPS Y2, Y9, Y2
 	VMAXPS Y3, Y9, Y3
 	VMAXPS Y4, Y9, Y4
@@ -3946,8 +6752,8 @@ skip3:
 	VMINPS Y3, Y10, Y3
 	VMINPS Y4, Y10, Y4
 	VMINPS Y5, Y10, Y5
-	VMOVUPS constants<>+96(SB), Y10
-	VMOVUPS constants<>+384(SB), Y9
+	VMOVUPS constants<>+384(SB), Y10
+	VMOVUPS constants<>+640(SB), Y9
 	VMOVAPS Y9, Y8
 	VFMADD231PS Y10, Y2, Y8
 	VMOVAPS Y9, Y7
@@ -3956,17 +6762,17 @@ skip3:
 	VFMADD231PS Y10, Y4, Y6
 	VMOVAPS Y9, Y11
 	VFMADD231PS Y10, Y5, Y11
-	VMOVUPS constants<>+384(SB), Y10
+	VMOVUPS constants<>+640(SB), Y10
 	VSUBPS Y10, Y8, Y9
 	VSUBPS Y10, Y7, Y12
 	VSUBPS Y10, Y6, Y13
 	VSUBPS Y10, Y11, Y14
-	VMOVUPS constants<>+416(SB), Y10
+	VMOVUPS constants<>+672(SB), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y10, Y13, Y4
 	VFMADD231PS Y10, Y14, Y5
-	VMOVUPS constants<>+448(SB), Y10
+	VMOVUPS constants<>+704(SB), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y10, Y13, Y4
@@ -3975,7 +6781,7 @@ skip3:
 	VPSLLD $23, Y7, Y7
 	VPSLLD $23, Y6, Y6
 	VPSLLD $23, Y11, Y11
-	VMOVUPS constants<>+192(SB), Y14
+	VMOVUPS constants<>+480(SB), Y14
 	VMOVAPS Y14, Y13
 	VFMADD231PS Y2, Y2, Y13
 	VMOVAPS Y14, Y12
@@ -3988,8 +6794,8 @@ skip3:
 	VMULPS Y12, Y3, Y3
 	VMULPS Y9, Y4, Y4
 	VMULPS Y10, Y5, Y5
-	VMOVUPS constants<>+224(SB), Y14
-	VMOVUPS constants<>+256(SB), Y15
+	VMOVUPS constants<>+512(SB), Y14
+	VMOVUPS constants<>+544(SB), Y15
 	VFMADD213PS Y15, Y14, Y13
 	VFMADD213PS Y15, Y14, Y12
 	VFMADD213PS Y15, Y14, Y9
@@ -3998,7 +6804,7 @@ skip3:
 	VSUBPS Y3, Y12, Y12
 	VSUBPS Y4, Y9, Y9
 	VSUBPS Y5, Y10, Y10
-	VMOVUPS constants<>+288(SB), Y14
+	VMOVUPS constants<>+192(SB), Y14
 	VFMADD213PS Y13, Y14, Y2
 	VFMADD213PS Y12, Y14, Y3
 	VFMADD213PS Y9, Y14, Y4
@@ -4071,7 +6877,7 @@ TEXT ·avx2F32MaskedExp(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -4110,8 +6916,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+320(SB), Y10
-	VMOVUPS constants<>+352(SB), Y9
+	VMOVUPS constants<>+576(SB), Y10
+	VMOVUPS constants<>+608(SB), Y9
 	VMAXPS Y2, Y9, Y2
 	VMAXPS Y3, Y9, Y3
 	VMAXPS Y4, Y9, Y4
@@ -4120,8 +6926,8 @@ skip3:
 	VMINPS Y3, Y10, Y3
 	VMINPS Y4, Y10, Y4
 	VMINPS Y5, Y10, Y5
-	VMOVUPS constants<>+96(SB), Y10
-	VMOVUPS constants<>+384(SB), Y9
+	VMOVUPS constants<>+384(SB), Y10
+	VMOVUPS constants<>+640(SB), Y9
 	VMOVAPS Y9, Y8
 	VFMADD231PS Y10, Y2, Y8
 	VMOVAPS Y9, Y7
@@ -4130,17 +6936,17 @@ skip3:
 	VFMADD231PS Y10, Y4, Y6
 	VMOVAPS Y9, Y11
 	VFMADD231PS Y10, Y5, Y11
-	VMOVUPS constants<>+384(SB), Y10
+	VMOVUPS constants<>+640(SB), Y10
 	VSUBPS Y10, Y8, Y9
 	VSUBPS Y10, Y7, Y12
 	VSUBPS Y10, Y6, Y13
 	VSUBPS Y10, Y11, Y14
-	VMOVUPS constants<>+416(SB), Y10
+	VMOVUPS constants<>+672(SB), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y10, Y13, Y4
 	VFMADD231PS Y10, Y14, Y5
-	VMOVUPS constants<>+448(SB), Y10
+	VMOVUPS constants<>+704(SB), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y10, Y13, Y4
@@ -4149,7 +6955,7 @@ skip3:
 	VPSLLD $23, Y7, Y7
 	VPSLLD $23, Y6, Y6
 	VPSLLD $23, Y11, Y11
-	VMOVUPS constants<>+192(SB), Y14
+	VMOVUPS constants<>+480(SB), Y14
 	VMOVAPS Y14, Y13
 	VFMADD231PS Y2, Y2, Y13
 	VMOVAPS Y14, Y12
@@ -4162,8 +6968,8 @@ skip3:
 	VMULPS Y12, Y3, Y3
 	VMULPS Y9, Y4, Y4
 	VMULPS Y10, Y5, Y5
-	VMOVUPS constants<>+224(SB), Y14
-	VMOVUPS constants<>+256(SB), Y15
+	VMOVUPS constants<>+512(SB), Y14
+	VMOVUPS constants<>+544(SB), Y15
 	VFMADD213PS Y15, Y14, Y13
 	VFMADD213PS Y15, Y14, Y12
 	VFMADD213PS Y15, Y14, Y9
@@ -4172,7 +6978,7 @@ skip3:
 	VSUBPS Y3, Y12, Y12
 	VSUBPS Y4, Y9, Y9
 	VSUBPS Y5, Y10, Y10
-	VMOVUPS constants<>+288(SB), Y14
+	VMOVUPS constants<>+192(SB), Y14
 	VFMADD213PS Y13, Y14, Y2
 	VFMADD213PS Y12, Y14, Y3
 	VFMADD213PS Y9, Y14, Y4
@@ -4205,20 +7011,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y8
 	VBROADCASTSS 0(R9), Y5
 	VMULPS Y11, Y10, Y10
-	VPAND constants<>+832(SB), Y5, Y11
-	VPCMPEQD constants<>+832(SB), Y11, Y11
+	VPAND constants<>+224(SB), Y5, Y11
+	VPCMPEQD constants<>+224(SB), Y11, Y11
 	VANDPS Y11, Y10, Y10
 	VMULPS Y6, Y9, Y9
-	VPAND constants<>+864(SB), Y5, Y6
-	VPCMPEQD constants<>+864(SB), Y6, Y6
+	VPAND constants<>+256(SB), Y5, Y6
+	VPCMPEQD constants<>+256(SB), Y6, Y6
 	VANDPS Y6, Y9, Y9
 	VMULPS Y7, Y12, Y12
-	VPAND constants<>+896(SB), Y5, Y7
-	VPCMPEQD constants<>+896(SB), Y7, Y7
+	VPAND constants<>+1056(SB), Y5, Y7
+	VPCMPEQD constants<>+1056(SB), Y7, Y7
 	VANDPS Y7, Y12, Y12
 	VMULPS Y8, Y13, Y13
-	VPAND constants<>+928(SB), Y5, Y8
-	VPCMPEQD constants<>+928(SB), Y8, Y8
+	VPAND constants<>+1088(SB), Y5, Y8
+	VPCMPEQD constants<>+1088(SB), Y8, Y8
 	VANDPS Y8, Y13, Y13
 	ADDQ $4, R9
 	VMOVUPS Y10, 0(AX)(R8*1)
@@ -4259,7 +7065,7 @@ TEXT ·avx2F32DensePositive(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -4298,8 +7104,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y10
-	VMOVUPS constants<>+640(SB), Y9
+	VMOVUPS constants<>+1024(SB), Y10
+	VMOVUPS constants<>+864(SB), Y9
 	VCMPPS $30, Y10, Y2, Y2
 	VANDPS Y9, Y2, Y2
 	VCMPPS $30, Y10, Y3, Y3
@@ -4364,7 +7170,7 @@ TEXT ·avx2F32MaskedPositive(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -4403,8 +7209,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y10
-	VMOVUPS constants<>+640(SB), Y9
+	VMOVUPS constants<>+1024(SB), Y10
+	VMOVUPS constants<>+864(SB), Y9
 	VCMPPS $30, Y10, Y2, Y2
 	VANDPS Y9, Y2, Y2
 	VCMPPS $30, Y10, Y3, Y3
@@ -4429,20 +7235,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VBROADCASTSS 0(R9), Y6
 	VMULPS Y9, Y2, Y2
-	VPAND constants<>+832(SB), Y6, Y9
-	VPCMPEQD constants<>+832(SB), Y9, Y9
+	VPAND constants<>+224(SB), Y6, Y9
+	VPCMPEQD constants<>+224(SB), Y9, Y9
 	VANDPS Y9, Y2, Y2
 	VMULPS Y10, Y3, Y3
-	VPAND constants<>+864(SB), Y6, Y10
-	VPCMPEQD constants<>+864(SB), Y10, Y10
+	VPAND constants<>+256(SB), Y6, Y10
+	VPCMPEQD constants<>+256(SB), Y10, Y10
 	VANDPS Y10, Y3, Y3
 	VMULPS Y8, Y4, Y4
-	VPAND constants<>+896(SB), Y6, Y8
-	VPCMPEQD constants<>+896(SB), Y8, Y8
+	VPAND constants<>+1056(SB), Y6, Y8
+	VPCMPEQD constants<>+1056(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPS Y7, Y5, Y5
-	VPAND constants<>+928(SB), Y6, Y7
-	VPCMPEQD constants<>+928(SB), Y7, Y7
+	VPAND constants<>+1088(SB), Y6, Y7
+	VPCMPEQD constants<>+1088(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $4, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -4483,7 +7289,7 @@ TEXT ·avx2F32DenseClip(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -4522,7 +7328,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y10
+	VMOVUPS constants<>+1024(SB), Y10
 	VSUBPS Y0, Y10, Y10
 	VMAXPS Y2, Y0, Y2
 	VMAXPS Y3, Y0, Y3
@@ -4588,7 +7394,7 @@ TEXT ·avx2F32MaskedClip(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -4627,7 +7433,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y10
+	VMOVUPS constants<>+1024(SB), Y10
 	VSUBPS Y0, Y10, Y10
 	VMAXPS Y2, Y0, Y2
 	VMAXPS Y3, Y0, Y3
@@ -4653,20 +7459,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VBROADCASTSS 0(R9), Y6
 	VMULPS Y10, Y2, Y2
-	VPAND constants<>+832(SB), Y6, Y10
-	VPCMPEQD constants<>+832(SB), Y10, Y10
+	VPAND constants<>+224(SB), Y6, Y10
+	VPCMPEQD constants<>+224(SB), Y10, Y10
 	VANDPS Y10, Y2, Y2
 	VMULPS Y9, Y3, Y3
-	VPAND constants<>+864(SB), Y6, Y9
-	VPCMPEQD constants<>+864(SB), Y9, Y9
+	VPAND constants<>+256(SB), Y6, Y9
+	VPCMPEQD constants<>+256(SB), Y9, Y9
 	VANDPS Y9, Y3, Y3
 	VMULPS Y8, Y4, Y4
-	VPAND constants<>+896(SB), Y6, Y8
-	VPCMPEQD constants<>+896(SB), Y8, Y8
+	VPAND constants<>+1056(SB), Y6, Y8
+	VPCMPEQD constants<>+1056(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPS Y7, Y5, Y5
-	VPAND constants<>+928(SB), Y6, Y7
-	VPCMPEQD constants<>+928(SB), Y7, Y7
+	VPAND constants<>+1088(SB), Y6, Y7
+	VPCMPEQD constants<>+1088(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $4, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -4707,7 +7513,7 @@ TEXT ·avx2F32DenseSquare(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -4806,7 +7612,7 @@ TEXT ·avx2F32MaskedSquare(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -4865,20 +7671,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y2
 	VBROADCASTSS 0(R9), Y6
 	VMULPS Y5, Y10, Y10
-	VPAND constants<>+832(SB), Y6, Y5
-	VPCMPEQD constants<>+832(SB), Y5, Y5
+	VPAND constants<>+224(SB), Y6, Y5
+	VPCMPEQD constants<>+224(SB), Y5, Y5
 	VANDPS Y5, Y10, Y10
 	VMULPS Y4, Y9, Y9
-	VPAND constants<>+864(SB), Y6, Y4
-	VPCMPEQD constants<>+864(SB), Y4, Y4
+	VPAND constants<>+256(SB), Y6, Y4
+	VPCMPEQD constants<>+256(SB), Y4, Y4
 	VANDPS Y4, Y9, Y9
 	VMULPS Y3, Y8, Y8
-	VPAND constants<>+896(SB), Y6, Y3
-	VPCMPEQD constants<>+896(SB), Y3, Y3
+	VPAND constants<>+1056(SB), Y6, Y3
+	VPCMPEQD constants<>+1056(SB), Y3, Y3
 	VANDPS Y3, Y8, Y8
 	VMULPS Y2, Y7, Y7
-	VPAND constants<>+928(SB), Y6, Y2
-	VPCMPEQD constants<>+928(SB), Y2, Y2
+	VPAND constants<>+1088(SB), Y6, Y2
+	VPCMPEQD constants<>+1088(SB), Y2, Y2
 	VANDPS Y2, Y7, Y7
 	ADDQ $4, R9
 	VMOVUPS Y10, 0(AX)(R8*1)
@@ -4919,7 +7725,7 @@ TEXT ·avx2F32ShrinkIdentity(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -4993,7 +7799,7 @@ TEXT ·avx2F32ShrinkBump(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -5010,7 +7816,7 @@ strip2:
 	VADDPS Y1, Y3, Y3
 	VADDPS Y1, Y4, Y4
 	VADDPS Y1, Y5, Y5
-	VMOVUPS constants<>+640(SB), Y6
+	VMOVUPS constants<>+864(SB), Y6
 	VMOVAPS Y6, Y7
 	VFMADD231PS Y2, Y2, Y7
 	VMOVAPS Y6, Y8
@@ -5097,19 +7903,19 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+960(SB), Y5
+	VMOVUPS constants<>+1120(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+640(SB), Y5
+	VMOVUPS constants<>+864(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+992(SB), Y5
+	VMOVUPS constants<>+1152(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
-	VMOVUPS constants<>+1024(SB), Y5
-	VMOVUPS constants<>+1056(SB), Y4
+	VMOVUPS constants<>+1184(SB), Y5
+	VMOVUPS constants<>+1216(SB), Y4
 	VFMADD213PS Y4, Y5, Y2
 	VFMADD213PS Y4, Y5, Y3
 	VMOVUPS Y2, 0(AX)(DX*1)
@@ -5127,15 +7933,15 @@ strip4:
 	VPMULLD Y1, Y3, Y3
 	VPSRLD $16, Y3, Y2
 	VXORPS Y2, Y3, Y3
-	VMOVUPS constants<>+960(SB), Y2
+	VMOVUPS constants<>+1120(SB), Y2
 	VPMULLD Y2, Y3, Y3
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+864(SB), Y2
 	VORPS Y2, Y3, Y3
-	VMOVUPS constants<>+992(SB), Y2
+	VMOVUPS constants<>+1152(SB), Y2
 	VSUBPS Y2, Y3, Y3
-	VMOVUPS constants<>+1024(SB), Y2
-	VMOVUPS constants<>+1056(SB), Y5
+	VMOVUPS constants<>+1184(SB), Y2
+	VMOVUPS constants<>+1216(SB), Y5
 	VFMADD231PS Y2, Y3, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -5179,59 +7985,59 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+960(SB), Y5
+	VMOVUPS constants<>+1120(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+640(SB), Y5
+	VMOVUPS constants<>+864(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+992(SB), Y5
+	VMOVUPS constants<>+1152(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
-	VMOVUPS constants<>+480(SB), Y5
+	VMOVUPS constants<>+736(SB), Y5
 	VPADDD Y5, Y2, Y2
 	VPADDD Y5, Y3, Y3
 	VPSRLD $23, Y2, Y5
 	VPSRLD $23, Y3, Y4
-	VMOVUPS constants<>+512(SB), Y6
+	VMOVUPS constants<>+0(SB), Y6
 	VORPS Y6, Y5, Y5
 	VORPS Y6, Y4, Y4
-	VMOVUPS constants<>+544(SB), Y6
+	VMOVUPS constants<>+768(SB), Y6
 	VSUBPS Y6, Y5, Y5
 	VSUBPS Y6, Y4, Y4
-	VMOVUPS constants<>+576(SB), Y6
+	VMOVUPS constants<>+800(SB), Y6
 	VANDPS Y6, Y2, Y2
 	VANDPS Y6, Y3, Y3
-	VMOVUPS constants<>+608(SB), Y6
+	VMOVUPS constants<>+832(SB), Y6
 	VPADDD Y6, Y2, Y2
 	VPADDD Y6, Y3, Y3
-	VMOVUPS constants<>+640(SB), Y6
+	VMOVUPS constants<>+864(SB), Y6
 	VSUBPS Y6, Y2, Y7
 	VSUBPS Y6, Y3, Y8
-	VMOVUPS constants<>+640(SB), Y6
+	VMOVUPS constants<>+864(SB), Y6
 	VADDPS Y6, Y2, Y2
 	VADDPS Y6, Y3, Y3
 	VDIVPS Y2, Y7, Y7
 	VDIVPS Y3, Y8, Y8
 	VMULPS Y7, Y7, Y3
 	VMULPS Y8, Y8, Y2
-	VMOVUPS constants<>+1088(SB), Y6
-	VMOVUPS constants<>+1120(SB), Y9
+	VMOVUPS constants<>+1248(SB), Y6
+	VMOVUPS constants<>+1280(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PS Y6, Y3, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PS Y6, Y2, Y11
-	VMOVUPS constants<>+1152(SB), Y6
+	VMOVUPS constants<>+1312(SB), Y6
 	VFMADD213PS Y6, Y3, Y10
 	VFMADD213PS Y6, Y2, Y11
-	VMOVUPS constants<>+1184(SB), Y6
+	VMOVUPS constants<>+1344(SB), Y6
 	VFMADD213PS Y6, Y3, Y10
 	VFMADD213PS Y6, Y2, Y11
 	VMULPS Y7, Y10, Y10
 	VMULPS Y8, Y11, Y11
-	VMOVUPS constants<>+160(SB), Y8
+	VMOVUPS constants<>+448(SB), Y8
 	VFMADD231PS Y8, Y5, Y10
 	VFMADD231PS Y8, Y4, Y11
 	VMOVUPS Y10, 0(AX)(DX*1)
@@ -5249,39 +8055,39 @@ strip4:
 	VPMULLD Y1, Y11, Y11
 	VPSRLD $16, Y11, Y10
 	VXORPS Y10, Y11, Y11
-	VMOVUPS constants<>+960(SB), Y10
+	VMOVUPS constants<>+1120(SB), Y10
 	VPMULLD Y10, Y11, Y11
 	VPSRLD $9, Y11, Y11
-	VMOVUPS constants<>+640(SB), Y10
+	VMOVUPS constants<>+864(SB), Y10
 	VORPS Y10, Y11, Y11
-	VMOVUPS constants<>+992(SB), Y10
+	VMOVUPS constants<>+1152(SB), Y10
 	VSUBPS Y10, Y11, Y11
-	VMOVUPS constants<>+480(SB), Y10
+	VMOVUPS constants<>+736(SB), Y10
 	VPADDD Y10, Y11, Y11
 	VPSRLD $23, Y11, Y10
-	VMOVUPS constants<>+512(SB), Y8
+	VMOVUPS constants<>+0(SB), Y8
 	VORPS Y8, Y10, Y10
-	VMOVUPS constants<>+544(SB), Y8
+	VMOVUPS constants<>+768(SB), Y8
 	VSUBPS Y8, Y10, Y10
-	VMOVUPS constants<>+576(SB), Y8
+	VMOVUPS constants<>+800(SB), Y8
 	VANDPS Y8, Y11, Y11
-	VMOVUPS constants<>+608(SB), Y8
+	VMOVUPS constants<>+832(SB), Y8
 	VPADDD Y8, Y11, Y11
-	VMOVUPS constants<>+640(SB), Y8
+	VMOVUPS constants<>+864(SB), Y8
 	VSUBPS Y8, Y11, Y8
-	VMOVUPS constants<>+640(SB), Y4
+	VMOVUPS constants<>+864(SB), Y4
 	VADDPS Y4, Y11, Y11
 	VDIVPS Y11, Y8, Y8
 	VMULPS Y8, Y8, Y11
-	VMOVUPS constants<>+1088(SB), Y4
-	VMOVUPS constants<>+1120(SB), Y5
+	VMOVUPS constants<>+1248(SB), Y4
+	VMOVUPS constants<>+1280(SB), Y5
 	VFMADD231PS Y4, Y11, Y5
-	VMOVUPS constants<>+1152(SB), Y4
+	VMOVUPS constants<>+1312(SB), Y4
 	VFMADD231PS Y11, Y5, Y4
-	VMOVUPS constants<>+1184(SB), Y5
+	VMOVUPS constants<>+1344(SB), Y5
 	VFMADD231PS Y11, Y4, Y5
 	VMULPS Y8, Y5, Y5
-	VMOVUPS constants<>+160(SB), Y8
+	VMOVUPS constants<>+448(SB), Y8
 	VFMADD231PS Y8, Y10, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -5325,92 +8131,92 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+960(SB), Y5
+	VMOVUPS constants<>+1120(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+640(SB), Y5
+	VMOVUPS constants<>+864(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+992(SB), Y5
+	VMOVUPS constants<>+1152(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
-	VMOVUPS constants<>+800(SB), Y5
-	VMOVUPS constants<>+1216(SB), Y4
-	VMOVUPS constants<>+640(SB), Y6
+	VMOVUPS constants<>+1024(SB), Y5
+	VMOVUPS constants<>+1376(SB), Y4
+	VMOVUPS constants<>+864(SB), Y6
 	VCMPPS $30, Y4, Y2, Y7
 	VANDPS Y6, Y7, Y7
 	VCMPPS $30, Y4, Y3, Y8
 	VANDPS Y6, Y8, Y8
 	VADDPS Y5, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1248(SB), Y5
-	VMOVUPS constants<>+640(SB), Y6
+	VMOVUPS constants<>+1408(SB), Y5
+	VMOVUPS constants<>+864(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPS $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1280(SB), Y8
-	VMOVUPS constants<>+640(SB), Y7
+	VMOVUPS constants<>+1440(SB), Y8
+	VMOVUPS constants<>+864(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPS $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1312(SB), Y9
-	VMOVUPS constants<>+640(SB), Y4
+	VMOVUPS constants<>+1472(SB), Y9
+	VMOVUPS constants<>+864(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPS $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPS Y6, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1344(SB), Y5
-	VMOVUPS constants<>+640(SB), Y6
+	VMOVUPS constants<>+1504(SB), Y5
+	VMOVUPS constants<>+864(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPS $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1376(SB), Y8
-	VMOVUPS constants<>+640(SB), Y7
+	VMOVUPS constants<>+1536(SB), Y8
+	VMOVUPS constants<>+864(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPS $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1408(SB), Y9
-	VMOVUPS constants<>+640(SB), Y4
+	VMOVUPS constants<>+1568(SB), Y9
+	VMOVUPS constants<>+864(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPS $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPS Y6, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1440(SB), Y5
-	VMOVUPS constants<>+640(SB), Y6
+	VMOVUPS constants<>+1600(SB), Y5
+	VMOVUPS constants<>+864(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPS $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1472(SB), Y8
-	VMOVUPS constants<>+640(SB), Y7
+	VMOVUPS constants<>+1632(SB), Y8
+	VMOVUPS constants<>+864(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPS $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1504(SB), Y9
-	VMOVUPS constants<>+640(SB), Y4
+	VMOVUPS constants<>+1664(SB), Y9
+	VMOVUPS constants<>+864(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPS $30, Y9, Y3, Y8
@@ -5432,61 +8238,61 @@ strip4:
 	VPMULLD Y1, Y8, Y8
 	VPSRLD $16, Y8, Y7
 	VXORPS Y7, Y8, Y8
-	VMOVUPS constants<>+960(SB), Y7
+	VMOVUPS constants<>+1120(SB), Y7
 	VPMULLD Y7, Y8, Y8
 	VPSRLD $9, Y8, Y8
-	VMOVUPS constants<>+640(SB), Y7
+	VMOVUPS constants<>+864(SB), Y7
 	VORPS Y7, Y8, Y8
-	VMOVUPS constants<>+992(SB), Y7
+	VMOVUPS constants<>+1152(SB), Y7
 	VSUBPS Y7, Y8, Y8
-	VMOVUPS constants<>+800(SB), Y7
-	VMOVUPS constants<>+1216(SB), Y3
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+1024(SB), Y7
+	VMOVUPS constants<>+1376(SB), Y3
+	VMOVUPS constants<>+864(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1248(SB), Y7
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+1408(SB), Y7
+	VMOVUPS constants<>+864(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1280(SB), Y5
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+1440(SB), Y5
+	VMOVUPS constants<>+864(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1312(SB), Y3
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+1472(SB), Y3
+	VMOVUPS constants<>+864(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1344(SB), Y7
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+1504(SB), Y7
+	VMOVUPS constants<>+864(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1376(SB), Y5
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+1536(SB), Y5
+	VMOVUPS constants<>+864(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1408(SB), Y3
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+1568(SB), Y3
+	VMOVUPS constants<>+864(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1440(SB), Y7
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+1600(SB), Y7
+	VMOVUPS constants<>+864(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1472(SB), Y5
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+1632(SB), Y5
+	VMOVUPS constants<>+864(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1504(SB), Y3
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+1664(SB), Y3
+	VMOVUPS constants<>+864(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
@@ -5520,48 +8326,41 @@ TEXT ·avx2F64Dots(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), CX
 	MOVQ cols+32(FP), SI
 	CMPQ SI, $256
-	JLT short1
-	MOVQ rows+24(FP), DI
-row3:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
+	JGE holds1
 	MOVQ $0, DX
-strip4:
-	MOVQ DX, SI
-	ADDQ $128, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Y5
-	VMOVUPS 32(BX)(DX*1), Y6
-	VMOVUPS 64(BX)(DX*1), Y7
-	VMOVUPS 96(BX)(DX*1), Y8
-	VMOVUPS 0(CX)(DX*1), Y9
-	VMOVUPS 32(CX)(DX*1), Y10
-	VMOVUPS 64(CX)(DX*1), Y11
-	VMOVUPS 96(CX)(DX*1), Y12
-	VFMADD231PD Y9, Y5, Y0
-	VFMADD231PD Y10, Y6, Y1
-	VFMADD231PD Y11, Y7, Y2
-	VFMADD231PD Y12, Y8, Y3
-	ADDQ $128, DX
-	JMP strip4
-past5:
-strip6:
-	MOVQ DX, SI
-	ADDQ $32, SI
-	CMPQ SI, cols+32(FP)
-	JGT past7
-	VMOVUPS 0(BX)(DX*1), Y12
-	VMOVUPS 0(CX)(DX*1), Y11
-	VFMADD231PD Y11, Y12, Y0
-	ADDQ $32, DX
-	JMP strip6
-past7:
-	VADDPD Y1, Y0, Y0
-	VADDPD Y2, Y0, Y0
-	VADDPD Y3, Y0, Y0
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $32
+	JGT holds3
+	MOVQ rows+24(FP), DI
+row5:
+	VXORPS Y0, Y0, Y0
+	VMOVUPS 0(BX)(DX*1), Y1
+	VMOVUPS 0(CX)(DX*1), Y2
+	VFMADD231PD Y2, Y1, Y0
+	VEXTRACTF128 $1, Y0, X2
+	VADDPD X2, X0, X0
+	VUNPCKHPD X0, X0, X2
+	VADDPD X2, X0, X0
+	VMOVSD X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row5
+	JMP done4
+holds3:
+	CMPQ SI, $64
+	JGT holds6
+	MOVQ rows+24(FP), DI
+row8:
+	VXORPS Y0, Y0, Y0
+	VMOVUPS 0(BX)(DX*1), Y2
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMOVUPS 0(CX)(DX*1), Y3
+	VMOVUPS 32(CX)(DX*1), Y4
+	VFMADD231PD Y3, Y2, Y0
+	VFMADD231PD Y4, Y1, Y0
 	VEXTRACTF128 $1, Y0, X4
 	VADDPD X4, X0, X0
 	VUNPCKHPD X0, X0, X4
@@ -5572,35 +8371,164 @@ past7:
 	ADDQ ldb+56(FP), CX
 	SUBQ $1, DI
 	CMPQ DI, $0
-	JGT row3
-	JMP done2
-short1:
-	MOVQ rows+24(FP), R8
-row8:
-	VXORPS Y3, Y3, Y3
-	MOVQ $0, DX
-strip9:
-	MOVQ DX, SI
-	ADDQ $32, SI
-	CMPQ SI, cols+32(FP)
-	JGT past10
-	VMOVUPS 0(BX)(DX*1), Y1
-	VMOVUPS 0(CX)(DX*1), Y0
-	VFMADD231PD Y0, Y1, Y3
-	ADDQ $32, DX
-	JMP strip9
-past10:
-	VEXTRACTF128 $1, Y3, X2
-	VADDPD X2, X3, X3
-	VUNPCKHPD X3, X3, X2
-	VADDPD X2, X3, X3
-	VMOVSD X3, 0(AX)
+	JGT row8
+	JMP done7
+holds6:
+	CMPQ SI, $96
+	JGT holds9
+	MOVQ rows+24(FP), DI
+row11:
+	VXORPS Y0, Y0, Y0
+	VMOVUPS 0(BX)(DX*1), Y4
+	VMOVUPS 32(BX)(DX*1), Y3
+	VMOVUPS 64(BX)(DX*1), Y1
+	VMOVUPS 0(CX)(DX*1), Y2
+	VMOVUPS 32(CX)(DX*1), Y5
+	VMOVUPS 64(CX)(DX*1), Y6
+	VFMADD231PD Y2, Y4, Y0
+	VFMADD231PD Y5, Y3, Y0
+	VFMADD231PD Y6, Y1, Y0
+	VEXTRACTF128 $1, Y0, X6
+	VADDPD X6, X0, X0
+	VUNPCKHPD X0, X0, X6
+	VADDPD X6, X0, X0
+	VMOVSD X0, 0(AX)
 	ADDQ ldo+40(FP), AX
 	ADDQ lda+48(FP), BX
 	ADDQ ldb+56(FP), CX
-	SUBQ $1, R8
-	CMPQ R8, $0
-	JGT row8
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row11
+	JMP done10
+holds9:
+	CMPQ SI, $128
+	JGT holds12
+	MOVQ rows+24(FP), DI
+row14:
+	VXORPS Y0, Y0, Y0
+	VMOVUPS 0(BX)(DX*1), Y6
+	VMOVUPS 32(BX)(DX*1), Y5
+	VMOVUPS 64(BX)(DX*1), Y2
+	VMOVUPS 96(BX)(DX*1), Y1
+	VMOVUPS 0(CX)(DX*1), Y3
+	VMOVUPS 32(CX)(DX*1), Y4
+	VMOVUPS 64(CX)(DX*1), Y7
+	VMOVUPS 96(CX)(DX*1), Y8
+	VFMADD231PD Y3, Y6, Y0
+	VFMADD231PD Y4, Y5, Y0
+	VFMADD231PD Y7, Y2, Y0
+	VFMADD231PD Y8, Y1, Y0
+	VEXTRACTF128 $1, Y0, X8
+	VADDPD X8, X0, X0
+	VUNPCKHPD X0, X0, X8
+	VADDPD X8, X0, X0
+	VMOVSD X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row14
+	JMP done13
+holds12:
+	MOVQ rows+24(FP), DI
+row15:
+	VXORPS Y0, Y0, Y0
+	MOVQ $0, DX
+strip16:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Y8
+	VMOVUPS 32(BX)(DX*1), Y7
+	VMOVUPS 0(CX)(DX*1), Y4
+	VMOVUPS 32(CX)(DX*1), Y3
+	VFMADD231PD Y4, Y8, Y0
+	VFMADD231PD Y3, Y7, Y0
+	ADDQ $64, DX
+	JMP strip16
+past17:
+strip18:
+	MOVQ DX, SI
+	ADDQ $32, SI
+	CMPQ SI, cols+32(FP)
+	JGT past19
+	VMOVUPS 0(BX)(DX*1), Y3
+	VMOVUPS 0(CX)(DX*1), Y4
+	VFMADD231PD Y4, Y3, Y0
+	ADDQ $32, DX
+	JMP strip18
+past19:
+	VEXTRACTF128 $1, Y0, X4
+	VADDPD X4, X0, X0
+	VUNPCKHPD X0, X0, X4
+	VADDPD X4, X0, X0
+	VMOVSD X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row15
+done13:
+done10:
+done7:
+done4:
+	JMP done2
+holds1:
+	MOVQ rows+24(FP), DI
+row20:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y4, Y4, Y4
+	VXORPS Y3, Y3, Y3
+	VXORPS Y7, Y7, Y7
+	MOVQ $0, DX
+strip21:
+	MOVQ DX, SI
+	ADDQ $128, SI
+	CMPQ SI, cols+32(FP)
+	JGT past22
+	VMOVUPS 0(BX)(DX*1), Y8
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMOVUPS 64(BX)(DX*1), Y2
+	VMOVUPS 96(BX)(DX*1), Y5
+	VMOVUPS 0(CX)(DX*1), Y6
+	VMOVUPS 32(CX)(DX*1), Y9
+	VMOVUPS 64(CX)(DX*1), Y10
+	VMOVUPS 96(CX)(DX*1), Y11
+	VFMADD231PD Y6, Y8, Y0
+	VFMADD231PD Y9, Y1, Y4
+	VFMADD231PD Y10, Y2, Y3
+	VFMADD231PD Y11, Y5, Y7
+	ADDQ $128, DX
+	JMP strip21
+past22:
+strip23:
+	MOVQ DX, SI
+	ADDQ $32, SI
+	CMPQ SI, cols+32(FP)
+	JGT past24
+	VMOVUPS 0(BX)(DX*1), Y11
+	VMOVUPS 0(CX)(DX*1), Y10
+	VFMADD231PD Y10, Y11, Y0
+	ADDQ $32, DX
+	JMP strip23
+past24:
+	VADDPD Y4, Y0, Y0
+	VADDPD Y3, Y0, Y0
+	VADDPD Y7, Y0, Y0
+	VEXTRACTF128 $1, Y0, X10
+	VADDPD X10, X0, X0
+	VUNPCKHPD X0, X0, X10
+	VADDPD X10, X0, X0
+	VMOVSD X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row20
 done2:
 	VZEROUPPER
 	RET
@@ -5679,41 +8607,129 @@ TEXT ·avx2F64Scale(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
 	MOVQ factor+16(FP), CX
-	MOVQ rows+24(FP), DI
-row1:
-	VBROADCASTSD 0(CX), Y0
 	MOVQ $0, DX
-strip2:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past3
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $32
+	JGT holds1
+	MOVQ rows+24(FP), DI
+row3:
+	VBROADCASTSD 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y1
+	VMULPD Y0, Y1, Y1
+	VMOVUPS Y1, 0(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ SI, $64
+	JGT holds4
+	MOVQ rows+24(FP), DI
+row6:
+	VBROADCASTSD 0(CX), Y0
 	VMOVUPS 0(BX)(DX*1), Y1
 	VMOVUPS 32(BX)(DX*1), Y2
 	VMULPD Y0, Y1, Y1
 	VMULPD Y0, Y2, Y2
 	VMOVUPS Y1, 0(AX)(DX*1)
 	VMOVUPS Y2, 32(AX)(DX*1)
-	ADDQ $64, DX
-	JMP strip2
-past3:
-strip4:
-	MOVQ DX, SI
-	ADDQ $32, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Y2
-	VMULPD Y0, Y2, Y2
-	VMOVUPS Y2, 0(AX)(DX*1)
-	ADDQ $32, DX
-	JMP strip4
-past5:
 	ADDQ ldd+40(FP), AX
 	ADDQ lds+48(FP), BX
 	ADDQ $8, CX
 	SUBQ $1, DI
 	CMPQ DI, $0
-	JGT row1
+	JGT row6
+	JMP done5
+holds4:
+	CMPQ SI, $96
+	JGT holds7
+	MOVQ rows+24(FP), DI
+row9:
+	VBROADCASTSD 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y2
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMOVUPS 64(BX)(DX*1), Y3
+	VMULPD Y0, Y2, Y2
+	VMULPD Y0, Y1, Y1
+	VMULPD Y0, Y3, Y3
+	VMOVUPS Y2, 0(AX)(DX*1)
+	VMOVUPS Y1, 32(AX)(DX*1)
+	VMOVUPS Y3, 64(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row9
+	JMP done8
+holds7:
+	CMPQ SI, $128
+	JGT holds10
+	MOVQ rows+24(FP), DI
+row12:
+	VBROADCASTSD 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y3
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMOVUPS 64(BX)(DX*1), Y2
+	VMOVUPS 96(BX)(DX*1), Y4
+	VMULPD Y0, Y3, Y3
+	VMULPD Y0, Y1, Y1
+	VMULPD Y0, Y2, Y2
+	VMULPD Y0, Y4, Y4
+	VMOVUPS Y3, 0(AX)(DX*1)
+	VMOVUPS Y1, 32(AX)(DX*1)
+	VMOVUPS Y2, 64(AX)(DX*1)
+	VMOVUPS Y4, 96(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row12
+	JMP done11
+holds10:
+	MOVQ rows+24(FP), DI
+row13:
+	VBROADCASTSD 0(CX), Y0
+	MOVQ $0, DX
+strip14:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past15
+	VMOVUPS 0(BX)(DX*1), Y4
+	VMOVUPS 32(BX)(DX*1), Y2
+	VMULPD Y0, Y4, Y4
+	VMULPD Y0, Y2, Y2
+	VMOVUPS Y4, 0(AX)(DX*1)
+	VMOVUPS Y2, 32(AX)(DX*1)
+	ADDQ $64, DX
+	JMP strip14
+past15:
+strip16:
+	MOVQ DX, SI
+	ADDQ $32, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Y2
+	VMULPD Y0, Y2, Y2
+	VMOVUPS Y2, 0(AX)(DX*1)
+	ADDQ $32, DX
+	JMP strip16
+past17:
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row13
+done11:
+done8:
+done5:
+done2:
 	VZEROUPPER
 	RET
 
@@ -5730,44 +8746,2592 @@ TEXT ·avx2F64AXPY(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
 	MOVQ factor+16(FP), CX
-	MOVQ rows+24(FP), DI
-row1:
-	VBROADCASTSD 0(CX), Y0
 	MOVQ $0, DX
-strip2:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past3
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $32
+	JGT holds1
+	MOVQ rows+24(FP), DI
+row3:
+	VBROADCASTSD 0(CX), Y0
 	VMOVUPS 0(BX)(DX*1), Y1
-	VMOVUPS 32(BX)(DX*1), Y2
-	VMOVUPS 0(AX)(DX*1), Y3
-	VMOVUPS 32(AX)(DX*1), Y4
-	VFMADD231PD Y0, Y1, Y3
-	VFMADD231PD Y0, Y2, Y4
-	VMOVUPS Y3, 0(AX)(DX*1)
-	VMOVUPS Y4, 32(AX)(DX*1)
-	ADDQ $64, DX
-	JMP strip2
-past3:
-strip4:
-	MOVQ DX, SI
-	ADDQ $32, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Y4
-	VMOVUPS 0(AX)(DX*1), Y3
-	VFMADD231PD Y0, Y4, Y3
-	VMOVUPS Y3, 0(AX)(DX*1)
-	ADDQ $32, DX
-	JMP strip4
-past5:
+	VMOVUPS 0(AX)(DX*1), Y2
+	VFMADD231PD Y0, Y1, Y2
+	VMOVUPS Y2, 0(AX)(DX*1)
 	ADDQ ldd+40(FP), AX
 	ADDQ lds+48(FP), BX
 	ADDQ $8, CX
 	SUBQ $1, DI
 	CMPQ DI, $0
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ SI, $64
+	JGT holds4
+	MOVQ rows+24(FP), DI
+row6:
+	VBROADCASTSD 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y2
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMOVUPS 0(AX)(DX*1), Y3
+	VMOVUPS 32(AX)(DX*1), Y4
+	VFMADD231PD Y0, Y2, Y3
+	VFMADD231PD Y0, Y1, Y4
+	VMOVUPS Y3, 0(AX)(DX*1)
+	VMOVUPS Y4, 32(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row6
+	JMP done5
+holds4:
+	CMPQ SI, $96
+	JGT holds7
+	MOVQ rows+24(FP), DI
+row9:
+	VBROADCASTSD 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y4
+	VMOVUPS 32(BX)(DX*1), Y3
+	VMOVUPS 64(BX)(DX*1), Y1
+	VMOVUPS 0(AX)(DX*1), Y2
+	VMOVUPS 32(AX)(DX*1), Y5
+	VMOVUPS 64(AX)(DX*1), Y6
+	VFMADD231PD Y0, Y4, Y2
+	VFMADD231PD Y0, Y3, Y5
+	VFMADD231PD Y0, Y1, Y6
+	VMOVUPS Y2, 0(AX)(DX*1)
+	VMOVUPS Y5, 32(AX)(DX*1)
+	VMOVUPS Y6, 64(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row9
+	JMP done8
+holds7:
+	CMPQ SI, $128
+	JGT holds10
+	MOVQ rows+24(FP), DI
+row12:
+	VBROADCASTSD 0(CX), Y0
+	VMOVUPS 0(BX)(DX*1), Y6
+	VMOVUPS 32(BX)(DX*1), Y5
+	VMOVUPS 64(BX)(DX*1), Y2
+	VMOVUPS 96(BX)(DX*1), Y1
+	VMOVUPS 0(AX)(DX*1), Y3
+	VMOVUPS 32(AX)(DX*1), Y4
+	VMOVUPS 64(AX)(DX*1), Y7
+	VMOVUPS 96(AX)(DX*1), Y8
+	VFMADD231PD Y0, Y6, Y3
+	VFMADD231PD Y0, Y5, Y4
+	VFMADD231PD Y0, Y2, Y7
+	VFMADD231PD Y0, Y1, Y8
+	VMOVUPS Y3, 0(AX)(DX*1)
+	VMOVUPS Y4, 32(AX)(DX*1)
+	VMOVUPS Y7, 64(AX)(DX*1)
+	VMOVUPS Y8, 96(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row12
+	JMP done11
+holds10:
+	MOVQ rows+24(FP), DI
+row13:
+	VBROADCASTSD 0(CX), Y0
+	MOVQ $0, DX
+strip14:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past15
+	VMOVUPS 0(BX)(DX*1), Y8
+	VMOVUPS 32(BX)(DX*1), Y7
+	VMOVUPS 0(AX)(DX*1), Y4
+	VMOVUPS 32(AX)(DX*1), Y3
+	VFMADD231PD Y0, Y8, Y4
+	VFMADD231PD Y0, Y7, Y3
+	VMOVUPS Y4, 0(AX)(DX*1)
+	VMOVUPS Y3, 32(AX)(DX*1)
+	ADDQ $64, DX
+	JMP strip14
+past15:
+strip16:
+	MOVQ DX, SI
+	ADDQ $32, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Y3
+	VMOVUPS 0(AX)(DX*1), Y4
+	VFMADD231PD Y0, Y3, Y4
+	VMOVUPS Y4, 0(AX)(DX*1)
+	ADDQ $32, DX
+	JMP strip16
+past17:
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row13
+done11:
+done8:
+done5:
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64Scatter(SB), NOSPLIT, $0-64
+	MOVQ cols+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ ldd+48(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldd+48(FP)
+	MOVQ lds+56(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, lds+56(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ factor+16(FP), CX
+	MOVQ index+24(FP), DX
+	MOVQ rows+32(FP), SI
+	MOVQ ldd+48(FP), DI
+	MOVQ AX, R11
+	MOVQ $0, R8
+	MOVQ cols+40(FP), R9
+	CMPQ R9, $32
+	JGT holds1
+row3:
+	CMPQ SI, $16
+	JLE skip4
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip4:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSD 0(CX), Y0
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y1
+	VMOVUPS 0(R10)(R8*1), Y2
+	VFMADD231PD Y0, Y1, Y2
+	VMOVUPS Y2, 0(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $8, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ R9, $64
+	JGT holds5
+row7:
+	CMPQ SI, $16
+	JLE skip8
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip8:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSD 0(CX), Y0
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y2
+	VMOVUPS 32(BX)(R8*1), Y1
+	VMOVUPS 0(R10)(R8*1), Y3
+	VMOVUPS 32(R10)(R8*1), Y4
+	VFMADD231PD Y0, Y2, Y3
+	VFMADD231PD Y0, Y1, Y4
+	VMOVUPS Y3, 0(R10)(R8*1)
+	VMOVUPS Y4, 32(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $8, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row7
+	JMP done6
+holds5:
+	CMPQ R9, $96
+	JGT holds9
+row11:
+	CMPQ SI, $16
+	JLE skip12
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip12:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSD 0(CX), Y0
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y4
+	VMOVUPS 32(BX)(R8*1), Y3
+	VMOVUPS 64(BX)(R8*1), Y1
+	VMOVUPS 0(R10)(R8*1), Y2
+	VMOVUPS 32(R10)(R8*1), Y5
+	VMOVUPS 64(R10)(R8*1), Y6
+	VFMADD231PD Y0, Y4, Y2
+	VFMADD231PD Y0, Y3, Y5
+	VFMADD231PD Y0, Y1, Y6
+	VMOVUPS Y2, 0(R10)(R8*1)
+	VMOVUPS Y5, 32(R10)(R8*1)
+	VMOVUPS Y6, 64(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $8, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row11
+	JMP done10
+holds9:
+	CMPQ R9, $128
+	JGT holds13
+row15:
+	CMPQ SI, $16
+	JLE skip16
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip16:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSD 0(CX), Y0
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y6
+	VMOVUPS 32(BX)(R8*1), Y5
+	VMOVUPS 64(BX)(R8*1), Y2
+	VMOVUPS 96(BX)(R8*1), Y1
+	VMOVUPS 0(R10)(R8*1), Y3
+	VMOVUPS 32(R10)(R8*1), Y4
+	VMOVUPS 64(R10)(R8*1), Y7
+	VMOVUPS 96(R10)(R8*1), Y8
+	VFMADD231PD Y0, Y6, Y3
+	VFMADD231PD Y0, Y5, Y4
+	VFMADD231PD Y0, Y2, Y7
+	VFMADD231PD Y0, Y1, Y8
+	VMOVUPS Y3, 0(R10)(R8*1)
+	VMOVUPS Y4, 32(R10)(R8*1)
+	VMOVUPS Y7, 64(R10)(R8*1)
+	VMOVUPS Y8, 96(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $8, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row15
+	JMP done14
+holds13:
+row17:
+	CMPQ SI, $4
+	JLE skip18
+	MOVWQZX 8(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip18:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSD 0(CX), Y0
+	MOVQ $0, R8
+strip19:
+	MOVQ R8, R9
+	ADDQ $64, R9
+	CMPQ R9, cols+40(FP)
+	JGT past20
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y8
+	VMOVUPS 32(BX)(R8*1), Y7
+	VMOVUPS 0(R10)(R8*1), Y4
+	VMOVUPS 32(R10)(R8*1), Y3
+	VFMADD231PD Y0, Y8, Y4
+	VFMADD231PD Y0, Y7, Y3
+	VMOVUPS Y4, 0(R10)(R8*1)
+	VMOVUPS Y3, 32(R10)(R8*1)
+	ADDQ $64, R8
+	JMP strip19
+past20:
+strip21:
+	MOVQ R8, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+40(FP)
+	JGT past22
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Y3
+	VMOVUPS 0(R10)(R8*1), Y4
+	VFMADD231PD Y0, Y3, Y4
+	VMOVUPS Y4, 0(R10)(R8*1)
+	ADDQ $32, R8
+	JMP strip21
+past22:
+	ADDQ lds+56(FP), BX
+	ADDQ $8, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row17
+done14:
+done10:
+done6:
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64Standardize(SB), NOSPLIT, $0-112
+	MOVQ cols+64(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+64(FP)
+	MOVQ ldz+72(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldz+72(FP)
+	MOVQ ldx+80(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldx+80(FP)
+	MOVQ ahead+104(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ahead+104(FP)
+	MOVQ z+0(FP), AX
+	MOVQ u+8(FP), BX
+	MOVQ norm+16(FP), CX
+	MOVQ x+24(FP), DX
+	MOVQ centre+32(FP), SI
+	MOVQ scale+40(FP), DI
+	MOVQ theta+48(FP), R8
+	MOVQ ahead+104(FP), R9
+	MOVQ cols+64(FP), R10
+	ADDQ DX, R9
+	SUBQ $64, R10
+	LEAQ lead+88(FP), R11
+	VBROADCASTSD 0(R11), Y0
+	VMOVUPS constants<>+1696(SB), Y1
+	VORPS Y1, Y0, Y0
+	VMOVUPS constants<>+1728(SB), Y1
+	VMOVUPS constants<>+1760(SB), Y2
+	VMOVUPS constants<>+96(SB), Y3
+	VCMPPD $30, Y1, Y0, Y4
+	VANDPS Y3, Y4, Y4
+	VCMPPD $30, Y2, Y0, Y5
+	VANDPS Y3, Y5, Y5
+	VMOVUPS constants<>+96(SB), Y3
+	VXORPS Y3, Y4, Y4
+	VXORPS Y3, Y5, Y5
+	LEAQ tail+96(FP), R11
+	VBROADCASTSD 0(R11), Y3
+	VMOVUPS constants<>+1696(SB), Y2
+	VORPS Y2, Y3, Y3
+	VMOVUPS constants<>+1728(SB), Y2
+	VMOVUPS constants<>+1760(SB), Y1
+	VMOVUPS constants<>+96(SB), Y0
+	VCMPPD $30, Y2, Y3, Y6
+	VANDPS Y0, Y6, Y6
+	VCMPPD $30, Y1, Y3, Y7
+	VANDPS Y0, Y7, Y7
+	CMPQ R10, $0
+	JGT holds1
+	VANDPS Y6, Y4, Y4
+	VANDPS Y7, Y5, Y5
+	MOVQ rows+56(FP), R12
+row3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ $0, R11
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Y8
+	VMOVUPS 32(DX)(R11*1), Y9
+	VANDPS Y4, Y8, Y8
+	VANDPS Y5, Y9, Y9
+	VMOVUPS 0(SI)(R11*1), Y10
+	VMOVUPS 32(SI)(R11*1), Y11
+	VSUBPD Y10, Y8, Y8
+	VSUBPD Y11, Y9, Y9
+	VMOVUPS 0(DI)(R11*1), Y11
+	VMOVUPS 32(DI)(R11*1), Y10
+	VMULPD Y11, Y8, Y8
+	VMULPD Y10, Y9, Y9
+	VMOVUPS 0(R8)(R11*1), Y10
+	VMOVUPS 32(R8)(R11*1), Y11
+	VFMADD231PD Y10, Y8, Y0
+	VFMADD231PD Y11, Y9, Y1
+	VFMADD231PD Y8, Y8, Y2
+	VFMADD231PD Y9, Y9, Y3
+	VMOVUPS Y8, 0(AX)(R11*1)
+	VMOVUPS Y9, 32(AX)(R11*1)
+	VADDPD Y1, Y0, Y0
+	VEXTRACTF128 $1, Y0, X9
+	VADDPD X9, X0, X0
+	VUNPCKHPD X0, X0, X9
+	VADDPD X9, X0, X0
+	VMOVSD X0, 0(BX)
+	VADDPD Y3, Y2, Y2
+	VEXTRACTF128 $1, Y2, X1
+	VADDPD X1, X2, X2
+	VUNPCKHPD X2, X2, X1
+	VADDPD X1, X2, X2
+	VMOVSD X2, 0(CX)
+	ADDQ ldz+72(FP), AX
+	ADDQ ldx+80(FP), DX
+	ADDQ ldx+80(FP), R9
+	ADDQ $8, BX
+	ADDQ $8, CX
+	SUBQ $1, R12
+	CMPQ R12, $0
+	JGT row3
+	JMP done2
+holds1:
+	MOVQ rows+56(FP), R12
+row4:
+	VXORPS Y3, Y3, Y3
+	VXORPS Y2, Y2, Y2
+	VXORPS Y1, Y1, Y1
+	VXORPS Y0, Y0, Y0
+	MOVQ $0, R11
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Y9
+	VMOVUPS 32(DX)(R11*1), Y8
+	VANDPS Y4, Y9, Y9
+	VANDPS Y5, Y8, Y8
+	VMOVUPS 0(SI)(R11*1), Y11
+	VMOVUPS 32(SI)(R11*1), Y10
+	VSUBPD Y11, Y9, Y9
+	VSUBPD Y10, Y8, Y8
+	VMOVUPS 0(DI)(R11*1), Y10
+	VMOVUPS 32(DI)(R11*1), Y11
+	VMULPD Y10, Y9, Y9
+	VMULPD Y11, Y8, Y8
+	VMOVUPS 0(R8)(R11*1), Y11
+	VMOVUPS 32(R8)(R11*1), Y10
+	VFMADD231PD Y11, Y9, Y3
+	VFMADD231PD Y10, Y8, Y2
+	VFMADD231PD Y9, Y9, Y1
+	VFMADD231PD Y8, Y8, Y0
+	VMOVUPS Y9, 0(AX)(R11*1)
+	VMOVUPS Y8, 32(AX)(R11*1)
+	ADDQ $64, R11
+	CMPQ R11, R10
+	JGE skip5
+line6:
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Y8
+	VMOVUPS 32(DX)(R11*1), Y9
+	VMOVUPS 0(SI)(R11*1), Y10
+	VMOVUPS 32(SI)(R11*1), Y11
+	VSUBPD Y10, Y8, Y8
+	VSUBPD Y11, Y9, Y9
+	VMOVUPS 0(DI)(R11*1), Y11
+	VMOVUPS 32(DI)(R11*1), Y10
+	VMULPD Y11, Y8, Y8
+	VMULPD Y10, Y9, Y9
+	VMOVUPS 0(R8)(R11*1), Y10
+	VMOVUPS 32(R8)(R11*1), Y11
+	VFMADD231PD Y10, Y8, Y3
+	VFMADD231PD Y11, Y9, Y2
+	VFMADD231PD Y8, Y8, Y1
+	VFMADD231PD Y9, Y9, Y0
+	VMOVUPS Y8, 0(AX)(R11*1)
+	VMOVUPS Y9, 32(AX)(R11*1)
+	ADDQ $64, R11
+	CMPQ R11, R10
+	JLT line6
+skip5:
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Y9
+	VMOVUPS 32(DX)(R11*1), Y8
+	VANDPS Y6, Y9, Y9
+	VANDPS Y7, Y8, Y8
+	VMOVUPS 0(SI)(R11*1), Y11
+	VMOVUPS 32(SI)(R11*1), Y10
+	VSUBPD Y11, Y9, Y9
+	VSUBPD Y10, Y8, Y8
+	VMOVUPS 0(DI)(R11*1), Y10
+	VMOVUPS 32(DI)(R11*1), Y11
+	VMULPD Y10, Y9, Y9
+	VMULPD Y11, Y8, Y8
+	VMOVUPS 0(R8)(R11*1), Y11
+	VMOVUPS 32(R8)(R11*1), Y10
+	VFMADD231PD Y11, Y9, Y3
+	VFMADD231PD Y10, Y8, Y2
+	VFMADD231PD Y9, Y9, Y1
+	VFMADD231PD Y8, Y8, Y0
+	VMOVUPS Y9, 0(AX)(R11*1)
+	VMOVUPS Y8, 32(AX)(R11*1)
+	VADDPD Y2, Y3, Y3
+	VEXTRACTF128 $1, Y3, X8
+	VADDPD X8, X3, X3
+	VUNPCKHPD X3, X3, X8
+	VADDPD X8, X3, X3
+	VMOVSD X3, 0(BX)
+	VADDPD Y0, Y1, Y1
+	VEXTRACTF128 $1, Y1, X2
+	VADDPD X2, X1, X1
+	VUNPCKHPD X1, X1, X2
+	VADDPD X2, X1, X1
+	VMOVSD X1, 0(CX)
+	ADDQ ldz+72(FP), AX
+	ADDQ ldx+80(FP), DX
+	ADDQ ldx+80(FP), R9
+	ADDQ $8, BX
+	ADDQ $8, CX
+	SUBQ $1, R12
+	CMPQ R12, $0
+	JGT row4
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64Outer(SB), NOSPLIT, $0-72
+	MOVQ cols+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ ldc+48(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldc+48(FP)
+	MOVQ lda+56(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, lda+56(FP)
+	MOVQ ldb+64(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldb+64(FP)
+	MOVQ lda+56(FP), R10
+	MOVQ ldb+64(FP), R11
+	MOVQ $0, AX
+strip1:
+	MOVQ AX, R9
+	ADDQ $96, R9
+	CMPQ R9, cols+40(FP)
+	JGT past2
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $4
+	JLT skip3
+block4:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ DX, R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	ADDQ ldc+48(FP), R8
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip5
+depth6:
+	PREFETCHT0 64(SI)
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y13
+	VMOVUPS 64(DI), Y14
+	VBROADCASTSD 0(SI), Y15
+	VFMADD231PD Y15, Y12, Y0
+	VFMADD231PD Y15, Y13, Y1
+	VFMADD231PD Y15, Y14, Y2
+	VBROADCASTSD 8(SI), Y15
+	VFMADD231PD Y15, Y12, Y3
+	VFMADD231PD Y15, Y13, Y4
+	VFMADD231PD Y15, Y14, Y5
+	VBROADCASTSD 16(SI), Y15
+	VFMADD231PD Y15, Y12, Y6
+	VFMADD231PD Y15, Y13, Y7
+	VFMADD231PD Y15, Y14, Y8
+	VBROADCASTSD 24(SI), Y15
+	VFMADD231PD Y15, Y12, Y9
+	VFMADD231PD Y15, Y13, Y10
+	VFMADD231PD Y15, Y14, Y11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth6
+skip5:
+	VMOVUPS 0(DX), Y15
+	VMOVUPS 32(DX), Y14
+	VMOVUPS 64(DX), Y13
+	VADDPD Y15, Y0, Y0
+	VADDPD Y14, Y1, Y1
+	VADDPD Y13, Y2, Y2
+	VMOVUPS Y0, 0(DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y2
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y0
+	VADDPD Y2, Y3, Y3
+	VADDPD Y1, Y4, Y4
+	VADDPD Y0, Y5, Y5
+	VMOVUPS Y3, 0(DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y5, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y5
+	VMOVUPS 32(DX), Y4
+	VMOVUPS 64(DX), Y3
+	VADDPD Y5, Y6, Y6
+	VADDPD Y4, Y7, Y7
+	VADDPD Y3, Y8, Y8
+	VMOVUPS Y6, 0(DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y8
+	VMOVUPS 32(DX), Y7
+	VMOVUPS 64(DX), Y6
+	VADDPD Y8, Y9, Y9
+	VADDPD Y7, Y10, Y10
+	VADDPD Y6, Y11, Y11
+	VMOVUPS Y9, 0(DX)
+	VMOVUPS Y10, 32(DX)
+	VMOVUPS Y11, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $32, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block4
+skip3:
+	CMPQ BX, $3
+	JLT skip7
+block8:
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y9, Y9, Y9
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip9
+depth10:
+	VMOVUPS 0(DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS 64(DI), Y2
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y0, Y11
+	VFMADD231PD Y13, Y1, Y10
+	VFMADD231PD Y13, Y2, Y9
+	VBROADCASTSD 8(SI), Y13
+	VFMADD231PD Y13, Y0, Y6
+	VFMADD231PD Y13, Y1, Y7
+	VFMADD231PD Y13, Y2, Y8
+	VBROADCASTSD 16(SI), Y13
+	VFMADD231PD Y13, Y0, Y3
+	VFMADD231PD Y13, Y1, Y4
+	VFMADD231PD Y13, Y2, Y5
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth10
+skip9:
+	VMOVUPS 0(DX), Y13
+	VMOVUPS 32(DX), Y2
+	VMOVUPS 64(DX), Y1
+	VADDPD Y13, Y11, Y11
+	VADDPD Y2, Y10, Y10
+	VADDPD Y1, Y9, Y9
+	VMOVUPS Y11, 0(DX)
+	VMOVUPS Y10, 32(DX)
+	VMOVUPS Y9, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y9
+	VMOVUPS 32(DX), Y10
+	VMOVUPS 64(DX), Y11
+	VADDPD Y9, Y6, Y6
+	VADDPD Y10, Y7, Y7
+	VADDPD Y11, Y8, Y8
+	VMOVUPS Y6, 0(DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y8
+	VMOVUPS 32(DX), Y7
+	VMOVUPS 64(DX), Y6
+	VADDPD Y8, Y3, Y3
+	VADDPD Y7, Y4, Y4
+	VADDPD Y6, Y5, Y5
+	VMOVUPS Y3, 0(DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y5, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $24, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block8
+skip7:
+	CMPQ BX, $2
+	JLT skip11
+block12:
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	VXORPS Y3, Y3, Y3
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y9, Y9, Y9
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y13, Y13, Y13
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip13
+depth14:
+	VMOVUPS 0(DI), Y0
+	VMOVUPS 32(DI), Y14
+	VMOVUPS 64(DI), Y15
+	VBROADCASTSD 0(SI), Y12
+	VFMADD231PD Y12, Y0, Y5
+	VFMADD231PD Y12, Y14, Y4
+	VFMADD231PD Y12, Y15, Y3
+	VBROADCASTSD 8(SI), Y12
+	VFMADD231PD Y12, Y0, Y6
+	VFMADD231PD Y12, Y14, Y7
+	VFMADD231PD Y12, Y15, Y8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y15
+	VMOVUPS 64(DI), Y14
+	VBROADCASTSD 0(SI), Y0
+	VFMADD231PD Y0, Y12, Y11
+	VFMADD231PD Y0, Y15, Y10
+	VFMADD231PD Y0, Y14, Y9
+	VBROADCASTSD 8(SI), Y0
+	VFMADD231PD Y0, Y12, Y1
+	VFMADD231PD Y0, Y15, Y2
+	VFMADD231PD Y0, Y14, Y13
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth14
+skip13:
+	CMPQ R9, $1
+	JLT skip15
+depth16:
+	VMOVUPS 0(DI), Y0
+	VMOVUPS 32(DI), Y14
+	VMOVUPS 64(DI), Y15
+	VBROADCASTSD 0(SI), Y12
+	VFMADD231PD Y12, Y0, Y5
+	VFMADD231PD Y12, Y14, Y4
+	VFMADD231PD Y12, Y15, Y3
+	VBROADCASTSD 8(SI), Y12
+	VFMADD231PD Y12, Y0, Y6
+	VFMADD231PD Y12, Y14, Y7
+	VFMADD231PD Y12, Y15, Y8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth16
+skip15:
+	VADDPD Y11, Y5, Y5
+	VADDPD Y10, Y4, Y4
+	VADDPD Y9, Y3, Y3
+	VMOVUPS 0(DX), Y9
+	VMOVUPS 32(DX), Y10
+	VMOVUPS 64(DX), Y11
+	VADDPD Y9, Y5, Y5
+	VADDPD Y10, Y4, Y4
+	VADDPD Y11, Y3, Y3
+	VMOVUPS Y5, 0(DX)
+	VMOVUPS Y4, 32(DX)
+	VMOVUPS Y3, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Y1, Y6, Y6
+	VADDPD Y2, Y7, Y7
+	VADDPD Y13, Y8, Y8
+	VMOVUPS 0(DX), Y13
+	VMOVUPS 32(DX), Y2
+	VMOVUPS 64(DX), Y1
+	VADDPD Y13, Y6, Y6
+	VADDPD Y2, Y7, Y7
+	VADDPD Y1, Y8, Y8
+	VMOVUPS Y6, 0(DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block12
+skip11:
+	CMPQ BX, $1
+	JLT skip17
+block18:
+	VXORPS Y8, Y8, Y8
+	VXORPS Y7, Y7, Y7
+	VXORPS Y6, Y6, Y6
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y13, Y13, Y13
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $3
+	JLT skip19
+depth20:
+	VMOVUPS 0(DI), Y11
+	VMOVUPS 32(DI), Y10
+	VMOVUPS 64(DI), Y9
+	VBROADCASTSD 0(SI), Y12
+	VFMADD231PD Y12, Y11, Y8
+	VFMADD231PD Y12, Y10, Y7
+	VFMADD231PD Y12, Y9, Y6
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y9
+	VMOVUPS 64(DI), Y10
+	VBROADCASTSD 0(SI), Y11
+	VFMADD231PD Y11, Y12, Y1
+	VFMADD231PD Y11, Y9, Y2
+	VFMADD231PD Y11, Y10, Y13
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y11
+	VMOVUPS 32(DI), Y10
+	VMOVUPS 64(DI), Y9
+	VBROADCASTSD 0(SI), Y12
+	VFMADD231PD Y12, Y11, Y3
+	VFMADD231PD Y12, Y10, Y4
+	VFMADD231PD Y12, Y9, Y5
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $3, R9
+	CMPQ R9, $3
+	JGE depth20
+skip19:
+	CMPQ R9, $1
+	JLT skip21
+depth22:
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y9
+	VMOVUPS 64(DI), Y10
+	VBROADCASTSD 0(SI), Y11
+	VFMADD231PD Y11, Y12, Y8
+	VFMADD231PD Y11, Y9, Y7
+	VFMADD231PD Y11, Y10, Y6
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth22
+skip21:
+	VADDPD Y1, Y8, Y8
+	VADDPD Y2, Y7, Y7
+	VADDPD Y13, Y6, Y6
+	VADDPD Y3, Y8, Y8
+	VADDPD Y4, Y7, Y7
+	VADDPD Y5, Y6, Y6
+	VMOVUPS 0(DX), Y5
+	VMOVUPS 32(DX), Y4
+	VMOVUPS 64(DX), Y3
+	VADDPD Y5, Y8, Y8
+	VADDPD Y4, Y7, Y7
+	VADDPD Y3, Y6, Y6
+	VMOVUPS Y8, 0(DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block18
+skip17:
+	ADDQ $96, AX
+	JMP strip1
+past2:
+strip23:
+	MOVQ AX, R9
+	ADDQ $64, R9
+	CMPQ R9, cols+40(FP)
+	JGT past24
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $4
+	JLT skip25
+block26:
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y13, Y13, Y13
+	VXORPS Y2, Y2, Y2
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip27
+depth28:
+	VMOVUPS 0(DI), Y1
+	VMOVUPS 32(DI), Y11
+	VBROADCASTSD 0(SI), Y10
+	VFMADD231PD Y10, Y1, Y6
+	VFMADD231PD Y10, Y11, Y7
+	VBROADCASTSD 8(SI), Y10
+	VFMADD231PD Y10, Y1, Y8
+	VFMADD231PD Y10, Y11, Y3
+	VBROADCASTSD 16(SI), Y10
+	VFMADD231PD Y10, Y1, Y4
+	VFMADD231PD Y10, Y11, Y5
+	VBROADCASTSD 24(SI), Y10
+	VFMADD231PD Y10, Y1, Y13
+	VFMADD231PD Y10, Y11, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth28
+skip27:
+	VMOVUPS 0(DX), Y10
+	VMOVUPS 32(DX), Y11
+	VADDPD Y10, Y6, Y6
+	VADDPD Y11, Y7, Y7
+	VMOVUPS Y6, 0(DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y7
+	VMOVUPS 32(DX), Y6
+	VADDPD Y7, Y8, Y8
+	VADDPD Y6, Y3, Y3
+	VMOVUPS Y8, 0(DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y3
+	VMOVUPS 32(DX), Y8
+	VADDPD Y3, Y4, Y4
+	VADDPD Y8, Y5, Y5
+	VMOVUPS Y4, 0(DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Y5
+	VMOVUPS 32(DX), Y4
+	VADDPD Y5, Y13, Y13
+	VADDPD Y4, Y2, Y2
+	VMOVUPS Y13, 0(DX)
+	VMOVUPS Y2, 32(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $32, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block26
+skip25:
+	CMPQ BX, $3
+	JLT skip29
+block30:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y13, Y13, Y13
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y8, Y8, Y8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y1, Y1, Y1
+	VXORPS Y9, Y9, Y9
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip31
+depth32:
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y15
+	VBROADCASTSD 0(SI), Y14
+	VFMADD231PD Y14, Y12, Y2
+	VFMADD231PD Y14, Y15, Y13
+	VBROADCASTSD 8(SI), Y14
+	VFMADD231PD Y14, Y12, Y4
+	VFMADD231PD Y14, Y15, Y5
+	VBROADCASTSD 16(SI), Y14
+	VFMADD231PD Y14, Y12, Y8
+	VFMADD231PD Y14, Y15, Y3
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y14
+	VMOVUPS 32(DI), Y15
+	VBROADCASTSD 0(SI), Y12
+	VFMADD231PD Y12, Y14, Y6
+	VFMADD231PD Y12, Y15, Y7
+	VBROADCASTSD 8(SI), Y12
+	VFMADD231PD Y12, Y14, Y11
+	VFMADD231PD Y12, Y15, Y10
+	VBROADCASTSD 16(SI), Y12
+	VFMADD231PD Y12, Y14, Y1
+	VFMADD231PD Y12, Y15, Y9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth32
+skip31:
+	CMPQ R9, $1
+	JLT skip33
+depth34:
+	VMOVUPS 0(DI), Y12
+	VMOVUPS 32(DI), Y15
+	VBROADCASTSD 0(SI), Y14
+	VFMADD231PD Y14, Y12, Y2
+	VFMADD231PD Y14, Y15, Y13
+	VBROADCASTSD 8(SI), Y14
+	VFMADD231PD Y14, Y12, Y4
+	VFMADD231PD Y14, Y15, Y5
+	VBROADCASTSD 16(SI), Y14
+	VFMADD231PD Y14, Y12, Y8
+	VFMADD231PD Y14, Y15, Y3
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth34
+skip33:
+	VADDPD Y6, Y2, Y2
+	VADDPD Y7, Y13, Y13
+	VMOVUPS 0(DX), Y7
+	VMOVUPS 32(DX), Y6
+	VADDPD Y7, Y2, Y2
+	VADDPD Y6, Y13, Y13
+	VMOVUPS Y2, 0(DX)
+	VMOVUPS Y13, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Y11, Y4, Y4
+	VADDPD Y10, Y5, Y5
+	VMOVUPS 0(DX), Y10
+	VMOVUPS 32(DX), Y11
+	VADDPD Y10, Y4, Y4
+	VADDPD Y11, Y5, Y5
+	VMOVUPS Y4, 0(DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Y1, Y8, Y8
+	VADDPD Y9, Y3, Y3
+	VMOVUPS 0(DX), Y9
+	VMOVUPS 32(DX), Y1
+	VADDPD Y9, Y8, Y8
+	VADDPD Y1, Y3, Y3
+	VMOVUPS Y8, 0(DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $24, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block30
+skip29:
+	CMPQ BX, $2
+	JLT skip35
+block36:
+	VXORPS Y3, Y3, Y3
+	VXORPS Y8, Y8, Y8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y9, Y9, Y9
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip37
+depth38:
+	VMOVUPS 0(DI), Y13
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSD 0(SI), Y6
+	VFMADD231PD Y6, Y13, Y3
+	VFMADD231PD Y6, Y2, Y8
+	VBROADCASTSD 8(SI), Y6
+	VFMADD231PD Y6, Y13, Y1
+	VFMADD231PD Y6, Y2, Y9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y6
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y6, Y5
+	VFMADD231PD Y13, Y2, Y4
+	VBROADCASTSD 8(SI), Y13
+	VFMADD231PD Y13, Y6, Y11
+	VFMADD231PD Y13, Y2, Y10
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth38
+skip37:
+	CMPQ R9, $1
+	JLT skip39
+depth40:
+	VMOVUPS 0(DI), Y13
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSD 0(SI), Y6
+	VFMADD231PD Y6, Y13, Y3
+	VFMADD231PD Y6, Y2, Y8
+	VBROADCASTSD 8(SI), Y6
+	VFMADD231PD Y6, Y13, Y1
+	VFMADD231PD Y6, Y2, Y9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth40
+skip39:
+	VADDPD Y5, Y3, Y3
+	VADDPD Y4, Y8, Y8
+	VMOVUPS 0(DX), Y4
+	VMOVUPS 32(DX), Y5
+	VADDPD Y4, Y3, Y3
+	VADDPD Y5, Y8, Y8
+	VMOVUPS Y3, 0(DX)
+	VMOVUPS Y8, 32(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Y11, Y1, Y1
+	VADDPD Y10, Y9, Y9
+	VMOVUPS 0(DX), Y10
+	VMOVUPS 32(DX), Y11
+	VADDPD Y10, Y1, Y1
+	VADDPD Y11, Y9, Y9
+	VMOVUPS Y1, 0(DX)
+	VMOVUPS Y9, 32(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block36
+skip35:
+	CMPQ BX, $1
+	JLT skip41
+block42:
+	VXORPS Y9, Y9, Y9
+	VXORPS Y1, Y1, Y1
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y8, Y8, Y8
+	VXORPS Y3, Y3, Y3
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip43
+depth44:
+	VMOVUPS 0(DI), Y6
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y6, Y9
+	VFMADD231PD Y13, Y2, Y1
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y13
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSD 0(SI), Y6
+	VFMADD231PD Y6, Y13, Y11
+	VFMADD231PD Y6, Y2, Y10
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y6
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y6, Y8
+	VFMADD231PD Y13, Y2, Y3
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y13
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSD 0(SI), Y6
+	VFMADD231PD Y6, Y13, Y5
+	VFMADD231PD Y6, Y2, Y4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth44
+skip43:
+	CMPQ R9, $1
+	JLT skip45
+depth46:
+	VMOVUPS 0(DI), Y6
+	VMOVUPS 32(DI), Y2
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y6, Y9
+	VFMADD231PD Y13, Y2, Y1
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth46
+skip45:
+	VADDPD Y11, Y9, Y9
+	VADDPD Y10, Y1, Y1
+	VADDPD Y8, Y9, Y9
+	VADDPD Y3, Y1, Y1
+	VADDPD Y5, Y9, Y9
+	VADDPD Y4, Y1, Y1
+	VMOVUPS 0(DX), Y4
+	VMOVUPS 32(DX), Y5
+	VADDPD Y4, Y9, Y9
+	VADDPD Y5, Y1, Y1
+	VMOVUPS Y9, 0(DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block42
+skip41:
+	ADDQ $64, AX
+	JMP strip23
+past24:
+strip47:
+	MOVQ AX, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+40(FP)
+	JGT past48
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $4
+	JLT skip49
+block50:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y9, Y9, Y9
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	VXORPS Y3, Y3, Y3
+	VXORPS Y8, Y8, Y8
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip51
+depth52:
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSD 0(SI), Y2
+	VFMADD231PD Y2, Y13, Y1
+	VBROADCASTSD 8(SI), Y2
+	VFMADD231PD Y2, Y13, Y9
+	VBROADCASTSD 16(SI), Y2
+	VFMADD231PD Y2, Y13, Y5
+	VBROADCASTSD 24(SI), Y2
+	VFMADD231PD Y2, Y13, Y4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y2
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y2, Y3
+	VBROADCASTSD 8(SI), Y13
+	VFMADD231PD Y13, Y2, Y8
+	VBROADCASTSD 16(SI), Y13
+	VFMADD231PD Y13, Y2, Y10
+	VBROADCASTSD 24(SI), Y13
+	VFMADD231PD Y13, Y2, Y11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth52
+skip51:
+	CMPQ R9, $1
+	JLT skip53
+depth54:
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSD 0(SI), Y2
+	VFMADD231PD Y2, Y13, Y1
+	VBROADCASTSD 8(SI), Y2
+	VFMADD231PD Y2, Y13, Y9
+	VBROADCASTSD 16(SI), Y2
+	VFMADD231PD Y2, Y13, Y5
+	VBROADCASTSD 24(SI), Y2
+	VFMADD231PD Y2, Y13, Y4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth54
+skip53:
+	VADDPD Y3, Y1, Y1
+	VMOVUPS 0(DX), Y3
+	VADDPD Y3, Y1, Y1
+	VMOVUPS Y1, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Y8, Y9, Y9
+	VMOVUPS 0(DX), Y8
+	VADDPD Y8, Y9, Y9
+	VMOVUPS Y9, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Y10, Y5, Y5
+	VMOVUPS 0(DX), Y10
+	VADDPD Y10, Y5, Y5
+	VMOVUPS Y5, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Y11, Y4, Y4
+	VMOVUPS 0(DX), Y11
+	VADDPD Y11, Y4, Y4
+	VMOVUPS Y4, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $32, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block50
+skip49:
+	CMPQ BX, $3
+	JLT skip55
+block56:
+	VXORPS Y4, Y4, Y4
+	VXORPS Y11, Y11, Y11
+	VXORPS Y5, Y5, Y5
+	VXORPS Y10, Y10, Y10
+	VXORPS Y9, Y9, Y9
+	VXORPS Y8, Y8, Y8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y3, Y3, Y3
+	VXORPS Y2, Y2, Y2
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $3
+	JLT skip57
+depth58:
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSD 0(SI), Y6
+	VFMADD231PD Y6, Y13, Y4
+	VBROADCASTSD 8(SI), Y6
+	VFMADD231PD Y6, Y13, Y11
+	VBROADCASTSD 16(SI), Y6
+	VFMADD231PD Y6, Y13, Y5
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y6
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y6, Y10
+	VBROADCASTSD 8(SI), Y13
+	VFMADD231PD Y13, Y6, Y9
+	VBROADCASTSD 16(SI), Y13
+	VFMADD231PD Y13, Y6, Y8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSD 0(SI), Y6
+	VFMADD231PD Y6, Y13, Y1
+	VBROADCASTSD 8(SI), Y6
+	VFMADD231PD Y6, Y13, Y3
+	VBROADCASTSD 16(SI), Y6
+	VFMADD231PD Y6, Y13, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $3, R9
+	CMPQ R9, $3
+	JGE depth58
+skip57:
+	CMPQ R9, $1
+	JLT skip59
+depth60:
+	VMOVUPS 0(DI), Y6
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y6, Y4
+	VBROADCASTSD 8(SI), Y13
+	VFMADD231PD Y13, Y6, Y11
+	VBROADCASTSD 16(SI), Y13
+	VFMADD231PD Y13, Y6, Y5
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth60
+skip59:
+	VADDPD Y10, Y4, Y4
+	VADDPD Y1, Y4, Y4
+	VMOVUPS 0(DX), Y1
+	VADDPD Y1, Y4, Y4
+	VMOVUPS Y4, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Y9, Y11, Y11
+	VADDPD Y3, Y11, Y11
+	VMOVUPS 0(DX), Y3
+	VADDPD Y3, Y11, Y11
+	VMOVUPS Y11, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Y8, Y5, Y5
+	VADDPD Y2, Y5, Y5
+	VMOVUPS 0(DX), Y2
+	VADDPD Y2, Y5, Y5
+	VMOVUPS Y5, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $24, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block56
+skip55:
+	CMPQ BX, $2
+	JLT skip61
+block62:
+	VXORPS Y5, Y5, Y5
+	VXORPS Y2, Y2, Y2
+	VXORPS Y8, Y8, Y8
+	VXORPS Y11, Y11, Y11
+	VXORPS Y3, Y3, Y3
+	VXORPS Y9, Y9, Y9
+	VXORPS Y4, Y4, Y4
+	VXORPS Y1, Y1, Y1
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip63
+depth64:
+	VMOVUPS 0(DI), Y10
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y10, Y5
+	VBROADCASTSD 8(SI), Y13
+	VFMADD231PD Y13, Y10, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSD 0(SI), Y10
+	VFMADD231PD Y10, Y13, Y8
+	VBROADCASTSD 8(SI), Y10
+	VFMADD231PD Y10, Y13, Y11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y10
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y10, Y3
+	VBROADCASTSD 8(SI), Y13
+	VFMADD231PD Y13, Y10, Y9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y13
+	VBROADCASTSD 0(SI), Y10
+	VFMADD231PD Y10, Y13, Y4
+	VBROADCASTSD 8(SI), Y10
+	VFMADD231PD Y10, Y13, Y1
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth64
+skip63:
+	CMPQ R9, $1
+	JLT skip65
+depth66:
+	VMOVUPS 0(DI), Y10
+	VBROADCASTSD 0(SI), Y13
+	VFMADD231PD Y13, Y10, Y5
+	VBROADCASTSD 8(SI), Y13
+	VFMADD231PD Y13, Y10, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth66
+skip65:
+	VADDPD Y8, Y5, Y5
+	VADDPD Y3, Y5, Y5
+	VADDPD Y4, Y5, Y5
+	VMOVUPS 0(DX), Y4
+	VADDPD Y4, Y5, Y5
+	VMOVUPS Y5, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Y11, Y2, Y2
+	VADDPD Y9, Y2, Y2
+	VADDPD Y1, Y2, Y2
+	VMOVUPS 0(DX), Y1
+	VADDPD Y1, Y2, Y2
+	VMOVUPS Y2, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block62
+skip61:
+	CMPQ BX, $1
+	JLT skip67
+block68:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y1, Y1, Y1
+	VXORPS Y9, Y9, Y9
+	VXORPS Y11, Y11, Y11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip69
+depth70:
+	VMOVUPS 0(DI), Y5
+	VBROADCASTSD 0(SI), Y4
+	VFMADD231PD Y4, Y5, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y4
+	VBROADCASTSD 0(SI), Y5
+	VFMADD231PD Y5, Y4, Y1
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y5
+	VBROADCASTSD 0(SI), Y4
+	VFMADD231PD Y4, Y5, Y9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Y4
+	VBROADCASTSD 0(SI), Y5
+	VFMADD231PD Y5, Y4, Y11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth70
+skip69:
+	CMPQ R9, $1
+	JLT skip71
+depth72:
+	VMOVUPS 0(DI), Y5
+	VBROADCASTSD 0(SI), Y4
+	VFMADD231PD Y4, Y5, Y2
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth72
+skip71:
+	VADDPD Y1, Y2, Y2
+	VADDPD Y9, Y2, Y2
+	VADDPD Y11, Y2, Y2
+	VMOVUPS 0(DX), Y11
+	VADDPD Y11, Y2, Y2
+	VMOVUPS Y2, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block68
+skip67:
+	ADDQ $32, AX
+	JMP strip47
+past48:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64Sqrt(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Y0
+	VMOVUPS 32(BX)(CX*1), Y1
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VMOVUPS Y0, 0(AX)(CX*1)
+	VMOVUPS Y1, 32(AX)(CX*1)
+	ADDQ $64, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $32, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Y1
+	VSQRTPD Y1, Y1
+	VMOVUPS Y1, 0(AX)(CX*1)
+	ADDQ $32, CX
+	JMP strip3
+past4:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64Largest(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ out+0(FP), AX
+	MOVQ src+8(FP), BX
+	VMOVUPS constants<>+1792(SB), Y0
+	VMOVUPS constants<>+1792(SB), Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VMOVUPS constants<>+1824(SB), Y4
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Y5
+	VMOVUPS 32(BX)(CX*1), Y6
+	VMAXPD Y5, Y0, Y0
+	VMAXPD Y6, Y1, Y1
+	VMAXPD Y5, Y4, Y5
+	VMAXPD Y6, Y4, Y6
+	VORPS Y5, Y2, Y2
+	VORPS Y6, Y3, Y3
+	ADDQ $64, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $32, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Y6
+	VMAXPD Y6, Y0, Y0
+	VMAXPD Y6, Y4, Y6
+	VORPS Y6, Y2, Y2
+	ADDQ $32, CX
+	JMP strip3
+past4:
+	VMAXPD Y1, Y0, Y0
+	VEXTRACTF128 $1, Y0, X6
+	VMAXPD X6, X0, X0
+	VUNPCKHPD X0, X0, X6
+	VMAXPD X6, X0, X0
+	VMOVSD X0, 0(AX)
+	VADDPD Y3, Y2, Y2
+	VEXTRACTF128 $1, Y2, X1
+	VADDPD X1, X2, X2
+	VUNPCKHPD X2, X2, X1
+	VADDPD X1, X2, X2
+	VMOVSD X2, 8(AX)
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64Expand(SB), NOSPLIT, $0-48
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ ld+32(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ld+32(FP)
+	MOVQ ldm+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldm+40(FP)
+	MOVQ w+0(FP), AX
+	MOVQ masks+8(FP), BX
+	VMOVUPS constants<>+1856(SB), Y0
+	MOVQ rows+16(FP), DI
+row1:
+	MOVQ BX, CX
+	MOVQ $0, DX
+strip2:
+	MOVQ DX, SI
+	ADDQ $128, SI
+	CMPQ SI, cols+24(FP)
+	JGT past3
+	VPBROADCASTW 0(CX), Y5
+	VPAND constants<>+1888(SB), Y5, Y1
+	VPCMPEQQ constants<>+1888(SB), Y1, Y1
+	VANDPS Y0, Y1, Y1
+	VPAND constants<>+1920(SB), Y5, Y2
+	VPCMPEQQ constants<>+1920(SB), Y2, Y2
+	VANDPS Y0, Y2, Y2
+	VPAND constants<>+1952(SB), Y5, Y3
+	VPCMPEQQ constants<>+1952(SB), Y3, Y3
+	VANDPS Y0, Y3, Y3
+	VPAND constants<>+1984(SB), Y5, Y4
+	VPCMPEQQ constants<>+1984(SB), Y4, Y4
+	VANDPS Y0, Y4, Y4
+	VMOVUPS Y1, 0(AX)(DX*1)
+	VMOVUPS Y2, 32(AX)(DX*1)
+	VMOVUPS Y3, 64(AX)(DX*1)
+	VMOVUPS Y4, 96(AX)(DX*1)
+	ADDQ $2, CX
+	ADDQ $128, DX
+	JMP strip2
+past3:
+	ADDQ ld+32(FP), AX
+	ADDQ ldm+40(FP), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
 	JGT row1
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64BinaryPlus(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Y0
+	VBROADCASTSD 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VADDPD Y4, Y2, Y2
+	VADDPD Y5, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y2
+	VADDPD Y2, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y3
+	VMOVUPS 32(CX)(SI*1), Y2
+	VADDPD Y3, Y0, Y3
+	VADDPD Y2, Y0, Y2
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y2, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y2
+	VADDPD Y2, Y0, Y2
+	VMOVUPS Y2, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VADDPD Y1, Y2, Y2
+	VADDPD Y1, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y3
+	VADDPD Y1, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VADDPD Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VADDPD Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64BinaryMinus(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Y0
+	VBROADCASTSD 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VSUBPD Y4, Y2, Y2
+	VSUBPD Y5, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y2
+	VSUBPD Y2, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y3
+	VMOVUPS 32(CX)(SI*1), Y2
+	VSUBPD Y3, Y0, Y3
+	VSUBPD Y2, Y0, Y2
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y2, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y2
+	VSUBPD Y2, Y0, Y2
+	VMOVUPS Y2, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VSUBPD Y1, Y2, Y2
+	VSUBPD Y1, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y3
+	VSUBPD Y1, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VSUBPD Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VSUBPD Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64BinaryTimes(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Y0
+	VBROADCASTSD 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMULPD Y4, Y2, Y2
+	VMULPD Y5, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y2
+	VMULPD Y2, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y3
+	VMOVUPS 32(CX)(SI*1), Y2
+	VMULPD Y3, Y0, Y3
+	VMULPD Y2, Y0, Y2
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y2, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y2
+	VMULPD Y2, Y0, Y2
+	VMOVUPS Y2, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMULPD Y1, Y2, Y2
+	VMULPD Y1, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMULPD Y1, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMULPD Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMULPD Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64BinaryOver(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Y0
+	VBROADCASTSD 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VDIVPD Y4, Y2, Y2
+	VDIVPD Y5, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y2
+	VDIVPD Y2, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y3
+	VMOVUPS 32(CX)(SI*1), Y2
+	VDIVPD Y3, Y0, Y3
+	VDIVPD Y2, Y0, Y2
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y2, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y2
+	VDIVPD Y2, Y0, Y2
+	VMOVUPS Y2, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VDIVPD Y1, Y2, Y2
+	VDIVPD Y1, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y3
+	VDIVPD Y1, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VDIVPD Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VDIVPD Y1, Y0, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64BinaryMinimum(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Y0
+	VBROADCASTSD 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMINPD Y2, Y4, Y4
+	VMINPD Y3, Y5, Y5
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y5, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y5
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMINPD Y5, Y4, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMINPD Y0, Y4, Y4
+	VMINPD Y0, Y5, Y5
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y5, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y5
+	VMINPD Y0, Y5, Y5
+	VMOVUPS Y5, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y5
+	VMOVUPS 32(BX)(SI*1), Y4
+	VMINPD Y5, Y1, Y5
+	VMINPD Y4, Y1, Y4
+	VMOVUPS Y5, 0(AX)(SI*1)
+	VMOVUPS Y4, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y4
+	VMINPD Y4, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMINPD Y0, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y4, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMINPD Y0, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64BinaryMaximum(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Y0
+	VBROADCASTSD 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMAXPD Y2, Y4, Y4
+	VMAXPD Y3, Y5, Y5
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y5, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y5
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMAXPD Y5, Y4, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMAXPD Y0, Y4, Y4
+	VMAXPD Y0, Y5, Y5
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y5, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y5
+	VMAXPD Y0, Y5, Y5
+	VMOVUPS Y5, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y5
+	VMOVUPS 32(BX)(SI*1), Y4
+	VMAXPD Y5, Y1, Y5
+	VMAXPD Y4, Y1, Y4
+	VMOVUPS Y5, 0(AX)(SI*1)
+	VMOVUPS Y4, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y4
+	VMAXPD Y4, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMAXPD Y0, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	VMOVUPS Y4, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMAXPD Y0, Y1, Y4
+	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
 	VZEROUPPER
 	RET
 
@@ -8029,54 +13593,54 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+1536(SB), Y2
+	VMOVUPS constants<>+2016(SB), Y2
 	VMULPD Y2, Y0, Y0
 	VMULPD Y2, Y1, Y1
-	VMOVUPS constants<>+1568(SB), Y2
-	VMOVUPS constants<>+1600(SB), Y3
+	VMOVUPS constants<>+2048(SB), Y2
+	VMOVUPS constants<>+2080(SB), Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMINPD Y0, Y2, Y0
 	VMINPD Y1, Y2, Y1
-	VMOVUPS constants<>+1632(SB), Y2
-	VMOVUPS constants<>+1664(SB), Y3
+	VMOVUPS constants<>+2112(SB), Y2
+	VMOVUPS constants<>+2144(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PD Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PD Y2, Y1, Y5
-	VMOVUPS constants<>+1664(SB), Y2
+	VMOVUPS constants<>+2144(SB), Y2
 	VSUBPD Y2, Y4, Y3
 	VSUBPD Y2, Y5, Y6
-	VMOVUPS constants<>+1696(SB), Y2
+	VMOVUPS constants<>+2176(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y5, Y5
 	VMULPD Y0, Y0, Y6
 	VMULPD Y1, Y1, Y3
-	VMOVUPS constants<>+1728(SB), Y2
-	VMOVUPS constants<>+1760(SB), Y7
+	VMOVUPS constants<>+2208(SB), Y2
+	VMOVUPS constants<>+2240(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y2, Y6, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y2, Y3, Y9
-	VMOVUPS constants<>+1792(SB), Y2
+	VMOVUPS constants<>+2272(SB), Y2
 	VFMADD213PD Y2, Y6, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VMULPD Y0, Y8, Y8
 	VMULPD Y1, Y9, Y9
-	VMOVUPS constants<>+1824(SB), Y1
+	VMOVUPS constants<>+2304(SB), Y1
 	VADDPD Y1, Y6, Y0
 	VADDPD Y1, Y3, Y2
-	VMOVUPS constants<>+1856(SB), Y1
+	VMOVUPS constants<>+2336(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
-	VMOVUPS constants<>+1888(SB), Y1
+	VMOVUPS constants<>+2368(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
 	VSUBPD Y8, Y0, Y0
 	VSUBPD Y9, Y2, Y2
-	VMOVUPS constants<>+1920(SB), Y3
+	VMOVUPS constants<>+1856(SB), Y3
 	VFMADD213PD Y0, Y3, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VFMADD213PD Y0, Y8, Y4
@@ -8094,35 +13658,35 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y2
-	VMOVUPS constants<>+1536(SB), Y0
+	VMOVUPS constants<>+2016(SB), Y0
 	VMULPD Y0, Y2, Y2
-	VMOVUPS constants<>+1568(SB), Y0
-	VMOVUPS constants<>+1600(SB), Y5
+	VMOVUPS constants<>+2048(SB), Y0
+	VMOVUPS constants<>+2080(SB), Y5
 	VMAXPD Y2, Y5, Y5
 	VMINPD Y5, Y0, Y0
-	VMOVUPS constants<>+1632(SB), Y5
-	VMOVUPS constants<>+1664(SB), Y2
+	VMOVUPS constants<>+2112(SB), Y5
+	VMOVUPS constants<>+2144(SB), Y2
 	VFMADD231PD Y5, Y0, Y2
-	VMOVUPS constants<>+1664(SB), Y5
+	VMOVUPS constants<>+2144(SB), Y5
 	VSUBPD Y5, Y2, Y5
-	VMOVUPS constants<>+1696(SB), Y4
+	VMOVUPS constants<>+2176(SB), Y4
 	VFMADD231PD Y4, Y5, Y0
 	VPSLLQ $52, Y2, Y2
 	VMULPD Y0, Y0, Y5
-	VMOVUPS constants<>+1728(SB), Y4
-	VMOVUPS constants<>+1760(SB), Y9
+	VMOVUPS constants<>+2208(SB), Y4
+	VMOVUPS constants<>+2240(SB), Y9
 	VFMADD231PD Y4, Y5, Y9
-	VMOVUPS constants<>+1792(SB), Y4
+	VMOVUPS constants<>+2272(SB), Y4
 	VFMADD231PD Y5, Y9, Y4
 	VMULPD Y0, Y4, Y4
-	VMOVUPS constants<>+1824(SB), Y0
+	VMOVUPS constants<>+2304(SB), Y0
 	VADDPD Y0, Y5, Y0
-	VMOVUPS constants<>+1856(SB), Y9
+	VMOVUPS constants<>+2336(SB), Y9
 	VFMADD231PD Y5, Y0, Y9
-	VMOVUPS constants<>+1888(SB), Y0
+	VMOVUPS constants<>+2368(SB), Y0
 	VFMADD231PD Y5, Y9, Y0
 	VSUBPD Y4, Y0, Y0
-	VMOVUPS constants<>+1920(SB), Y5
+	VMOVUPS constants<>+1856(SB), Y5
 	VFMADD213PD Y0, Y5, Y4
 	VFMADD213PD Y0, Y4, Y2
 	VDIVPD Y2, Y0, Y0
@@ -8147,54 +13711,54 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+1952(SB), Y2
-	VMOVUPS constants<>+1984(SB), Y3
+	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+2432(SB), Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMINPD Y0, Y2, Y0
 	VMINPD Y1, Y2, Y1
-	VMOVUPS constants<>+1632(SB), Y2
-	VMOVUPS constants<>+2016(SB), Y3
+	VMOVUPS constants<>+2112(SB), Y2
+	VMOVUPS constants<>+2464(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PD Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PD Y2, Y1, Y5
-	VMOVUPS constants<>+2016(SB), Y2
+	VMOVUPS constants<>+2464(SB), Y2
 	VSUBPD Y2, Y4, Y3
 	VSUBPD Y2, Y5, Y6
-	VMOVUPS constants<>+2048(SB), Y2
+	VMOVUPS constants<>+2496(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
-	VMOVUPS constants<>+2080(SB), Y2
+	VMOVUPS constants<>+2528(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y5, Y5
 	VMULPD Y0, Y0, Y6
 	VMULPD Y1, Y1, Y3
-	VMOVUPS constants<>+1728(SB), Y2
-	VMOVUPS constants<>+1760(SB), Y7
+	VMOVUPS constants<>+2208(SB), Y2
+	VMOVUPS constants<>+2240(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y2, Y6, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y2, Y3, Y9
-	VMOVUPS constants<>+1792(SB), Y2
+	VMOVUPS constants<>+2272(SB), Y2
 	VFMADD213PD Y2, Y6, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VMULPD Y0, Y8, Y8
 	VMULPD Y1, Y9, Y9
-	VMOVUPS constants<>+1824(SB), Y1
+	VMOVUPS constants<>+2304(SB), Y1
 	VADDPD Y1, Y6, Y0
 	VADDPD Y1, Y3, Y2
-	VMOVUPS constants<>+1856(SB), Y1
+	VMOVUPS constants<>+2336(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
-	VMOVUPS constants<>+1888(SB), Y1
+	VMOVUPS constants<>+2368(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
 	VSUBPD Y8, Y0, Y0
 	VSUBPD Y9, Y2, Y2
-	VMOVUPS constants<>+1920(SB), Y3
+	VMOVUPS constants<>+1856(SB), Y3
 	VFMADD213PD Y0, Y3, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VDIVPD Y0, Y8, Y8
@@ -8214,35 +13778,35 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y0
-	VMOVUPS constants<>+1952(SB), Y2
-	VMOVUPS constants<>+1984(SB), Y5
+	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+2432(SB), Y5
 	VMAXPD Y0, Y5, Y5
 	VMINPD Y5, Y2, Y2
-	VMOVUPS constants<>+1632(SB), Y5
-	VMOVUPS constants<>+2016(SB), Y0
+	VMOVUPS constants<>+2112(SB), Y5
+	VMOVUPS constants<>+2464(SB), Y0
 	VFMADD231PD Y5, Y2, Y0
-	VMOVUPS constants<>+2016(SB), Y5
+	VMOVUPS constants<>+2464(SB), Y5
 	VSUBPD Y5, Y0, Y5
-	VMOVUPS constants<>+2048(SB), Y4
+	VMOVUPS constants<>+2496(SB), Y4
 	VFMADD231PD Y4, Y5, Y2
-	VMOVUPS constants<>+2080(SB), Y4
+	VMOVUPS constants<>+2528(SB), Y4
 	VFMADD231PD Y4, Y5, Y2
 	VPSLLQ $52, Y0, Y0
 	VMULPD Y2, Y2, Y5
-	VMOVUPS constants<>+1728(SB), Y4
-	VMOVUPS constants<>+1760(SB), Y9
+	VMOVUPS constants<>+2208(SB), Y4
+	VMOVUPS constants<>+2240(SB), Y9
 	VFMADD231PD Y4, Y5, Y9
-	VMOVUPS constants<>+1792(SB), Y4
+	VMOVUPS constants<>+2272(SB), Y4
 	VFMADD231PD Y5, Y9, Y4
 	VMULPD Y2, Y4, Y4
-	VMOVUPS constants<>+1824(SB), Y2
+	VMOVUPS constants<>+2304(SB), Y2
 	VADDPD Y2, Y5, Y2
-	VMOVUPS constants<>+1856(SB), Y9
+	VMOVUPS constants<>+2336(SB), Y9
 	VFMADD231PD Y5, Y2, Y9
-	VMOVUPS constants<>+1888(SB), Y2
+	VMOVUPS constants<>+2368(SB), Y2
 	VFMADD231PD Y5, Y9, Y2
 	VSUBPD Y4, Y2, Y2
-	VMOVUPS constants<>+1920(SB), Y5
+	VMOVUPS constants<>+1856(SB), Y5
 	VFMADD213PD Y2, Y5, Y4
 	VDIVPD Y2, Y4, Y4
 	VADDPD Y4, Y4, Y2
@@ -8268,66 +13832,66 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+2112(SB), Y2
+	VMOVUPS constants<>+2560(SB), Y2
 	VPADDQ Y2, Y0, Y0
 	VPADDQ Y2, Y1, Y1
 	VPSRLQ $52, Y0, Y2
 	VPSRLQ $52, Y1, Y3
-	VMOVUPS constants<>+2144(SB), Y4
+	VMOVUPS constants<>+1696(SB), Y4
 	VORPS Y4, Y2, Y2
 	VORPS Y4, Y3, Y3
-	VMOVUPS constants<>+2176(SB), Y4
+	VMOVUPS constants<>+2592(SB), Y4
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y3, Y3
-	VMOVUPS constants<>+2208(SB), Y4
+	VMOVUPS constants<>+2624(SB), Y4
 	VANDPS Y4, Y0, Y0
 	VANDPS Y4, Y1, Y1
-	VMOVUPS constants<>+2240(SB), Y4
+	VMOVUPS constants<>+2656(SB), Y4
 	VPADDQ Y4, Y0, Y0
 	VPADDQ Y4, Y1, Y1
-	VMOVUPS constants<>+2272(SB), Y4
+	VMOVUPS constants<>+2688(SB), Y4
 	VSUBPD Y4, Y0, Y5
 	VSUBPD Y4, Y1, Y6
-	VMOVUPS constants<>+2272(SB), Y4
+	VMOVUPS constants<>+2688(SB), Y4
 	VADDPD Y4, Y0, Y0
 	VADDPD Y4, Y1, Y1
 	VDIVPD Y0, Y5, Y5
 	VDIVPD Y1, Y6, Y6
 	VMULPD Y5, Y5, Y1
 	VMULPD Y6, Y6, Y0
-	VMOVUPS constants<>+2304(SB), Y4
-	VMOVUPS constants<>+2336(SB), Y7
+	VMOVUPS constants<>+2720(SB), Y4
+	VMOVUPS constants<>+2752(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y4, Y1, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y4, Y0, Y9
-	VMOVUPS constants<>+2368(SB), Y4
+	VMOVUPS constants<>+2784(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2400(SB), Y4
+	VMOVUPS constants<>+2816(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2432(SB), Y4
+	VMOVUPS constants<>+2848(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2464(SB), Y4
+	VMOVUPS constants<>+2880(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2496(SB), Y4
+	VMOVUPS constants<>+2912(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2528(SB), Y4
+	VMOVUPS constants<>+2944(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2560(SB), Y4
+	VMOVUPS constants<>+2976(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+1920(SB), Y4
+	VMOVUPS constants<>+1856(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
 	VMULPD Y5, Y8, Y8
 	VMULPD Y6, Y9, Y9
-	VMOVUPS constants<>+2592(SB), Y6
+	VMOVUPS constants<>+3008(SB), Y6
 	VFMADD231PD Y6, Y2, Y8
 	VFMADD231PD Y6, Y3, Y9
 	VMOVUPS Y8, 0(AX)(CX*1)
@@ -8341,44 +13905,44 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y9
-	VMOVUPS constants<>+2112(SB), Y8
+	VMOVUPS constants<>+2560(SB), Y8
 	VPADDQ Y8, Y9, Y9
 	VPSRLQ $52, Y9, Y8
-	VMOVUPS constants<>+2144(SB), Y6
+	VMOVUPS constants<>+1696(SB), Y6
 	VORPS Y6, Y8, Y8
-	VMOVUPS constants<>+2176(SB), Y6
+	VMOVUPS constants<>+2592(SB), Y6
 	VSUBPD Y6, Y8, Y8
-	VMOVUPS constants<>+2208(SB), Y6
+	VMOVUPS constants<>+2624(SB), Y6
 	VANDPS Y6, Y9, Y9
-	VMOVUPS constants<>+2240(SB), Y6
+	VMOVUPS constants<>+2656(SB), Y6
 	VPADDQ Y6, Y9, Y9
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+2688(SB), Y6
 	VSUBPD Y6, Y9, Y6
-	VMOVUPS constants<>+2272(SB), Y3
+	VMOVUPS constants<>+2688(SB), Y3
 	VADDPD Y3, Y9, Y9
 	VDIVPD Y9, Y6, Y6
 	VMULPD Y6, Y6, Y9
-	VMOVUPS constants<>+2304(SB), Y3
-	VMOVUPS constants<>+2336(SB), Y2
+	VMOVUPS constants<>+2720(SB), Y3
+	VMOVUPS constants<>+2752(SB), Y2
 	VFMADD231PD Y3, Y9, Y2
-	VMOVUPS constants<>+2368(SB), Y3
+	VMOVUPS constants<>+2784(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+2816(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+2432(SB), Y3
+	VMOVUPS constants<>+2848(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2464(SB), Y2
+	VMOVUPS constants<>+2880(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+2496(SB), Y3
+	VMOVUPS constants<>+2912(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2528(SB), Y2
+	VMOVUPS constants<>+2944(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+2560(SB), Y3
+	VMOVUPS constants<>+2976(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+1920(SB), Y2
+	VMOVUPS constants<>+1856(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
 	VMULPD Y6, Y2, Y2
-	VMOVUPS constants<>+2592(SB), Y6
+	VMOVUPS constants<>+3008(SB), Y6
 	VFMADD231PD Y6, Y8, Y2
 	VMOVUPS Y2, 0(AX)(CX*1)
 	ADDQ $32, CX
@@ -8407,7 +13971,7 @@ TEXT ·avx2F64DenseIdentity(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -8499,7 +14063,7 @@ TEXT ·avx2F64MaskedIdentity(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -8551,20 +14115,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y10, Y2, Y2
-	VPAND constants<>+2624(SB), Y6, Y10
-	VPCMPEQQ constants<>+2624(SB), Y10, Y10
+	VPAND constants<>+1888(SB), Y6, Y10
+	VPCMPEQQ constants<>+1888(SB), Y10, Y10
 	VANDPS Y10, Y2, Y2
 	VMULPD Y9, Y3, Y3
-	VPAND constants<>+2656(SB), Y6, Y9
-	VPCMPEQQ constants<>+2656(SB), Y9, Y9
+	VPAND constants<>+1920(SB), Y6, Y9
+	VPCMPEQQ constants<>+1920(SB), Y9, Y9
 	VANDPS Y9, Y3, Y3
 	VMULPD Y8, Y4, Y4
-	VPAND constants<>+2688(SB), Y6, Y8
-	VPCMPEQQ constants<>+2688(SB), Y8, Y8
+	VPAND constants<>+1952(SB), Y6, Y8
+	VPCMPEQQ constants<>+1952(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPD Y7, Y5, Y5
-	VPAND constants<>+2720(SB), Y6, Y7
-	VPCMPEQQ constants<>+2720(SB), Y7, Y7
+	VPAND constants<>+1984(SB), Y6, Y7
+	VPCMPEQQ constants<>+1984(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -8605,7 +14169,7 @@ TEXT ·avx2F64DenseSigmoid(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -8638,51 +14202,51 @@ skip4:
 skip3:
 	VMULPD Y0, Y2, Y2
 	VMULPD Y0, Y3, Y3
-	VMOVUPS constants<>+1568(SB), Y6
-	VMOVUPS constants<>+1600(SB), Y5
+	VMOVUPS constants<>+2048(SB), Y6
+	VMOVUPS constants<>+2080(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+1632(SB), Y6
-	VMOVUPS constants<>+1664(SB), Y5
+	VMOVUPS constants<>+2112(SB), Y6
+	VMOVUPS constants<>+2144(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+1664(SB), Y6
+	VMOVUPS constants<>+2144(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+1696(SB), Y6
+	VMOVUPS constants<>+2176(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+1728(SB), Y6
-	VMOVUPS constants<>+1760(SB), Y9
+	VMOVUPS constants<>+2208(SB), Y6
+	VMOVUPS constants<>+2240(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+1792(SB), Y6
+	VMOVUPS constants<>+2272(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+1824(SB), Y3
+	VMOVUPS constants<>+2304(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+1856(SB), Y3
+	VMOVUPS constants<>+2336(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+1888(SB), Y3
+	VMOVUPS constants<>+2368(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1920(SB), Y5
+	VMOVUPS constants<>+1856(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VFMADD213PD Y2, Y10, Y4
@@ -8735,7 +14299,7 @@ TEXT ·avx2F64MaskedSigmoid(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -8768,51 +14332,51 @@ skip4:
 skip3:
 	VMULPD Y0, Y2, Y2
 	VMULPD Y0, Y3, Y3
-	VMOVUPS constants<>+1568(SB), Y6
-	VMOVUPS constants<>+1600(SB), Y5
+	VMOVUPS constants<>+2048(SB), Y6
+	VMOVUPS constants<>+2080(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+1632(SB), Y6
-	VMOVUPS constants<>+1664(SB), Y5
+	VMOVUPS constants<>+2112(SB), Y6
+	VMOVUPS constants<>+2144(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+1664(SB), Y6
+	VMOVUPS constants<>+2144(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+1696(SB), Y6
+	VMOVUPS constants<>+2176(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+1728(SB), Y6
-	VMOVUPS constants<>+1760(SB), Y9
+	VMOVUPS constants<>+2208(SB), Y6
+	VMOVUPS constants<>+2240(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+1792(SB), Y6
+	VMOVUPS constants<>+2272(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+1824(SB), Y3
+	VMOVUPS constants<>+2304(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+1856(SB), Y3
+	VMOVUPS constants<>+2336(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+1888(SB), Y3
+	VMOVUPS constants<>+2368(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1920(SB), Y5
+	VMOVUPS constants<>+1856(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VFMADD213PD Y2, Y10, Y4
@@ -8829,12 +14393,12 @@ skip3:
 	VMOVUPS 32(DI)(R8*1), Y4
 	VPBROADCASTB 0(R9), Y11
 	VMULPD Y7, Y2, Y2
-	VPAND constants<>+2624(SB), Y11, Y7
-	VPCMPEQQ constants<>+2624(SB), Y7, Y7
+	VPAND constants<>+1888(SB), Y11, Y7
+	VPCMPEQQ constants<>+1888(SB), Y7, Y7
 	VANDPS Y7, Y2, Y2
 	VMULPD Y4, Y6, Y6
-	VPAND constants<>+2656(SB), Y11, Y4
-	VPCMPEQQ constants<>+2656(SB), Y4, Y4
+	VPAND constants<>+1920(SB), Y11, Y4
+	VPCMPEQQ constants<>+1920(SB), Y4, Y4
 	VANDPS Y4, Y6, Y6
 	ADDQ $1, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -8873,7 +14437,7 @@ TEXT ·avx2F64DenseExp(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -8904,54 +14468,54 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1952(SB), Y6
-	VMOVUPS constants<>+1984(SB), Y5
+	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+2432(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+1632(SB), Y6
-	VMOVUPS constants<>+2016(SB), Y5
+	VMOVUPS constants<>+2112(SB), Y6
+	VMOVUPS constants<>+2464(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+2016(SB), Y6
+	VMOVUPS constants<>+2464(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+2048(SB), Y6
+	VMOVUPS constants<>+2496(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
-	VMOVUPS constants<>+2080(SB), Y6
+	VMOVUPS constants<>+2528(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+1728(SB), Y6
-	VMOVUPS constants<>+1760(SB), Y9
+	VMOVUPS constants<>+2208(SB), Y6
+	VMOVUPS constants<>+2240(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+1792(SB), Y6
+	VMOVUPS constants<>+2272(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+1824(SB), Y3
+	VMOVUPS constants<>+2304(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+1856(SB), Y3
+	VMOVUPS constants<>+2336(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+1888(SB), Y3
+	VMOVUPS constants<>+2368(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1920(SB), Y5
+	VMOVUPS constants<>+1856(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VDIVPD Y2, Y10, Y10
@@ -9006,7 +14570,7 @@ TEXT ·avx2F64MaskedExp(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -9037,54 +14601,54 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1952(SB), Y6
-	VMOVUPS constants<>+1984(SB), Y5
+	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+2432(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+1632(SB), Y6
-	VMOVUPS constants<>+2016(SB), Y5
+	VMOVUPS constants<>+2112(SB), Y6
+	VMOVUPS constants<>+2464(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+2016(SB), Y6
+	VMOVUPS constants<>+2464(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+2048(SB), Y6
+	VMOVUPS constants<>+2496(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
-	VMOVUPS constants<>+2080(SB), Y6
+	VMOVUPS constants<>+2528(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+1728(SB), Y6
-	VMOVUPS constants<>+1760(SB), Y9
+	VMOVUPS constants<>+2208(SB), Y6
+	VMOVUPS constants<>+2240(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+1792(SB), Y6
+	VMOVUPS constants<>+2272(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+1824(SB), Y3
+	VMOVUPS constants<>+2304(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+1856(SB), Y3
+	VMOVUPS constants<>+2336(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+1888(SB), Y3
+	VMOVUPS constants<>+2368(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1920(SB), Y5
+	VMOVUPS constants<>+1856(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VDIVPD Y2, Y10, Y10
@@ -9103,12 +14667,12 @@ skip3:
 	VMOVUPS 32(DI)(R8*1), Y4
 	VPBROADCASTB 0(R9), Y11
 	VMULPD Y7, Y6, Y6
-	VPAND constants<>+2624(SB), Y11, Y7
-	VPCMPEQQ constants<>+2624(SB), Y7, Y7
+	VPAND constants<>+1888(SB), Y11, Y7
+	VPCMPEQQ constants<>+1888(SB), Y7, Y7
 	VANDPS Y7, Y6, Y6
 	VMULPD Y4, Y2, Y2
-	VPAND constants<>+2656(SB), Y11, Y4
-	VPCMPEQQ constants<>+2656(SB), Y4, Y4
+	VPAND constants<>+1920(SB), Y11, Y4
+	VPCMPEQQ constants<>+1920(SB), Y4, Y4
 	VANDPS Y4, Y2, Y2
 	ADDQ $1, R9
 	VMOVUPS Y6, 0(AX)(R8*1)
@@ -9147,7 +14711,7 @@ TEXT ·avx2F64DensePositive(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -9186,8 +14750,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y10
-	VMOVUPS constants<>+2272(SB), Y9
+	VMOVUPS constants<>+1024(SB), Y10
+	VMOVUPS constants<>+2688(SB), Y9
 	VCMPPD $30, Y10, Y2, Y2
 	VANDPS Y9, Y2, Y2
 	VCMPPD $30, Y10, Y3, Y3
@@ -9252,7 +14816,7 @@ TEXT ·avx2F64MaskedPositive(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -9291,8 +14855,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y10
-	VMOVUPS constants<>+2272(SB), Y9
+	VMOVUPS constants<>+1024(SB), Y10
+	VMOVUPS constants<>+2688(SB), Y9
 	VCMPPD $30, Y10, Y2, Y2
 	VANDPS Y9, Y2, Y2
 	VCMPPD $30, Y10, Y3, Y3
@@ -9317,20 +14881,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y9, Y2, Y2
-	VPAND constants<>+2624(SB), Y6, Y9
-	VPCMPEQQ constants<>+2624(SB), Y9, Y9
+	VPAND constants<>+1888(SB), Y6, Y9
+	VPCMPEQQ constants<>+1888(SB), Y9, Y9
 	VANDPS Y9, Y2, Y2
 	VMULPD Y10, Y3, Y3
-	VPAND constants<>+2656(SB), Y6, Y10
-	VPCMPEQQ constants<>+2656(SB), Y10, Y10
+	VPAND constants<>+1920(SB), Y6, Y10
+	VPCMPEQQ constants<>+1920(SB), Y10, Y10
 	VANDPS Y10, Y3, Y3
 	VMULPD Y8, Y4, Y4
-	VPAND constants<>+2688(SB), Y6, Y8
-	VPCMPEQQ constants<>+2688(SB), Y8, Y8
+	VPAND constants<>+1952(SB), Y6, Y8
+	VPCMPEQQ constants<>+1952(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPD Y7, Y5, Y5
-	VPAND constants<>+2720(SB), Y6, Y7
-	VPCMPEQQ constants<>+2720(SB), Y7, Y7
+	VPAND constants<>+1984(SB), Y6, Y7
+	VPCMPEQQ constants<>+1984(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -9371,7 +14935,7 @@ TEXT ·avx2F64DenseClip(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -9410,7 +14974,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y10
+	VMOVUPS constants<>+1024(SB), Y10
 	VSUBPD Y0, Y10, Y10
 	VMAXPD Y2, Y0, Y2
 	VMAXPD Y3, Y0, Y3
@@ -9476,7 +15040,7 @@ TEXT ·avx2F64MaskedClip(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -9515,7 +15079,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+800(SB), Y10
+	VMOVUPS constants<>+1024(SB), Y10
 	VSUBPD Y0, Y10, Y10
 	VMAXPD Y2, Y0, Y2
 	VMAXPD Y3, Y0, Y3
@@ -9541,20 +15105,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y10, Y2, Y2
-	VPAND constants<>+2624(SB), Y6, Y10
-	VPCMPEQQ constants<>+2624(SB), Y10, Y10
+	VPAND constants<>+1888(SB), Y6, Y10
+	VPCMPEQQ constants<>+1888(SB), Y10, Y10
 	VANDPS Y10, Y2, Y2
 	VMULPD Y9, Y3, Y3
-	VPAND constants<>+2656(SB), Y6, Y9
-	VPCMPEQQ constants<>+2656(SB), Y9, Y9
+	VPAND constants<>+1920(SB), Y6, Y9
+	VPCMPEQQ constants<>+1920(SB), Y9, Y9
 	VANDPS Y9, Y3, Y3
 	VMULPD Y8, Y4, Y4
-	VPAND constants<>+2688(SB), Y6, Y8
-	VPCMPEQQ constants<>+2688(SB), Y8, Y8
+	VPAND constants<>+1952(SB), Y6, Y8
+	VPCMPEQQ constants<>+1952(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPD Y7, Y5, Y5
-	VPAND constants<>+2720(SB), Y6, Y7
-	VPCMPEQQ constants<>+2720(SB), Y7, Y7
+	VPAND constants<>+1984(SB), Y6, Y7
+	VPCMPEQQ constants<>+1984(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -9595,7 +15159,7 @@ TEXT ·avx2F64DenseSquare(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -9694,7 +15258,7 @@ TEXT ·avx2F64MaskedSquare(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -9753,20 +15317,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y2
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y5, Y10, Y10
-	VPAND constants<>+2624(SB), Y6, Y5
-	VPCMPEQQ constants<>+2624(SB), Y5, Y5
+	VPAND constants<>+1888(SB), Y6, Y5
+	VPCMPEQQ constants<>+1888(SB), Y5, Y5
 	VANDPS Y5, Y10, Y10
 	VMULPD Y4, Y9, Y9
-	VPAND constants<>+2656(SB), Y6, Y4
-	VPCMPEQQ constants<>+2656(SB), Y4, Y4
+	VPAND constants<>+1920(SB), Y6, Y4
+	VPCMPEQQ constants<>+1920(SB), Y4, Y4
 	VANDPS Y4, Y9, Y9
 	VMULPD Y3, Y8, Y8
-	VPAND constants<>+2688(SB), Y6, Y3
-	VPCMPEQQ constants<>+2688(SB), Y3, Y3
+	VPAND constants<>+1952(SB), Y6, Y3
+	VPCMPEQQ constants<>+1952(SB), Y3, Y3
 	VANDPS Y3, Y8, Y8
 	VMULPD Y2, Y7, Y7
-	VPAND constants<>+2720(SB), Y6, Y2
-	VPCMPEQQ constants<>+2720(SB), Y2, Y2
+	VPAND constants<>+1984(SB), Y6, Y2
+	VPCMPEQQ constants<>+1984(SB), Y2, Y2
 	VANDPS Y2, Y7, Y7
 	ADDQ $2, R9
 	VMOVUPS Y10, 0(AX)(R8*1)
@@ -9807,7 +15371,7 @@ TEXT ·avx2F64ShrinkIdentity(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -9881,7 +15445,7 @@ TEXT ·avx2F64ShrinkBump(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+800(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -9898,7 +15462,7 @@ strip2:
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y4, Y4
 	VADDPD Y1, Y5, Y5
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+2688(SB), Y6
 	VMOVAPS Y6, Y7
 	VFMADD231PD Y2, Y2, Y7
 	VMOVAPS Y6, Y8
@@ -9985,21 +15549,21 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+960(SB), Y5
+	VMOVUPS constants<>+1120(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2272(SB), Y5
+	VMOVUPS constants<>+2688(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+2752(SB), Y5
+	VMOVUPS constants<>+3040(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VMOVUPS constants<>+2784(SB), Y5
-	VMOVUPS constants<>+2816(SB), Y4
+	VMOVUPS constants<>+3072(SB), Y5
+	VMOVUPS constants<>+3104(SB), Y4
 	VFMADD213PD Y4, Y5, Y2
 	VFMADD213PD Y4, Y5, Y3
 	VMOVUPS Y2, 0(AX)(DX*1)
@@ -10017,16 +15581,16 @@ strip4:
 	VPMULLD Y1, Y3, Y3
 	VPSRLD $16, Y3, Y2
 	VXORPS Y2, Y3, Y3
-	VMOVUPS constants<>+960(SB), Y2
+	VMOVUPS constants<>+1120(SB), Y2
 	VPMULLD Y2, Y3, Y3
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2272(SB), Y2
+	VMOVUPS constants<>+2688(SB), Y2
 	VORPS Y2, Y3, Y3
-	VMOVUPS constants<>+2752(SB), Y2
+	VMOVUPS constants<>+3040(SB), Y2
 	VSUBPD Y2, Y3, Y3
-	VMOVUPS constants<>+2784(SB), Y2
-	VMOVUPS constants<>+2816(SB), Y5
+	VMOVUPS constants<>+3072(SB), Y2
+	VMOVUPS constants<>+3104(SB), Y5
 	VFMADD231PD Y2, Y3, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -10070,79 +15634,79 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+960(SB), Y5
+	VMOVUPS constants<>+1120(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2272(SB), Y5
+	VMOVUPS constants<>+2688(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+2752(SB), Y5
+	VMOVUPS constants<>+3040(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VMOVUPS constants<>+2112(SB), Y5
+	VMOVUPS constants<>+2560(SB), Y5
 	VPADDQ Y5, Y2, Y2
 	VPADDQ Y5, Y3, Y3
 	VPSRLQ $52, Y2, Y5
 	VPSRLQ $52, Y3, Y4
-	VMOVUPS constants<>+2144(SB), Y6
+	VMOVUPS constants<>+1696(SB), Y6
 	VORPS Y6, Y5, Y5
 	VORPS Y6, Y4, Y4
-	VMOVUPS constants<>+2176(SB), Y6
+	VMOVUPS constants<>+2592(SB), Y6
 	VSUBPD Y6, Y5, Y5
 	VSUBPD Y6, Y4, Y4
-	VMOVUPS constants<>+2208(SB), Y6
+	VMOVUPS constants<>+2624(SB), Y6
 	VANDPS Y6, Y2, Y2
 	VANDPS Y6, Y3, Y3
-	VMOVUPS constants<>+2240(SB), Y6
+	VMOVUPS constants<>+2656(SB), Y6
 	VPADDQ Y6, Y2, Y2
 	VPADDQ Y6, Y3, Y3
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+2688(SB), Y6
 	VSUBPD Y6, Y2, Y7
 	VSUBPD Y6, Y3, Y8
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+2688(SB), Y6
 	VADDPD Y6, Y2, Y2
 	VADDPD Y6, Y3, Y3
 	VDIVPD Y2, Y7, Y7
 	VDIVPD Y3, Y8, Y8
 	VMULPD Y7, Y7, Y3
 	VMULPD Y8, Y8, Y2
-	VMOVUPS constants<>+2848(SB), Y6
-	VMOVUPS constants<>+2880(SB), Y9
+	VMOVUPS constants<>+3136(SB), Y6
+	VMOVUPS constants<>+3168(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y3, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y2, Y11
-	VMOVUPS constants<>+2912(SB), Y6
+	VMOVUPS constants<>+3200(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+2944(SB), Y6
+	VMOVUPS constants<>+3232(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+2976(SB), Y6
+	VMOVUPS constants<>+3264(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3008(SB), Y6
+	VMOVUPS constants<>+3296(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3040(SB), Y6
+	VMOVUPS constants<>+3328(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3072(SB), Y6
+	VMOVUPS constants<>+3360(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3104(SB), Y6
+	VMOVUPS constants<>+3392(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3136(SB), Y6
+	VMOVUPS constants<>+3424(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
 	VMULPD Y7, Y10, Y10
 	VMULPD Y8, Y11, Y11
-	VMOVUPS constants<>+1696(SB), Y8
+	VMOVUPS constants<>+2176(SB), Y8
 	VFMADD231PD Y8, Y5, Y10
 	VFMADD231PD Y8, Y4, Y11
 	VMOVUPS Y10, 0(AX)(DX*1)
@@ -10160,52 +15724,52 @@ strip4:
 	VPMULLD Y1, Y11, Y11
 	VPSRLD $16, Y11, Y10
 	VXORPS Y10, Y11, Y11
-	VMOVUPS constants<>+960(SB), Y10
+	VMOVUPS constants<>+1120(SB), Y10
 	VPMULLD Y10, Y11, Y11
 	VPSRLQ $41, Y11, Y11
 	VPSLLQ $29, Y11, Y11
-	VMOVUPS constants<>+2272(SB), Y10
+	VMOVUPS constants<>+2688(SB), Y10
 	VORPS Y10, Y11, Y11
-	VMOVUPS constants<>+2752(SB), Y10
+	VMOVUPS constants<>+3040(SB), Y10
 	VSUBPD Y10, Y11, Y11
-	VMOVUPS constants<>+2112(SB), Y10
+	VMOVUPS constants<>+2560(SB), Y10
 	VPADDQ Y10, Y11, Y11
 	VPSRLQ $52, Y11, Y10
-	VMOVUPS constants<>+2144(SB), Y8
+	VMOVUPS constants<>+1696(SB), Y8
 	VORPS Y8, Y10, Y10
-	VMOVUPS constants<>+2176(SB), Y8
+	VMOVUPS constants<>+2592(SB), Y8
 	VSUBPD Y8, Y10, Y10
-	VMOVUPS constants<>+2208(SB), Y8
+	VMOVUPS constants<>+2624(SB), Y8
 	VANDPS Y8, Y11, Y11
-	VMOVUPS constants<>+2240(SB), Y8
+	VMOVUPS constants<>+2656(SB), Y8
 	VPADDQ Y8, Y11, Y11
-	VMOVUPS constants<>+2272(SB), Y8
+	VMOVUPS constants<>+2688(SB), Y8
 	VSUBPD Y8, Y11, Y8
-	VMOVUPS constants<>+2272(SB), Y4
+	VMOVUPS constants<>+2688(SB), Y4
 	VADDPD Y4, Y11, Y11
 	VDIVPD Y11, Y8, Y8
 	VMULPD Y8, Y8, Y11
-	VMOVUPS constants<>+2848(SB), Y4
-	VMOVUPS constants<>+2880(SB), Y5
+	VMOVUPS constants<>+3136(SB), Y4
+	VMOVUPS constants<>+3168(SB), Y5
 	VFMADD231PD Y4, Y11, Y5
-	VMOVUPS constants<>+2912(SB), Y4
+	VMOVUPS constants<>+3200(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+2944(SB), Y5
+	VMOVUPS constants<>+3232(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
-	VMOVUPS constants<>+2976(SB), Y4
+	VMOVUPS constants<>+3264(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3008(SB), Y5
+	VMOVUPS constants<>+3296(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
-	VMOVUPS constants<>+3040(SB), Y4
+	VMOVUPS constants<>+3328(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3072(SB), Y5
+	VMOVUPS constants<>+3360(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
-	VMOVUPS constants<>+3104(SB), Y4
+	VMOVUPS constants<>+3392(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3136(SB), Y5
+	VMOVUPS constants<>+3424(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
 	VMULPD Y8, Y5, Y5
-	VMOVUPS constants<>+1696(SB), Y8
+	VMOVUPS constants<>+2176(SB), Y8
 	VFMADD231PD Y8, Y10, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -10249,94 +15813,94 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+960(SB), Y5
+	VMOVUPS constants<>+1120(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2272(SB), Y5
+	VMOVUPS constants<>+2688(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+2752(SB), Y5
+	VMOVUPS constants<>+3040(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VMOVUPS constants<>+800(SB), Y5
-	VMOVUPS constants<>+3168(SB), Y4
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+1024(SB), Y5
+	VMOVUPS constants<>+3456(SB), Y4
+	VMOVUPS constants<>+2688(SB), Y6
 	VCMPPD $30, Y4, Y2, Y7
 	VANDPS Y6, Y7, Y7
 	VCMPPD $30, Y4, Y3, Y8
 	VANDPS Y6, Y8, Y8
 	VADDPD Y5, Y7, Y7
 	VADDPD Y5, Y8, Y8
-	VMOVUPS constants<>+3200(SB), Y5
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+3488(SB), Y5
+	VMOVUPS constants<>+2688(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
-	VMOVUPS constants<>+3232(SB), Y8
-	VMOVUPS constants<>+2272(SB), Y7
+	VMOVUPS constants<>+3520(SB), Y8
+	VMOVUPS constants<>+2688(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
-	VMOVUPS constants<>+3264(SB), Y9
-	VMOVUPS constants<>+2272(SB), Y4
+	VMOVUPS constants<>+3552(SB), Y9
+	VMOVUPS constants<>+2688(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPD Y6, Y7, Y7
 	VADDPD Y5, Y8, Y8
-	VMOVUPS constants<>+3296(SB), Y5
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+3584(SB), Y5
+	VMOVUPS constants<>+2688(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
-	VMOVUPS constants<>+3328(SB), Y8
-	VMOVUPS constants<>+2272(SB), Y7
+	VMOVUPS constants<>+3616(SB), Y8
+	VMOVUPS constants<>+2688(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
-	VMOVUPS constants<>+3360(SB), Y9
-	VMOVUPS constants<>+2272(SB), Y4
+	VMOVUPS constants<>+3648(SB), Y9
+	VMOVUPS constants<>+2688(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPD Y6, Y7, Y7
 	VADDPD Y5, Y8, Y8
-	VMOVUPS constants<>+3392(SB), Y5
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+3680(SB), Y5
+	VMOVUPS constants<>+2688(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
-	VMOVUPS constants<>+3424(SB), Y8
-	VMOVUPS constants<>+2272(SB), Y7
+	VMOVUPS constants<>+3712(SB), Y8
+	VMOVUPS constants<>+2688(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
-	VMOVUPS constants<>+3456(SB), Y9
-	VMOVUPS constants<>+2272(SB), Y4
+	VMOVUPS constants<>+3744(SB), Y9
+	VMOVUPS constants<>+2688(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
@@ -10358,62 +15922,62 @@ strip4:
 	VPMULLD Y1, Y8, Y8
 	VPSRLD $16, Y8, Y7
 	VXORPS Y7, Y8, Y8
-	VMOVUPS constants<>+960(SB), Y7
+	VMOVUPS constants<>+1120(SB), Y7
 	VPMULLD Y7, Y8, Y8
 	VPSRLQ $41, Y8, Y8
 	VPSLLQ $29, Y8, Y8
-	VMOVUPS constants<>+2272(SB), Y7
+	VMOVUPS constants<>+2688(SB), Y7
 	VORPS Y7, Y8, Y8
-	VMOVUPS constants<>+2752(SB), Y7
+	VMOVUPS constants<>+3040(SB), Y7
 	VSUBPD Y7, Y8, Y8
-	VMOVUPS constants<>+800(SB), Y7
-	VMOVUPS constants<>+3168(SB), Y3
-	VMOVUPS constants<>+2272(SB), Y2
-	VCMPPD $30, Y3, Y8, Y5
-	VANDPS Y2, Y5, Y5
-	VADDPD Y7, Y5, Y5
-	VMOVUPS constants<>+3200(SB), Y7
-	VMOVUPS constants<>+2272(SB), Y2
-	VCMPPD $30, Y7, Y8, Y3
-	VANDPS Y2, Y3, Y3
-	VADDPD Y5, Y3, Y3
-	VMOVUPS constants<>+3232(SB), Y5
-	VMOVUPS constants<>+2272(SB), Y2
-	VCMPPD $30, Y5, Y8, Y7
-	VANDPS Y2, Y7, Y7
-	VADDPD Y3, Y7, Y7
-	VMOVUPS constants<>+3264(SB), Y3
-	VMOVUPS constants<>+2272(SB), Y2
-	VCMPPD $30, Y3, Y8, Y5
-	VANDPS Y2, Y5, Y5
-	VADDPD Y7, Y5, Y5
-	VMOVUPS constants<>+3296(SB), Y7
-	VMOVUPS constants<>+2272(SB), Y2
-	VCMPPD $30, Y7, Y8, Y3
-	VANDPS Y2, Y3, Y3
-	VADDPD Y5, Y3, Y3
-	VMOVUPS constants<>+3328(SB), Y5
-	VMOVUPS constants<>+2272(SB), Y2
-	VCMPPD $30, Y5, Y8, Y7
-	VANDPS Y2, Y7, Y7
-	VADDPD Y3, Y7, Y7
-	VMOVUPS constants<>+3360(SB), Y3
-	VMOVUPS constants<>+2272(SB), Y2
-	VCMPPD $30, Y3, Y8, Y5
-	VANDPS Y2, Y5, Y5
-	VADDPD Y7, Y5, Y5
-	VMOVUPS constants<>+3392(SB), Y7
-	VMOVUPS constants<>+2272(SB), Y2
-	VCMPPD $30, Y7, Y8, Y3
-	VANDPS Y2, Y3, Y3
-	VADDPD Y5, Y3, Y3
-	VMOVUPS constants<>+3424(SB), Y5
-	VMOVUPS constants<>+2272(SB), Y2
-	VCMPPD $30, Y5, Y8, Y7
-	VANDPS Y2, Y7, Y7
-	VADDPD Y3, Y7, Y7
+	VMOVUPS constants<>+1024(SB), Y7
 	VMOVUPS constants<>+3456(SB), Y3
-	VMOVUPS constants<>+2272(SB), Y2
+	VMOVUPS constants<>+2688(SB), Y2
+	VCMPPD $30, Y3, Y8, Y5
+	VANDPS Y2, Y5, Y5
+	VADDPD Y7, Y5, Y5
+	VMOVUPS constants<>+3488(SB), Y7
+	VMOVUPS constants<>+2688(SB), Y2
+	VCMPPD $30, Y7, Y8, Y3
+	VANDPS Y2, Y3, Y3
+	VADDPD Y5, Y3, Y3
+	VMOVUPS constants<>+3520(SB), Y5
+	VMOVUPS constants<>+2688(SB), Y2
+	VCMPPD $30, Y5, Y8, Y7
+	VANDPS Y2, Y7, Y7
+	VADDPD Y3, Y7, Y7
+	VMOVUPS constants<>+3552(SB), Y3
+	VMOVUPS constants<>+2688(SB), Y2
+	VCMPPD $30, Y3, Y8, Y5
+	VANDPS Y2, Y5, Y5
+	VADDPD Y7, Y5, Y5
+	VMOVUPS constants<>+3584(SB), Y7
+	VMOVUPS constants<>+2688(SB), Y2
+	VCMPPD $30, Y7, Y8, Y3
+	VANDPS Y2, Y3, Y3
+	VADDPD Y5, Y3, Y3
+	VMOVUPS constants<>+3616(SB), Y5
+	VMOVUPS constants<>+2688(SB), Y2
+	VCMPPD $30, Y5, Y8, Y7
+	VANDPS Y2, Y7, Y7
+	VADDPD Y3, Y7, Y7
+	VMOVUPS constants<>+3648(SB), Y3
+	VMOVUPS constants<>+2688(SB), Y2
+	VCMPPD $30, Y3, Y8, Y5
+	VANDPS Y2, Y5, Y5
+	VADDPD Y7, Y5, Y5
+	VMOVUPS constants<>+3680(SB), Y7
+	VMOVUPS constants<>+2688(SB), Y2
+	VCMPPD $30, Y7, Y8, Y3
+	VANDPS Y2, Y3, Y3
+	VADDPD Y5, Y3, Y3
+	VMOVUPS constants<>+3712(SB), Y5
+	VMOVUPS constants<>+2688(SB), Y2
+	VCMPPD $30, Y5, Y8, Y7
+	VANDPS Y2, Y7, Y7
+	VADDPD Y3, Y7, Y7
+	VMOVUPS constants<>+3744(SB), Y3
+	VMOVUPS constants<>+2688(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5

@@ -17,6 +17,18 @@ func AVX512() *abi.Backend {
 	b.F32.Squares = avx512F32Squares
 	b.F32.Scale = avx512F32Scale
 	b.F32.AXPY = avx512F32AXPY
+	b.F32.Scatter = avx512F32Scatter
+	b.F32.Standardize = avx512F32Standardize
+	b.F32.Outer = avx512F32Outer
+	b.F32.Sqrt = avx512F32Sqrt
+	b.F32.Largest = avx512F32Largest
+	b.F32.Expand = avx512F32Expand
+	b.F32.Binary[abi.Plus] = avx512F32BinaryPlus
+	b.F32.Binary[abi.Minus] = avx512F32BinaryMinus
+	b.F32.Binary[abi.Times] = avx512F32BinaryTimes
+	b.F32.Binary[abi.Over] = avx512F32BinaryOver
+	b.F32.Binary[abi.Minimum] = avx512F32BinaryMinimum
+	b.F32.Binary[abi.Maximum] = avx512F32BinaryMaximum
 	b.F32.Product[abi.Assign] = avx512F32ProductAssign
 	b.F32.Product[abi.Add] = avx512F32ProductAdd
 	b.F32.Product[abi.Step] = avx512F32ProductStep
@@ -45,6 +57,18 @@ func AVX512() *abi.Backend {
 	b.F64.Squares = avx512F64Squares
 	b.F64.Scale = avx512F64Scale
 	b.F64.AXPY = avx512F64AXPY
+	b.F64.Scatter = avx512F64Scatter
+	b.F64.Standardize = avx512F64Standardize
+	b.F64.Outer = avx512F64Outer
+	b.F64.Sqrt = avx512F64Sqrt
+	b.F64.Largest = avx512F64Largest
+	b.F64.Expand = avx512F64Expand
+	b.F64.Binary[abi.Plus] = avx512F64BinaryPlus
+	b.F64.Binary[abi.Minus] = avx512F64BinaryMinus
+	b.F64.Binary[abi.Times] = avx512F64BinaryTimes
+	b.F64.Binary[abi.Over] = avx512F64BinaryOver
+	b.F64.Binary[abi.Minimum] = avx512F64BinaryMinimum
+	b.F64.Binary[abi.Maximum] = avx512F64BinaryMaximum
 	b.F64.Product[abi.Assign] = avx512F64ProductAssign
 	b.F64.Product[abi.Add] = avx512F64ProductAdd
 	b.F64.Product[abi.Step] = avx512F64ProductStep
@@ -89,6 +113,42 @@ func avx512F32Scale(dst *float32, src *float32, factor *float32, rows int, cols 
 
 //go:noescape
 func avx512F32AXPY(dst *float32, src *float32, factor *float32, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx512F32Scatter(dst *float32, src *float32, factor *float32, index *uint16, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx512F32Standardize(z *float32, u *float32, norm *float32, x *float32, centre *float32, scale *float32, theta *float32, rows int, cols int, ldz int, ldx int, lead int, tail int, ahead int)
+
+//go:noescape
+func avx512F32Outer(c *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, lda int, ldb int)
+
+//go:noescape
+func avx512F32Sqrt(dst *float32, src *float32, cols int)
+
+//go:noescape
+func avx512F32Largest(out *float32, src *float32, cols int)
+
+//go:noescape
+func avx512F32Expand(w *float32, masks *uint64, rows int, cols int, ld int, ldm int)
+
+//go:noescape
+func avx512F32BinaryPlus(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx512F32BinaryMinus(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx512F32BinaryTimes(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx512F32BinaryOver(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx512F32BinaryMinimum(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx512F32BinaryMaximum(dst *float32, a *float32, b *float32, cols int, repeats int)
 
 //go:noescape
 func avx512F32ProductAssign(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
@@ -173,6 +233,42 @@ func avx512F64Scale(dst *float64, src *float64, factor *float64, rows int, cols 
 
 //go:noescape
 func avx512F64AXPY(dst *float64, src *float64, factor *float64, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx512F64Scatter(dst *float64, src *float64, factor *float64, index *uint16, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx512F64Standardize(z *float64, u *float64, norm *float64, x *float64, centre *float64, scale *float64, theta *float64, rows int, cols int, ldz int, ldx int, lead int, tail int, ahead int)
+
+//go:noescape
+func avx512F64Outer(c *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, lda int, ldb int)
+
+//go:noescape
+func avx512F64Sqrt(dst *float64, src *float64, cols int)
+
+//go:noescape
+func avx512F64Largest(out *float64, src *float64, cols int)
+
+//go:noescape
+func avx512F64Expand(w *float64, masks *uint64, rows int, cols int, ld int, ldm int)
+
+//go:noescape
+func avx512F64BinaryPlus(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx512F64BinaryMinus(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx512F64BinaryTimes(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx512F64BinaryOver(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx512F64BinaryMinimum(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx512F64BinaryMaximum(dst *float64, a *float64, b *float64, cols int, repeats int)
 
 //go:noescape
 func avx512F64ProductAssign(c *float64, sum *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)

@@ -4,815 +4,871 @@
 
 #include "textflag.h"
 
-DATA constants<>+0(SB)/8, $0xbf800000bf800000
-DATA constants<>+8(SB)/8, $0xbf800000bf800000
-DATA constants<>+16(SB)/8, $0xbf800000bf800000
-DATA constants<>+24(SB)/8, $0xbf800000bf800000
-DATA constants<>+32(SB)/8, $0xbf800000bf800000
-DATA constants<>+40(SB)/8, $0xbf800000bf800000
-DATA constants<>+48(SB)/8, $0xbf800000bf800000
-DATA constants<>+56(SB)/8, $0xbf800000bf800000
-DATA constants<>+64(SB)/8, $0x4220000042200000
-DATA constants<>+72(SB)/8, $0x4220000042200000
-DATA constants<>+80(SB)/8, $0x4220000042200000
-DATA constants<>+88(SB)/8, $0x4220000042200000
-DATA constants<>+96(SB)/8, $0x4220000042200000
-DATA constants<>+104(SB)/8, $0x4220000042200000
-DATA constants<>+112(SB)/8, $0x4220000042200000
-DATA constants<>+120(SB)/8, $0x4220000042200000
-DATA constants<>+128(SB)/8, $0xc2200000c2200000
-DATA constants<>+136(SB)/8, $0xc2200000c2200000
-DATA constants<>+144(SB)/8, $0xc2200000c2200000
-DATA constants<>+152(SB)/8, $0xc2200000c2200000
-DATA constants<>+160(SB)/8, $0xc2200000c2200000
-DATA constants<>+168(SB)/8, $0xc2200000c2200000
-DATA constants<>+176(SB)/8, $0xc2200000c2200000
-DATA constants<>+184(SB)/8, $0xc2200000c2200000
-DATA constants<>+192(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+200(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+208(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+216(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+224(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+232(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+240(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+248(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+256(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+264(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+272(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+280(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+288(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+296(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+304(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+312(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+320(SB)/8, $0xbf317218bf317218
-DATA constants<>+328(SB)/8, $0xbf317218bf317218
-DATA constants<>+336(SB)/8, $0xbf317218bf317218
-DATA constants<>+344(SB)/8, $0xbf317218bf317218
-DATA constants<>+352(SB)/8, $0xbf317218bf317218
-DATA constants<>+360(SB)/8, $0xbf317218bf317218
-DATA constants<>+368(SB)/8, $0xbf317218bf317218
-DATA constants<>+376(SB)/8, $0xbf317218bf317218
-DATA constants<>+384(SB)/8, $0x4270000042700000
-DATA constants<>+392(SB)/8, $0x4270000042700000
-DATA constants<>+400(SB)/8, $0x4270000042700000
-DATA constants<>+408(SB)/8, $0x4270000042700000
-DATA constants<>+416(SB)/8, $0x4270000042700000
-DATA constants<>+424(SB)/8, $0x4270000042700000
-DATA constants<>+432(SB)/8, $0x4270000042700000
-DATA constants<>+440(SB)/8, $0x4270000042700000
-DATA constants<>+448(SB)/8, $0x4140000041400000
-DATA constants<>+456(SB)/8, $0x4140000041400000
-DATA constants<>+464(SB)/8, $0x4140000041400000
-DATA constants<>+472(SB)/8, $0x4140000041400000
-DATA constants<>+480(SB)/8, $0x4140000041400000
-DATA constants<>+488(SB)/8, $0x4140000041400000
-DATA constants<>+496(SB)/8, $0x4140000041400000
-DATA constants<>+504(SB)/8, $0x4140000041400000
-DATA constants<>+512(SB)/8, $0xc4160000c4160000
-DATA constants<>+520(SB)/8, $0xc4160000c4160000
-DATA constants<>+528(SB)/8, $0xc4160000c4160000
-DATA constants<>+536(SB)/8, $0xc4160000c4160000
-DATA constants<>+544(SB)/8, $0xc4160000c4160000
-DATA constants<>+552(SB)/8, $0xc4160000c4160000
-DATA constants<>+560(SB)/8, $0xc4160000c4160000
-DATA constants<>+568(SB)/8, $0xc4160000c4160000
-DATA constants<>+576(SB)/8, $0x4000000040000000
-DATA constants<>+584(SB)/8, $0x4000000040000000
-DATA constants<>+592(SB)/8, $0x4000000040000000
-DATA constants<>+600(SB)/8, $0x4000000040000000
-DATA constants<>+608(SB)/8, $0x4000000040000000
-DATA constants<>+616(SB)/8, $0x4000000040000000
-DATA constants<>+624(SB)/8, $0x4000000040000000
-DATA constants<>+632(SB)/8, $0x4000000040000000
-DATA constants<>+640(SB)/8, $0x42b2000042b20000
-DATA constants<>+648(SB)/8, $0x42b2000042b20000
-DATA constants<>+656(SB)/8, $0x42b2000042b20000
-DATA constants<>+664(SB)/8, $0x42b2000042b20000
-DATA constants<>+672(SB)/8, $0x42b2000042b20000
-DATA constants<>+680(SB)/8, $0x42b2000042b20000
-DATA constants<>+688(SB)/8, $0x42b2000042b20000
-DATA constants<>+696(SB)/8, $0x42b2000042b20000
-DATA constants<>+704(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+712(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+720(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+728(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+736(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+744(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+752(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+760(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+768(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+776(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+784(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+792(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+800(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+808(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+816(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+824(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+832(SB)/8, $0xbf318000bf318000
-DATA constants<>+840(SB)/8, $0xbf318000bf318000
-DATA constants<>+848(SB)/8, $0xbf318000bf318000
-DATA constants<>+856(SB)/8, $0xbf318000bf318000
-DATA constants<>+864(SB)/8, $0xbf318000bf318000
-DATA constants<>+872(SB)/8, $0xbf318000bf318000
-DATA constants<>+880(SB)/8, $0xbf318000bf318000
-DATA constants<>+888(SB)/8, $0xbf318000bf318000
-DATA constants<>+896(SB)/8, $0x395e8083395e8083
-DATA constants<>+904(SB)/8, $0x395e8083395e8083
-DATA constants<>+912(SB)/8, $0x395e8083395e8083
-DATA constants<>+920(SB)/8, $0x395e8083395e8083
-DATA constants<>+928(SB)/8, $0x395e8083395e8083
-DATA constants<>+936(SB)/8, $0x395e8083395e8083
-DATA constants<>+944(SB)/8, $0x395e8083395e8083
-DATA constants<>+952(SB)/8, $0x395e8083395e8083
-DATA constants<>+960(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+968(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+976(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+984(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+992(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1000(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1008(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1016(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1024(SB)/8, $0x4b0000004b000000
-DATA constants<>+1032(SB)/8, $0x4b0000004b000000
-DATA constants<>+1040(SB)/8, $0x4b0000004b000000
-DATA constants<>+1048(SB)/8, $0x4b0000004b000000
-DATA constants<>+1056(SB)/8, $0x4b0000004b000000
-DATA constants<>+1064(SB)/8, $0x4b0000004b000000
-DATA constants<>+1072(SB)/8, $0x4b0000004b000000
-DATA constants<>+1080(SB)/8, $0x4b0000004b000000
-DATA constants<>+1088(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1096(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1104(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1112(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1120(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1128(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1136(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1144(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1152(SB)/8, $0x007fffff007fffff
-DATA constants<>+1160(SB)/8, $0x007fffff007fffff
-DATA constants<>+1168(SB)/8, $0x007fffff007fffff
-DATA constants<>+1176(SB)/8, $0x007fffff007fffff
-DATA constants<>+1184(SB)/8, $0x007fffff007fffff
-DATA constants<>+1192(SB)/8, $0x007fffff007fffff
-DATA constants<>+1200(SB)/8, $0x007fffff007fffff
-DATA constants<>+1208(SB)/8, $0x007fffff007fffff
-DATA constants<>+1216(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1224(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1232(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1240(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1248(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1256(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1264(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1272(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1280(SB)/8, $0x3f8000003f800000
-DATA constants<>+1288(SB)/8, $0x3f8000003f800000
-DATA constants<>+1296(SB)/8, $0x3f8000003f800000
-DATA constants<>+1304(SB)/8, $0x3f8000003f800000
-DATA constants<>+1312(SB)/8, $0x3f8000003f800000
-DATA constants<>+1320(SB)/8, $0x3f8000003f800000
-DATA constants<>+1328(SB)/8, $0x3f8000003f800000
-DATA constants<>+1336(SB)/8, $0x3f8000003f800000
-DATA constants<>+1344(SB)/8, $0x3e9249253e924925
-DATA constants<>+1352(SB)/8, $0x3e9249253e924925
-DATA constants<>+1360(SB)/8, $0x3e9249253e924925
-DATA constants<>+1368(SB)/8, $0x3e9249253e924925
-DATA constants<>+1376(SB)/8, $0x3e9249253e924925
-DATA constants<>+1384(SB)/8, $0x3e9249253e924925
-DATA constants<>+1392(SB)/8, $0x3e9249253e924925
-DATA constants<>+1400(SB)/8, $0x3e9249253e924925
-DATA constants<>+1408(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1416(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1424(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1432(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1440(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1448(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1456(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1464(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1472(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1480(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1488(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1496(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1504(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1512(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1520(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1528(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1536(SB)/8, $0x3f3172183f317218
-DATA constants<>+1544(SB)/8, $0x3f3172183f317218
-DATA constants<>+1552(SB)/8, $0x3f3172183f317218
-DATA constants<>+1560(SB)/8, $0x3f3172183f317218
-DATA constants<>+1568(SB)/8, $0x3f3172183f317218
-DATA constants<>+1576(SB)/8, $0x3f3172183f317218
-DATA constants<>+1584(SB)/8, $0x3f3172183f317218
-DATA constants<>+1592(SB)/8, $0x3f3172183f317218
-DATA constants<>+1600(SB)/8, $0x0000000000000000
-DATA constants<>+1608(SB)/8, $0x0000000000000000
-DATA constants<>+1616(SB)/8, $0x0000000000000000
-DATA constants<>+1624(SB)/8, $0x0000000000000000
-DATA constants<>+1632(SB)/8, $0x0000000000000000
-DATA constants<>+1640(SB)/8, $0x0000000000000000
-DATA constants<>+1648(SB)/8, $0x0000000000000000
-DATA constants<>+1656(SB)/8, $0x0000000000000000
-DATA constants<>+1664(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1672(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1680(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1688(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1696(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1704(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1712(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1720(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1728(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1736(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1744(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1752(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1760(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1768(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1776(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1784(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1792(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1800(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1808(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1816(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1824(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1832(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1840(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1848(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1856(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1864(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1872(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1880(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1888(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1896(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1904(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1912(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1920(SB)/8, $0xbe924925be924925
-DATA constants<>+1928(SB)/8, $0xbe924925be924925
-DATA constants<>+1936(SB)/8, $0xbe924925be924925
-DATA constants<>+1944(SB)/8, $0xbe924925be924925
-DATA constants<>+1952(SB)/8, $0xbe924925be924925
-DATA constants<>+1960(SB)/8, $0xbe924925be924925
-DATA constants<>+1968(SB)/8, $0xbe924925be924925
-DATA constants<>+1976(SB)/8, $0xbe924925be924925
-DATA constants<>+1984(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1992(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2000(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2008(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2016(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2024(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2032(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2040(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2048(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2056(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2064(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2072(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2080(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2088(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2096(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2104(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2112(SB)/8, $0xc0000000c0000000
-DATA constants<>+2120(SB)/8, $0xc0000000c0000000
-DATA constants<>+2128(SB)/8, $0xc0000000c0000000
-DATA constants<>+2136(SB)/8, $0xc0000000c0000000
-DATA constants<>+2144(SB)/8, $0xc0000000c0000000
-DATA constants<>+2152(SB)/8, $0xc0000000c0000000
-DATA constants<>+2160(SB)/8, $0xc0000000c0000000
-DATA constants<>+2168(SB)/8, $0xc0000000c0000000
-DATA constants<>+2176(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2184(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2192(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2200(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2208(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2216(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2224(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2232(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2240(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2248(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2256(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2264(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2272(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2280(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2288(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2296(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2304(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2312(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2320(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2328(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2336(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2344(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2352(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2360(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2368(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2376(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2384(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2392(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2400(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2408(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2416(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2424(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2432(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2440(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2448(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2456(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2464(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2472(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2480(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2488(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2496(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2504(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2512(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2520(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2528(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2536(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2544(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2552(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2560(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2568(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2576(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2584(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2592(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2600(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2608(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2616(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2624(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2632(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2640(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2648(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2656(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2664(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2672(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2680(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2688(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2696(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2704(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2712(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2720(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2728(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2736(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2744(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2752(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+2760(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+2768(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+2776(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+2784(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+2792(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+2800(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+2808(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+2816(SB)/8, $0xbff0000000000000
-DATA constants<>+2824(SB)/8, $0xbff0000000000000
-DATA constants<>+2832(SB)/8, $0xbff0000000000000
-DATA constants<>+2840(SB)/8, $0xbff0000000000000
-DATA constants<>+2848(SB)/8, $0xbff0000000000000
-DATA constants<>+2856(SB)/8, $0xbff0000000000000
-DATA constants<>+2864(SB)/8, $0xbff0000000000000
-DATA constants<>+2872(SB)/8, $0xbff0000000000000
-DATA constants<>+2880(SB)/8, $0x4072c00000000000
-DATA constants<>+2888(SB)/8, $0x4072c00000000000
-DATA constants<>+2896(SB)/8, $0x4072c00000000000
-DATA constants<>+2904(SB)/8, $0x4072c00000000000
-DATA constants<>+2912(SB)/8, $0x4072c00000000000
-DATA constants<>+2920(SB)/8, $0x4072c00000000000
-DATA constants<>+2928(SB)/8, $0x4072c00000000000
-DATA constants<>+2936(SB)/8, $0x4072c00000000000
-DATA constants<>+2944(SB)/8, $0xc072c00000000000
-DATA constants<>+2952(SB)/8, $0xc072c00000000000
-DATA constants<>+2960(SB)/8, $0xc072c00000000000
-DATA constants<>+2968(SB)/8, $0xc072c00000000000
-DATA constants<>+2976(SB)/8, $0xc072c00000000000
-DATA constants<>+2984(SB)/8, $0xc072c00000000000
-DATA constants<>+2992(SB)/8, $0xc072c00000000000
-DATA constants<>+3000(SB)/8, $0xc072c00000000000
-DATA constants<>+3008(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3016(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3024(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3032(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3040(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3048(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3056(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3064(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3072(SB)/8, $0x43380000000003ff
-DATA constants<>+3080(SB)/8, $0x43380000000003ff
-DATA constants<>+3088(SB)/8, $0x43380000000003ff
-DATA constants<>+3096(SB)/8, $0x43380000000003ff
-DATA constants<>+3104(SB)/8, $0x43380000000003ff
-DATA constants<>+3112(SB)/8, $0x43380000000003ff
-DATA constants<>+3120(SB)/8, $0x43380000000003ff
-DATA constants<>+3128(SB)/8, $0x43380000000003ff
-DATA constants<>+3136(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3144(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3152(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3160(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3168(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3176(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3184(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3192(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3200(SB)/8, $0x4045000000000000
-DATA constants<>+3208(SB)/8, $0x4045000000000000
-DATA constants<>+3216(SB)/8, $0x4045000000000000
-DATA constants<>+3224(SB)/8, $0x4045000000000000
-DATA constants<>+3232(SB)/8, $0x4045000000000000
-DATA constants<>+3240(SB)/8, $0x4045000000000000
-DATA constants<>+3248(SB)/8, $0x4045000000000000
-DATA constants<>+3256(SB)/8, $0x4045000000000000
-DATA constants<>+3264(SB)/8, $0x40c3b00000000000
-DATA constants<>+3272(SB)/8, $0x40c3b00000000000
-DATA constants<>+3280(SB)/8, $0x40c3b00000000000
-DATA constants<>+3288(SB)/8, $0x40c3b00000000000
-DATA constants<>+3296(SB)/8, $0x40c3b00000000000
-DATA constants<>+3304(SB)/8, $0x40c3b00000000000
-DATA constants<>+3312(SB)/8, $0x40c3b00000000000
-DATA constants<>+3320(SB)/8, $0x40c3b00000000000
-DATA constants<>+3328(SB)/8, $0x41144d8000000000
-DATA constants<>+3336(SB)/8, $0x41144d8000000000
-DATA constants<>+3344(SB)/8, $0x41144d8000000000
-DATA constants<>+3352(SB)/8, $0x41144d8000000000
-DATA constants<>+3360(SB)/8, $0x41144d8000000000
-DATA constants<>+3368(SB)/8, $0x41144d8000000000
-DATA constants<>+3376(SB)/8, $0x41144d8000000000
-DATA constants<>+3384(SB)/8, $0x41144d8000000000
-DATA constants<>+3392(SB)/8, $0x408a400000000000
-DATA constants<>+3400(SB)/8, $0x408a400000000000
-DATA constants<>+3408(SB)/8, $0x408a400000000000
-DATA constants<>+3416(SB)/8, $0x408a400000000000
-DATA constants<>+3424(SB)/8, $0x408a400000000000
-DATA constants<>+3432(SB)/8, $0x408a400000000000
-DATA constants<>+3440(SB)/8, $0x408a400000000000
-DATA constants<>+3448(SB)/8, $0x408a400000000000
-DATA constants<>+3456(SB)/8, $0x40f2750000000000
-DATA constants<>+3464(SB)/8, $0x40f2750000000000
-DATA constants<>+3472(SB)/8, $0x40f2750000000000
-DATA constants<>+3480(SB)/8, $0x40f2750000000000
-DATA constants<>+3488(SB)/8, $0x40f2750000000000
-DATA constants<>+3496(SB)/8, $0x40f2750000000000
-DATA constants<>+3504(SB)/8, $0x40f2750000000000
-DATA constants<>+3512(SB)/8, $0x40f2750000000000
-DATA constants<>+3520(SB)/8, $0x41244d8000000000
-DATA constants<>+3528(SB)/8, $0x41244d8000000000
-DATA constants<>+3536(SB)/8, $0x41244d8000000000
-DATA constants<>+3544(SB)/8, $0x41244d8000000000
-DATA constants<>+3552(SB)/8, $0x41244d8000000000
-DATA constants<>+3560(SB)/8, $0x41244d8000000000
-DATA constants<>+3568(SB)/8, $0x41244d8000000000
-DATA constants<>+3576(SB)/8, $0x41244d8000000000
-DATA constants<>+3584(SB)/8, $0x4000000000000000
-DATA constants<>+3592(SB)/8, $0x4000000000000000
-DATA constants<>+3600(SB)/8, $0x4000000000000000
-DATA constants<>+3608(SB)/8, $0x4000000000000000
-DATA constants<>+3616(SB)/8, $0x4000000000000000
-DATA constants<>+3624(SB)/8, $0x4000000000000000
-DATA constants<>+3632(SB)/8, $0x4000000000000000
-DATA constants<>+3640(SB)/8, $0x4000000000000000
-DATA constants<>+3648(SB)/8, $0x4086300000000000
-DATA constants<>+3656(SB)/8, $0x4086300000000000
-DATA constants<>+3664(SB)/8, $0x4086300000000000
-DATA constants<>+3672(SB)/8, $0x4086300000000000
-DATA constants<>+3680(SB)/8, $0x4086300000000000
-DATA constants<>+3688(SB)/8, $0x4086300000000000
-DATA constants<>+3696(SB)/8, $0x4086300000000000
-DATA constants<>+3704(SB)/8, $0x4086300000000000
-DATA constants<>+3712(SB)/8, $0xc086233333333333
-DATA constants<>+3720(SB)/8, $0xc086233333333333
-DATA constants<>+3728(SB)/8, $0xc086233333333333
-DATA constants<>+3736(SB)/8, $0xc086233333333333
-DATA constants<>+3744(SB)/8, $0xc086233333333333
-DATA constants<>+3752(SB)/8, $0xc086233333333333
-DATA constants<>+3760(SB)/8, $0xc086233333333333
-DATA constants<>+3768(SB)/8, $0xc086233333333333
-DATA constants<>+3776(SB)/8, $0x43380000000003fe
-DATA constants<>+3784(SB)/8, $0x43380000000003fe
-DATA constants<>+3792(SB)/8, $0x43380000000003fe
-DATA constants<>+3800(SB)/8, $0x43380000000003fe
-DATA constants<>+3808(SB)/8, $0x43380000000003fe
-DATA constants<>+3816(SB)/8, $0x43380000000003fe
-DATA constants<>+3824(SB)/8, $0x43380000000003fe
-DATA constants<>+3832(SB)/8, $0x43380000000003fe
-DATA constants<>+3840(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3848(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3856(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3864(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3872(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3880(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3888(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3896(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3904(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3912(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3920(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3928(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3936(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3944(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3952(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3960(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3968(SB)/8, $0x00095f619980c433
-DATA constants<>+3976(SB)/8, $0x00095f619980c433
-DATA constants<>+3984(SB)/8, $0x00095f619980c433
-DATA constants<>+3992(SB)/8, $0x00095f619980c433
-DATA constants<>+4000(SB)/8, $0x00095f619980c433
-DATA constants<>+4008(SB)/8, $0x00095f619980c433
-DATA constants<>+4016(SB)/8, $0x00095f619980c433
-DATA constants<>+4024(SB)/8, $0x00095f619980c433
-DATA constants<>+4032(SB)/8, $0x4330000000000000
-DATA constants<>+4040(SB)/8, $0x4330000000000000
-DATA constants<>+4048(SB)/8, $0x4330000000000000
-DATA constants<>+4056(SB)/8, $0x4330000000000000
-DATA constants<>+4064(SB)/8, $0x4330000000000000
-DATA constants<>+4072(SB)/8, $0x4330000000000000
-DATA constants<>+4080(SB)/8, $0x4330000000000000
-DATA constants<>+4088(SB)/8, $0x4330000000000000
-DATA constants<>+4096(SB)/8, $0x43300000000003ff
-DATA constants<>+4104(SB)/8, $0x43300000000003ff
-DATA constants<>+4112(SB)/8, $0x43300000000003ff
-DATA constants<>+4120(SB)/8, $0x43300000000003ff
-DATA constants<>+4128(SB)/8, $0x43300000000003ff
-DATA constants<>+4136(SB)/8, $0x43300000000003ff
-DATA constants<>+4144(SB)/8, $0x43300000000003ff
-DATA constants<>+4152(SB)/8, $0x43300000000003ff
-DATA constants<>+4160(SB)/8, $0x000fffffffffffff
-DATA constants<>+4168(SB)/8, $0x000fffffffffffff
-DATA constants<>+4176(SB)/8, $0x000fffffffffffff
-DATA constants<>+4184(SB)/8, $0x000fffffffffffff
-DATA constants<>+4192(SB)/8, $0x000fffffffffffff
-DATA constants<>+4200(SB)/8, $0x000fffffffffffff
-DATA constants<>+4208(SB)/8, $0x000fffffffffffff
-DATA constants<>+4216(SB)/8, $0x000fffffffffffff
-DATA constants<>+4224(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4232(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4240(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4248(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4256(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4264(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4272(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4280(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4288(SB)/8, $0x3ff0000000000000
-DATA constants<>+4296(SB)/8, $0x3ff0000000000000
-DATA constants<>+4304(SB)/8, $0x3ff0000000000000
-DATA constants<>+4312(SB)/8, $0x3ff0000000000000
-DATA constants<>+4320(SB)/8, $0x3ff0000000000000
-DATA constants<>+4328(SB)/8, $0x3ff0000000000000
-DATA constants<>+4336(SB)/8, $0x3ff0000000000000
-DATA constants<>+4344(SB)/8, $0x3ff0000000000000
-DATA constants<>+4352(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4360(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4368(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4376(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4384(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4392(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4400(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4408(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4416(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4424(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4432(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4440(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4448(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4456(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4464(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4472(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4480(SB)/8, $0x3fc1111111111111
-DATA constants<>+4488(SB)/8, $0x3fc1111111111111
-DATA constants<>+4496(SB)/8, $0x3fc1111111111111
-DATA constants<>+4504(SB)/8, $0x3fc1111111111111
-DATA constants<>+4512(SB)/8, $0x3fc1111111111111
-DATA constants<>+4520(SB)/8, $0x3fc1111111111111
-DATA constants<>+4528(SB)/8, $0x3fc1111111111111
-DATA constants<>+4536(SB)/8, $0x3fc1111111111111
-DATA constants<>+4544(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4552(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4560(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4568(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4576(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4584(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4592(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4600(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4608(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4616(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4624(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4632(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4640(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4648(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4656(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4664(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4672(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4680(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4688(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4696(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4704(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4712(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4720(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4728(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4736(SB)/8, $0x3fd2492492492492
-DATA constants<>+4744(SB)/8, $0x3fd2492492492492
-DATA constants<>+4752(SB)/8, $0x3fd2492492492492
-DATA constants<>+4760(SB)/8, $0x3fd2492492492492
-DATA constants<>+4768(SB)/8, $0x3fd2492492492492
-DATA constants<>+4776(SB)/8, $0x3fd2492492492492
-DATA constants<>+4784(SB)/8, $0x3fd2492492492492
-DATA constants<>+4792(SB)/8, $0x3fd2492492492492
-DATA constants<>+4800(SB)/8, $0x3fd999999999999a
-DATA constants<>+4808(SB)/8, $0x3fd999999999999a
-DATA constants<>+4816(SB)/8, $0x3fd999999999999a
-DATA constants<>+4824(SB)/8, $0x3fd999999999999a
-DATA constants<>+4832(SB)/8, $0x3fd999999999999a
-DATA constants<>+4840(SB)/8, $0x3fd999999999999a
-DATA constants<>+4848(SB)/8, $0x3fd999999999999a
-DATA constants<>+4856(SB)/8, $0x3fd999999999999a
-DATA constants<>+4864(SB)/8, $0x3fe5555555555555
-DATA constants<>+4872(SB)/8, $0x3fe5555555555555
-DATA constants<>+4880(SB)/8, $0x3fe5555555555555
-DATA constants<>+4888(SB)/8, $0x3fe5555555555555
-DATA constants<>+4896(SB)/8, $0x3fe5555555555555
-DATA constants<>+4904(SB)/8, $0x3fe5555555555555
-DATA constants<>+4912(SB)/8, $0x3fe5555555555555
-DATA constants<>+4920(SB)/8, $0x3fe5555555555555
-DATA constants<>+4928(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+4936(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+4944(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+4952(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+4960(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+4968(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+4976(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+4984(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+4992(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5000(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5008(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5016(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5024(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5032(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5040(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5048(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5056(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5064(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5072(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5080(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5088(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5096(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5104(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5112(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5120(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5128(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5136(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5144(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5152(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5160(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5168(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5176(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5184(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5192(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5200(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5208(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5216(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5224(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5232(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5240(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5248(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5256(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5264(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5272(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5280(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5288(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5296(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5304(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5312(SB)/8, $0xbfc1111111111111
-DATA constants<>+5320(SB)/8, $0xbfc1111111111111
-DATA constants<>+5328(SB)/8, $0xbfc1111111111111
-DATA constants<>+5336(SB)/8, $0xbfc1111111111111
-DATA constants<>+5344(SB)/8, $0xbfc1111111111111
-DATA constants<>+5352(SB)/8, $0xbfc1111111111111
-DATA constants<>+5360(SB)/8, $0xbfc1111111111111
-DATA constants<>+5368(SB)/8, $0xbfc1111111111111
-DATA constants<>+5376(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5384(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5392(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5400(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5408(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5416(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5424(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5432(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5440(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5448(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5456(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5464(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5472(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5480(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5488(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5496(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5504(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5512(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5520(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5528(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5536(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5544(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5552(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5560(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5568(SB)/8, $0xbfd2492492492492
-DATA constants<>+5576(SB)/8, $0xbfd2492492492492
-DATA constants<>+5584(SB)/8, $0xbfd2492492492492
-DATA constants<>+5592(SB)/8, $0xbfd2492492492492
-DATA constants<>+5600(SB)/8, $0xbfd2492492492492
-DATA constants<>+5608(SB)/8, $0xbfd2492492492492
-DATA constants<>+5616(SB)/8, $0xbfd2492492492492
-DATA constants<>+5624(SB)/8, $0xbfd2492492492492
-DATA constants<>+5632(SB)/8, $0xbfd999999999999a
-DATA constants<>+5640(SB)/8, $0xbfd999999999999a
-DATA constants<>+5648(SB)/8, $0xbfd999999999999a
-DATA constants<>+5656(SB)/8, $0xbfd999999999999a
-DATA constants<>+5664(SB)/8, $0xbfd999999999999a
-DATA constants<>+5672(SB)/8, $0xbfd999999999999a
-DATA constants<>+5680(SB)/8, $0xbfd999999999999a
-DATA constants<>+5688(SB)/8, $0xbfd999999999999a
-DATA constants<>+5696(SB)/8, $0xbfe5555555555555
-DATA constants<>+5704(SB)/8, $0xbfe5555555555555
-DATA constants<>+5712(SB)/8, $0xbfe5555555555555
-DATA constants<>+5720(SB)/8, $0xbfe5555555555555
-DATA constants<>+5728(SB)/8, $0xbfe5555555555555
-DATA constants<>+5736(SB)/8, $0xbfe5555555555555
-DATA constants<>+5744(SB)/8, $0xbfe5555555555555
-DATA constants<>+5752(SB)/8, $0xbfe5555555555555
-DATA constants<>+5760(SB)/8, $0xc000000000000000
-DATA constants<>+5768(SB)/8, $0xc000000000000000
-DATA constants<>+5776(SB)/8, $0xc000000000000000
-DATA constants<>+5784(SB)/8, $0xc000000000000000
-DATA constants<>+5792(SB)/8, $0xc000000000000000
-DATA constants<>+5800(SB)/8, $0xc000000000000000
-DATA constants<>+5808(SB)/8, $0xc000000000000000
-DATA constants<>+5816(SB)/8, $0xc000000000000000
-DATA constants<>+5824(SB)/8, $0x3fd78b5640000000
-DATA constants<>+5832(SB)/8, $0x3fd78b5640000000
-DATA constants<>+5840(SB)/8, $0x3fd78b5640000000
-DATA constants<>+5848(SB)/8, $0x3fd78b5640000000
-DATA constants<>+5856(SB)/8, $0x3fd78b5640000000
-DATA constants<>+5864(SB)/8, $0x3fd78b5640000000
-DATA constants<>+5872(SB)/8, $0x3fd78b5640000000
-DATA constants<>+5880(SB)/8, $0x3fd78b5640000000
-DATA constants<>+5888(SB)/8, $0x3fe78b5640000000
-DATA constants<>+5896(SB)/8, $0x3fe78b5640000000
-DATA constants<>+5904(SB)/8, $0x3fe78b5640000000
-DATA constants<>+5912(SB)/8, $0x3fe78b5640000000
-DATA constants<>+5920(SB)/8, $0x3fe78b5640000000
-DATA constants<>+5928(SB)/8, $0x3fe78b5640000000
-DATA constants<>+5936(SB)/8, $0x3fe78b5640000000
-DATA constants<>+5944(SB)/8, $0x3fe78b5640000000
-DATA constants<>+5952(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+5960(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+5968(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+5976(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+5984(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+5992(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6000(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6008(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6016(SB)/8, $0x3fef647300000000
-DATA constants<>+6024(SB)/8, $0x3fef647300000000
-DATA constants<>+6032(SB)/8, $0x3fef647300000000
-DATA constants<>+6040(SB)/8, $0x3fef647300000000
-DATA constants<>+6048(SB)/8, $0x3fef647300000000
-DATA constants<>+6056(SB)/8, $0x3fef647300000000
-DATA constants<>+6064(SB)/8, $0x3fef647300000000
-DATA constants<>+6072(SB)/8, $0x3fef647300000000
-DATA constants<>+6080(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6088(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6096(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6104(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6112(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6120(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6128(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6136(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6144(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6152(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6160(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6168(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6176(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6184(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6192(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6200(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6208(SB)/8, $0x3fefff5160000000
-DATA constants<>+6216(SB)/8, $0x3fefff5160000000
-DATA constants<>+6224(SB)/8, $0x3fefff5160000000
-DATA constants<>+6232(SB)/8, $0x3fefff5160000000
-DATA constants<>+6240(SB)/8, $0x3fefff5160000000
-DATA constants<>+6248(SB)/8, $0x3fefff5160000000
-DATA constants<>+6256(SB)/8, $0x3fefff5160000000
-DATA constants<>+6264(SB)/8, $0x3fefff5160000000
-DATA constants<>+6272(SB)/8, $0x3fefffea80000000
-DATA constants<>+6280(SB)/8, $0x3fefffea80000000
-DATA constants<>+6288(SB)/8, $0x3fefffea80000000
-DATA constants<>+6296(SB)/8, $0x3fefffea80000000
-DATA constants<>+6304(SB)/8, $0x3fefffea80000000
-DATA constants<>+6312(SB)/8, $0x3fefffea80000000
-DATA constants<>+6320(SB)/8, $0x3fefffea80000000
-DATA constants<>+6328(SB)/8, $0x3fefffea80000000
-DATA constants<>+6336(SB)/8, $0x3feffffda0000000
-DATA constants<>+6344(SB)/8, $0x3feffffda0000000
-DATA constants<>+6352(SB)/8, $0x3feffffda0000000
-DATA constants<>+6360(SB)/8, $0x3feffffda0000000
-DATA constants<>+6368(SB)/8, $0x3feffffda0000000
-DATA constants<>+6376(SB)/8, $0x3feffffda0000000
-DATA constants<>+6384(SB)/8, $0x3feffffda0000000
-DATA constants<>+6392(SB)/8, $0x3feffffda0000000
-DATA constants<>+6400(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6408(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6416(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6424(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6432(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6440(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6448(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6456(SB)/8, $0x3fefffffc0000000
-GLOBL constants<>(SB), RODATA|NOPTR, $6464
+DATA constants<>+0(SB)/8, $0x4b0000004b000000
+DATA constants<>+8(SB)/8, $0x4b0000004b000000
+DATA constants<>+16(SB)/8, $0x4b0000004b000000
+DATA constants<>+24(SB)/8, $0x4b0000004b000000
+DATA constants<>+32(SB)/8, $0x4b0000004b000000
+DATA constants<>+40(SB)/8, $0x4b0000004b000000
+DATA constants<>+48(SB)/8, $0x4b0000004b000000
+DATA constants<>+56(SB)/8, $0x4b0000004b000000
+DATA constants<>+64(SB)/8, $0x4b0000014b000000
+DATA constants<>+72(SB)/8, $0x4b0000034b000002
+DATA constants<>+80(SB)/8, $0x4b0000054b000004
+DATA constants<>+88(SB)/8, $0x4b0000074b000006
+DATA constants<>+96(SB)/8, $0x4b0000094b000008
+DATA constants<>+104(SB)/8, $0x4b00000b4b00000a
+DATA constants<>+112(SB)/8, $0x4b00000d4b00000c
+DATA constants<>+120(SB)/8, $0x4b00000f4b00000e
+DATA constants<>+128(SB)/8, $0xffffffffffffffff
+DATA constants<>+136(SB)/8, $0xffffffffffffffff
+DATA constants<>+144(SB)/8, $0xffffffffffffffff
+DATA constants<>+152(SB)/8, $0xffffffffffffffff
+DATA constants<>+160(SB)/8, $0xffffffffffffffff
+DATA constants<>+168(SB)/8, $0xffffffffffffffff
+DATA constants<>+176(SB)/8, $0xffffffffffffffff
+DATA constants<>+184(SB)/8, $0xffffffffffffffff
+DATA constants<>+192(SB)/8, $0xff800000ff800000
+DATA constants<>+200(SB)/8, $0xff800000ff800000
+DATA constants<>+208(SB)/8, $0xff800000ff800000
+DATA constants<>+216(SB)/8, $0xff800000ff800000
+DATA constants<>+224(SB)/8, $0xff800000ff800000
+DATA constants<>+232(SB)/8, $0xff800000ff800000
+DATA constants<>+240(SB)/8, $0xff800000ff800000
+DATA constants<>+248(SB)/8, $0xff800000ff800000
+DATA constants<>+256(SB)/8, $0x7f8000007f800000
+DATA constants<>+264(SB)/8, $0x7f8000007f800000
+DATA constants<>+272(SB)/8, $0x7f8000007f800000
+DATA constants<>+280(SB)/8, $0x7f8000007f800000
+DATA constants<>+288(SB)/8, $0x7f8000007f800000
+DATA constants<>+296(SB)/8, $0x7f8000007f800000
+DATA constants<>+304(SB)/8, $0x7f8000007f800000
+DATA constants<>+312(SB)/8, $0x7f8000007f800000
+DATA constants<>+320(SB)/8, $0x4000000040000000
+DATA constants<>+328(SB)/8, $0x4000000040000000
+DATA constants<>+336(SB)/8, $0x4000000040000000
+DATA constants<>+344(SB)/8, $0x4000000040000000
+DATA constants<>+352(SB)/8, $0x4000000040000000
+DATA constants<>+360(SB)/8, $0x4000000040000000
+DATA constants<>+368(SB)/8, $0x4000000040000000
+DATA constants<>+376(SB)/8, $0x4000000040000000
+DATA constants<>+384(SB)/8, $0xbf800000bf800000
+DATA constants<>+392(SB)/8, $0xbf800000bf800000
+DATA constants<>+400(SB)/8, $0xbf800000bf800000
+DATA constants<>+408(SB)/8, $0xbf800000bf800000
+DATA constants<>+416(SB)/8, $0xbf800000bf800000
+DATA constants<>+424(SB)/8, $0xbf800000bf800000
+DATA constants<>+432(SB)/8, $0xbf800000bf800000
+DATA constants<>+440(SB)/8, $0xbf800000bf800000
+DATA constants<>+448(SB)/8, $0x4220000042200000
+DATA constants<>+456(SB)/8, $0x4220000042200000
+DATA constants<>+464(SB)/8, $0x4220000042200000
+DATA constants<>+472(SB)/8, $0x4220000042200000
+DATA constants<>+480(SB)/8, $0x4220000042200000
+DATA constants<>+488(SB)/8, $0x4220000042200000
+DATA constants<>+496(SB)/8, $0x4220000042200000
+DATA constants<>+504(SB)/8, $0x4220000042200000
+DATA constants<>+512(SB)/8, $0xc2200000c2200000
+DATA constants<>+520(SB)/8, $0xc2200000c2200000
+DATA constants<>+528(SB)/8, $0xc2200000c2200000
+DATA constants<>+536(SB)/8, $0xc2200000c2200000
+DATA constants<>+544(SB)/8, $0xc2200000c2200000
+DATA constants<>+552(SB)/8, $0xc2200000c2200000
+DATA constants<>+560(SB)/8, $0xc2200000c2200000
+DATA constants<>+568(SB)/8, $0xc2200000c2200000
+DATA constants<>+576(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+584(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+592(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+600(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+608(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+616(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+624(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+632(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+640(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+648(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+656(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+664(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+672(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+680(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+688(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+696(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+704(SB)/8, $0xbf317218bf317218
+DATA constants<>+712(SB)/8, $0xbf317218bf317218
+DATA constants<>+720(SB)/8, $0xbf317218bf317218
+DATA constants<>+728(SB)/8, $0xbf317218bf317218
+DATA constants<>+736(SB)/8, $0xbf317218bf317218
+DATA constants<>+744(SB)/8, $0xbf317218bf317218
+DATA constants<>+752(SB)/8, $0xbf317218bf317218
+DATA constants<>+760(SB)/8, $0xbf317218bf317218
+DATA constants<>+768(SB)/8, $0x4270000042700000
+DATA constants<>+776(SB)/8, $0x4270000042700000
+DATA constants<>+784(SB)/8, $0x4270000042700000
+DATA constants<>+792(SB)/8, $0x4270000042700000
+DATA constants<>+800(SB)/8, $0x4270000042700000
+DATA constants<>+808(SB)/8, $0x4270000042700000
+DATA constants<>+816(SB)/8, $0x4270000042700000
+DATA constants<>+824(SB)/8, $0x4270000042700000
+DATA constants<>+832(SB)/8, $0x4140000041400000
+DATA constants<>+840(SB)/8, $0x4140000041400000
+DATA constants<>+848(SB)/8, $0x4140000041400000
+DATA constants<>+856(SB)/8, $0x4140000041400000
+DATA constants<>+864(SB)/8, $0x4140000041400000
+DATA constants<>+872(SB)/8, $0x4140000041400000
+DATA constants<>+880(SB)/8, $0x4140000041400000
+DATA constants<>+888(SB)/8, $0x4140000041400000
+DATA constants<>+896(SB)/8, $0xc4160000c4160000
+DATA constants<>+904(SB)/8, $0xc4160000c4160000
+DATA constants<>+912(SB)/8, $0xc4160000c4160000
+DATA constants<>+920(SB)/8, $0xc4160000c4160000
+DATA constants<>+928(SB)/8, $0xc4160000c4160000
+DATA constants<>+936(SB)/8, $0xc4160000c4160000
+DATA constants<>+944(SB)/8, $0xc4160000c4160000
+DATA constants<>+952(SB)/8, $0xc4160000c4160000
+DATA constants<>+960(SB)/8, $0x42b2000042b20000
+DATA constants<>+968(SB)/8, $0x42b2000042b20000
+DATA constants<>+976(SB)/8, $0x42b2000042b20000
+DATA constants<>+984(SB)/8, $0x42b2000042b20000
+DATA constants<>+992(SB)/8, $0x42b2000042b20000
+DATA constants<>+1000(SB)/8, $0x42b2000042b20000
+DATA constants<>+1008(SB)/8, $0x42b2000042b20000
+DATA constants<>+1016(SB)/8, $0x42b2000042b20000
+DATA constants<>+1024(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1032(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1040(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1048(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1056(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1064(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1072(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1080(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1088(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1096(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1104(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1112(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1120(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1128(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1136(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1144(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1152(SB)/8, $0xbf318000bf318000
+DATA constants<>+1160(SB)/8, $0xbf318000bf318000
+DATA constants<>+1168(SB)/8, $0xbf318000bf318000
+DATA constants<>+1176(SB)/8, $0xbf318000bf318000
+DATA constants<>+1184(SB)/8, $0xbf318000bf318000
+DATA constants<>+1192(SB)/8, $0xbf318000bf318000
+DATA constants<>+1200(SB)/8, $0xbf318000bf318000
+DATA constants<>+1208(SB)/8, $0xbf318000bf318000
+DATA constants<>+1216(SB)/8, $0x395e8083395e8083
+DATA constants<>+1224(SB)/8, $0x395e8083395e8083
+DATA constants<>+1232(SB)/8, $0x395e8083395e8083
+DATA constants<>+1240(SB)/8, $0x395e8083395e8083
+DATA constants<>+1248(SB)/8, $0x395e8083395e8083
+DATA constants<>+1256(SB)/8, $0x395e8083395e8083
+DATA constants<>+1264(SB)/8, $0x395e8083395e8083
+DATA constants<>+1272(SB)/8, $0x395e8083395e8083
+DATA constants<>+1280(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1288(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1296(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1304(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1312(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1320(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1328(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1336(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1344(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1352(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1360(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1368(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1376(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1384(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1392(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1400(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1408(SB)/8, $0x007fffff007fffff
+DATA constants<>+1416(SB)/8, $0x007fffff007fffff
+DATA constants<>+1424(SB)/8, $0x007fffff007fffff
+DATA constants<>+1432(SB)/8, $0x007fffff007fffff
+DATA constants<>+1440(SB)/8, $0x007fffff007fffff
+DATA constants<>+1448(SB)/8, $0x007fffff007fffff
+DATA constants<>+1456(SB)/8, $0x007fffff007fffff
+DATA constants<>+1464(SB)/8, $0x007fffff007fffff
+DATA constants<>+1472(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1480(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1488(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1496(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1504(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1512(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1520(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1528(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1536(SB)/8, $0x3f8000003f800000
+DATA constants<>+1544(SB)/8, $0x3f8000003f800000
+DATA constants<>+1552(SB)/8, $0x3f8000003f800000
+DATA constants<>+1560(SB)/8, $0x3f8000003f800000
+DATA constants<>+1568(SB)/8, $0x3f8000003f800000
+DATA constants<>+1576(SB)/8, $0x3f8000003f800000
+DATA constants<>+1584(SB)/8, $0x3f8000003f800000
+DATA constants<>+1592(SB)/8, $0x3f8000003f800000
+DATA constants<>+1600(SB)/8, $0x3e9249253e924925
+DATA constants<>+1608(SB)/8, $0x3e9249253e924925
+DATA constants<>+1616(SB)/8, $0x3e9249253e924925
+DATA constants<>+1624(SB)/8, $0x3e9249253e924925
+DATA constants<>+1632(SB)/8, $0x3e9249253e924925
+DATA constants<>+1640(SB)/8, $0x3e9249253e924925
+DATA constants<>+1648(SB)/8, $0x3e9249253e924925
+DATA constants<>+1656(SB)/8, $0x3e9249253e924925
+DATA constants<>+1664(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1672(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1680(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1688(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1696(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1704(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1712(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1720(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1728(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1736(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1744(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1752(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1760(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1768(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1776(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1784(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1792(SB)/8, $0x3f3172183f317218
+DATA constants<>+1800(SB)/8, $0x3f3172183f317218
+DATA constants<>+1808(SB)/8, $0x3f3172183f317218
+DATA constants<>+1816(SB)/8, $0x3f3172183f317218
+DATA constants<>+1824(SB)/8, $0x3f3172183f317218
+DATA constants<>+1832(SB)/8, $0x3f3172183f317218
+DATA constants<>+1840(SB)/8, $0x3f3172183f317218
+DATA constants<>+1848(SB)/8, $0x3f3172183f317218
+DATA constants<>+1856(SB)/8, $0x0000000000000000
+DATA constants<>+1864(SB)/8, $0x0000000000000000
+DATA constants<>+1872(SB)/8, $0x0000000000000000
+DATA constants<>+1880(SB)/8, $0x0000000000000000
+DATA constants<>+1888(SB)/8, $0x0000000000000000
+DATA constants<>+1896(SB)/8, $0x0000000000000000
+DATA constants<>+1904(SB)/8, $0x0000000000000000
+DATA constants<>+1912(SB)/8, $0x0000000000000000
+DATA constants<>+1920(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1928(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1936(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1944(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1952(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1960(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1968(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1976(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1984(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1992(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2000(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2008(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2016(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2024(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2032(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2040(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2048(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2056(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2064(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2072(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2080(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2088(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2096(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2104(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2112(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2120(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2128(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2136(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2144(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2152(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2160(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2168(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2176(SB)/8, $0xbe924925be924925
+DATA constants<>+2184(SB)/8, $0xbe924925be924925
+DATA constants<>+2192(SB)/8, $0xbe924925be924925
+DATA constants<>+2200(SB)/8, $0xbe924925be924925
+DATA constants<>+2208(SB)/8, $0xbe924925be924925
+DATA constants<>+2216(SB)/8, $0xbe924925be924925
+DATA constants<>+2224(SB)/8, $0xbe924925be924925
+DATA constants<>+2232(SB)/8, $0xbe924925be924925
+DATA constants<>+2240(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2248(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2256(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2264(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2272(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2280(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2288(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2296(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2304(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2312(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2320(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2328(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2336(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2344(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2352(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2360(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2368(SB)/8, $0xc0000000c0000000
+DATA constants<>+2376(SB)/8, $0xc0000000c0000000
+DATA constants<>+2384(SB)/8, $0xc0000000c0000000
+DATA constants<>+2392(SB)/8, $0xc0000000c0000000
+DATA constants<>+2400(SB)/8, $0xc0000000c0000000
+DATA constants<>+2408(SB)/8, $0xc0000000c0000000
+DATA constants<>+2416(SB)/8, $0xc0000000c0000000
+DATA constants<>+2424(SB)/8, $0xc0000000c0000000
+DATA constants<>+2432(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2440(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2448(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2456(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2464(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2472(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2480(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2488(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2496(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2504(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2512(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2520(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2528(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2536(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2544(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2552(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2560(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2568(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2576(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2584(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2592(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2600(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2608(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2616(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2624(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2632(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2640(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2648(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2656(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2664(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2672(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2680(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2688(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2696(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2704(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2712(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2720(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2728(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2736(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2744(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2752(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2760(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2768(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2776(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2784(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2792(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2800(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2808(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2816(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2824(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2832(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2840(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2848(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2856(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2864(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2872(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2880(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2888(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2896(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2904(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2912(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2920(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2928(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2936(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2944(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+2952(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+2960(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+2968(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+2976(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+2984(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+2992(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+3000(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+3008(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3016(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3024(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3032(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3040(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3048(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3056(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3064(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3072(SB)/8, $0x4330000000000000
+DATA constants<>+3080(SB)/8, $0x4330000000000000
+DATA constants<>+3088(SB)/8, $0x4330000000000000
+DATA constants<>+3096(SB)/8, $0x4330000000000000
+DATA constants<>+3104(SB)/8, $0x4330000000000000
+DATA constants<>+3112(SB)/8, $0x4330000000000000
+DATA constants<>+3120(SB)/8, $0x4330000000000000
+DATA constants<>+3128(SB)/8, $0x4330000000000000
+DATA constants<>+3136(SB)/8, $0x4330000000000000
+DATA constants<>+3144(SB)/8, $0x4330000000000001
+DATA constants<>+3152(SB)/8, $0x4330000000000002
+DATA constants<>+3160(SB)/8, $0x4330000000000003
+DATA constants<>+3168(SB)/8, $0x4330000000000004
+DATA constants<>+3176(SB)/8, $0x4330000000000005
+DATA constants<>+3184(SB)/8, $0x4330000000000006
+DATA constants<>+3192(SB)/8, $0x4330000000000007
+DATA constants<>+3200(SB)/8, $0xfff0000000000000
+DATA constants<>+3208(SB)/8, $0xfff0000000000000
+DATA constants<>+3216(SB)/8, $0xfff0000000000000
+DATA constants<>+3224(SB)/8, $0xfff0000000000000
+DATA constants<>+3232(SB)/8, $0xfff0000000000000
+DATA constants<>+3240(SB)/8, $0xfff0000000000000
+DATA constants<>+3248(SB)/8, $0xfff0000000000000
+DATA constants<>+3256(SB)/8, $0xfff0000000000000
+DATA constants<>+3264(SB)/8, $0x7ff0000000000000
+DATA constants<>+3272(SB)/8, $0x7ff0000000000000
+DATA constants<>+3280(SB)/8, $0x7ff0000000000000
+DATA constants<>+3288(SB)/8, $0x7ff0000000000000
+DATA constants<>+3296(SB)/8, $0x7ff0000000000000
+DATA constants<>+3304(SB)/8, $0x7ff0000000000000
+DATA constants<>+3312(SB)/8, $0x7ff0000000000000
+DATA constants<>+3320(SB)/8, $0x7ff0000000000000
+DATA constants<>+3328(SB)/8, $0x4000000000000000
+DATA constants<>+3336(SB)/8, $0x4000000000000000
+DATA constants<>+3344(SB)/8, $0x4000000000000000
+DATA constants<>+3352(SB)/8, $0x4000000000000000
+DATA constants<>+3360(SB)/8, $0x4000000000000000
+DATA constants<>+3368(SB)/8, $0x4000000000000000
+DATA constants<>+3376(SB)/8, $0x4000000000000000
+DATA constants<>+3384(SB)/8, $0x4000000000000000
+DATA constants<>+3392(SB)/8, $0xbff0000000000000
+DATA constants<>+3400(SB)/8, $0xbff0000000000000
+DATA constants<>+3408(SB)/8, $0xbff0000000000000
+DATA constants<>+3416(SB)/8, $0xbff0000000000000
+DATA constants<>+3424(SB)/8, $0xbff0000000000000
+DATA constants<>+3432(SB)/8, $0xbff0000000000000
+DATA constants<>+3440(SB)/8, $0xbff0000000000000
+DATA constants<>+3448(SB)/8, $0xbff0000000000000
+DATA constants<>+3456(SB)/8, $0x4072c00000000000
+DATA constants<>+3464(SB)/8, $0x4072c00000000000
+DATA constants<>+3472(SB)/8, $0x4072c00000000000
+DATA constants<>+3480(SB)/8, $0x4072c00000000000
+DATA constants<>+3488(SB)/8, $0x4072c00000000000
+DATA constants<>+3496(SB)/8, $0x4072c00000000000
+DATA constants<>+3504(SB)/8, $0x4072c00000000000
+DATA constants<>+3512(SB)/8, $0x4072c00000000000
+DATA constants<>+3520(SB)/8, $0xc072c00000000000
+DATA constants<>+3528(SB)/8, $0xc072c00000000000
+DATA constants<>+3536(SB)/8, $0xc072c00000000000
+DATA constants<>+3544(SB)/8, $0xc072c00000000000
+DATA constants<>+3552(SB)/8, $0xc072c00000000000
+DATA constants<>+3560(SB)/8, $0xc072c00000000000
+DATA constants<>+3568(SB)/8, $0xc072c00000000000
+DATA constants<>+3576(SB)/8, $0xc072c00000000000
+DATA constants<>+3584(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3592(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3600(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3608(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3616(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3624(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3632(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3640(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3648(SB)/8, $0x43380000000003ff
+DATA constants<>+3656(SB)/8, $0x43380000000003ff
+DATA constants<>+3664(SB)/8, $0x43380000000003ff
+DATA constants<>+3672(SB)/8, $0x43380000000003ff
+DATA constants<>+3680(SB)/8, $0x43380000000003ff
+DATA constants<>+3688(SB)/8, $0x43380000000003ff
+DATA constants<>+3696(SB)/8, $0x43380000000003ff
+DATA constants<>+3704(SB)/8, $0x43380000000003ff
+DATA constants<>+3712(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3720(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3728(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3736(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3744(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3752(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3760(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3768(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3776(SB)/8, $0x4045000000000000
+DATA constants<>+3784(SB)/8, $0x4045000000000000
+DATA constants<>+3792(SB)/8, $0x4045000000000000
+DATA constants<>+3800(SB)/8, $0x4045000000000000
+DATA constants<>+3808(SB)/8, $0x4045000000000000
+DATA constants<>+3816(SB)/8, $0x4045000000000000
+DATA constants<>+3824(SB)/8, $0x4045000000000000
+DATA constants<>+3832(SB)/8, $0x4045000000000000
+DATA constants<>+3840(SB)/8, $0x40c3b00000000000
+DATA constants<>+3848(SB)/8, $0x40c3b00000000000
+DATA constants<>+3856(SB)/8, $0x40c3b00000000000
+DATA constants<>+3864(SB)/8, $0x40c3b00000000000
+DATA constants<>+3872(SB)/8, $0x40c3b00000000000
+DATA constants<>+3880(SB)/8, $0x40c3b00000000000
+DATA constants<>+3888(SB)/8, $0x40c3b00000000000
+DATA constants<>+3896(SB)/8, $0x40c3b00000000000
+DATA constants<>+3904(SB)/8, $0x41144d8000000000
+DATA constants<>+3912(SB)/8, $0x41144d8000000000
+DATA constants<>+3920(SB)/8, $0x41144d8000000000
+DATA constants<>+3928(SB)/8, $0x41144d8000000000
+DATA constants<>+3936(SB)/8, $0x41144d8000000000
+DATA constants<>+3944(SB)/8, $0x41144d8000000000
+DATA constants<>+3952(SB)/8, $0x41144d8000000000
+DATA constants<>+3960(SB)/8, $0x41144d8000000000
+DATA constants<>+3968(SB)/8, $0x408a400000000000
+DATA constants<>+3976(SB)/8, $0x408a400000000000
+DATA constants<>+3984(SB)/8, $0x408a400000000000
+DATA constants<>+3992(SB)/8, $0x408a400000000000
+DATA constants<>+4000(SB)/8, $0x408a400000000000
+DATA constants<>+4008(SB)/8, $0x408a400000000000
+DATA constants<>+4016(SB)/8, $0x408a400000000000
+DATA constants<>+4024(SB)/8, $0x408a400000000000
+DATA constants<>+4032(SB)/8, $0x40f2750000000000
+DATA constants<>+4040(SB)/8, $0x40f2750000000000
+DATA constants<>+4048(SB)/8, $0x40f2750000000000
+DATA constants<>+4056(SB)/8, $0x40f2750000000000
+DATA constants<>+4064(SB)/8, $0x40f2750000000000
+DATA constants<>+4072(SB)/8, $0x40f2750000000000
+DATA constants<>+4080(SB)/8, $0x40f2750000000000
+DATA constants<>+4088(SB)/8, $0x40f2750000000000
+DATA constants<>+4096(SB)/8, $0x41244d8000000000
+DATA constants<>+4104(SB)/8, $0x41244d8000000000
+DATA constants<>+4112(SB)/8, $0x41244d8000000000
+DATA constants<>+4120(SB)/8, $0x41244d8000000000
+DATA constants<>+4128(SB)/8, $0x41244d8000000000
+DATA constants<>+4136(SB)/8, $0x41244d8000000000
+DATA constants<>+4144(SB)/8, $0x41244d8000000000
+DATA constants<>+4152(SB)/8, $0x41244d8000000000
+DATA constants<>+4160(SB)/8, $0x4086300000000000
+DATA constants<>+4168(SB)/8, $0x4086300000000000
+DATA constants<>+4176(SB)/8, $0x4086300000000000
+DATA constants<>+4184(SB)/8, $0x4086300000000000
+DATA constants<>+4192(SB)/8, $0x4086300000000000
+DATA constants<>+4200(SB)/8, $0x4086300000000000
+DATA constants<>+4208(SB)/8, $0x4086300000000000
+DATA constants<>+4216(SB)/8, $0x4086300000000000
+DATA constants<>+4224(SB)/8, $0xc086233333333333
+DATA constants<>+4232(SB)/8, $0xc086233333333333
+DATA constants<>+4240(SB)/8, $0xc086233333333333
+DATA constants<>+4248(SB)/8, $0xc086233333333333
+DATA constants<>+4256(SB)/8, $0xc086233333333333
+DATA constants<>+4264(SB)/8, $0xc086233333333333
+DATA constants<>+4272(SB)/8, $0xc086233333333333
+DATA constants<>+4280(SB)/8, $0xc086233333333333
+DATA constants<>+4288(SB)/8, $0x43380000000003fe
+DATA constants<>+4296(SB)/8, $0x43380000000003fe
+DATA constants<>+4304(SB)/8, $0x43380000000003fe
+DATA constants<>+4312(SB)/8, $0x43380000000003fe
+DATA constants<>+4320(SB)/8, $0x43380000000003fe
+DATA constants<>+4328(SB)/8, $0x43380000000003fe
+DATA constants<>+4336(SB)/8, $0x43380000000003fe
+DATA constants<>+4344(SB)/8, $0x43380000000003fe
+DATA constants<>+4352(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4360(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4368(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4376(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4384(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4392(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4400(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4408(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4416(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4424(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4432(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4440(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4448(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4456(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4464(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4472(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4480(SB)/8, $0x00095f619980c433
+DATA constants<>+4488(SB)/8, $0x00095f619980c433
+DATA constants<>+4496(SB)/8, $0x00095f619980c433
+DATA constants<>+4504(SB)/8, $0x00095f619980c433
+DATA constants<>+4512(SB)/8, $0x00095f619980c433
+DATA constants<>+4520(SB)/8, $0x00095f619980c433
+DATA constants<>+4528(SB)/8, $0x00095f619980c433
+DATA constants<>+4536(SB)/8, $0x00095f619980c433
+DATA constants<>+4544(SB)/8, $0x43300000000003ff
+DATA constants<>+4552(SB)/8, $0x43300000000003ff
+DATA constants<>+4560(SB)/8, $0x43300000000003ff
+DATA constants<>+4568(SB)/8, $0x43300000000003ff
+DATA constants<>+4576(SB)/8, $0x43300000000003ff
+DATA constants<>+4584(SB)/8, $0x43300000000003ff
+DATA constants<>+4592(SB)/8, $0x43300000000003ff
+DATA constants<>+4600(SB)/8, $0x43300000000003ff
+DATA constants<>+4608(SB)/8, $0x000fffffffffffff
+DATA constants<>+4616(SB)/8, $0x000fffffffffffff
+DATA constants<>+4624(SB)/8, $0x000fffffffffffff
+DATA constants<>+4632(SB)/8, $0x000fffffffffffff
+DATA constants<>+4640(SB)/8, $0x000fffffffffffff
+DATA constants<>+4648(SB)/8, $0x000fffffffffffff
+DATA constants<>+4656(SB)/8, $0x000fffffffffffff
+DATA constants<>+4664(SB)/8, $0x000fffffffffffff
+DATA constants<>+4672(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4680(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4688(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4696(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4704(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4712(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4720(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4728(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4736(SB)/8, $0x3ff0000000000000
+DATA constants<>+4744(SB)/8, $0x3ff0000000000000
+DATA constants<>+4752(SB)/8, $0x3ff0000000000000
+DATA constants<>+4760(SB)/8, $0x3ff0000000000000
+DATA constants<>+4768(SB)/8, $0x3ff0000000000000
+DATA constants<>+4776(SB)/8, $0x3ff0000000000000
+DATA constants<>+4784(SB)/8, $0x3ff0000000000000
+DATA constants<>+4792(SB)/8, $0x3ff0000000000000
+DATA constants<>+4800(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4808(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4816(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4824(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4832(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4840(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4848(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4856(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4864(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4872(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4880(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4888(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4896(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4904(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4912(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4920(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4928(SB)/8, $0x3fc1111111111111
+DATA constants<>+4936(SB)/8, $0x3fc1111111111111
+DATA constants<>+4944(SB)/8, $0x3fc1111111111111
+DATA constants<>+4952(SB)/8, $0x3fc1111111111111
+DATA constants<>+4960(SB)/8, $0x3fc1111111111111
+DATA constants<>+4968(SB)/8, $0x3fc1111111111111
+DATA constants<>+4976(SB)/8, $0x3fc1111111111111
+DATA constants<>+4984(SB)/8, $0x3fc1111111111111
+DATA constants<>+4992(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5000(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5008(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5016(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5024(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5032(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5040(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5048(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5056(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5064(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5072(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5080(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5088(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5096(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5104(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5112(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5120(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5128(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5136(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5144(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5152(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5160(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5168(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5176(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5184(SB)/8, $0x3fd2492492492492
+DATA constants<>+5192(SB)/8, $0x3fd2492492492492
+DATA constants<>+5200(SB)/8, $0x3fd2492492492492
+DATA constants<>+5208(SB)/8, $0x3fd2492492492492
+DATA constants<>+5216(SB)/8, $0x3fd2492492492492
+DATA constants<>+5224(SB)/8, $0x3fd2492492492492
+DATA constants<>+5232(SB)/8, $0x3fd2492492492492
+DATA constants<>+5240(SB)/8, $0x3fd2492492492492
+DATA constants<>+5248(SB)/8, $0x3fd999999999999a
+DATA constants<>+5256(SB)/8, $0x3fd999999999999a
+DATA constants<>+5264(SB)/8, $0x3fd999999999999a
+DATA constants<>+5272(SB)/8, $0x3fd999999999999a
+DATA constants<>+5280(SB)/8, $0x3fd999999999999a
+DATA constants<>+5288(SB)/8, $0x3fd999999999999a
+DATA constants<>+5296(SB)/8, $0x3fd999999999999a
+DATA constants<>+5304(SB)/8, $0x3fd999999999999a
+DATA constants<>+5312(SB)/8, $0x3fe5555555555555
+DATA constants<>+5320(SB)/8, $0x3fe5555555555555
+DATA constants<>+5328(SB)/8, $0x3fe5555555555555
+DATA constants<>+5336(SB)/8, $0x3fe5555555555555
+DATA constants<>+5344(SB)/8, $0x3fe5555555555555
+DATA constants<>+5352(SB)/8, $0x3fe5555555555555
+DATA constants<>+5360(SB)/8, $0x3fe5555555555555
+DATA constants<>+5368(SB)/8, $0x3fe5555555555555
+DATA constants<>+5376(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5384(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5392(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5400(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5408(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5416(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5424(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5432(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5440(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5448(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5456(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5464(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5472(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5480(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5488(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5496(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5504(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5512(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5520(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5528(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5536(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5544(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5552(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5560(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5568(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5576(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5584(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5592(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5600(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5608(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5616(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5624(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5632(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5640(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5648(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5656(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5664(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5672(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5680(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5688(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5696(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5704(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5712(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5720(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5728(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5736(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5744(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5752(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5760(SB)/8, $0xbfc1111111111111
+DATA constants<>+5768(SB)/8, $0xbfc1111111111111
+DATA constants<>+5776(SB)/8, $0xbfc1111111111111
+DATA constants<>+5784(SB)/8, $0xbfc1111111111111
+DATA constants<>+5792(SB)/8, $0xbfc1111111111111
+DATA constants<>+5800(SB)/8, $0xbfc1111111111111
+DATA constants<>+5808(SB)/8, $0xbfc1111111111111
+DATA constants<>+5816(SB)/8, $0xbfc1111111111111
+DATA constants<>+5824(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+5832(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+5840(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+5848(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+5856(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+5864(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+5872(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+5880(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+5888(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+5896(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+5904(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+5912(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+5920(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+5928(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+5936(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+5944(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+5952(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+5960(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+5968(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+5976(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+5984(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+5992(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6000(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6008(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6016(SB)/8, $0xbfd2492492492492
+DATA constants<>+6024(SB)/8, $0xbfd2492492492492
+DATA constants<>+6032(SB)/8, $0xbfd2492492492492
+DATA constants<>+6040(SB)/8, $0xbfd2492492492492
+DATA constants<>+6048(SB)/8, $0xbfd2492492492492
+DATA constants<>+6056(SB)/8, $0xbfd2492492492492
+DATA constants<>+6064(SB)/8, $0xbfd2492492492492
+DATA constants<>+6072(SB)/8, $0xbfd2492492492492
+DATA constants<>+6080(SB)/8, $0xbfd999999999999a
+DATA constants<>+6088(SB)/8, $0xbfd999999999999a
+DATA constants<>+6096(SB)/8, $0xbfd999999999999a
+DATA constants<>+6104(SB)/8, $0xbfd999999999999a
+DATA constants<>+6112(SB)/8, $0xbfd999999999999a
+DATA constants<>+6120(SB)/8, $0xbfd999999999999a
+DATA constants<>+6128(SB)/8, $0xbfd999999999999a
+DATA constants<>+6136(SB)/8, $0xbfd999999999999a
+DATA constants<>+6144(SB)/8, $0xbfe5555555555555
+DATA constants<>+6152(SB)/8, $0xbfe5555555555555
+DATA constants<>+6160(SB)/8, $0xbfe5555555555555
+DATA constants<>+6168(SB)/8, $0xbfe5555555555555
+DATA constants<>+6176(SB)/8, $0xbfe5555555555555
+DATA constants<>+6184(SB)/8, $0xbfe5555555555555
+DATA constants<>+6192(SB)/8, $0xbfe5555555555555
+DATA constants<>+6200(SB)/8, $0xbfe5555555555555
+DATA constants<>+6208(SB)/8, $0xc000000000000000
+DATA constants<>+6216(SB)/8, $0xc000000000000000
+DATA constants<>+6224(SB)/8, $0xc000000000000000
+DATA constants<>+6232(SB)/8, $0xc000000000000000
+DATA constants<>+6240(SB)/8, $0xc000000000000000
+DATA constants<>+6248(SB)/8, $0xc000000000000000
+DATA constants<>+6256(SB)/8, $0xc000000000000000
+DATA constants<>+6264(SB)/8, $0xc000000000000000
+DATA constants<>+6272(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6280(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6288(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6296(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6304(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6312(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6320(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6328(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6336(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6344(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6352(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6360(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6368(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6376(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6384(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6392(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6400(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6408(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6416(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6424(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6432(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6440(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6448(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6456(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6464(SB)/8, $0x3fef647300000000
+DATA constants<>+6472(SB)/8, $0x3fef647300000000
+DATA constants<>+6480(SB)/8, $0x3fef647300000000
+DATA constants<>+6488(SB)/8, $0x3fef647300000000
+DATA constants<>+6496(SB)/8, $0x3fef647300000000
+DATA constants<>+6504(SB)/8, $0x3fef647300000000
+DATA constants<>+6512(SB)/8, $0x3fef647300000000
+DATA constants<>+6520(SB)/8, $0x3fef647300000000
+DATA constants<>+6528(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6536(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6544(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6552(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6560(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6568(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6576(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6584(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6592(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6600(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6608(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6616(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6624(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6632(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6640(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6648(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6656(SB)/8, $0x3fefff5160000000
+DATA constants<>+6664(SB)/8, $0x3fefff5160000000
+DATA constants<>+6672(SB)/8, $0x3fefff5160000000
+DATA constants<>+6680(SB)/8, $0x3fefff5160000000
+DATA constants<>+6688(SB)/8, $0x3fefff5160000000
+DATA constants<>+6696(SB)/8, $0x3fefff5160000000
+DATA constants<>+6704(SB)/8, $0x3fefff5160000000
+DATA constants<>+6712(SB)/8, $0x3fefff5160000000
+DATA constants<>+6720(SB)/8, $0x3fefffea80000000
+DATA constants<>+6728(SB)/8, $0x3fefffea80000000
+DATA constants<>+6736(SB)/8, $0x3fefffea80000000
+DATA constants<>+6744(SB)/8, $0x3fefffea80000000
+DATA constants<>+6752(SB)/8, $0x3fefffea80000000
+DATA constants<>+6760(SB)/8, $0x3fefffea80000000
+DATA constants<>+6768(SB)/8, $0x3fefffea80000000
+DATA constants<>+6776(SB)/8, $0x3fefffea80000000
+DATA constants<>+6784(SB)/8, $0x3feffffda0000000
+DATA constants<>+6792(SB)/8, $0x3feffffda0000000
+DATA constants<>+6800(SB)/8, $0x3feffffda0000000
+DATA constants<>+6808(SB)/8, $0x3feffffda0000000
+DATA constants<>+6816(SB)/8, $0x3feffffda0000000
+DATA constants<>+6824(SB)/8, $0x3feffffda0000000
+DATA constants<>+6832(SB)/8, $0x3feffffda0000000
+DATA constants<>+6840(SB)/8, $0x3feffffda0000000
+DATA constants<>+6848(SB)/8, $0x3fefffffc0000000
+DATA constants<>+6856(SB)/8, $0x3fefffffc0000000
+DATA constants<>+6864(SB)/8, $0x3fefffffc0000000
+DATA constants<>+6872(SB)/8, $0x3fefffffc0000000
+DATA constants<>+6880(SB)/8, $0x3fefffffc0000000
+DATA constants<>+6888(SB)/8, $0x3fefffffc0000000
+DATA constants<>+6896(SB)/8, $0x3fefffffc0000000
+DATA constants<>+6904(SB)/8, $0x3fefffffc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $6912
 
 TEXT ·avx512Narrow(SB), NOSPLIT, $0-48
 	MOVQ ldd+32(FP), AX
@@ -894,48 +950,45 @@ TEXT ·avx512F32Dots(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), CX
 	MOVQ cols+32(FP), SI
 	CMPQ SI, $512
-	JLT short1
-	MOVQ rows+24(FP), DI
-row3:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
+	JGE holds1
 	MOVQ $0, DX
-strip4:
-	MOVQ DX, SI
-	ADDQ $256, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Z5
-	VMOVUPS 64(BX)(DX*1), Z6
-	VMOVUPS 128(BX)(DX*1), Z7
-	VMOVUPS 192(BX)(DX*1), Z8
-	VMOVUPS 0(CX)(DX*1), Z9
-	VMOVUPS 64(CX)(DX*1), Z10
-	VMOVUPS 128(CX)(DX*1), Z11
-	VMOVUPS 192(CX)(DX*1), Z12
-	VFMADD231PS Z9, Z5, Z0
-	VFMADD231PS Z10, Z6, Z1
-	VFMADD231PS Z11, Z7, Z2
-	VFMADD231PS Z12, Z8, Z3
-	ADDQ $256, DX
-	JMP strip4
-past5:
-strip6:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past7
-	VMOVUPS 0(BX)(DX*1), Z12
-	VMOVUPS 0(CX)(DX*1), Z11
-	VFMADD231PS Z11, Z12, Z0
-	ADDQ $64, DX
-	JMP strip6
-past7:
-	VADDPS Z1, Z0, Z0
-	VADDPS Z2, Z0, Z0
-	VADDPS Z3, Z0, Z0
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $64
+	JGT holds3
+	MOVQ rows+24(FP), DI
+row5:
+	VXORPS Z0, Z0, Z0
+	VMOVUPS 0(BX)(DX*1), Z1
+	VMOVUPS 0(CX)(DX*1), Z2
+	VFMADD231PS Z2, Z1, Z0
+	VEXTRACTF64X4 $1, Z0, Y2
+	VADDPS Y2, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X2
+	VADDPS X2, X0, X0
+	VUNPCKHPD X0, X0, X2
+	VADDPS X2, X0, X0
+	VMOVSHDUP X0, X2
+	VADDPS X2, X0, X0
+	VMOVSS X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row5
+	JMP done4
+holds3:
+	CMPQ SI, $128
+	JGT holds6
+	MOVQ rows+24(FP), DI
+row8:
+	VXORPS Z0, Z0, Z0
+	VMOVUPS 0(BX)(DX*1), Z2
+	VMOVUPS 64(BX)(DX*1), Z1
+	VMOVUPS 0(CX)(DX*1), Z3
+	VMOVUPS 64(CX)(DX*1), Z4
+	VFMADD231PS Z3, Z2, Z0
+	VFMADD231PS Z4, Z1, Z0
 	VEXTRACTF64X4 $1, Z0, Y4
 	VADDPS Y4, Y0, Y0
 	VEXTRACTF32X4 $1, Y0, X4
@@ -950,39 +1003,186 @@ past7:
 	ADDQ ldb+56(FP), CX
 	SUBQ $1, DI
 	CMPQ DI, $0
-	JGT row3
-	JMP done2
-short1:
-	MOVQ rows+24(FP), R8
-row8:
-	VXORPS Z3, Z3, Z3
-	MOVQ $0, DX
-strip9:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past10
-	VMOVUPS 0(BX)(DX*1), Z1
-	VMOVUPS 0(CX)(DX*1), Z0
-	VFMADD231PS Z0, Z1, Z3
-	ADDQ $64, DX
-	JMP strip9
-past10:
-	VEXTRACTF64X4 $1, Z3, Y2
-	VADDPS Y2, Y3, Y3
-	VEXTRACTF32X4 $1, Y3, X2
-	VADDPS X2, X3, X3
-	VUNPCKHPD X3, X3, X2
-	VADDPS X2, X3, X3
-	VMOVSHDUP X3, X2
-	VADDPS X2, X3, X3
-	VMOVSS X3, 0(AX)
+	JGT row8
+	JMP done7
+holds6:
+	CMPQ SI, $192
+	JGT holds9
+	MOVQ rows+24(FP), DI
+row11:
+	VXORPS Z0, Z0, Z0
+	VMOVUPS 0(BX)(DX*1), Z4
+	VMOVUPS 64(BX)(DX*1), Z3
+	VMOVUPS 128(BX)(DX*1), Z1
+	VMOVUPS 0(CX)(DX*1), Z2
+	VMOVUPS 64(CX)(DX*1), Z5
+	VMOVUPS 128(CX)(DX*1), Z6
+	VFMADD231PS Z2, Z4, Z0
+	VFMADD231PS Z5, Z3, Z0
+	VFMADD231PS Z6, Z1, Z0
+	VEXTRACTF64X4 $1, Z0, Y6
+	VADDPS Y6, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X6
+	VADDPS X6, X0, X0
+	VUNPCKHPD X0, X0, X6
+	VADDPS X6, X0, X0
+	VMOVSHDUP X0, X6
+	VADDPS X6, X0, X0
+	VMOVSS X0, 0(AX)
 	ADDQ ldo+40(FP), AX
 	ADDQ lda+48(FP), BX
 	ADDQ ldb+56(FP), CX
-	SUBQ $1, R8
-	CMPQ R8, $0
-	JGT row8
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row11
+	JMP done10
+holds9:
+	CMPQ SI, $256
+	JGT holds12
+	MOVQ rows+24(FP), DI
+row14:
+	VXORPS Z0, Z0, Z0
+	VMOVUPS 0(BX)(DX*1), Z6
+	VMOVUPS 64(BX)(DX*1), Z5
+	VMOVUPS 128(BX)(DX*1), Z2
+	VMOVUPS 192(BX)(DX*1), Z1
+	VMOVUPS 0(CX)(DX*1), Z3
+	VMOVUPS 64(CX)(DX*1), Z4
+	VMOVUPS 128(CX)(DX*1), Z7
+	VMOVUPS 192(CX)(DX*1), Z8
+	VFMADD231PS Z3, Z6, Z0
+	VFMADD231PS Z4, Z5, Z0
+	VFMADD231PS Z7, Z2, Z0
+	VFMADD231PS Z8, Z1, Z0
+	VEXTRACTF64X4 $1, Z0, Y8
+	VADDPS Y8, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X8
+	VADDPS X8, X0, X0
+	VUNPCKHPD X0, X0, X8
+	VADDPS X8, X0, X0
+	VMOVSHDUP X0, X8
+	VADDPS X8, X0, X0
+	VMOVSS X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row14
+	JMP done13
+holds12:
+	MOVQ rows+24(FP), DI
+row15:
+	VXORPS Z0, Z0, Z0
+	MOVQ $0, DX
+strip16:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Z8
+	VMOVUPS 64(BX)(DX*1), Z7
+	VMOVUPS 128(BX)(DX*1), Z4
+	VMOVUPS 192(BX)(DX*1), Z3
+	VMOVUPS 0(CX)(DX*1), Z1
+	VMOVUPS 64(CX)(DX*1), Z2
+	VMOVUPS 128(CX)(DX*1), Z5
+	VMOVUPS 192(CX)(DX*1), Z6
+	VFMADD231PS Z1, Z8, Z0
+	VFMADD231PS Z2, Z7, Z0
+	VFMADD231PS Z5, Z4, Z0
+	VFMADD231PS Z6, Z3, Z0
+	ADDQ $256, DX
+	JMP strip16
+past17:
+strip18:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past19
+	VMOVUPS 0(BX)(DX*1), Z6
+	VMOVUPS 0(CX)(DX*1), Z5
+	VFMADD231PS Z5, Z6, Z0
+	ADDQ $64, DX
+	JMP strip18
+past19:
+	VEXTRACTF64X4 $1, Z0, Y5
+	VADDPS Y5, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X5
+	VADDPS X5, X0, X0
+	VUNPCKHPD X0, X0, X5
+	VADDPS X5, X0, X0
+	VMOVSHDUP X0, X5
+	VADDPS X5, X0, X0
+	VMOVSS X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row15
+done13:
+done10:
+done7:
+done4:
+	JMP done2
+holds1:
+	MOVQ rows+24(FP), DI
+row20:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z2, Z2, Z2
+	MOVQ $0, DX
+strip21:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+32(FP)
+	JGT past22
+	VMOVUPS 0(BX)(DX*1), Z1
+	VMOVUPS 64(BX)(DX*1), Z3
+	VMOVUPS 128(BX)(DX*1), Z4
+	VMOVUPS 192(BX)(DX*1), Z7
+	VMOVUPS 0(CX)(DX*1), Z8
+	VMOVUPS 64(CX)(DX*1), Z9
+	VMOVUPS 128(CX)(DX*1), Z10
+	VMOVUPS 192(CX)(DX*1), Z11
+	VFMADD231PS Z8, Z1, Z0
+	VFMADD231PS Z9, Z3, Z5
+	VFMADD231PS Z10, Z4, Z6
+	VFMADD231PS Z11, Z7, Z2
+	ADDQ $256, DX
+	JMP strip21
+past22:
+strip23:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past24
+	VMOVUPS 0(BX)(DX*1), Z11
+	VMOVUPS 0(CX)(DX*1), Z10
+	VFMADD231PS Z10, Z11, Z0
+	ADDQ $64, DX
+	JMP strip23
+past24:
+	VADDPS Z5, Z0, Z0
+	VADDPS Z6, Z0, Z0
+	VADDPS Z2, Z0, Z0
+	VEXTRACTF64X4 $1, Z0, Y10
+	VADDPS Y10, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X10
+	VADDPS X10, X0, X0
+	VUNPCKHPD X0, X0, X10
+	VADDPS X10, X0, X0
+	VMOVSHDUP X0, X10
+	VADDPS X10, X0, X0
+	VMOVSS X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row20
 done2:
 	VZEROUPPER
 	RET
@@ -1073,47 +1273,135 @@ TEXT ·avx512F32Scale(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
 	MOVQ factor+16(FP), CX
-	MOVQ rows+24(FP), DI
-row1:
-	VBROADCASTSS 0(CX), Z0
 	MOVQ $0, DX
-strip2:
-	MOVQ DX, SI
-	ADDQ $256, SI
-	CMPQ SI, cols+32(FP)
-	JGT past3
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $64
+	JGT holds1
+	MOVQ rows+24(FP), DI
+row3:
+	VBROADCASTSS 0(CX), Z0
 	VMOVUPS 0(BX)(DX*1), Z1
-	VMOVUPS 64(BX)(DX*1), Z2
-	VMOVUPS 128(BX)(DX*1), Z3
-	VMOVUPS 192(BX)(DX*1), Z4
 	VMULPS Z0, Z1, Z1
-	VMULPS Z0, Z2, Z2
-	VMULPS Z0, Z3, Z3
-	VMULPS Z0, Z4, Z4
 	VMOVUPS Z1, 0(AX)(DX*1)
-	VMOVUPS Z2, 64(AX)(DX*1)
-	VMOVUPS Z3, 128(AX)(DX*1)
-	VMOVUPS Z4, 192(AX)(DX*1)
-	ADDQ $256, DX
-	JMP strip2
-past3:
-strip4:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Z4
-	VMULPS Z0, Z4, Z4
-	VMOVUPS Z4, 0(AX)(DX*1)
-	ADDQ $64, DX
-	JMP strip4
-past5:
 	ADDQ ldd+40(FP), AX
 	ADDQ lds+48(FP), BX
 	ADDQ $4, CX
 	SUBQ $1, DI
 	CMPQ DI, $0
-	JGT row1
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ SI, $128
+	JGT holds4
+	MOVQ rows+24(FP), DI
+row6:
+	VBROADCASTSS 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z1
+	VMOVUPS 64(BX)(DX*1), Z2
+	VMULPS Z0, Z1, Z1
+	VMULPS Z0, Z2, Z2
+	VMOVUPS Z1, 0(AX)(DX*1)
+	VMOVUPS Z2, 64(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row6
+	JMP done5
+holds4:
+	CMPQ SI, $192
+	JGT holds7
+	MOVQ rows+24(FP), DI
+row9:
+	VBROADCASTSS 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z2
+	VMOVUPS 64(BX)(DX*1), Z1
+	VMOVUPS 128(BX)(DX*1), Z3
+	VMULPS Z0, Z2, Z2
+	VMULPS Z0, Z1, Z1
+	VMULPS Z0, Z3, Z3
+	VMOVUPS Z2, 0(AX)(DX*1)
+	VMOVUPS Z1, 64(AX)(DX*1)
+	VMOVUPS Z3, 128(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row9
+	JMP done8
+holds7:
+	CMPQ SI, $256
+	JGT holds10
+	MOVQ rows+24(FP), DI
+row12:
+	VBROADCASTSS 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z3
+	VMOVUPS 64(BX)(DX*1), Z1
+	VMOVUPS 128(BX)(DX*1), Z2
+	VMOVUPS 192(BX)(DX*1), Z4
+	VMULPS Z0, Z3, Z3
+	VMULPS Z0, Z1, Z1
+	VMULPS Z0, Z2, Z2
+	VMULPS Z0, Z4, Z4
+	VMOVUPS Z3, 0(AX)(DX*1)
+	VMOVUPS Z1, 64(AX)(DX*1)
+	VMOVUPS Z2, 128(AX)(DX*1)
+	VMOVUPS Z4, 192(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row12
+	JMP done11
+holds10:
+	MOVQ rows+24(FP), DI
+row13:
+	VBROADCASTSS 0(CX), Z0
+	MOVQ $0, DX
+strip14:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+32(FP)
+	JGT past15
+	VMOVUPS 0(BX)(DX*1), Z4
+	VMOVUPS 64(BX)(DX*1), Z2
+	VMOVUPS 128(BX)(DX*1), Z1
+	VMOVUPS 192(BX)(DX*1), Z3
+	VMULPS Z0, Z4, Z4
+	VMULPS Z0, Z2, Z2
+	VMULPS Z0, Z1, Z1
+	VMULPS Z0, Z3, Z3
+	VMOVUPS Z4, 0(AX)(DX*1)
+	VMOVUPS Z2, 64(AX)(DX*1)
+	VMOVUPS Z1, 128(AX)(DX*1)
+	VMOVUPS Z3, 192(AX)(DX*1)
+	ADDQ $256, DX
+	JMP strip14
+past15:
+strip16:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Z3
+	VMULPS Z0, Z3, Z3
+	VMOVUPS Z3, 0(AX)(DX*1)
+	ADDQ $64, DX
+	JMP strip16
+past17:
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row13
+done11:
+done8:
+done5:
+done2:
 	VZEROUPPER
 	RET
 
@@ -1130,52 +1418,4124 @@ TEXT ·avx512F32AXPY(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
 	MOVQ factor+16(FP), CX
+	MOVQ $0, DX
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $64
+	JGT holds1
 	MOVQ rows+24(FP), DI
-row1:
+row3:
 	VBROADCASTSS 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z1
+	VMOVUPS 0(AX)(DX*1), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS Z2, 0(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ SI, $128
+	JGT holds4
+	MOVQ rows+24(FP), DI
+row6:
+	VBROADCASTSS 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z2
+	VMOVUPS 64(BX)(DX*1), Z1
+	VMOVUPS 0(AX)(DX*1), Z3
+	VMOVUPS 64(AX)(DX*1), Z4
+	VFMADD231PS Z0, Z2, Z3
+	VFMADD231PS Z0, Z1, Z4
+	VMOVUPS Z3, 0(AX)(DX*1)
+	VMOVUPS Z4, 64(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row6
+	JMP done5
+holds4:
+	CMPQ SI, $192
+	JGT holds7
+	MOVQ rows+24(FP), DI
+row9:
+	VBROADCASTSS 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z4
+	VMOVUPS 64(BX)(DX*1), Z3
+	VMOVUPS 128(BX)(DX*1), Z1
+	VMOVUPS 0(AX)(DX*1), Z2
+	VMOVUPS 64(AX)(DX*1), Z5
+	VMOVUPS 128(AX)(DX*1), Z6
+	VFMADD231PS Z0, Z4, Z2
+	VFMADD231PS Z0, Z3, Z5
+	VFMADD231PS Z0, Z1, Z6
+	VMOVUPS Z2, 0(AX)(DX*1)
+	VMOVUPS Z5, 64(AX)(DX*1)
+	VMOVUPS Z6, 128(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row9
+	JMP done8
+holds7:
+	CMPQ SI, $256
+	JGT holds10
+	MOVQ rows+24(FP), DI
+row12:
+	VBROADCASTSS 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z6
+	VMOVUPS 64(BX)(DX*1), Z5
+	VMOVUPS 128(BX)(DX*1), Z2
+	VMOVUPS 192(BX)(DX*1), Z1
+	VMOVUPS 0(AX)(DX*1), Z3
+	VMOVUPS 64(AX)(DX*1), Z4
+	VMOVUPS 128(AX)(DX*1), Z7
+	VMOVUPS 192(AX)(DX*1), Z8
+	VFMADD231PS Z0, Z6, Z3
+	VFMADD231PS Z0, Z5, Z4
+	VFMADD231PS Z0, Z2, Z7
+	VFMADD231PS Z0, Z1, Z8
+	VMOVUPS Z3, 0(AX)(DX*1)
+	VMOVUPS Z4, 64(AX)(DX*1)
+	VMOVUPS Z7, 128(AX)(DX*1)
+	VMOVUPS Z8, 192(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row12
+	JMP done11
+holds10:
+	MOVQ rows+24(FP), DI
+row13:
+	VBROADCASTSS 0(CX), Z0
+	MOVQ $0, DX
+strip14:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+32(FP)
+	JGT past15
+	VMOVUPS 0(BX)(DX*1), Z8
+	VMOVUPS 64(BX)(DX*1), Z7
+	VMOVUPS 128(BX)(DX*1), Z4
+	VMOVUPS 192(BX)(DX*1), Z3
+	VMOVUPS 0(AX)(DX*1), Z1
+	VMOVUPS 64(AX)(DX*1), Z2
+	VMOVUPS 128(AX)(DX*1), Z5
+	VMOVUPS 192(AX)(DX*1), Z6
+	VFMADD231PS Z0, Z8, Z1
+	VFMADD231PS Z0, Z7, Z2
+	VFMADD231PS Z0, Z4, Z5
+	VFMADD231PS Z0, Z3, Z6
+	VMOVUPS Z1, 0(AX)(DX*1)
+	VMOVUPS Z2, 64(AX)(DX*1)
+	VMOVUPS Z5, 128(AX)(DX*1)
+	VMOVUPS Z6, 192(AX)(DX*1)
+	ADDQ $256, DX
+	JMP strip14
+past15:
+strip16:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Z6
+	VMOVUPS 0(AX)(DX*1), Z5
+	VFMADD231PS Z0, Z6, Z5
+	VMOVUPS Z5, 0(AX)(DX*1)
+	ADDQ $64, DX
+	JMP strip16
+past17:
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $4, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row13
+done11:
+done8:
+done5:
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32Scatter(SB), NOSPLIT, $0-64
+	MOVQ cols+40(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ ldd+48(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldd+48(FP)
+	MOVQ lds+56(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, lds+56(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ factor+16(FP), CX
+	MOVQ index+24(FP), DX
+	MOVQ rows+32(FP), SI
+	MOVQ ldd+48(FP), DI
+	MOVQ AX, R11
+	MOVQ $0, R8
+	MOVQ cols+40(FP), R9
+	CMPQ R9, $64
+	JGT holds1
+row3:
+	CMPQ SI, $16
+	JLE skip4
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip4:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSS 0(CX), Z0
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z1
+	VMOVUPS 0(R10)(R8*1), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS Z2, 0(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $4, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ R9, $128
+	JGT holds5
+row7:
+	CMPQ SI, $16
+	JLE skip8
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip8:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSS 0(CX), Z0
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z2
+	VMOVUPS 64(BX)(R8*1), Z1
+	VMOVUPS 0(R10)(R8*1), Z3
+	VMOVUPS 64(R10)(R8*1), Z4
+	VFMADD231PS Z0, Z2, Z3
+	VFMADD231PS Z0, Z1, Z4
+	VMOVUPS Z3, 0(R10)(R8*1)
+	VMOVUPS Z4, 64(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $4, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row7
+	JMP done6
+holds5:
+	CMPQ R9, $192
+	JGT holds9
+row11:
+	CMPQ SI, $16
+	JLE skip12
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip12:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSS 0(CX), Z0
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	PREFETCHT0 128(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z4
+	VMOVUPS 64(BX)(R8*1), Z3
+	VMOVUPS 128(BX)(R8*1), Z1
+	VMOVUPS 0(R10)(R8*1), Z2
+	VMOVUPS 64(R10)(R8*1), Z5
+	VMOVUPS 128(R10)(R8*1), Z6
+	VFMADD231PS Z0, Z4, Z2
+	VFMADD231PS Z0, Z3, Z5
+	VFMADD231PS Z0, Z1, Z6
+	VMOVUPS Z2, 0(R10)(R8*1)
+	VMOVUPS Z5, 64(R10)(R8*1)
+	VMOVUPS Z6, 128(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $4, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row11
+	JMP done10
+holds9:
+	CMPQ R9, $256
+	JGT holds13
+row15:
+	CMPQ SI, $16
+	JLE skip16
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip16:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSS 0(CX), Z0
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	PREFETCHT0 128(R11)(R8*1)
+	PREFETCHT0 192(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z6
+	VMOVUPS 64(BX)(R8*1), Z5
+	VMOVUPS 128(BX)(R8*1), Z2
+	VMOVUPS 192(BX)(R8*1), Z1
+	VMOVUPS 0(R10)(R8*1), Z3
+	VMOVUPS 64(R10)(R8*1), Z4
+	VMOVUPS 128(R10)(R8*1), Z7
+	VMOVUPS 192(R10)(R8*1), Z8
+	VFMADD231PS Z0, Z6, Z3
+	VFMADD231PS Z0, Z5, Z4
+	VFMADD231PS Z0, Z2, Z7
+	VFMADD231PS Z0, Z1, Z8
+	VMOVUPS Z3, 0(R10)(R8*1)
+	VMOVUPS Z4, 64(R10)(R8*1)
+	VMOVUPS Z7, 128(R10)(R8*1)
+	VMOVUPS Z8, 192(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $4, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row15
+	JMP done14
+holds13:
+row17:
+	CMPQ SI, $4
+	JLE skip18
+	MOVWQZX 8(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip18:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSS 0(CX), Z0
+	MOVQ $0, R8
+strip19:
+	MOVQ R8, R9
+	ADDQ $256, R9
+	CMPQ R9, cols+40(FP)
+	JGT past20
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	PREFETCHT0 128(R11)(R8*1)
+	PREFETCHT0 192(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z8
+	VMOVUPS 64(BX)(R8*1), Z7
+	VMOVUPS 128(BX)(R8*1), Z4
+	VMOVUPS 192(BX)(R8*1), Z3
+	VMOVUPS 0(R10)(R8*1), Z1
+	VMOVUPS 64(R10)(R8*1), Z2
+	VMOVUPS 128(R10)(R8*1), Z5
+	VMOVUPS 192(R10)(R8*1), Z6
+	VFMADD231PS Z0, Z8, Z1
+	VFMADD231PS Z0, Z7, Z2
+	VFMADD231PS Z0, Z4, Z5
+	VFMADD231PS Z0, Z3, Z6
+	VMOVUPS Z1, 0(R10)(R8*1)
+	VMOVUPS Z2, 64(R10)(R8*1)
+	VMOVUPS Z5, 128(R10)(R8*1)
+	VMOVUPS Z6, 192(R10)(R8*1)
+	ADDQ $256, R8
+	JMP strip19
+past20:
+strip21:
+	MOVQ R8, R9
+	ADDQ $64, R9
+	CMPQ R9, cols+40(FP)
+	JGT past22
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z6
+	VMOVUPS 0(R10)(R8*1), Z5
+	VFMADD231PS Z0, Z6, Z5
+	VMOVUPS Z5, 0(R10)(R8*1)
+	ADDQ $64, R8
+	JMP strip21
+past22:
+	ADDQ lds+56(FP), BX
+	ADDQ $4, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row17
+done14:
+done10:
+done6:
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32Standardize(SB), NOSPLIT, $0-112
+	MOVQ cols+64(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+64(FP)
+	MOVQ ldz+72(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldz+72(FP)
+	MOVQ ldx+80(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldx+80(FP)
+	MOVQ ahead+104(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ahead+104(FP)
+	MOVQ z+0(FP), AX
+	MOVQ u+8(FP), BX
+	MOVQ norm+16(FP), CX
+	MOVQ x+24(FP), DX
+	MOVQ centre+32(FP), SI
+	MOVQ scale+40(FP), DI
+	MOVQ theta+48(FP), R8
+	MOVQ ahead+104(FP), R9
+	MOVQ cols+64(FP), R10
+	ADDQ DX, R9
+	SUBQ $64, R10
+	LEAQ lead+88(FP), R11
+	VBROADCASTSS 0(R11), Z0
+	VMOVUPS constants<>+0(SB), Z1
+	VORPS Z1, Z0, Z0
+	VMOVUPS constants<>+64(SB), Z1
+	VMOVUPS constants<>+128(SB), Z2
+	VCMPPS $30, Z1, Z0, K1
+	VMOVAPS.Z Z2, K1, Z0
+	VMOVUPS constants<>+128(SB), Z2
+	VXORPS Z2, Z0, Z0
+	LEAQ tail+96(FP), R11
+	VBROADCASTSS 0(R11), Z2
+	VMOVUPS constants<>+0(SB), Z1
+	VORPS Z1, Z2, Z2
+	VMOVUPS constants<>+64(SB), Z1
+	VMOVUPS constants<>+128(SB), Z3
+	VCMPPS $30, Z1, Z2, K1
+	VMOVAPS.Z Z3, K1, Z2
+	CMPQ R10, $0
+	JGT holds1
+	VANDPS Z2, Z0, Z0
+	MOVQ rows+56(FP), R12
+row3:
+	VXORPS Z3, Z3, Z3
+	VXORPS Z1, Z1, Z1
+	MOVQ $0, R11
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Z4
+	VANDPS Z0, Z4, Z4
+	VMOVUPS 0(SI)(R11*1), Z5
+	VSUBPS Z5, Z4, Z4
+	VMOVUPS 0(DI)(R11*1), Z5
+	VMULPS Z5, Z4, Z4
+	VMOVUPS 0(R8)(R11*1), Z5
+	VFMADD231PS Z5, Z4, Z3
+	VFMADD231PS Z4, Z4, Z1
+	VMOVUPS Z4, 0(AX)(R11*1)
+	VEXTRACTF64X4 $1, Z3, Y4
+	VADDPS Y4, Y3, Y3
+	VEXTRACTF32X4 $1, Y3, X4
+	VADDPS X4, X3, X3
+	VUNPCKHPD X3, X3, X4
+	VADDPS X4, X3, X3
+	VMOVSHDUP X3, X4
+	VADDPS X4, X3, X3
+	VMOVSS X3, 0(BX)
+	VEXTRACTF64X4 $1, Z1, Y3
+	VADDPS Y3, Y1, Y1
+	VEXTRACTF32X4 $1, Y1, X3
+	VADDPS X3, X1, X1
+	VUNPCKHPD X1, X1, X3
+	VADDPS X3, X1, X1
+	VMOVSHDUP X1, X3
+	VADDPS X3, X1, X1
+	VMOVSS X1, 0(CX)
+	ADDQ ldz+72(FP), AX
+	ADDQ ldx+80(FP), DX
+	ADDQ ldx+80(FP), R9
+	ADDQ $4, BX
+	ADDQ $4, CX
+	SUBQ $1, R12
+	CMPQ R12, $0
+	JGT row3
+	JMP done2
+holds1:
+	MOVQ rows+56(FP), R12
+row4:
+	VXORPS Z1, Z1, Z1
+	VXORPS Z3, Z3, Z3
+	MOVQ $0, R11
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Z4
+	VANDPS Z0, Z4, Z4
+	VMOVUPS 0(SI)(R11*1), Z5
+	VSUBPS Z5, Z4, Z4
+	VMOVUPS 0(DI)(R11*1), Z5
+	VMULPS Z5, Z4, Z4
+	VMOVUPS 0(R8)(R11*1), Z5
+	VFMADD231PS Z5, Z4, Z1
+	VFMADD231PS Z4, Z4, Z3
+	VMOVUPS Z4, 0(AX)(R11*1)
+	ADDQ $64, R11
+	CMPQ R11, R10
+	JGE skip5
+line6:
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Z4
+	VMOVUPS 0(SI)(R11*1), Z5
+	VSUBPS Z5, Z4, Z4
+	VMOVUPS 0(DI)(R11*1), Z5
+	VMULPS Z5, Z4, Z4
+	VMOVUPS 0(R8)(R11*1), Z5
+	VFMADD231PS Z5, Z4, Z1
+	VFMADD231PS Z4, Z4, Z3
+	VMOVUPS Z4, 0(AX)(R11*1)
+	ADDQ $64, R11
+	CMPQ R11, R10
+	JLT line6
+skip5:
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Z4
+	VANDPS Z2, Z4, Z4
+	VMOVUPS 0(SI)(R11*1), Z5
+	VSUBPS Z5, Z4, Z4
+	VMOVUPS 0(DI)(R11*1), Z5
+	VMULPS Z5, Z4, Z4
+	VMOVUPS 0(R8)(R11*1), Z5
+	VFMADD231PS Z5, Z4, Z1
+	VFMADD231PS Z4, Z4, Z3
+	VMOVUPS Z4, 0(AX)(R11*1)
+	VEXTRACTF64X4 $1, Z1, Y4
+	VADDPS Y4, Y1, Y1
+	VEXTRACTF32X4 $1, Y1, X4
+	VADDPS X4, X1, X1
+	VUNPCKHPD X1, X1, X4
+	VADDPS X4, X1, X1
+	VMOVSHDUP X1, X4
+	VADDPS X4, X1, X1
+	VMOVSS X1, 0(BX)
+	VEXTRACTF64X4 $1, Z3, Y1
+	VADDPS Y1, Y3, Y3
+	VEXTRACTF32X4 $1, Y3, X1
+	VADDPS X1, X3, X3
+	VUNPCKHPD X3, X3, X1
+	VADDPS X1, X3, X3
+	VMOVSHDUP X3, X1
+	VADDPS X1, X3, X3
+	VMOVSS X3, 0(CX)
+	ADDQ ldz+72(FP), AX
+	ADDQ ldx+80(FP), DX
+	ADDQ ldx+80(FP), R9
+	ADDQ $4, BX
+	ADDQ $4, CX
+	SUBQ $1, R12
+	CMPQ R12, $0
+	JGT row4
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32Outer(SB), NOSPLIT, $0-72
+	MOVQ cols+40(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ ldc+48(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldc+48(FP)
+	MOVQ lda+56(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, lda+56(FP)
+	MOVQ ldb+64(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldb+64(FP)
+	MOVQ lda+56(FP), R10
+	MOVQ ldb+64(FP), R11
+	MOVQ $0, AX
+strip1:
+	MOVQ AX, R9
+	ADDQ $192, R9
+	CMPQ R9, cols+40(FP)
+	JGT past2
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $8
+	JLT skip3
+block4:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	MOVQ DX, R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip5
+depth6:
+	PREFETCHT0 64(SI)
+	VMOVUPS 0(DI), Z24
+	VMOVUPS 64(DI), Z25
+	VMOVUPS 128(DI), Z26
+	VBROADCASTSS 0(SI), Z27
+	VFMADD231PS Z27, Z24, Z0
+	VFMADD231PS Z27, Z25, Z1
+	VFMADD231PS Z27, Z26, Z2
+	VBROADCASTSS 4(SI), Z27
+	VFMADD231PS Z27, Z24, Z3
+	VFMADD231PS Z27, Z25, Z4
+	VFMADD231PS Z27, Z26, Z5
+	VBROADCASTSS 8(SI), Z27
+	VFMADD231PS Z27, Z24, Z6
+	VFMADD231PS Z27, Z25, Z7
+	VFMADD231PS Z27, Z26, Z8
+	VBROADCASTSS 12(SI), Z27
+	VFMADD231PS Z27, Z24, Z9
+	VFMADD231PS Z27, Z25, Z10
+	VFMADD231PS Z27, Z26, Z11
+	VBROADCASTSS 16(SI), Z27
+	VFMADD231PS Z27, Z24, Z12
+	VFMADD231PS Z27, Z25, Z13
+	VFMADD231PS Z27, Z26, Z14
+	VBROADCASTSS 20(SI), Z27
+	VFMADD231PS Z27, Z24, Z15
+	VFMADD231PS Z27, Z25, Z16
+	VFMADD231PS Z27, Z26, Z17
+	VBROADCASTSS 24(SI), Z27
+	VFMADD231PS Z27, Z24, Z18
+	VFMADD231PS Z27, Z25, Z19
+	VFMADD231PS Z27, Z26, Z20
+	VBROADCASTSS 28(SI), Z27
+	VFMADD231PS Z27, Z24, Z21
+	VFMADD231PS Z27, Z25, Z22
+	VFMADD231PS Z27, Z26, Z23
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth6
+skip5:
+	VMOVUPS 0(DX), Z27
+	VMOVUPS 64(DX), Z26
+	VMOVUPS 128(DX), Z25
+	VADDPS Z27, Z0, Z0
+	VADDPS Z26, Z1, Z1
+	VADDPS Z25, Z2, Z2
+	VMOVUPS Z0, 0(DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z2
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z0
+	VADDPS Z2, Z3, Z3
+	VADDPS Z1, Z4, Z4
+	VADDPS Z0, Z5, Z5
+	VMOVUPS Z3, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z5
+	VMOVUPS 64(DX), Z4
+	VMOVUPS 128(DX), Z3
+	VADDPS Z5, Z6, Z6
+	VADDPS Z4, Z7, Z7
+	VADDPS Z3, Z8, Z8
+	VMOVUPS Z6, 0(DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z8
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z6
+	VADDPS Z8, Z9, Z9
+	VADDPS Z7, Z10, Z10
+	VADDPS Z6, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPS Z11, Z12, Z12
+	VADDPS Z10, Z13, Z13
+	VADDPS Z9, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPS Z14, Z15, Z15
+	VADDPS Z13, Z16, Z16
+	VADDPS Z12, Z17, Z17
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z15
+	VADDPS Z17, Z18, Z18
+	VADDPS Z16, Z19, Z19
+	VADDPS Z15, Z20, Z20
+	VMOVUPS Z18, 0(DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z20
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z18
+	VADDPS Z20, Z21, Z21
+	VADDPS Z19, Z22, Z22
+	VADDPS Z18, Z23, Z23
+	VMOVUPS Z21, 0(DX)
+	VMOVUPS Z22, 64(DX)
+	VMOVUPS Z23, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $32, CX
+	SUBQ $8, BX
+	CMPQ BX, $8
+	JGE block4
+skip3:
+	CMPQ BX, $7
+	JLT skip7
+block8:
+	VXORPS Z23, Z23, Z23
+	VXORPS Z22, Z22, Z22
+	VXORPS Z21, Z21, Z21
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip9
+depth10:
+	VMOVUPS 0(DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VBROADCASTSS 0(SI), Z25
+	VFMADD231PS Z25, Z0, Z23
+	VFMADD231PS Z25, Z1, Z22
+	VFMADD231PS Z25, Z2, Z21
+	VBROADCASTSS 4(SI), Z25
+	VFMADD231PS Z25, Z0, Z18
+	VFMADD231PS Z25, Z1, Z19
+	VFMADD231PS Z25, Z2, Z20
+	VBROADCASTSS 8(SI), Z25
+	VFMADD231PS Z25, Z0, Z15
+	VFMADD231PS Z25, Z1, Z16
+	VFMADD231PS Z25, Z2, Z17
+	VBROADCASTSS 12(SI), Z25
+	VFMADD231PS Z25, Z0, Z12
+	VFMADD231PS Z25, Z1, Z13
+	VFMADD231PS Z25, Z2, Z14
+	VBROADCASTSS 16(SI), Z25
+	VFMADD231PS Z25, Z0, Z9
+	VFMADD231PS Z25, Z1, Z10
+	VFMADD231PS Z25, Z2, Z11
+	VBROADCASTSS 20(SI), Z25
+	VFMADD231PS Z25, Z0, Z6
+	VFMADD231PS Z25, Z1, Z7
+	VFMADD231PS Z25, Z2, Z8
+	VBROADCASTSS 24(SI), Z25
+	VFMADD231PS Z25, Z0, Z3
+	VFMADD231PS Z25, Z1, Z4
+	VFMADD231PS Z25, Z2, Z5
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth10
+skip9:
+	VMOVUPS 0(DX), Z25
+	VMOVUPS 64(DX), Z2
+	VMOVUPS 128(DX), Z1
+	VADDPS Z25, Z23, Z23
+	VADDPS Z2, Z22, Z22
+	VADDPS Z1, Z21, Z21
+	VMOVUPS Z23, 0(DX)
+	VMOVUPS Z22, 64(DX)
+	VMOVUPS Z21, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z21
+	VMOVUPS 64(DX), Z22
+	VMOVUPS 128(DX), Z23
+	VADDPS Z21, Z18, Z18
+	VADDPS Z22, Z19, Z19
+	VADDPS Z23, Z20, Z20
+	VMOVUPS Z18, 0(DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z20
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z18
+	VADDPS Z20, Z15, Z15
+	VADDPS Z19, Z16, Z16
+	VADDPS Z18, Z17, Z17
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z15
+	VADDPS Z17, Z12, Z12
+	VADDPS Z16, Z13, Z13
+	VADDPS Z15, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPS Z14, Z9, Z9
+	VADDPS Z13, Z10, Z10
+	VADDPS Z12, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPS Z11, Z6, Z6
+	VADDPS Z10, Z7, Z7
+	VADDPS Z9, Z8, Z8
+	VMOVUPS Z6, 0(DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z8
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z6
+	VADDPS Z8, Z3, Z3
+	VADDPS Z7, Z4, Z4
+	VADDPS Z6, Z5, Z5
+	VMOVUPS Z3, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $28, CX
+	SUBQ $7, BX
+	CMPQ BX, $7
+	JGE block8
+skip7:
+	CMPQ BX, $6
+	JLT skip11
+block12:
+	VXORPS Z5, Z5, Z5
+	VXORPS Z4, Z4, Z4
+	VXORPS Z3, Z3, Z3
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip13
+depth14:
+	VMOVUPS 0(DI), Z23
+	VMOVUPS 64(DI), Z22
+	VMOVUPS 128(DI), Z21
+	VBROADCASTSS 0(SI), Z1
+	VFMADD231PS Z1, Z23, Z5
+	VFMADD231PS Z1, Z22, Z4
+	VFMADD231PS Z1, Z21, Z3
+	VBROADCASTSS 4(SI), Z1
+	VFMADD231PS Z1, Z23, Z6
+	VFMADD231PS Z1, Z22, Z7
+	VFMADD231PS Z1, Z21, Z8
+	VBROADCASTSS 8(SI), Z1
+	VFMADD231PS Z1, Z23, Z9
+	VFMADD231PS Z1, Z22, Z10
+	VFMADD231PS Z1, Z21, Z11
+	VBROADCASTSS 12(SI), Z1
+	VFMADD231PS Z1, Z23, Z12
+	VFMADD231PS Z1, Z22, Z13
+	VFMADD231PS Z1, Z21, Z14
+	VBROADCASTSS 16(SI), Z1
+	VFMADD231PS Z1, Z23, Z15
+	VFMADD231PS Z1, Z22, Z16
+	VFMADD231PS Z1, Z21, Z17
+	VBROADCASTSS 20(SI), Z1
+	VFMADD231PS Z1, Z23, Z18
+	VFMADD231PS Z1, Z22, Z19
+	VFMADD231PS Z1, Z21, Z20
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth14
+skip13:
+	VMOVUPS 0(DX), Z1
+	VMOVUPS 64(DX), Z21
+	VMOVUPS 128(DX), Z22
+	VADDPS Z1, Z5, Z5
+	VADDPS Z21, Z4, Z4
+	VADDPS Z22, Z3, Z3
+	VMOVUPS Z5, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z3, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z3
+	VMOVUPS 64(DX), Z4
+	VMOVUPS 128(DX), Z5
+	VADDPS Z3, Z6, Z6
+	VADDPS Z4, Z7, Z7
+	VADDPS Z5, Z8, Z8
+	VMOVUPS Z6, 0(DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z8
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z6
+	VADDPS Z8, Z9, Z9
+	VADDPS Z7, Z10, Z10
+	VADDPS Z6, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPS Z11, Z12, Z12
+	VADDPS Z10, Z13, Z13
+	VADDPS Z9, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPS Z14, Z15, Z15
+	VADDPS Z13, Z16, Z16
+	VADDPS Z12, Z17, Z17
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z15
+	VADDPS Z17, Z18, Z18
+	VADDPS Z16, Z19, Z19
+	VADDPS Z15, Z20, Z20
+	VMOVUPS Z18, 0(DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $24, CX
+	SUBQ $6, BX
+	CMPQ BX, $6
+	JGE block12
+skip11:
+	CMPQ BX, $5
+	JLT skip15
+block16:
+	VXORPS Z20, Z20, Z20
+	VXORPS Z19, Z19, Z19
+	VXORPS Z18, Z18, Z18
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip17
+depth18:
+	VMOVUPS 0(DI), Z5
+	VMOVUPS 64(DI), Z4
+	VMOVUPS 128(DI), Z3
+	VBROADCASTSS 0(SI), Z22
+	VFMADD231PS Z22, Z5, Z20
+	VFMADD231PS Z22, Z4, Z19
+	VFMADD231PS Z22, Z3, Z18
+	VBROADCASTSS 4(SI), Z22
+	VFMADD231PS Z22, Z5, Z15
+	VFMADD231PS Z22, Z4, Z16
+	VFMADD231PS Z22, Z3, Z17
+	VBROADCASTSS 8(SI), Z22
+	VFMADD231PS Z22, Z5, Z12
+	VFMADD231PS Z22, Z4, Z13
+	VFMADD231PS Z22, Z3, Z14
+	VBROADCASTSS 12(SI), Z22
+	VFMADD231PS Z22, Z5, Z9
+	VFMADD231PS Z22, Z4, Z10
+	VFMADD231PS Z22, Z3, Z11
+	VBROADCASTSS 16(SI), Z22
+	VFMADD231PS Z22, Z5, Z6
+	VFMADD231PS Z22, Z4, Z7
+	VFMADD231PS Z22, Z3, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth18
+skip17:
+	VMOVUPS 0(DX), Z22
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VADDPS Z22, Z20, Z20
+	VADDPS Z3, Z19, Z19
+	VADDPS Z4, Z18, Z18
+	VMOVUPS Z20, 0(DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VADDPS Z18, Z15, Z15
+	VADDPS Z19, Z16, Z16
+	VADDPS Z20, Z17, Z17
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z15
+	VADDPS Z17, Z12, Z12
+	VADDPS Z16, Z13, Z13
+	VADDPS Z15, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPS Z14, Z9, Z9
+	VADDPS Z13, Z10, Z10
+	VADDPS Z12, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPS Z11, Z6, Z6
+	VADDPS Z10, Z7, Z7
+	VADDPS Z9, Z8, Z8
+	VMOVUPS Z6, 0(DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $20, CX
+	SUBQ $5, BX
+	CMPQ BX, $5
+	JGE block16
+skip15:
+	CMPQ BX, $4
+	JLT skip19
+block20:
+	VXORPS Z8, Z8, Z8
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip21
+depth22:
+	VMOVUPS 0(DI), Z20
+	VMOVUPS 64(DI), Z19
+	VMOVUPS 128(DI), Z18
+	VBROADCASTSS 0(SI), Z4
+	VFMADD231PS Z4, Z20, Z8
+	VFMADD231PS Z4, Z19, Z7
+	VFMADD231PS Z4, Z18, Z6
+	VBROADCASTSS 4(SI), Z4
+	VFMADD231PS Z4, Z20, Z9
+	VFMADD231PS Z4, Z19, Z10
+	VFMADD231PS Z4, Z18, Z11
+	VBROADCASTSS 8(SI), Z4
+	VFMADD231PS Z4, Z20, Z12
+	VFMADD231PS Z4, Z19, Z13
+	VFMADD231PS Z4, Z18, Z14
+	VBROADCASTSS 12(SI), Z4
+	VFMADD231PS Z4, Z20, Z15
+	VFMADD231PS Z4, Z19, Z16
+	VFMADD231PS Z4, Z18, Z17
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth22
+skip21:
+	VMOVUPS 0(DX), Z4
+	VMOVUPS 64(DX), Z18
+	VMOVUPS 128(DX), Z19
+	VADDPS Z4, Z8, Z8
+	VADDPS Z18, Z7, Z7
+	VADDPS Z19, Z6, Z6
+	VMOVUPS Z8, 0(DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	VADDPS Z6, Z9, Z9
+	VADDPS Z7, Z10, Z10
+	VADDPS Z8, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPS Z11, Z12, Z12
+	VADDPS Z10, Z13, Z13
+	VADDPS Z9, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPS Z14, Z15, Z15
+	VADDPS Z13, Z16, Z16
+	VADDPS Z12, Z17, Z17
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block20
+skip19:
+	CMPQ BX, $3
+	JLT skip23
+block24:
+	VXORPS Z17, Z17, Z17
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip25
+depth26:
+	VMOVUPS 0(DI), Z8
+	VMOVUPS 64(DI), Z7
+	VMOVUPS 128(DI), Z6
+	VBROADCASTSS 0(SI), Z19
+	VFMADD231PS Z19, Z8, Z17
+	VFMADD231PS Z19, Z7, Z16
+	VFMADD231PS Z19, Z6, Z15
+	VBROADCASTSS 4(SI), Z19
+	VFMADD231PS Z19, Z8, Z12
+	VFMADD231PS Z19, Z7, Z13
+	VFMADD231PS Z19, Z6, Z14
+	VBROADCASTSS 8(SI), Z19
+	VFMADD231PS Z19, Z8, Z9
+	VFMADD231PS Z19, Z7, Z10
+	VFMADD231PS Z19, Z6, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth26
+skip25:
+	VMOVUPS 0(DX), Z19
+	VMOVUPS 64(DX), Z6
+	VMOVUPS 128(DX), Z7
+	VADDPS Z19, Z17, Z17
+	VADDPS Z6, Z16, Z16
+	VADDPS Z7, Z15, Z15
+	VMOVUPS Z17, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z15, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z17
+	VADDPS Z15, Z12, Z12
+	VADDPS Z16, Z13, Z13
+	VADDPS Z17, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPS Z14, Z9, Z9
+	VADDPS Z13, Z10, Z10
+	VADDPS Z12, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $12, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block24
+skip23:
+	CMPQ BX, $2
+	JLT skip27
+block28:
+	VXORPS Z11, Z11, Z11
+	VXORPS Z10, Z10, Z10
+	VXORPS Z9, Z9, Z9
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z17, Z17, Z17
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z19, Z19, Z19
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip29
+depth30:
+	VMOVUPS 0(DI), Z8
+	VMOVUPS 64(DI), Z18
+	VMOVUPS 128(DI), Z4
+	VBROADCASTSS 0(SI), Z20
+	VFMADD231PS Z20, Z8, Z11
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z4, Z9
+	VBROADCASTSS 4(SI), Z20
+	VFMADD231PS Z20, Z8, Z12
+	VFMADD231PS Z20, Z18, Z13
+	VFMADD231PS Z20, Z4, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z20
+	VMOVUPS 64(DI), Z4
+	VMOVUPS 128(DI), Z18
+	VBROADCASTSS 0(SI), Z8
+	VFMADD231PS Z8, Z20, Z17
+	VFMADD231PS Z8, Z4, Z16
+	VFMADD231PS Z8, Z18, Z15
+	VBROADCASTSS 4(SI), Z8
+	VFMADD231PS Z8, Z20, Z7
+	VFMADD231PS Z8, Z4, Z6
+	VFMADD231PS Z8, Z18, Z19
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth30
+skip29:
+	CMPQ R9, $1
+	JLT skip31
+depth32:
+	VMOVUPS 0(DI), Z8
+	VMOVUPS 64(DI), Z18
+	VMOVUPS 128(DI), Z4
+	VBROADCASTSS 0(SI), Z20
+	VFMADD231PS Z20, Z8, Z11
+	VFMADD231PS Z20, Z18, Z10
+	VFMADD231PS Z20, Z4, Z9
+	VBROADCASTSS 4(SI), Z20
+	VFMADD231PS Z20, Z8, Z12
+	VFMADD231PS Z20, Z18, Z13
+	VFMADD231PS Z20, Z4, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth32
+skip31:
+	VADDPS Z17, Z11, Z11
+	VADDPS Z16, Z10, Z10
+	VADDPS Z15, Z9, Z9
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z17
+	VADDPS Z15, Z11, Z11
+	VADDPS Z16, Z10, Z10
+	VADDPS Z17, Z9, Z9
+	VMOVUPS Z11, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z9, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z7, Z12, Z12
+	VADDPS Z6, Z13, Z13
+	VADDPS Z19, Z14, Z14
+	VMOVUPS 0(DX), Z19
+	VMOVUPS 64(DX), Z6
+	VMOVUPS 128(DX), Z7
+	VADDPS Z19, Z12, Z12
+	VADDPS Z6, Z13, Z13
+	VADDPS Z7, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block28
+skip27:
+	CMPQ BX, $1
+	JLT skip33
+block34:
+	VXORPS Z14, Z14, Z14
+	VXORPS Z13, Z13, Z13
+	VXORPS Z12, Z12, Z12
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z19, Z19, Z19
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $3
+	JLT skip35
+depth36:
+	VMOVUPS 0(DI), Z17
+	VMOVUPS 64(DI), Z16
+	VMOVUPS 128(DI), Z15
+	VBROADCASTSS 0(SI), Z20
+	VFMADD231PS Z20, Z17, Z14
+	VFMADD231PS Z20, Z16, Z13
+	VFMADD231PS Z20, Z15, Z12
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z20
+	VMOVUPS 64(DI), Z15
+	VMOVUPS 128(DI), Z16
+	VBROADCASTSS 0(SI), Z17
+	VFMADD231PS Z17, Z20, Z7
+	VFMADD231PS Z17, Z15, Z6
+	VFMADD231PS Z17, Z16, Z19
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z17
+	VMOVUPS 64(DI), Z16
+	VMOVUPS 128(DI), Z15
+	VBROADCASTSS 0(SI), Z20
+	VFMADD231PS Z20, Z17, Z9
+	VFMADD231PS Z20, Z16, Z10
+	VFMADD231PS Z20, Z15, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $3, R9
+	CMPQ R9, $3
+	JGE depth36
+skip35:
+	CMPQ R9, $1
+	JLT skip37
+depth38:
+	VMOVUPS 0(DI), Z20
+	VMOVUPS 64(DI), Z15
+	VMOVUPS 128(DI), Z16
+	VBROADCASTSS 0(SI), Z17
+	VFMADD231PS Z17, Z20, Z14
+	VFMADD231PS Z17, Z15, Z13
+	VFMADD231PS Z17, Z16, Z12
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth38
+skip37:
+	VADDPS Z7, Z14, Z14
+	VADDPS Z6, Z13, Z13
+	VADDPS Z19, Z12, Z12
+	VADDPS Z9, Z14, Z14
+	VADDPS Z10, Z13, Z13
+	VADDPS Z11, Z12, Z12
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPS Z11, Z14, Z14
+	VADDPS Z10, Z13, Z13
+	VADDPS Z9, Z12, Z12
+	VMOVUPS Z14, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z12, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $4, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block34
+skip33:
+	ADDQ $192, AX
+	JMP strip1
+past2:
+strip39:
+	MOVQ AX, R9
+	ADDQ $128, R9
+	CMPQ R9, cols+40(FP)
+	JGT past40
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $8
+	JLT skip41
+block42:
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z20, Z20, Z20
+	VXORPS Z4, Z4, Z4
+	VXORPS Z18, Z18, Z18
+	VXORPS Z8, Z8, Z8
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip43
+depth44:
+	VMOVUPS 0(DI), Z3
+	VMOVUPS 64(DI), Z22
+	VBROADCASTSS 0(SI), Z5
+	VFMADD231PS Z5, Z3, Z12
+	VFMADD231PS Z5, Z22, Z13
+	VBROADCASTSS 4(SI), Z5
+	VFMADD231PS Z5, Z3, Z14
+	VFMADD231PS Z5, Z22, Z9
+	VBROADCASTSS 8(SI), Z5
+	VFMADD231PS Z5, Z3, Z10
+	VFMADD231PS Z5, Z22, Z11
+	VBROADCASTSS 12(SI), Z5
+	VFMADD231PS Z5, Z3, Z19
+	VFMADD231PS Z5, Z22, Z6
+	VBROADCASTSS 16(SI), Z5
+	VFMADD231PS Z5, Z3, Z7
+	VFMADD231PS Z5, Z22, Z17
+	VBROADCASTSS 20(SI), Z5
+	VFMADD231PS Z5, Z3, Z16
+	VFMADD231PS Z5, Z22, Z15
+	VBROADCASTSS 24(SI), Z5
+	VFMADD231PS Z5, Z3, Z20
+	VFMADD231PS Z5, Z22, Z4
+	VBROADCASTSS 28(SI), Z5
+	VFMADD231PS Z5, Z3, Z18
+	VFMADD231PS Z5, Z22, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth44
+skip43:
+	VMOVUPS 0(DX), Z5
+	VMOVUPS 64(DX), Z22
+	VADDPS Z5, Z12, Z12
+	VADDPS Z22, Z13, Z13
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z13
+	VMOVUPS 64(DX), Z12
+	VADDPS Z13, Z14, Z14
+	VADDPS Z12, Z9, Z9
+	VMOVUPS Z14, 0(DX)
+	VMOVUPS Z9, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z9
+	VMOVUPS 64(DX), Z14
+	VADDPS Z9, Z10, Z10
+	VADDPS Z14, Z11, Z11
+	VMOVUPS Z10, 0(DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VADDPS Z11, Z19, Z19
+	VADDPS Z10, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z19
+	VADDPS Z6, Z7, Z7
+	VADDPS Z19, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z7
+	VADDPS Z17, Z16, Z16
+	VADDPS Z7, Z15, Z15
+	VMOVUPS Z16, 0(DX)
+	VMOVUPS Z15, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VADDPS Z15, Z20, Z20
+	VADDPS Z16, Z4, Z4
+	VMOVUPS Z20, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z4
+	VMOVUPS 64(DX), Z20
+	VADDPS Z4, Z18, Z18
+	VADDPS Z20, Z8, Z8
+	VMOVUPS Z18, 0(DX)
+	VMOVUPS Z8, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $32, CX
+	SUBQ $8, BX
+	CMPQ BX, $8
+	JGE block42
+skip41:
+	CMPQ BX, $7
+	JLT skip45
+block46:
+	VXORPS Z8, Z8, Z8
+	VXORPS Z18, Z18, Z18
+	VXORPS Z20, Z20, Z20
+	VXORPS Z4, Z4, Z4
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z14, Z14, Z14
+	VXORPS Z9, Z9, Z9
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip47
+depth48:
+	VMOVUPS 0(DI), Z12
+	VMOVUPS 64(DI), Z13
+	VBROADCASTSS 0(SI), Z22
+	VFMADD231PS Z22, Z12, Z8
+	VFMADD231PS Z22, Z13, Z18
+	VBROADCASTSS 4(SI), Z22
+	VFMADD231PS Z22, Z12, Z20
+	VFMADD231PS Z22, Z13, Z4
+	VBROADCASTSS 8(SI), Z22
+	VFMADD231PS Z22, Z12, Z16
+	VFMADD231PS Z22, Z13, Z15
+	VBROADCASTSS 12(SI), Z22
+	VFMADD231PS Z22, Z12, Z7
+	VFMADD231PS Z22, Z13, Z17
+	VBROADCASTSS 16(SI), Z22
+	VFMADD231PS Z22, Z12, Z19
+	VFMADD231PS Z22, Z13, Z6
+	VBROADCASTSS 20(SI), Z22
+	VFMADD231PS Z22, Z12, Z10
+	VFMADD231PS Z22, Z13, Z11
+	VBROADCASTSS 24(SI), Z22
+	VFMADD231PS Z22, Z12, Z14
+	VFMADD231PS Z22, Z13, Z9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth48
+skip47:
+	VMOVUPS 0(DX), Z22
+	VMOVUPS 64(DX), Z13
+	VADDPS Z22, Z8, Z8
+	VADDPS Z13, Z18, Z18
+	VMOVUPS Z8, 0(DX)
+	VMOVUPS Z18, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z18
+	VMOVUPS 64(DX), Z8
+	VADDPS Z18, Z20, Z20
+	VADDPS Z8, Z4, Z4
+	VMOVUPS Z20, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z4
+	VMOVUPS 64(DX), Z20
+	VADDPS Z4, Z16, Z16
+	VADDPS Z20, Z15, Z15
+	VMOVUPS Z16, 0(DX)
+	VMOVUPS Z15, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VADDPS Z15, Z7, Z7
+	VADDPS Z16, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z7
+	VADDPS Z17, Z19, Z19
+	VADDPS Z7, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z19
+	VADDPS Z6, Z10, Z10
+	VADDPS Z19, Z11, Z11
+	VMOVUPS Z10, 0(DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VADDPS Z11, Z14, Z14
+	VADDPS Z10, Z9, Z9
+	VMOVUPS Z14, 0(DX)
+	VMOVUPS Z9, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $28, CX
+	SUBQ $7, BX
+	CMPQ BX, $7
+	JGE block46
+skip45:
+	CMPQ BX, $6
+	JLT skip49
+block50:
+	VXORPS Z9, Z9, Z9
+	VXORPS Z14, Z14, Z14
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z20, Z20, Z20
+	VXORPS Z4, Z4, Z4
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip51
+depth52:
+	VMOVUPS 0(DI), Z8
+	VMOVUPS 64(DI), Z18
+	VBROADCASTSS 0(SI), Z13
+	VFMADD231PS Z13, Z8, Z9
+	VFMADD231PS Z13, Z18, Z14
+	VBROADCASTSS 4(SI), Z13
+	VFMADD231PS Z13, Z8, Z10
+	VFMADD231PS Z13, Z18, Z11
+	VBROADCASTSS 8(SI), Z13
+	VFMADD231PS Z13, Z8, Z19
+	VFMADD231PS Z13, Z18, Z6
+	VBROADCASTSS 12(SI), Z13
+	VFMADD231PS Z13, Z8, Z7
+	VFMADD231PS Z13, Z18, Z17
+	VBROADCASTSS 16(SI), Z13
+	VFMADD231PS Z13, Z8, Z16
+	VFMADD231PS Z13, Z18, Z15
+	VBROADCASTSS 20(SI), Z13
+	VFMADD231PS Z13, Z8, Z20
+	VFMADD231PS Z13, Z18, Z4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth52
+skip51:
+	VMOVUPS 0(DX), Z13
+	VMOVUPS 64(DX), Z18
+	VADDPS Z13, Z9, Z9
+	VADDPS Z18, Z14, Z14
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z14, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z9
+	VADDPS Z14, Z10, Z10
+	VADDPS Z9, Z11, Z11
+	VMOVUPS Z10, 0(DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VADDPS Z11, Z19, Z19
+	VADDPS Z10, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z19
+	VADDPS Z6, Z7, Z7
+	VADDPS Z19, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z7
+	VADDPS Z17, Z16, Z16
+	VADDPS Z7, Z15, Z15
+	VMOVUPS Z16, 0(DX)
+	VMOVUPS Z15, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VADDPS Z15, Z20, Z20
+	VADDPS Z16, Z4, Z4
+	VMOVUPS Z20, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $24, CX
+	SUBQ $6, BX
+	CMPQ BX, $6
+	JGE block50
+skip49:
+	CMPQ BX, $5
+	JLT skip53
+block54:
+	VXORPS Z4, Z4, Z4
+	VXORPS Z20, Z20, Z20
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip55
+depth56:
+	VMOVUPS 0(DI), Z9
+	VMOVUPS 64(DI), Z14
+	VBROADCASTSS 0(SI), Z18
+	VFMADD231PS Z18, Z9, Z4
+	VFMADD231PS Z18, Z14, Z20
+	VBROADCASTSS 4(SI), Z18
+	VFMADD231PS Z18, Z9, Z16
+	VFMADD231PS Z18, Z14, Z15
+	VBROADCASTSS 8(SI), Z18
+	VFMADD231PS Z18, Z9, Z7
+	VFMADD231PS Z18, Z14, Z17
+	VBROADCASTSS 12(SI), Z18
+	VFMADD231PS Z18, Z9, Z19
+	VFMADD231PS Z18, Z14, Z6
+	VBROADCASTSS 16(SI), Z18
+	VFMADD231PS Z18, Z9, Z10
+	VFMADD231PS Z18, Z14, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth56
+skip55:
+	VMOVUPS 0(DX), Z18
+	VMOVUPS 64(DX), Z14
+	VADDPS Z18, Z4, Z4
+	VADDPS Z14, Z20, Z20
+	VMOVUPS Z4, 0(DX)
+	VMOVUPS Z20, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z20
+	VMOVUPS 64(DX), Z4
+	VADDPS Z20, Z16, Z16
+	VADDPS Z4, Z15, Z15
+	VMOVUPS Z16, 0(DX)
+	VMOVUPS Z15, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VADDPS Z15, Z7, Z7
+	VADDPS Z16, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z7
+	VADDPS Z17, Z19, Z19
+	VADDPS Z7, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z19
+	VADDPS Z6, Z10, Z10
+	VADDPS Z19, Z11, Z11
+	VMOVUPS Z10, 0(DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $20, CX
+	SUBQ $5, BX
+	CMPQ BX, $5
+	JGE block54
+skip53:
+	CMPQ BX, $4
+	JLT skip57
+block58:
+	VXORPS Z11, Z11, Z11
+	VXORPS Z10, Z10, Z10
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip59
+depth60:
+	VMOVUPS 0(DI), Z4
+	VMOVUPS 64(DI), Z20
+	VBROADCASTSS 0(SI), Z14
+	VFMADD231PS Z14, Z4, Z11
+	VFMADD231PS Z14, Z20, Z10
+	VBROADCASTSS 4(SI), Z14
+	VFMADD231PS Z14, Z4, Z19
+	VFMADD231PS Z14, Z20, Z6
+	VBROADCASTSS 8(SI), Z14
+	VFMADD231PS Z14, Z4, Z7
+	VFMADD231PS Z14, Z20, Z17
+	VBROADCASTSS 12(SI), Z14
+	VFMADD231PS Z14, Z4, Z16
+	VFMADD231PS Z14, Z20, Z15
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth60
+skip59:
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z20
+	VADDPS Z14, Z11, Z11
+	VADDPS Z20, Z10, Z10
+	VMOVUPS Z11, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z10
+	VMOVUPS 64(DX), Z11
+	VADDPS Z10, Z19, Z19
+	VADDPS Z11, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z19
+	VADDPS Z6, Z7, Z7
+	VADDPS Z19, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z7
+	VADDPS Z17, Z16, Z16
+	VADDPS Z7, Z15, Z15
+	VMOVUPS Z16, 0(DX)
+	VMOVUPS Z15, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block58
+skip57:
+	CMPQ BX, $3
+	JLT skip61
+block62:
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z11, Z11, Z11
+	VXORPS Z10, Z10, Z10
+	VXORPS Z20, Z20, Z20
+	VXORPS Z14, Z14, Z14
+	VXORPS Z4, Z4, Z4
+	VXORPS Z18, Z18, Z18
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip63
+depth64:
+	VMOVUPS 0(DI), Z9
+	VMOVUPS 64(DI), Z13
+	VBROADCASTSS 0(SI), Z8
+	VFMADD231PS Z8, Z9, Z15
+	VFMADD231PS Z8, Z13, Z16
+	VBROADCASTSS 4(SI), Z8
+	VFMADD231PS Z8, Z9, Z7
+	VFMADD231PS Z8, Z13, Z17
+	VBROADCASTSS 8(SI), Z8
+	VFMADD231PS Z8, Z9, Z19
+	VFMADD231PS Z8, Z13, Z6
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z8
+	VMOVUPS 64(DI), Z13
+	VBROADCASTSS 0(SI), Z9
+	VFMADD231PS Z9, Z8, Z11
+	VFMADD231PS Z9, Z13, Z10
+	VBROADCASTSS 4(SI), Z9
+	VFMADD231PS Z9, Z8, Z20
+	VFMADD231PS Z9, Z13, Z14
+	VBROADCASTSS 8(SI), Z9
+	VFMADD231PS Z9, Z8, Z4
+	VFMADD231PS Z9, Z13, Z18
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth64
+skip63:
+	CMPQ R9, $1
+	JLT skip65
+depth66:
+	VMOVUPS 0(DI), Z9
+	VMOVUPS 64(DI), Z13
+	VBROADCASTSS 0(SI), Z8
+	VFMADD231PS Z8, Z9, Z15
+	VFMADD231PS Z8, Z13, Z16
+	VBROADCASTSS 4(SI), Z8
+	VFMADD231PS Z8, Z9, Z7
+	VFMADD231PS Z8, Z13, Z17
+	VBROADCASTSS 8(SI), Z8
+	VFMADD231PS Z8, Z9, Z19
+	VFMADD231PS Z8, Z13, Z6
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth66
+skip65:
+	VADDPS Z11, Z15, Z15
+	VADDPS Z10, Z16, Z16
+	VMOVUPS 0(DX), Z10
+	VMOVUPS 64(DX), Z11
+	VADDPS Z10, Z15, Z15
+	VADDPS Z11, Z16, Z16
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z20, Z7, Z7
+	VADDPS Z14, Z17, Z17
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z20
+	VADDPS Z14, Z7, Z7
+	VADDPS Z20, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z4, Z19, Z19
+	VADDPS Z18, Z6, Z6
+	VMOVUPS 0(DX), Z18
+	VMOVUPS 64(DX), Z4
+	VADDPS Z18, Z19, Z19
+	VADDPS Z4, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $12, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block62
+skip61:
+	CMPQ BX, $2
+	JLT skip67
+block68:
+	VXORPS Z6, Z6, Z6
+	VXORPS Z19, Z19, Z19
+	VXORPS Z4, Z4, Z4
+	VXORPS Z18, Z18, Z18
+	VXORPS Z17, Z17, Z17
+	VXORPS Z7, Z7, Z7
+	VXORPS Z20, Z20, Z20
+	VXORPS Z14, Z14, Z14
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip69
+depth70:
+	VMOVUPS 0(DI), Z16
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSS 0(SI), Z11
+	VFMADD231PS Z11, Z16, Z6
+	VFMADD231PS Z11, Z15, Z19
+	VBROADCASTSS 4(SI), Z11
+	VFMADD231PS Z11, Z16, Z4
+	VFMADD231PS Z11, Z15, Z18
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z11
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSS 0(SI), Z16
+	VFMADD231PS Z16, Z11, Z17
+	VFMADD231PS Z16, Z15, Z7
+	VBROADCASTSS 4(SI), Z16
+	VFMADD231PS Z16, Z11, Z20
+	VFMADD231PS Z16, Z15, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth70
+skip69:
+	CMPQ R9, $1
+	JLT skip71
+depth72:
+	VMOVUPS 0(DI), Z16
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSS 0(SI), Z11
+	VFMADD231PS Z11, Z16, Z6
+	VFMADD231PS Z11, Z15, Z19
+	VBROADCASTSS 4(SI), Z11
+	VFMADD231PS Z11, Z16, Z4
+	VFMADD231PS Z11, Z15, Z18
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth72
+skip71:
+	VADDPS Z17, Z6, Z6
+	VADDPS Z7, Z19, Z19
+	VMOVUPS 0(DX), Z7
+	VMOVUPS 64(DX), Z17
+	VADDPS Z7, Z6, Z6
+	VADDPS Z17, Z19, Z19
+	VMOVUPS Z6, 0(DX)
+	VMOVUPS Z19, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z20, Z4, Z4
+	VADDPS Z14, Z18, Z18
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z20
+	VADDPS Z14, Z4, Z4
+	VADDPS Z20, Z18, Z18
+	VMOVUPS Z4, 0(DX)
+	VMOVUPS Z18, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block68
+skip67:
+	CMPQ BX, $1
+	JLT skip73
+block74:
+	VXORPS Z18, Z18, Z18
+	VXORPS Z4, Z4, Z4
+	VXORPS Z20, Z20, Z20
+	VXORPS Z14, Z14, Z14
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z17, Z17, Z17
+	VXORPS Z7, Z7, Z7
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip75
+depth76:
+	VMOVUPS 0(DI), Z11
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSS 0(SI), Z16
+	VFMADD231PS Z16, Z11, Z18
+	VFMADD231PS Z16, Z15, Z4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z16
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSS 0(SI), Z11
+	VFMADD231PS Z11, Z16, Z20
+	VFMADD231PS Z11, Z15, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z11
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSS 0(SI), Z16
+	VFMADD231PS Z16, Z11, Z19
+	VFMADD231PS Z16, Z15, Z6
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z16
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSS 0(SI), Z11
+	VFMADD231PS Z11, Z16, Z17
+	VFMADD231PS Z11, Z15, Z7
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth76
+skip75:
+	CMPQ R9, $1
+	JLT skip77
+depth78:
+	VMOVUPS 0(DI), Z11
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSS 0(SI), Z16
+	VFMADD231PS Z16, Z11, Z18
+	VFMADD231PS Z16, Z15, Z4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth78
+skip77:
+	VADDPS Z20, Z18, Z18
+	VADDPS Z14, Z4, Z4
+	VADDPS Z19, Z18, Z18
+	VADDPS Z6, Z4, Z4
+	VADDPS Z17, Z18, Z18
+	VADDPS Z7, Z4, Z4
+	VMOVUPS 0(DX), Z7
+	VMOVUPS 64(DX), Z17
+	VADDPS Z7, Z18, Z18
+	VADDPS Z17, Z4, Z4
+	VMOVUPS Z18, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $4, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block74
+skip73:
+	ADDQ $128, AX
+	JMP strip39
+past40:
+strip79:
+	MOVQ AX, R9
+	ADDQ $64, R9
+	CMPQ R9, cols+40(FP)
+	JGT past80
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $8
+	JLT skip81
+block82:
+	VXORPS Z4, Z4, Z4
+	VXORPS Z18, Z18, Z18
+	VXORPS Z17, Z17, Z17
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z19, Z19, Z19
+	VXORPS Z14, Z14, Z14
+	VXORPS Z20, Z20, Z20
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip83
+depth84:
+	VMOVUPS 0(DI), Z16
+	VBROADCASTSS 0(SI), Z15
+	VFMADD231PS Z15, Z16, Z4
+	VBROADCASTSS 4(SI), Z15
+	VFMADD231PS Z15, Z16, Z18
+	VBROADCASTSS 8(SI), Z15
+	VFMADD231PS Z15, Z16, Z17
+	VBROADCASTSS 12(SI), Z15
+	VFMADD231PS Z15, Z16, Z7
+	VBROADCASTSS 16(SI), Z15
+	VFMADD231PS Z15, Z16, Z6
+	VBROADCASTSS 20(SI), Z15
+	VFMADD231PS Z15, Z16, Z19
+	VBROADCASTSS 24(SI), Z15
+	VFMADD231PS Z15, Z16, Z14
+	VBROADCASTSS 28(SI), Z15
+	VFMADD231PS Z15, Z16, Z20
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth84
+skip83:
+	VMOVUPS 0(DX), Z15
+	VADDPS Z15, Z4, Z4
+	VMOVUPS Z4, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z4
+	VADDPS Z4, Z18, Z18
+	VMOVUPS Z18, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z18
+	VADDPS Z18, Z17, Z17
+	VMOVUPS Z17, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VADDPS Z17, Z7, Z7
+	VMOVUPS Z7, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z7
+	VADDPS Z7, Z6, Z6
+	VMOVUPS Z6, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VADDPS Z6, Z19, Z19
+	VMOVUPS Z19, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z19
+	VADDPS Z19, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VADDPS Z14, Z20, Z20
+	VMOVUPS Z20, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $32, CX
+	SUBQ $8, BX
+	CMPQ BX, $8
+	JGE block82
+skip81:
+	CMPQ BX, $7
+	JLT skip85
+block86:
+	VXORPS Z20, Z20, Z20
+	VXORPS Z14, Z14, Z14
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z4, Z4, Z4
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z11, Z11, Z11
+	VXORPS Z10, Z10, Z10
+	VXORPS Z8, Z8, Z8
+	VXORPS Z13, Z13, Z13
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip87
+depth88:
+	VMOVUPS 0(DI), Z9
+	VBROADCASTSS 0(SI), Z22
+	VFMADD231PS Z22, Z9, Z20
+	VBROADCASTSS 4(SI), Z22
+	VFMADD231PS Z22, Z9, Z14
+	VBROADCASTSS 8(SI), Z22
+	VFMADD231PS Z22, Z9, Z19
+	VBROADCASTSS 12(SI), Z22
+	VFMADD231PS Z22, Z9, Z6
+	VBROADCASTSS 16(SI), Z22
+	VFMADD231PS Z22, Z9, Z7
+	VBROADCASTSS 20(SI), Z22
+	VFMADD231PS Z22, Z9, Z17
+	VBROADCASTSS 24(SI), Z22
+	VFMADD231PS Z22, Z9, Z18
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z22
+	VBROADCASTSS 0(SI), Z9
+	VFMADD231PS Z9, Z22, Z4
+	VBROADCASTSS 4(SI), Z9
+	VFMADD231PS Z9, Z22, Z15
+	VBROADCASTSS 8(SI), Z9
+	VFMADD231PS Z9, Z22, Z16
+	VBROADCASTSS 12(SI), Z9
+	VFMADD231PS Z9, Z22, Z11
+	VBROADCASTSS 16(SI), Z9
+	VFMADD231PS Z9, Z22, Z10
+	VBROADCASTSS 20(SI), Z9
+	VFMADD231PS Z9, Z22, Z8
+	VBROADCASTSS 24(SI), Z9
+	VFMADD231PS Z9, Z22, Z13
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth88
+skip87:
+	CMPQ R9, $1
+	JLT skip89
+depth90:
+	VMOVUPS 0(DI), Z9
+	VBROADCASTSS 0(SI), Z22
+	VFMADD231PS Z22, Z9, Z20
+	VBROADCASTSS 4(SI), Z22
+	VFMADD231PS Z22, Z9, Z14
+	VBROADCASTSS 8(SI), Z22
+	VFMADD231PS Z22, Z9, Z19
+	VBROADCASTSS 12(SI), Z22
+	VFMADD231PS Z22, Z9, Z6
+	VBROADCASTSS 16(SI), Z22
+	VFMADD231PS Z22, Z9, Z7
+	VBROADCASTSS 20(SI), Z22
+	VFMADD231PS Z22, Z9, Z17
+	VBROADCASTSS 24(SI), Z22
+	VFMADD231PS Z22, Z9, Z18
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth90
+skip89:
+	VADDPS Z4, Z20, Z20
+	VMOVUPS 0(DX), Z4
+	VADDPS Z4, Z20, Z20
+	VMOVUPS Z20, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z15, Z14, Z14
+	VMOVUPS 0(DX), Z15
+	VADDPS Z15, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z16, Z19, Z19
+	VMOVUPS 0(DX), Z16
+	VADDPS Z16, Z19, Z19
+	VMOVUPS Z19, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z11, Z6, Z6
+	VMOVUPS 0(DX), Z11
+	VADDPS Z11, Z6, Z6
+	VMOVUPS Z6, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z10, Z7, Z7
+	VMOVUPS 0(DX), Z10
+	VADDPS Z10, Z7, Z7
+	VMOVUPS Z7, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z8, Z17, Z17
+	VMOVUPS 0(DX), Z8
+	VADDPS Z8, Z17, Z17
+	VMOVUPS Z17, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z13, Z18, Z18
+	VMOVUPS 0(DX), Z13
+	VADDPS Z13, Z18, Z18
+	VMOVUPS Z18, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $28, CX
+	SUBQ $7, BX
+	CMPQ BX, $7
+	JGE block86
+skip85:
+	CMPQ BX, $6
+	JLT skip91
+block92:
+	VXORPS Z18, Z18, Z18
+	VXORPS Z13, Z13, Z13
+	VXORPS Z17, Z17, Z17
+	VXORPS Z8, Z8, Z8
+	VXORPS Z7, Z7, Z7
+	VXORPS Z10, Z10, Z10
+	VXORPS Z6, Z6, Z6
+	VXORPS Z11, Z11, Z11
+	VXORPS Z19, Z19, Z19
+	VXORPS Z16, Z16, Z16
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip93
+depth94:
+	VMOVUPS 0(DI), Z20
+	VBROADCASTSS 0(SI), Z4
+	VFMADD231PS Z4, Z20, Z18
+	VBROADCASTSS 4(SI), Z4
+	VFMADD231PS Z4, Z20, Z13
+	VBROADCASTSS 8(SI), Z4
+	VFMADD231PS Z4, Z20, Z17
+	VBROADCASTSS 12(SI), Z4
+	VFMADD231PS Z4, Z20, Z8
+	VBROADCASTSS 16(SI), Z4
+	VFMADD231PS Z4, Z20, Z7
+	VBROADCASTSS 20(SI), Z4
+	VFMADD231PS Z4, Z20, Z10
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z4
+	VBROADCASTSS 0(SI), Z20
+	VFMADD231PS Z20, Z4, Z6
+	VBROADCASTSS 4(SI), Z20
+	VFMADD231PS Z20, Z4, Z11
+	VBROADCASTSS 8(SI), Z20
+	VFMADD231PS Z20, Z4, Z19
+	VBROADCASTSS 12(SI), Z20
+	VFMADD231PS Z20, Z4, Z16
+	VBROADCASTSS 16(SI), Z20
+	VFMADD231PS Z20, Z4, Z14
+	VBROADCASTSS 20(SI), Z20
+	VFMADD231PS Z20, Z4, Z15
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth94
+skip93:
+	CMPQ R9, $1
+	JLT skip95
+depth96:
+	VMOVUPS 0(DI), Z20
+	VBROADCASTSS 0(SI), Z4
+	VFMADD231PS Z4, Z20, Z18
+	VBROADCASTSS 4(SI), Z4
+	VFMADD231PS Z4, Z20, Z13
+	VBROADCASTSS 8(SI), Z4
+	VFMADD231PS Z4, Z20, Z17
+	VBROADCASTSS 12(SI), Z4
+	VFMADD231PS Z4, Z20, Z8
+	VBROADCASTSS 16(SI), Z4
+	VFMADD231PS Z4, Z20, Z7
+	VBROADCASTSS 20(SI), Z4
+	VFMADD231PS Z4, Z20, Z10
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth96
+skip95:
+	VADDPS Z6, Z18, Z18
+	VMOVUPS 0(DX), Z6
+	VADDPS Z6, Z18, Z18
+	VMOVUPS Z18, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z11, Z13, Z13
+	VMOVUPS 0(DX), Z11
+	VADDPS Z11, Z13, Z13
+	VMOVUPS Z13, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z19, Z17, Z17
+	VMOVUPS 0(DX), Z19
+	VADDPS Z19, Z17, Z17
+	VMOVUPS Z17, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z16, Z8, Z8
+	VMOVUPS 0(DX), Z16
+	VADDPS Z16, Z8, Z8
+	VMOVUPS Z8, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z14, Z7, Z7
+	VMOVUPS 0(DX), Z14
+	VADDPS Z14, Z7, Z7
+	VMOVUPS Z7, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z15, Z10, Z10
+	VMOVUPS 0(DX), Z15
+	VADDPS Z15, Z10, Z10
+	VMOVUPS Z10, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $24, CX
+	SUBQ $6, BX
+	CMPQ BX, $6
+	JGE block92
+skip91:
+	CMPQ BX, $5
+	JLT skip97
+block98:
+	VXORPS Z10, Z10, Z10
+	VXORPS Z15, Z15, Z15
+	VXORPS Z7, Z7, Z7
+	VXORPS Z14, Z14, Z14
+	VXORPS Z8, Z8, Z8
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z19, Z19, Z19
+	VXORPS Z13, Z13, Z13
+	VXORPS Z11, Z11, Z11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip99
+depth100:
+	VMOVUPS 0(DI), Z18
+	VBROADCASTSS 0(SI), Z6
+	VFMADD231PS Z6, Z18, Z10
+	VBROADCASTSS 4(SI), Z6
+	VFMADD231PS Z6, Z18, Z15
+	VBROADCASTSS 8(SI), Z6
+	VFMADD231PS Z6, Z18, Z7
+	VBROADCASTSS 12(SI), Z6
+	VFMADD231PS Z6, Z18, Z14
+	VBROADCASTSS 16(SI), Z6
+	VFMADD231PS Z6, Z18, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z6
+	VBROADCASTSS 0(SI), Z18
+	VFMADD231PS Z18, Z6, Z16
+	VBROADCASTSS 4(SI), Z18
+	VFMADD231PS Z18, Z6, Z17
+	VBROADCASTSS 8(SI), Z18
+	VFMADD231PS Z18, Z6, Z19
+	VBROADCASTSS 12(SI), Z18
+	VFMADD231PS Z18, Z6, Z13
+	VBROADCASTSS 16(SI), Z18
+	VFMADD231PS Z18, Z6, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth100
+skip99:
+	CMPQ R9, $1
+	JLT skip101
+depth102:
+	VMOVUPS 0(DI), Z18
+	VBROADCASTSS 0(SI), Z6
+	VFMADD231PS Z6, Z18, Z10
+	VBROADCASTSS 4(SI), Z6
+	VFMADD231PS Z6, Z18, Z15
+	VBROADCASTSS 8(SI), Z6
+	VFMADD231PS Z6, Z18, Z7
+	VBROADCASTSS 12(SI), Z6
+	VFMADD231PS Z6, Z18, Z14
+	VBROADCASTSS 16(SI), Z6
+	VFMADD231PS Z6, Z18, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth102
+skip101:
+	VADDPS Z16, Z10, Z10
+	VMOVUPS 0(DX), Z16
+	VADDPS Z16, Z10, Z10
+	VMOVUPS Z10, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z17, Z15, Z15
+	VMOVUPS 0(DX), Z17
+	VADDPS Z17, Z15, Z15
+	VMOVUPS Z15, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z19, Z7, Z7
+	VMOVUPS 0(DX), Z19
+	VADDPS Z19, Z7, Z7
+	VMOVUPS Z7, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z13, Z14, Z14
+	VMOVUPS 0(DX), Z13
+	VADDPS Z13, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z11, Z8, Z8
+	VMOVUPS 0(DX), Z11
+	VADDPS Z11, Z8, Z8
+	VMOVUPS Z8, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $20, CX
+	SUBQ $5, BX
+	CMPQ BX, $5
+	JGE block98
+skip97:
+	CMPQ BX, $4
+	JLT skip103
+block104:
+	VXORPS Z8, Z8, Z8
+	VXORPS Z11, Z11, Z11
+	VXORPS Z14, Z14, Z14
+	VXORPS Z13, Z13, Z13
+	VXORPS Z7, Z7, Z7
+	VXORPS Z19, Z19, Z19
+	VXORPS Z15, Z15, Z15
+	VXORPS Z17, Z17, Z17
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip105
+depth106:
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSS 0(SI), Z16
+	VFMADD231PS Z16, Z10, Z8
+	VBROADCASTSS 4(SI), Z16
+	VFMADD231PS Z16, Z10, Z11
+	VBROADCASTSS 8(SI), Z16
+	VFMADD231PS Z16, Z10, Z14
+	VBROADCASTSS 12(SI), Z16
+	VFMADD231PS Z16, Z10, Z13
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z16
+	VBROADCASTSS 0(SI), Z10
+	VFMADD231PS Z10, Z16, Z7
+	VBROADCASTSS 4(SI), Z10
+	VFMADD231PS Z10, Z16, Z19
+	VBROADCASTSS 8(SI), Z10
+	VFMADD231PS Z10, Z16, Z15
+	VBROADCASTSS 12(SI), Z10
+	VFMADD231PS Z10, Z16, Z17
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth106
+skip105:
+	CMPQ R9, $1
+	JLT skip107
+depth108:
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSS 0(SI), Z16
+	VFMADD231PS Z16, Z10, Z8
+	VBROADCASTSS 4(SI), Z16
+	VFMADD231PS Z16, Z10, Z11
+	VBROADCASTSS 8(SI), Z16
+	VFMADD231PS Z16, Z10, Z14
+	VBROADCASTSS 12(SI), Z16
+	VFMADD231PS Z16, Z10, Z13
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth108
+skip107:
+	VADDPS Z7, Z8, Z8
+	VMOVUPS 0(DX), Z7
+	VADDPS Z7, Z8, Z8
+	VMOVUPS Z8, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z19, Z11, Z11
+	VMOVUPS 0(DX), Z19
+	VADDPS Z19, Z11, Z11
+	VMOVUPS Z11, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z15, Z14, Z14
+	VMOVUPS 0(DX), Z15
+	VADDPS Z15, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z17, Z13, Z13
+	VMOVUPS 0(DX), Z17
+	VADDPS Z17, Z13, Z13
+	VMOVUPS Z13, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block104
+skip103:
+	CMPQ BX, $3
+	JLT skip109
+block110:
+	VXORPS Z13, Z13, Z13
+	VXORPS Z17, Z17, Z17
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z11, Z11, Z11
+	VXORPS Z19, Z19, Z19
+	VXORPS Z8, Z8, Z8
+	VXORPS Z7, Z7, Z7
+	VXORPS Z16, Z16, Z16
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $3
+	JLT skip111
+depth112:
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSS 0(SI), Z6
+	VFMADD231PS Z6, Z10, Z13
+	VBROADCASTSS 4(SI), Z6
+	VFMADD231PS Z6, Z10, Z17
+	VBROADCASTSS 8(SI), Z6
+	VFMADD231PS Z6, Z10, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z6
+	VBROADCASTSS 0(SI), Z10
+	VFMADD231PS Z10, Z6, Z15
+	VBROADCASTSS 4(SI), Z10
+	VFMADD231PS Z10, Z6, Z11
+	VBROADCASTSS 8(SI), Z10
+	VFMADD231PS Z10, Z6, Z19
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSS 0(SI), Z6
+	VFMADD231PS Z6, Z10, Z8
+	VBROADCASTSS 4(SI), Z6
+	VFMADD231PS Z6, Z10, Z7
+	VBROADCASTSS 8(SI), Z6
+	VFMADD231PS Z6, Z10, Z16
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $3, R9
+	CMPQ R9, $3
+	JGE depth112
+skip111:
+	CMPQ R9, $1
+	JLT skip113
+depth114:
+	VMOVUPS 0(DI), Z6
+	VBROADCASTSS 0(SI), Z10
+	VFMADD231PS Z10, Z6, Z13
+	VBROADCASTSS 4(SI), Z10
+	VFMADD231PS Z10, Z6, Z17
+	VBROADCASTSS 8(SI), Z10
+	VFMADD231PS Z10, Z6, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth114
+skip113:
+	VADDPS Z15, Z13, Z13
+	VADDPS Z8, Z13, Z13
+	VMOVUPS 0(DX), Z8
+	VADDPS Z8, Z13, Z13
+	VMOVUPS Z13, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z11, Z17, Z17
+	VADDPS Z7, Z17, Z17
+	VMOVUPS 0(DX), Z7
+	VADDPS Z7, Z17, Z17
+	VMOVUPS Z17, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z19, Z14, Z14
+	VADDPS Z16, Z14, Z14
+	VMOVUPS 0(DX), Z16
+	VADDPS Z16, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $12, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block110
+skip109:
+	CMPQ BX, $2
+	JLT skip115
+block116:
+	VXORPS Z14, Z14, Z14
+	VXORPS Z16, Z16, Z16
+	VXORPS Z19, Z19, Z19
+	VXORPS Z17, Z17, Z17
+	VXORPS Z7, Z7, Z7
+	VXORPS Z11, Z11, Z11
+	VXORPS Z13, Z13, Z13
+	VXORPS Z8, Z8, Z8
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip117
+depth118:
+	VMOVUPS 0(DI), Z15
+	VBROADCASTSS 0(SI), Z10
+	VFMADD231PS Z10, Z15, Z14
+	VBROADCASTSS 4(SI), Z10
+	VFMADD231PS Z10, Z15, Z16
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSS 0(SI), Z15
+	VFMADD231PS Z15, Z10, Z19
+	VBROADCASTSS 4(SI), Z15
+	VFMADD231PS Z15, Z10, Z17
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z15
+	VBROADCASTSS 0(SI), Z10
+	VFMADD231PS Z10, Z15, Z7
+	VBROADCASTSS 4(SI), Z10
+	VFMADD231PS Z10, Z15, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSS 0(SI), Z15
+	VFMADD231PS Z15, Z10, Z13
+	VBROADCASTSS 4(SI), Z15
+	VFMADD231PS Z15, Z10, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth118
+skip117:
+	CMPQ R9, $1
+	JLT skip119
+depth120:
+	VMOVUPS 0(DI), Z15
+	VBROADCASTSS 0(SI), Z10
+	VFMADD231PS Z10, Z15, Z14
+	VBROADCASTSS 4(SI), Z10
+	VFMADD231PS Z10, Z15, Z16
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth120
+skip119:
+	VADDPS Z19, Z14, Z14
+	VADDPS Z7, Z14, Z14
+	VADDPS Z13, Z14, Z14
+	VMOVUPS 0(DX), Z13
+	VADDPS Z13, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPS Z17, Z16, Z16
+	VADDPS Z11, Z16, Z16
+	VADDPS Z8, Z16, Z16
+	VMOVUPS 0(DX), Z8
+	VADDPS Z8, Z16, Z16
+	VMOVUPS Z16, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block116
+skip115:
+	CMPQ BX, $1
+	JLT skip121
+block122:
+	VXORPS Z16, Z16, Z16
+	VXORPS Z8, Z8, Z8
+	VXORPS Z11, Z11, Z11
+	VXORPS Z17, Z17, Z17
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip123
+depth124:
+	VMOVUPS 0(DI), Z14
+	VBROADCASTSS 0(SI), Z13
+	VFMADD231PS Z13, Z14, Z16
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z13
+	VBROADCASTSS 0(SI), Z14
+	VFMADD231PS Z14, Z13, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z14
+	VBROADCASTSS 0(SI), Z13
+	VFMADD231PS Z13, Z14, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z13
+	VBROADCASTSS 0(SI), Z14
+	VFMADD231PS Z14, Z13, Z17
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth124
+skip123:
+	CMPQ R9, $1
+	JLT skip125
+depth126:
+	VMOVUPS 0(DI), Z14
+	VBROADCASTSS 0(SI), Z13
+	VFMADD231PS Z13, Z14, Z16
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth126
+skip125:
+	VADDPS Z8, Z16, Z16
+	VADDPS Z11, Z16, Z16
+	VADDPS Z17, Z16, Z16
+	VMOVUPS 0(DX), Z17
+	VADDPS Z17, Z16, Z16
+	VMOVUPS Z16, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $4, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block122
+skip121:
+	ADDQ $64, AX
+	JMP strip79
+past80:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32Sqrt(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $256, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Z0
+	VMOVUPS 64(BX)(CX*1), Z1
+	VMOVUPS 128(BX)(CX*1), Z2
+	VMOVUPS 192(BX)(CX*1), Z3
+	VSQRTPS Z0, Z0
+	VSQRTPS Z1, Z1
+	VSQRTPS Z2, Z2
+	VSQRTPS Z3, Z3
+	VMOVUPS Z0, 0(AX)(CX*1)
+	VMOVUPS Z1, 64(AX)(CX*1)
+	VMOVUPS Z2, 128(AX)(CX*1)
+	VMOVUPS Z3, 192(AX)(CX*1)
+	ADDQ $256, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Z3
+	VSQRTPS Z3, Z3
+	VMOVUPS Z3, 0(AX)(CX*1)
+	ADDQ $64, CX
+	JMP strip3
+past4:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32Largest(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ out+0(FP), AX
+	MOVQ src+8(FP), BX
+	VMOVUPS constants<>+192(SB), Z0
+	VMOVUPS constants<>+192(SB), Z1
+	VMOVUPS constants<>+192(SB), Z2
+	VMOVUPS constants<>+192(SB), Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VMOVUPS constants<>+256(SB), Z8
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $256, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Z9
+	VMOVUPS 64(BX)(CX*1), Z10
+	VMOVUPS 128(BX)(CX*1), Z11
+	VMOVUPS 192(BX)(CX*1), Z12
+	VMAXPS Z9, Z0, Z0
+	VMAXPS Z10, Z1, Z1
+	VMAXPS Z11, Z2, Z2
+	VMAXPS Z12, Z3, Z3
+	VMAXPS Z9, Z8, Z9
+	VMAXPS Z10, Z8, Z10
+	VMAXPS Z11, Z8, Z11
+	VMAXPS Z12, Z8, Z12
+	VORPS Z9, Z4, Z4
+	VORPS Z10, Z5, Z5
+	VORPS Z11, Z6, Z6
+	VORPS Z12, Z7, Z7
+	ADDQ $256, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Z12
+	VMAXPS Z12, Z0, Z0
+	VMAXPS Z12, Z8, Z12
+	VORPS Z12, Z4, Z4
+	ADDQ $64, CX
+	JMP strip3
+past4:
+	VMAXPS Z1, Z0, Z0
+	VMAXPS Z2, Z0, Z0
+	VMAXPS Z3, Z0, Z0
+	VEXTRACTF64X4 $1, Z0, Y12
+	VMAXPS Y12, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X12
+	VMAXPS X12, X0, X0
+	VUNPCKHPD X0, X0, X12
+	VMAXPS X12, X0, X0
+	VMOVSHDUP X0, X12
+	VMAXPS X12, X0, X0
+	VMOVSS X0, 0(AX)
+	VADDPS Z5, Z4, Z4
+	VADDPS Z6, Z4, Z4
+	VADDPS Z7, Z4, Z4
+	VEXTRACTF64X4 $1, Z4, Y3
+	VADDPS Y3, Y4, Y4
+	VEXTRACTF32X4 $1, Y4, X3
+	VADDPS X3, X4, X4
+	VUNPCKHPD X4, X4, X3
+	VADDPS X3, X4, X4
+	VMOVSHDUP X4, X3
+	VADDPS X3, X4, X4
+	VMOVSS X4, 4(AX)
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32Expand(SB), NOSPLIT, $0-48
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ ld+32(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ld+32(FP)
+	MOVQ ldm+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldm+40(FP)
+	MOVQ w+0(FP), AX
+	MOVQ masks+8(FP), BX
+	VMOVUPS constants<>+320(SB), Z0
+	MOVQ rows+16(FP), DI
+row1:
+	MOVQ BX, CX
 	MOVQ $0, DX
 strip2:
 	MOVQ DX, SI
 	ADDQ $256, SI
-	CMPQ SI, cols+32(FP)
+	CMPQ SI, cols+24(FP)
 	JGT past3
-	VMOVUPS 0(BX)(DX*1), Z1
-	VMOVUPS 64(BX)(DX*1), Z2
-	VMOVUPS 128(BX)(DX*1), Z3
-	VMOVUPS 192(BX)(DX*1), Z4
-	VMOVUPS 0(AX)(DX*1), Z5
-	VMOVUPS 64(AX)(DX*1), Z6
-	VMOVUPS 128(AX)(DX*1), Z7
-	VMOVUPS 192(AX)(DX*1), Z8
-	VFMADD231PS Z0, Z1, Z5
-	VFMADD231PS Z0, Z2, Z6
-	VFMADD231PS Z0, Z3, Z7
-	VFMADD231PS Z0, Z4, Z8
-	VMOVUPS Z5, 0(AX)(DX*1)
-	VMOVUPS Z6, 64(AX)(DX*1)
-	VMOVUPS Z7, 128(AX)(DX*1)
-	VMOVUPS Z8, 192(AX)(DX*1)
+	KMOVW 0(CX), K1
+	VMOVAPS.Z Z0, K1, Z1
+	KMOVW 2(CX), K2
+	VMOVAPS.Z Z0, K2, Z2
+	KMOVW 4(CX), K3
+	VMOVAPS.Z Z0, K3, Z3
+	KMOVW 6(CX), K4
+	VMOVAPS.Z Z0, K4, Z4
+	VMOVUPS Z1, 0(AX)(DX*1)
+	VMOVUPS Z2, 64(AX)(DX*1)
+	VMOVUPS Z3, 128(AX)(DX*1)
+	VMOVUPS Z4, 192(AX)(DX*1)
+	ADDQ $8, CX
 	ADDQ $256, DX
 	JMP strip2
 past3:
 strip4:
 	MOVQ DX, SI
 	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
+	CMPQ SI, cols+24(FP)
 	JGT past5
-	VMOVUPS 0(BX)(DX*1), Z8
-	VMOVUPS 0(AX)(DX*1), Z7
-	VFMADD231PS Z0, Z8, Z7
-	VMOVUPS Z7, 0(AX)(DX*1)
+	KMOVW 0(CX), K1
+	VMOVAPS.Z Z0, K1, Z4
+	VMOVUPS Z4, 0(AX)(DX*1)
+	ADDQ $2, CX
 	ADDQ $64, DX
 	JMP strip4
 past5:
-	ADDQ ldd+40(FP), AX
-	ADDQ lds+48(FP), BX
-	ADDQ $4, CX
+	ADDQ ld+32(FP), AX
+	ADDQ ldm+40(FP), BX
 	SUBQ $1, DI
 	CMPQ DI, $0
 	JGT row1
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32BinaryPlus(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Z0
+	VBROADCASTSS 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VADDPS Z6, Z2, Z2
+	VADDPS Z7, Z3, Z3
+	VADDPS Z8, Z4, Z4
+	VADDPS Z9, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z4
+	VADDPS Z4, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z5
+	VMOVUPS 64(CX)(SI*1), Z4
+	VMOVUPS 128(CX)(SI*1), Z3
+	VMOVUPS 192(CX)(SI*1), Z2
+	VADDPS Z5, Z0, Z5
+	VADDPS Z4, Z0, Z4
+	VADDPS Z3, Z0, Z3
+	VADDPS Z2, Z0, Z2
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z4, 64(AX)(SI*1)
+	VMOVUPS Z3, 128(AX)(SI*1)
+	VMOVUPS Z2, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z2
+	VADDPS Z2, Z0, Z2
+	VMOVUPS Z2, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VADDPS Z1, Z2, Z2
+	VADDPS Z1, Z3, Z3
+	VADDPS Z1, Z4, Z4
+	VADDPS Z1, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z5
+	VADDPS Z1, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VADDPS Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z5, 64(AX)(SI*1)
+	VMOVUPS Z5, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VADDPS Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32BinaryMinus(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Z0
+	VBROADCASTSS 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VSUBPS Z6, Z2, Z2
+	VSUBPS Z7, Z3, Z3
+	VSUBPS Z8, Z4, Z4
+	VSUBPS Z9, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z4
+	VSUBPS Z4, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z5
+	VMOVUPS 64(CX)(SI*1), Z4
+	VMOVUPS 128(CX)(SI*1), Z3
+	VMOVUPS 192(CX)(SI*1), Z2
+	VSUBPS Z5, Z0, Z5
+	VSUBPS Z4, Z0, Z4
+	VSUBPS Z3, Z0, Z3
+	VSUBPS Z2, Z0, Z2
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z4, 64(AX)(SI*1)
+	VMOVUPS Z3, 128(AX)(SI*1)
+	VMOVUPS Z2, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z2
+	VSUBPS Z2, Z0, Z2
+	VMOVUPS Z2, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VSUBPS Z1, Z2, Z2
+	VSUBPS Z1, Z3, Z3
+	VSUBPS Z1, Z4, Z4
+	VSUBPS Z1, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z5
+	VSUBPS Z1, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VSUBPS Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z5, 64(AX)(SI*1)
+	VMOVUPS Z5, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VSUBPS Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32BinaryTimes(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Z0
+	VBROADCASTSS 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VMULPS Z6, Z2, Z2
+	VMULPS Z7, Z3, Z3
+	VMULPS Z8, Z4, Z4
+	VMULPS Z9, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z4
+	VMULPS Z4, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z5
+	VMOVUPS 64(CX)(SI*1), Z4
+	VMOVUPS 128(CX)(SI*1), Z3
+	VMOVUPS 192(CX)(SI*1), Z2
+	VMULPS Z5, Z0, Z5
+	VMULPS Z4, Z0, Z4
+	VMULPS Z3, Z0, Z3
+	VMULPS Z2, Z0, Z2
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z4, 64(AX)(SI*1)
+	VMOVUPS Z3, 128(AX)(SI*1)
+	VMOVUPS Z2, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z2
+	VMULPS Z2, Z0, Z2
+	VMOVUPS Z2, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMULPS Z1, Z2, Z2
+	VMULPS Z1, Z3, Z3
+	VMULPS Z1, Z4, Z4
+	VMULPS Z1, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMULPS Z1, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMULPS Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z5, 64(AX)(SI*1)
+	VMOVUPS Z5, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMULPS Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32BinaryOver(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Z0
+	VBROADCASTSS 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VDIVPS Z6, Z2, Z2
+	VDIVPS Z7, Z3, Z3
+	VDIVPS Z8, Z4, Z4
+	VDIVPS Z9, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z4
+	VDIVPS Z4, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z5
+	VMOVUPS 64(CX)(SI*1), Z4
+	VMOVUPS 128(CX)(SI*1), Z3
+	VMOVUPS 192(CX)(SI*1), Z2
+	VDIVPS Z5, Z0, Z5
+	VDIVPS Z4, Z0, Z4
+	VDIVPS Z3, Z0, Z3
+	VDIVPS Z2, Z0, Z2
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z4, 64(AX)(SI*1)
+	VMOVUPS Z3, 128(AX)(SI*1)
+	VMOVUPS Z2, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z2
+	VDIVPS Z2, Z0, Z2
+	VMOVUPS Z2, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VDIVPS Z1, Z2, Z2
+	VDIVPS Z1, Z3, Z3
+	VDIVPS Z1, Z4, Z4
+	VDIVPS Z1, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z5
+	VDIVPS Z1, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VDIVPS Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z5, 64(AX)(SI*1)
+	VMOVUPS Z5, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VDIVPS Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32BinaryMinimum(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Z0
+	VBROADCASTSS 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VMINPS Z2, Z6, Z6
+	VMINPS Z3, Z7, Z7
+	VMINPS Z4, Z8, Z8
+	VMINPS Z5, Z9, Z9
+	VMOVUPS Z6, 0(AX)(SI*1)
+	VMOVUPS Z7, 64(AX)(SI*1)
+	VMOVUPS Z8, 128(AX)(SI*1)
+	VMOVUPS Z9, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z9
+	VMOVUPS 0(CX)(SI*1), Z8
+	VMINPS Z9, Z8, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z8
+	VMOVUPS 64(CX)(SI*1), Z9
+	VMOVUPS 128(CX)(SI*1), Z7
+	VMOVUPS 192(CX)(SI*1), Z6
+	VMINPS Z0, Z8, Z8
+	VMINPS Z0, Z9, Z9
+	VMINPS Z0, Z7, Z7
+	VMINPS Z0, Z6, Z6
+	VMOVUPS Z8, 0(AX)(SI*1)
+	VMOVUPS Z9, 64(AX)(SI*1)
+	VMOVUPS Z7, 128(AX)(SI*1)
+	VMOVUPS Z6, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMINPS Z0, Z6, Z6
+	VMOVUPS Z6, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z6
+	VMOVUPS 64(BX)(SI*1), Z7
+	VMOVUPS 128(BX)(SI*1), Z9
+	VMOVUPS 192(BX)(SI*1), Z8
+	VMINPS Z6, Z1, Z6
+	VMINPS Z7, Z1, Z7
+	VMINPS Z9, Z1, Z9
+	VMINPS Z8, Z1, Z8
+	VMOVUPS Z6, 0(AX)(SI*1)
+	VMOVUPS Z7, 64(AX)(SI*1)
+	VMOVUPS Z9, 128(AX)(SI*1)
+	VMOVUPS Z8, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z8
+	VMINPS Z8, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMINPS Z0, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	VMOVUPS Z8, 64(AX)(SI*1)
+	VMOVUPS Z8, 128(AX)(SI*1)
+	VMOVUPS Z8, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMINPS Z0, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32BinaryMaximum(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Z0
+	VBROADCASTSS 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VMAXPS Z2, Z6, Z6
+	VMAXPS Z3, Z7, Z7
+	VMAXPS Z4, Z8, Z8
+	VMAXPS Z5, Z9, Z9
+	VMOVUPS Z6, 0(AX)(SI*1)
+	VMOVUPS Z7, 64(AX)(SI*1)
+	VMOVUPS Z8, 128(AX)(SI*1)
+	VMOVUPS Z9, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z9
+	VMOVUPS 0(CX)(SI*1), Z8
+	VMAXPS Z9, Z8, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z8
+	VMOVUPS 64(CX)(SI*1), Z9
+	VMOVUPS 128(CX)(SI*1), Z7
+	VMOVUPS 192(CX)(SI*1), Z6
+	VMAXPS Z0, Z8, Z8
+	VMAXPS Z0, Z9, Z9
+	VMAXPS Z0, Z7, Z7
+	VMAXPS Z0, Z6, Z6
+	VMOVUPS Z8, 0(AX)(SI*1)
+	VMOVUPS Z9, 64(AX)(SI*1)
+	VMOVUPS Z7, 128(AX)(SI*1)
+	VMOVUPS Z6, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMAXPS Z0, Z6, Z6
+	VMOVUPS Z6, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z6
+	VMOVUPS 64(BX)(SI*1), Z7
+	VMOVUPS 128(BX)(SI*1), Z9
+	VMOVUPS 192(BX)(SI*1), Z8
+	VMAXPS Z6, Z1, Z6
+	VMAXPS Z7, Z1, Z7
+	VMAXPS Z9, Z1, Z9
+	VMAXPS Z8, Z1, Z8
+	VMOVUPS Z6, 0(AX)(SI*1)
+	VMOVUPS Z7, 64(AX)(SI*1)
+	VMOVUPS Z9, 128(AX)(SI*1)
+	VMOVUPS Z8, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z8
+	VMAXPS Z8, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMAXPS Z0, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	VMOVUPS Z8, 64(AX)(SI*1)
+	VMOVUPS Z8, 128(AX)(SI*1)
+	VMOVUPS Z8, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMAXPS Z0, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
 	VZEROUPPER
 	RET
 
@@ -5941,13 +10301,13 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+0(SB), Z4
+	VMOVUPS constants<>+384(SB), Z4
 	VMULPS Z4, Z0, Z0
 	VMULPS Z4, Z1, Z1
 	VMULPS Z4, Z2, Z2
 	VMULPS Z4, Z3, Z3
-	VMOVUPS constants<>+64(SB), Z4
-	VMOVUPS constants<>+128(SB), Z5
+	VMOVUPS constants<>+448(SB), Z4
+	VMOVUPS constants<>+512(SB), Z5
 	VMAXPS Z0, Z5, Z0
 	VMAXPS Z1, Z5, Z1
 	VMAXPS Z2, Z5, Z2
@@ -5956,8 +10316,8 @@ strip1:
 	VMINPS Z1, Z4, Z1
 	VMINPS Z2, Z4, Z2
 	VMINPS Z3, Z4, Z3
-	VMOVUPS constants<>+192(SB), Z4
-	VMOVUPS constants<>+256(SB), Z5
+	VMOVUPS constants<>+576(SB), Z4
+	VMOVUPS constants<>+640(SB), Z5
 	VMOVAPS Z5, Z6
 	VFMADD231PS Z4, Z0, Z6
 	VMOVAPS Z5, Z7
@@ -5966,12 +10326,12 @@ strip1:
 	VFMADD231PS Z4, Z2, Z8
 	VMOVAPS Z5, Z9
 	VFMADD231PS Z4, Z3, Z9
-	VMOVUPS constants<>+256(SB), Z4
+	VMOVUPS constants<>+640(SB), Z4
 	VSUBPS Z4, Z6, Z5
 	VSUBPS Z4, Z7, Z10
 	VSUBPS Z4, Z8, Z11
 	VSUBPS Z4, Z9, Z12
-	VMOVUPS constants<>+320(SB), Z4
+	VMOVUPS constants<>+704(SB), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z10, Z1
 	VFMADD231PS Z4, Z11, Z2
@@ -5980,7 +10340,7 @@ strip1:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z8, Z8
 	VPSLLD $23, Z9, Z9
-	VMOVUPS constants<>+384(SB), Z12
+	VMOVUPS constants<>+768(SB), Z12
 	VMOVAPS Z12, Z11
 	VFMADD231PS Z0, Z0, Z11
 	VMOVAPS Z12, Z10
@@ -5993,8 +10353,8 @@ strip1:
 	VMULPS Z10, Z1, Z1
 	VMULPS Z5, Z2, Z2
 	VMULPS Z4, Z3, Z3
-	VMOVUPS constants<>+448(SB), Z12
-	VMOVUPS constants<>+512(SB), Z13
+	VMOVUPS constants<>+832(SB), Z12
+	VMOVUPS constants<>+896(SB), Z13
 	VFMADD213PS Z13, Z12, Z11
 	VFMADD213PS Z13, Z12, Z10
 	VFMADD213PS Z13, Z12, Z5
@@ -6003,7 +10363,7 @@ strip1:
 	VSUBPS Z1, Z10, Z10
 	VSUBPS Z2, Z5, Z5
 	VSUBPS Z3, Z4, Z4
-	VMOVUPS constants<>+576(SB), Z12
+	VMOVUPS constants<>+320(SB), Z12
 	VFMADD213PS Z11, Z12, Z0
 	VFMADD213PS Z10, Z12, Z1
 	VFMADD213PS Z5, Z12, Z2
@@ -6029,28 +10389,28 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z4
-	VMOVUPS constants<>+0(SB), Z5
+	VMOVUPS constants<>+384(SB), Z5
 	VMULPS Z5, Z4, Z4
-	VMOVUPS constants<>+64(SB), Z5
-	VMOVUPS constants<>+128(SB), Z10
+	VMOVUPS constants<>+448(SB), Z5
+	VMOVUPS constants<>+512(SB), Z10
 	VMAXPS Z4, Z10, Z10
 	VMINPS Z10, Z5, Z5
-	VMOVUPS constants<>+192(SB), Z10
-	VMOVUPS constants<>+256(SB), Z4
+	VMOVUPS constants<>+576(SB), Z10
+	VMOVUPS constants<>+640(SB), Z4
 	VFMADD231PS Z10, Z5, Z4
-	VMOVUPS constants<>+256(SB), Z10
+	VMOVUPS constants<>+640(SB), Z10
 	VSUBPS Z10, Z4, Z10
-	VMOVUPS constants<>+320(SB), Z11
+	VMOVUPS constants<>+704(SB), Z11
 	VFMADD231PS Z11, Z10, Z5
 	VPSLLD $23, Z4, Z4
-	VMOVUPS constants<>+384(SB), Z10
+	VMOVUPS constants<>+768(SB), Z10
 	VFMADD231PS Z5, Z5, Z10
 	VMULPS Z10, Z5, Z5
-	VMOVUPS constants<>+448(SB), Z11
-	VMOVUPS constants<>+512(SB), Z9
+	VMOVUPS constants<>+832(SB), Z11
+	VMOVUPS constants<>+896(SB), Z9
 	VFMADD231PS Z11, Z10, Z9
 	VSUBPS Z5, Z9, Z9
-	VMOVUPS constants<>+576(SB), Z11
+	VMOVUPS constants<>+320(SB), Z11
 	VFMADD213PS Z9, Z11, Z5
 	VFMADD213PS Z9, Z5, Z4
 	VDIVPS Z4, Z9, Z9
@@ -6077,8 +10437,8 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+640(SB), Z4
-	VMOVUPS constants<>+704(SB), Z5
+	VMOVUPS constants<>+960(SB), Z4
+	VMOVUPS constants<>+1024(SB), Z5
 	VMAXPS Z0, Z5, Z0
 	VMAXPS Z1, Z5, Z1
 	VMAXPS Z2, Z5, Z2
@@ -6087,8 +10447,8 @@ strip1:
 	VMINPS Z1, Z4, Z1
 	VMINPS Z2, Z4, Z2
 	VMINPS Z3, Z4, Z3
-	VMOVUPS constants<>+192(SB), Z4
-	VMOVUPS constants<>+768(SB), Z5
+	VMOVUPS constants<>+576(SB), Z4
+	VMOVUPS constants<>+1088(SB), Z5
 	VMOVAPS Z5, Z6
 	VFMADD231PS Z4, Z0, Z6
 	VMOVAPS Z5, Z7
@@ -6097,17 +10457,17 @@ strip1:
 	VFMADD231PS Z4, Z2, Z8
 	VMOVAPS Z5, Z9
 	VFMADD231PS Z4, Z3, Z9
-	VMOVUPS constants<>+768(SB), Z4
+	VMOVUPS constants<>+1088(SB), Z4
 	VSUBPS Z4, Z6, Z5
 	VSUBPS Z4, Z7, Z10
 	VSUBPS Z4, Z8, Z11
 	VSUBPS Z4, Z9, Z12
-	VMOVUPS constants<>+832(SB), Z4
+	VMOVUPS constants<>+1152(SB), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z10, Z1
 	VFMADD231PS Z4, Z11, Z2
 	VFMADD231PS Z4, Z12, Z3
-	VMOVUPS constants<>+896(SB), Z4
+	VMOVUPS constants<>+1216(SB), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z10, Z1
 	VFMADD231PS Z4, Z11, Z2
@@ -6116,7 +10476,7 @@ strip1:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z8, Z8
 	VPSLLD $23, Z9, Z9
-	VMOVUPS constants<>+384(SB), Z12
+	VMOVUPS constants<>+768(SB), Z12
 	VMOVAPS Z12, Z11
 	VFMADD231PS Z0, Z0, Z11
 	VMOVAPS Z12, Z10
@@ -6129,8 +10489,8 @@ strip1:
 	VMULPS Z10, Z1, Z1
 	VMULPS Z5, Z2, Z2
 	VMULPS Z4, Z3, Z3
-	VMOVUPS constants<>+448(SB), Z12
-	VMOVUPS constants<>+512(SB), Z13
+	VMOVUPS constants<>+832(SB), Z12
+	VMOVUPS constants<>+896(SB), Z13
 	VFMADD213PS Z13, Z12, Z11
 	VFMADD213PS Z13, Z12, Z10
 	VFMADD213PS Z13, Z12, Z5
@@ -6139,7 +10499,7 @@ strip1:
 	VSUBPS Z1, Z10, Z10
 	VSUBPS Z2, Z5, Z5
 	VSUBPS Z3, Z4, Z4
-	VMOVUPS constants<>+576(SB), Z12
+	VMOVUPS constants<>+320(SB), Z12
 	VFMADD213PS Z11, Z12, Z0
 	VFMADD213PS Z10, Z12, Z1
 	VFMADD213PS Z5, Z12, Z2
@@ -6169,28 +10529,28 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z11
-	VMOVUPS constants<>+640(SB), Z10
-	VMOVUPS constants<>+704(SB), Z5
+	VMOVUPS constants<>+960(SB), Z10
+	VMOVUPS constants<>+1024(SB), Z5
 	VMAXPS Z11, Z5, Z5
 	VMINPS Z5, Z10, Z10
-	VMOVUPS constants<>+192(SB), Z5
-	VMOVUPS constants<>+768(SB), Z11
+	VMOVUPS constants<>+576(SB), Z5
+	VMOVUPS constants<>+1088(SB), Z11
 	VFMADD231PS Z5, Z10, Z11
-	VMOVUPS constants<>+768(SB), Z5
+	VMOVUPS constants<>+1088(SB), Z5
 	VSUBPS Z5, Z11, Z5
-	VMOVUPS constants<>+832(SB), Z4
+	VMOVUPS constants<>+1152(SB), Z4
 	VFMADD231PS Z4, Z5, Z10
-	VMOVUPS constants<>+896(SB), Z4
+	VMOVUPS constants<>+1216(SB), Z4
 	VFMADD231PS Z4, Z5, Z10
 	VPSLLD $23, Z11, Z11
-	VMOVUPS constants<>+384(SB), Z5
+	VMOVUPS constants<>+768(SB), Z5
 	VFMADD231PS Z10, Z10, Z5
 	VMULPS Z5, Z10, Z10
-	VMOVUPS constants<>+448(SB), Z4
-	VMOVUPS constants<>+512(SB), Z9
+	VMOVUPS constants<>+832(SB), Z4
+	VMOVUPS constants<>+896(SB), Z9
 	VFMADD231PS Z4, Z5, Z9
 	VSUBPS Z10, Z9, Z9
-	VMOVUPS constants<>+576(SB), Z4
+	VMOVUPS constants<>+320(SB), Z4
 	VFMADD213PS Z9, Z4, Z10
 	VDIVPS Z9, Z10, Z10
 	VADDPS Z10, Z10, Z9
@@ -6218,7 +10578,7 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+960(SB), Z4
+	VMOVUPS constants<>+1280(SB), Z4
 	VPADDD Z4, Z0, Z0
 	VPADDD Z4, Z1, Z1
 	VPADDD Z4, Z2, Z2
@@ -6227,32 +10587,32 @@ strip1:
 	VPSRLD $23, Z1, Z5
 	VPSRLD $23, Z2, Z6
 	VPSRLD $23, Z3, Z7
-	VMOVUPS constants<>+1024(SB), Z8
+	VMOVUPS constants<>+0(SB), Z8
 	VORPS Z8, Z4, Z4
 	VORPS Z8, Z5, Z5
 	VORPS Z8, Z6, Z6
 	VORPS Z8, Z7, Z7
-	VMOVUPS constants<>+1088(SB), Z8
+	VMOVUPS constants<>+1344(SB), Z8
 	VSUBPS Z8, Z4, Z4
 	VSUBPS Z8, Z5, Z5
 	VSUBPS Z8, Z6, Z6
 	VSUBPS Z8, Z7, Z7
-	VMOVUPS constants<>+1152(SB), Z8
+	VMOVUPS constants<>+1408(SB), Z8
 	VANDPS Z8, Z0, Z0
 	VANDPS Z8, Z1, Z1
 	VANDPS Z8, Z2, Z2
 	VANDPS Z8, Z3, Z3
-	VMOVUPS constants<>+1216(SB), Z8
+	VMOVUPS constants<>+1472(SB), Z8
 	VPADDD Z8, Z0, Z0
 	VPADDD Z8, Z1, Z1
 	VPADDD Z8, Z2, Z2
 	VPADDD Z8, Z3, Z3
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+1536(SB), Z8
 	VSUBPS Z8, Z0, Z9
 	VSUBPS Z8, Z1, Z10
 	VSUBPS Z8, Z2, Z11
 	VSUBPS Z8, Z3, Z12
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+1536(SB), Z8
 	VADDPS Z8, Z0, Z0
 	VADDPS Z8, Z1, Z1
 	VADDPS Z8, Z2, Z2
@@ -6265,8 +10625,8 @@ strip1:
 	VMULPS Z10, Z10, Z2
 	VMULPS Z11, Z11, Z1
 	VMULPS Z12, Z12, Z0
-	VMOVUPS constants<>+1344(SB), Z8
-	VMOVUPS constants<>+1408(SB), Z13
+	VMOVUPS constants<>+1600(SB), Z8
+	VMOVUPS constants<>+1664(SB), Z13
 	VMOVAPS Z13, Z14
 	VFMADD231PS Z8, Z3, Z14
 	VMOVAPS Z13, Z15
@@ -6275,12 +10635,12 @@ strip1:
 	VFMADD231PS Z8, Z1, Z16
 	VMOVAPS Z13, Z17
 	VFMADD231PS Z8, Z0, Z17
-	VMOVUPS constants<>+1472(SB), Z8
+	VMOVUPS constants<>+1728(SB), Z8
 	VFMADD213PS Z8, Z3, Z14
 	VFMADD213PS Z8, Z2, Z15
 	VFMADD213PS Z8, Z1, Z16
 	VFMADD213PS Z8, Z0, Z17
-	VMOVUPS constants<>+576(SB), Z8
+	VMOVUPS constants<>+320(SB), Z8
 	VFMADD213PS Z8, Z3, Z14
 	VFMADD213PS Z8, Z2, Z15
 	VFMADD213PS Z8, Z1, Z16
@@ -6289,7 +10649,7 @@ strip1:
 	VMULPS Z10, Z15, Z15
 	VMULPS Z11, Z16, Z16
 	VMULPS Z12, Z17, Z17
-	VMOVUPS constants<>+1536(SB), Z12
+	VMOVUPS constants<>+1792(SB), Z12
 	VFMADD231PS Z12, Z4, Z14
 	VFMADD231PS Z12, Z5, Z15
 	VFMADD231PS Z12, Z6, Z16
@@ -6307,32 +10667,32 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z17
-	VMOVUPS constants<>+960(SB), Z16
+	VMOVUPS constants<>+1280(SB), Z16
 	VPADDD Z16, Z17, Z17
 	VPSRLD $23, Z17, Z16
-	VMOVUPS constants<>+1024(SB), Z15
+	VMOVUPS constants<>+0(SB), Z15
 	VORPS Z15, Z16, Z16
-	VMOVUPS constants<>+1088(SB), Z15
+	VMOVUPS constants<>+1344(SB), Z15
 	VSUBPS Z15, Z16, Z16
-	VMOVUPS constants<>+1152(SB), Z15
+	VMOVUPS constants<>+1408(SB), Z15
 	VANDPS Z15, Z17, Z17
-	VMOVUPS constants<>+1216(SB), Z15
+	VMOVUPS constants<>+1472(SB), Z15
 	VPADDD Z15, Z17, Z17
-	VMOVUPS constants<>+1280(SB), Z15
+	VMOVUPS constants<>+1536(SB), Z15
 	VSUBPS Z15, Z17, Z15
-	VMOVUPS constants<>+1280(SB), Z14
+	VMOVUPS constants<>+1536(SB), Z14
 	VADDPS Z14, Z17, Z17
 	VDIVPS Z17, Z15, Z15
 	VMULPS Z15, Z15, Z17
-	VMOVUPS constants<>+1344(SB), Z14
-	VMOVUPS constants<>+1408(SB), Z12
+	VMOVUPS constants<>+1600(SB), Z14
+	VMOVUPS constants<>+1664(SB), Z12
 	VFMADD231PS Z14, Z17, Z12
-	VMOVUPS constants<>+1472(SB), Z14
+	VMOVUPS constants<>+1728(SB), Z14
 	VFMADD231PS Z17, Z12, Z14
-	VMOVUPS constants<>+576(SB), Z12
+	VMOVUPS constants<>+320(SB), Z12
 	VFMADD231PS Z17, Z14, Z12
 	VMULPS Z15, Z12, Z12
-	VMOVUPS constants<>+1536(SB), Z15
+	VMOVUPS constants<>+1792(SB), Z15
 	VFMADD231PS Z15, Z16, Z12
 	VMOVUPS Z12, 0(AX)(CX*1)
 	ADDQ $64, CX
@@ -6361,7 +10721,7 @@ TEXT ·avx512F32DenseIdentity(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -6453,7 +10813,7 @@ TEXT ·avx512F32MaskedIdentity(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -6550,7 +10910,7 @@ TEXT ·avx512F32DenseSigmoid(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -6593,8 +10953,8 @@ skip3:
 	VMULPS Z0, Z3, Z3
 	VMULPS Z0, Z4, Z4
 	VMULPS Z0, Z5, Z5
-	VMOVUPS constants<>+64(SB), Z10
-	VMOVUPS constants<>+128(SB), Z9
+	VMOVUPS constants<>+448(SB), Z10
+	VMOVUPS constants<>+512(SB), Z9
 	VMAXPS Z2, Z9, Z2
 	VMAXPS Z3, Z9, Z3
 	VMAXPS Z4, Z9, Z4
@@ -6603,8 +10963,8 @@ skip3:
 	VMINPS Z3, Z10, Z3
 	VMINPS Z4, Z10, Z4
 	VMINPS Z5, Z10, Z5
-	VMOVUPS constants<>+192(SB), Z10
-	VMOVUPS constants<>+256(SB), Z9
+	VMOVUPS constants<>+576(SB), Z10
+	VMOVUPS constants<>+640(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PS Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -6613,12 +10973,12 @@ skip3:
 	VFMADD231PS Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PS Z10, Z5, Z11
-	VMOVUPS constants<>+256(SB), Z10
+	VMOVUPS constants<>+640(SB), Z10
 	VSUBPS Z10, Z8, Z9
 	VSUBPS Z10, Z7, Z12
 	VSUBPS Z10, Z6, Z13
 	VSUBPS Z10, Z11, Z14
-	VMOVUPS constants<>+320(SB), Z10
+	VMOVUPS constants<>+704(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
@@ -6627,7 +10987,7 @@ skip3:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z6, Z6
 	VPSLLD $23, Z11, Z11
-	VMOVUPS constants<>+384(SB), Z14
+	VMOVUPS constants<>+768(SB), Z14
 	VMOVAPS Z14, Z13
 	VFMADD231PS Z2, Z2, Z13
 	VMOVAPS Z14, Z12
@@ -6640,8 +11000,8 @@ skip3:
 	VMULPS Z12, Z3, Z3
 	VMULPS Z9, Z4, Z4
 	VMULPS Z10, Z5, Z5
-	VMOVUPS constants<>+448(SB), Z14
-	VMOVUPS constants<>+512(SB), Z15
+	VMOVUPS constants<>+832(SB), Z14
+	VMOVUPS constants<>+896(SB), Z15
 	VFMADD213PS Z15, Z14, Z13
 	VFMADD213PS Z15, Z14, Z12
 	VFMADD213PS Z15, Z14, Z9
@@ -6650,7 +11010,7 @@ skip3:
 	VSUBPS Z3, Z12, Z12
 	VSUBPS Z4, Z9, Z9
 	VSUBPS Z5, Z10, Z10
-	VMOVUPS constants<>+576(SB), Z14
+	VMOVUPS constants<>+320(SB), Z14
 	VFMADD213PS Z13, Z14, Z2
 	VFMADD213PS Z12, Z14, Z3
 	VFMADD213PS Z9, Z14, Z4
@@ -6719,7 +11079,7 @@ TEXT ·avx512F32MaskedSigmoid(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -6762,8 +11122,8 @@ skip3:
 	VMULPS Z0, Z3, Z3
 	VMULPS Z0, Z4, Z4
 	VMULPS Z0, Z5, Z5
-	VMOVUPS constants<>+64(SB), Z10
-	VMOVUPS constants<>+128(SB), Z9
+	VMOVUPS constants<>+448(SB), Z10
+	VMOVUPS constants<>+512(SB), Z9
 	VMAXPS Z2, Z9, Z2
 	VMAXPS Z3, Z9, Z3
 	VMAXPS Z4, Z9, Z4
@@ -6772,8 +11132,8 @@ skip3:
 	VMINPS Z3, Z10, Z3
 	VMINPS Z4, Z10, Z4
 	VMINPS Z5, Z10, Z5
-	VMOVUPS constants<>+192(SB), Z10
-	VMOVUPS constants<>+256(SB), Z9
+	VMOVUPS constants<>+576(SB), Z10
+	VMOVUPS constants<>+640(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PS Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -6782,12 +11142,12 @@ skip3:
 	VFMADD231PS Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PS Z10, Z5, Z11
-	VMOVUPS constants<>+256(SB), Z10
+	VMOVUPS constants<>+640(SB), Z10
 	VSUBPS Z10, Z8, Z9
 	VSUBPS Z10, Z7, Z12
 	VSUBPS Z10, Z6, Z13
 	VSUBPS Z10, Z11, Z14
-	VMOVUPS constants<>+320(SB), Z10
+	VMOVUPS constants<>+704(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
@@ -6796,7 +11156,7 @@ skip3:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z6, Z6
 	VPSLLD $23, Z11, Z11
-	VMOVUPS constants<>+384(SB), Z14
+	VMOVUPS constants<>+768(SB), Z14
 	VMOVAPS Z14, Z13
 	VFMADD231PS Z2, Z2, Z13
 	VMOVAPS Z14, Z12
@@ -6809,8 +11169,8 @@ skip3:
 	VMULPS Z12, Z3, Z3
 	VMULPS Z9, Z4, Z4
 	VMULPS Z10, Z5, Z5
-	VMOVUPS constants<>+448(SB), Z14
-	VMOVUPS constants<>+512(SB), Z15
+	VMOVUPS constants<>+832(SB), Z14
+	VMOVUPS constants<>+896(SB), Z15
 	VFMADD213PS Z15, Z14, Z13
 	VFMADD213PS Z15, Z14, Z12
 	VFMADD213PS Z15, Z14, Z9
@@ -6819,7 +11179,7 @@ skip3:
 	VSUBPS Z3, Z12, Z12
 	VSUBPS Z4, Z9, Z9
 	VSUBPS Z5, Z10, Z10
-	VMOVUPS constants<>+576(SB), Z14
+	VMOVUPS constants<>+320(SB), Z14
 	VFMADD213PS Z13, Z14, Z2
 	VFMADD213PS Z12, Z14, Z3
 	VFMADD213PS Z9, Z14, Z4
@@ -6893,7 +11253,7 @@ TEXT ·avx512F32DenseExp(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -6932,8 +11292,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+640(SB), Z10
-	VMOVUPS constants<>+704(SB), Z9
+	VMOVUPS constants<>+960(SB), Z10
+	VMOVUPS constants<>+1024(SB), Z9
 	VMAXPS Z2, Z9, Z2
 	VMAXPS Z3, Z9, Z3
 	VMAXPS Z4, Z9, Z4
@@ -6942,8 +11302,8 @@ skip3:
 	VMINPS Z3, Z10, Z3
 	VMINPS Z4, Z10, Z4
 	VMINPS Z5, Z10, Z5
-	VMOVUPS constants<>+192(SB), Z10
-	VMOVUPS constants<>+768(SB), Z9
+	VMOVUPS constants<>+576(SB), Z10
+	VMOVUPS constants<>+1088(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PS Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -6952,17 +11312,17 @@ skip3:
 	VFMADD231PS Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PS Z10, Z5, Z11
-	VMOVUPS constants<>+768(SB), Z10
+	VMOVUPS constants<>+1088(SB), Z10
 	VSUBPS Z10, Z8, Z9
 	VSUBPS Z10, Z7, Z12
 	VSUBPS Z10, Z6, Z13
 	VSUBPS Z10, Z11, Z14
-	VMOVUPS constants<>+832(SB), Z10
+	VMOVUPS constants<>+1152(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
 	VFMADD231PS Z10, Z14, Z5
-	VMOVUPS constants<>+896(SB), Z10
+	VMOVUPS constants<>+1216(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
@@ -6971,7 +11331,7 @@ skip3:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z6, Z6
 	VPSLLD $23, Z11, Z11
-	VMOVUPS constants<>+384(SB), Z14
+	VMOVUPS constants<>+768(SB), Z14
 	VMOVAPS Z14, Z13
 	VFMADD231PS Z2, Z2, Z13
 	VMOVAPS Z14, Z12
@@ -6984,8 +11344,8 @@ skip3:
 	VMULPS Z12, Z3, Z3
 	VMULPS Z9, Z4, Z4
 	VMULPS Z10, Z5, Z5
-	VMOVUPS constants<>+448(SB), Z14
-	VMOVUPS constants<>+512(SB), Z15
+	VMOVUPS constants<>+832(SB), Z14
+	VMOVUPS constants<>+896(SB), Z15
 	VFMADD213PS Z15, Z14, Z13
 	VFMADD213PS Z15, Z14, Z12
 	VFMADD213PS Z15, Z14, Z9
@@ -6994,7 +11354,7 @@ skip3:
 	VSUBPS Z3, Z12, Z12
 	VSUBPS Z4, Z9, Z9
 	VSUBPS Z5, Z10, Z10
-	VMOVUPS constants<>+576(SB), Z14
+	VMOVUPS constants<>+320(SB), Z14
 	VFMADD213PS Z13, Z14, Z2
 	VFMADD213PS Z12, Z14, Z3
 	VFMADD213PS Z9, Z14, Z4
@@ -7067,7 +11427,7 @@ TEXT ·avx512F32MaskedExp(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -7106,8 +11466,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+640(SB), Z10
-	VMOVUPS constants<>+704(SB), Z9
+	VMOVUPS constants<>+960(SB), Z10
+	VMOVUPS constants<>+1024(SB), Z9
 	VMAXPS Z2, Z9, Z2
 	VMAXPS Z3, Z9, Z3
 	VMAXPS Z4, Z9, Z4
@@ -7116,8 +11476,8 @@ skip3:
 	VMINPS Z3, Z10, Z3
 	VMINPS Z4, Z10, Z4
 	VMINPS Z5, Z10, Z5
-	VMOVUPS constants<>+192(SB), Z10
-	VMOVUPS constants<>+768(SB), Z9
+	VMOVUPS constants<>+576(SB), Z10
+	VMOVUPS constants<>+1088(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PS Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -7126,17 +11486,17 @@ skip3:
 	VFMADD231PS Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PS Z10, Z5, Z11
-	VMOVUPS constants<>+768(SB), Z10
+	VMOVUPS constants<>+1088(SB), Z10
 	VSUBPS Z10, Z8, Z9
 	VSUBPS Z10, Z7, Z12
 	VSUBPS Z10, Z6, Z13
 	VSUBPS Z10, Z11, Z14
-	VMOVUPS constants<>+832(SB), Z10
+	VMOVUPS constants<>+1152(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
 	VFMADD231PS Z10, Z14, Z5
-	VMOVUPS constants<>+896(SB), Z10
+	VMOVUPS constants<>+1216(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
@@ -7145,7 +11505,7 @@ skip3:
 	VPSLLD $23, Z7, Z7
 	VPSLLD $23, Z6, Z6
 	VPSLLD $23, Z11, Z11
-	VMOVUPS constants<>+384(SB), Z14
+	VMOVUPS constants<>+768(SB), Z14
 	VMOVAPS Z14, Z13
 	VFMADD231PS Z2, Z2, Z13
 	VMOVAPS Z14, Z12
@@ -7158,8 +11518,8 @@ skip3:
 	VMULPS Z12, Z3, Z3
 	VMULPS Z9, Z4, Z4
 	VMULPS Z10, Z5, Z5
-	VMOVUPS constants<>+448(SB), Z14
-	VMOVUPS constants<>+512(SB), Z15
+	VMOVUPS constants<>+832(SB), Z14
+	VMOVUPS constants<>+896(SB), Z15
 	VFMADD213PS Z15, Z14, Z13
 	VFMADD213PS Z15, Z14, Z12
 	VFMADD213PS Z15, Z14, Z9
@@ -7168,7 +11528,7 @@ skip3:
 	VSUBPS Z3, Z12, Z12
 	VSUBPS Z4, Z9, Z9
 	VSUBPS Z5, Z10, Z10
-	VMOVUPS constants<>+576(SB), Z14
+	VMOVUPS constants<>+320(SB), Z14
 	VFMADD213PS Z13, Z14, Z2
 	VFMADD213PS Z12, Z14, Z3
 	VFMADD213PS Z9, Z14, Z4
@@ -7246,7 +11606,7 @@ TEXT ·avx512F32DensePositive(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -7285,8 +11645,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1600(SB), Z10
-	VMOVUPS constants<>+1280(SB), Z9
+	VMOVUPS constants<>+1856(SB), Z10
+	VMOVUPS constants<>+1536(SB), Z9
 	VCMPPS $30, Z10, Z2, K1
 	VMOVAPS.Z Z9, K1, Z2
 	VCMPPS $30, Z10, Z3, K1
@@ -7351,7 +11711,7 @@ TEXT ·avx512F32MaskedPositive(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -7390,8 +11750,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1600(SB), Z10
-	VMOVUPS constants<>+1280(SB), Z9
+	VMOVUPS constants<>+1856(SB), Z10
+	VMOVUPS constants<>+1536(SB), Z9
 	VCMPPS $30, Z10, Z2, K1
 	VMOVAPS.Z Z9, K1, Z2
 	VCMPPS $30, Z10, Z3, K1
@@ -7461,7 +11821,7 @@ TEXT ·avx512F32DenseClip(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -7500,7 +11860,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1600(SB), Z10
+	VMOVUPS constants<>+1856(SB), Z10
 	VSUBPS Z0, Z10, Z10
 	VMAXPS Z2, Z0, Z2
 	VMAXPS Z3, Z0, Z3
@@ -7566,7 +11926,7 @@ TEXT ·avx512F32MaskedClip(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -7605,7 +11965,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1600(SB), Z10
+	VMOVUPS constants<>+1856(SB), Z10
 	VSUBPS Z0, Z10, Z10
 	VMAXPS Z2, Z0, Z2
 	VMAXPS Z3, Z0, Z3
@@ -7676,7 +12036,7 @@ TEXT ·avx512F32DenseSquare(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -7775,7 +12135,7 @@ TEXT ·avx512F32MaskedSquare(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -7879,7 +12239,7 @@ TEXT ·avx512F32ShrinkIdentity(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -7953,7 +12313,7 @@ TEXT ·avx512F32ShrinkBump(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -7970,7 +12330,7 @@ strip2:
 	VADDPS Z1, Z3, Z3
 	VADDPS Z1, Z4, Z4
 	VADDPS Z1, Z5, Z5
-	VMOVUPS constants<>+1280(SB), Z6
+	VMOVUPS constants<>+1536(SB), Z6
 	VMOVAPS Z6, Z7
 	VFMADD231PS Z2, Z2, Z7
 	VMOVAPS Z6, Z8
@@ -8067,7 +12427,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1664(SB), Z9
+	VMOVUPS constants<>+1920(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -8076,18 +12436,18 @@ strip2:
 	VPSRLD $9, Z3, Z3
 	VPSRLD $9, Z4, Z4
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1280(SB), Z9
+	VMOVUPS constants<>+1536(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1728(SB), Z9
+	VMOVUPS constants<>+1984(SB), Z9
 	VSUBPS Z9, Z2, Z2
 	VSUBPS Z9, Z3, Z3
 	VSUBPS Z9, Z4, Z4
 	VSUBPS Z9, Z5, Z5
-	VMOVUPS constants<>+1792(SB), Z9
-	VMOVUPS constants<>+1856(SB), Z8
+	VMOVUPS constants<>+2048(SB), Z9
+	VMOVUPS constants<>+2112(SB), Z8
 	VFMADD213PS Z8, Z9, Z2
 	VFMADD213PS Z8, Z9, Z3
 	VFMADD213PS Z8, Z9, Z4
@@ -8109,15 +12469,15 @@ strip4:
 	VPMULLD Z1, Z5, Z5
 	VPSRLD $16, Z5, Z4
 	VXORPS Z4, Z5, Z5
-	VMOVUPS constants<>+1664(SB), Z4
+	VMOVUPS constants<>+1920(SB), Z4
 	VPMULLD Z4, Z5, Z5
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1280(SB), Z4
+	VMOVUPS constants<>+1536(SB), Z4
 	VORPS Z4, Z5, Z5
-	VMOVUPS constants<>+1728(SB), Z4
+	VMOVUPS constants<>+1984(SB), Z4
 	VSUBPS Z4, Z5, Z5
-	VMOVUPS constants<>+1792(SB), Z4
-	VMOVUPS constants<>+1856(SB), Z3
+	VMOVUPS constants<>+2048(SB), Z4
+	VMOVUPS constants<>+2112(SB), Z3
 	VFMADD231PS Z4, Z5, Z3
 	VMOVUPS Z3, 0(AX)(DX*1)
 	ADDQ $64, DX
@@ -8171,7 +12531,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1664(SB), Z9
+	VMOVUPS constants<>+1920(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -8180,17 +12540,17 @@ strip2:
 	VPSRLD $9, Z3, Z3
 	VPSRLD $9, Z4, Z4
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1280(SB), Z9
+	VMOVUPS constants<>+1536(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1728(SB), Z9
+	VMOVUPS constants<>+1984(SB), Z9
 	VSUBPS Z9, Z2, Z2
 	VSUBPS Z9, Z3, Z3
 	VSUBPS Z9, Z4, Z4
 	VSUBPS Z9, Z5, Z5
-	VMOVUPS constants<>+960(SB), Z9
+	VMOVUPS constants<>+1280(SB), Z9
 	VPADDD Z9, Z2, Z2
 	VPADDD Z9, Z3, Z3
 	VPADDD Z9, Z4, Z4
@@ -8199,32 +12559,32 @@ strip2:
 	VPSRLD $23, Z3, Z8
 	VPSRLD $23, Z4, Z7
 	VPSRLD $23, Z5, Z6
-	VMOVUPS constants<>+1024(SB), Z10
+	VMOVUPS constants<>+0(SB), Z10
 	VORPS Z10, Z9, Z9
 	VORPS Z10, Z8, Z8
 	VORPS Z10, Z7, Z7
 	VORPS Z10, Z6, Z6
-	VMOVUPS constants<>+1088(SB), Z10
+	VMOVUPS constants<>+1344(SB), Z10
 	VSUBPS Z10, Z9, Z9
 	VSUBPS Z10, Z8, Z8
 	VSUBPS Z10, Z7, Z7
 	VSUBPS Z10, Z6, Z6
-	VMOVUPS constants<>+1152(SB), Z10
+	VMOVUPS constants<>+1408(SB), Z10
 	VANDPS Z10, Z2, Z2
 	VANDPS Z10, Z3, Z3
 	VANDPS Z10, Z4, Z4
 	VANDPS Z10, Z5, Z5
-	VMOVUPS constants<>+1216(SB), Z10
+	VMOVUPS constants<>+1472(SB), Z10
 	VPADDD Z10, Z2, Z2
 	VPADDD Z10, Z3, Z3
 	VPADDD Z10, Z4, Z4
 	VPADDD Z10, Z5, Z5
-	VMOVUPS constants<>+1280(SB), Z10
+	VMOVUPS constants<>+1536(SB), Z10
 	VSUBPS Z10, Z2, Z11
 	VSUBPS Z10, Z3, Z12
 	VSUBPS Z10, Z4, Z13
 	VSUBPS Z10, Z5, Z14
-	VMOVUPS constants<>+1280(SB), Z10
+	VMOVUPS constants<>+1536(SB), Z10
 	VADDPS Z10, Z2, Z2
 	VADDPS Z10, Z3, Z3
 	VADDPS Z10, Z4, Z4
@@ -8237,8 +12597,8 @@ strip2:
 	VMULPS Z12, Z12, Z4
 	VMULPS Z13, Z13, Z3
 	VMULPS Z14, Z14, Z2
-	VMOVUPS constants<>+1920(SB), Z10
-	VMOVUPS constants<>+1984(SB), Z15
+	VMOVUPS constants<>+2176(SB), Z10
+	VMOVUPS constants<>+2240(SB), Z15
 	VMOVAPS Z15, Z16
 	VFMADD231PS Z10, Z5, Z16
 	VMOVAPS Z15, Z17
@@ -8247,12 +12607,12 @@ strip2:
 	VFMADD231PS Z10, Z3, Z18
 	VMOVAPS Z15, Z19
 	VFMADD231PS Z10, Z2, Z19
-	VMOVUPS constants<>+2048(SB), Z10
+	VMOVUPS constants<>+2304(SB), Z10
 	VFMADD213PS Z10, Z5, Z16
 	VFMADD213PS Z10, Z4, Z17
 	VFMADD213PS Z10, Z3, Z18
 	VFMADD213PS Z10, Z2, Z19
-	VMOVUPS constants<>+2112(SB), Z10
+	VMOVUPS constants<>+2368(SB), Z10
 	VFMADD213PS Z10, Z5, Z16
 	VFMADD213PS Z10, Z4, Z17
 	VFMADD213PS Z10, Z3, Z18
@@ -8261,7 +12621,7 @@ strip2:
 	VMULPS Z12, Z17, Z17
 	VMULPS Z13, Z18, Z18
 	VMULPS Z14, Z19, Z19
-	VMOVUPS constants<>+320(SB), Z14
+	VMOVUPS constants<>+704(SB), Z14
 	VFMADD231PS Z14, Z9, Z16
 	VFMADD231PS Z14, Z8, Z17
 	VFMADD231PS Z14, Z7, Z18
@@ -8283,39 +12643,39 @@ strip4:
 	VPMULLD Z1, Z19, Z19
 	VPSRLD $16, Z19, Z18
 	VXORPS Z18, Z19, Z19
-	VMOVUPS constants<>+1664(SB), Z18
+	VMOVUPS constants<>+1920(SB), Z18
 	VPMULLD Z18, Z19, Z19
 	VPSRLD $9, Z19, Z19
-	VMOVUPS constants<>+1280(SB), Z18
+	VMOVUPS constants<>+1536(SB), Z18
 	VORPS Z18, Z19, Z19
-	VMOVUPS constants<>+1728(SB), Z18
+	VMOVUPS constants<>+1984(SB), Z18
 	VSUBPS Z18, Z19, Z19
-	VMOVUPS constants<>+960(SB), Z18
+	VMOVUPS constants<>+1280(SB), Z18
 	VPADDD Z18, Z19, Z19
 	VPSRLD $23, Z19, Z18
-	VMOVUPS constants<>+1024(SB), Z17
+	VMOVUPS constants<>+0(SB), Z17
 	VORPS Z17, Z18, Z18
-	VMOVUPS constants<>+1088(SB), Z17
+	VMOVUPS constants<>+1344(SB), Z17
 	VSUBPS Z17, Z18, Z18
-	VMOVUPS constants<>+1152(SB), Z17
+	VMOVUPS constants<>+1408(SB), Z17
 	VANDPS Z17, Z19, Z19
-	VMOVUPS constants<>+1216(SB), Z17
+	VMOVUPS constants<>+1472(SB), Z17
 	VPADDD Z17, Z19, Z19
-	VMOVUPS constants<>+1280(SB), Z17
+	VMOVUPS constants<>+1536(SB), Z17
 	VSUBPS Z17, Z19, Z17
-	VMOVUPS constants<>+1280(SB), Z16
+	VMOVUPS constants<>+1536(SB), Z16
 	VADDPS Z16, Z19, Z19
 	VDIVPS Z19, Z17, Z17
 	VMULPS Z17, Z17, Z19
-	VMOVUPS constants<>+1920(SB), Z16
-	VMOVUPS constants<>+1984(SB), Z14
+	VMOVUPS constants<>+2176(SB), Z16
+	VMOVUPS constants<>+2240(SB), Z14
 	VFMADD231PS Z16, Z19, Z14
-	VMOVUPS constants<>+2048(SB), Z16
+	VMOVUPS constants<>+2304(SB), Z16
 	VFMADD231PS Z19, Z14, Z16
-	VMOVUPS constants<>+2112(SB), Z14
+	VMOVUPS constants<>+2368(SB), Z14
 	VFMADD231PS Z19, Z16, Z14
 	VMULPS Z17, Z14, Z14
-	VMOVUPS constants<>+320(SB), Z17
+	VMOVUPS constants<>+704(SB), Z17
 	VFMADD231PS Z17, Z18, Z14
 	VMOVUPS Z14, 0(AX)(DX*1)
 	ADDQ $64, DX
@@ -8369,7 +12729,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1664(SB), Z9
+	VMOVUPS constants<>+1920(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -8378,19 +12738,19 @@ strip2:
 	VPSRLD $9, Z3, Z3
 	VPSRLD $9, Z4, Z4
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1280(SB), Z9
+	VMOVUPS constants<>+1536(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1728(SB), Z9
+	VMOVUPS constants<>+1984(SB), Z9
 	VSUBPS Z9, Z2, Z2
 	VSUBPS Z9, Z3, Z3
 	VSUBPS Z9, Z4, Z4
 	VSUBPS Z9, Z5, Z5
-	VMOVUPS constants<>+1600(SB), Z9
-	VMOVUPS constants<>+2176(SB), Z8
-	VMOVUPS constants<>+1280(SB), Z7
+	VMOVUPS constants<>+1856(SB), Z9
+	VMOVUPS constants<>+2432(SB), Z8
+	VMOVUPS constants<>+1536(SB), Z7
 	VCMPPS $30, Z8, Z2, K1
 	VMOVAPS.Z Z7, K1, Z6
 	VCMPPS $30, Z8, Z3, K1
@@ -8403,8 +12763,8 @@ strip2:
 	VADDPS Z9, Z10, Z10
 	VADDPS Z9, Z11, Z11
 	VADDPS Z9, Z12, Z12
-	VMOVUPS constants<>+2240(SB), Z9
-	VMOVUPS constants<>+1280(SB), Z7
+	VMOVUPS constants<>+2496(SB), Z9
+	VMOVUPS constants<>+1536(SB), Z7
 	VCMPPS $30, Z9, Z2, K1
 	VMOVAPS.Z Z7, K1, Z8
 	VCMPPS $30, Z9, Z3, K1
@@ -8417,8 +12777,8 @@ strip2:
 	VADDPS Z10, Z13, Z13
 	VADDPS Z11, Z14, Z14
 	VADDPS Z12, Z15, Z15
-	VMOVUPS constants<>+2304(SB), Z12
-	VMOVUPS constants<>+1280(SB), Z11
+	VMOVUPS constants<>+2560(SB), Z12
+	VMOVUPS constants<>+1536(SB), Z11
 	VCMPPS $30, Z12, Z2, K1
 	VMOVAPS.Z Z11, K1, Z10
 	VCMPPS $30, Z12, Z3, K1
@@ -8431,8 +12791,8 @@ strip2:
 	VADDPS Z13, Z6, Z6
 	VADDPS Z14, Z7, Z7
 	VADDPS Z15, Z9, Z9
-	VMOVUPS constants<>+2368(SB), Z15
-	VMOVUPS constants<>+1280(SB), Z14
+	VMOVUPS constants<>+2624(SB), Z15
+	VMOVUPS constants<>+1536(SB), Z14
 	VCMPPS $30, Z15, Z2, K1
 	VMOVAPS.Z Z14, K1, Z13
 	VCMPPS $30, Z15, Z3, K1
@@ -8445,8 +12805,8 @@ strip2:
 	VADDPS Z6, Z8, Z8
 	VADDPS Z7, Z11, Z11
 	VADDPS Z9, Z12, Z12
-	VMOVUPS constants<>+2432(SB), Z9
-	VMOVUPS constants<>+1280(SB), Z7
+	VMOVUPS constants<>+2688(SB), Z9
+	VMOVUPS constants<>+1536(SB), Z7
 	VCMPPS $30, Z9, Z2, K1
 	VMOVAPS.Z Z7, K1, Z6
 	VCMPPS $30, Z9, Z3, K1
@@ -8459,8 +12819,8 @@ strip2:
 	VADDPS Z8, Z10, Z10
 	VADDPS Z11, Z14, Z14
 	VADDPS Z12, Z15, Z15
-	VMOVUPS constants<>+2496(SB), Z12
-	VMOVUPS constants<>+1280(SB), Z11
+	VMOVUPS constants<>+2752(SB), Z12
+	VMOVUPS constants<>+1536(SB), Z11
 	VCMPPS $30, Z12, Z2, K1
 	VMOVAPS.Z Z11, K1, Z8
 	VCMPPS $30, Z12, Z3, K1
@@ -8473,8 +12833,8 @@ strip2:
 	VADDPS Z10, Z13, Z13
 	VADDPS Z14, Z7, Z7
 	VADDPS Z15, Z9, Z9
-	VMOVUPS constants<>+2560(SB), Z15
-	VMOVUPS constants<>+1280(SB), Z14
+	VMOVUPS constants<>+2816(SB), Z15
+	VMOVUPS constants<>+1536(SB), Z14
 	VCMPPS $30, Z15, Z2, K1
 	VMOVAPS.Z Z14, K1, Z10
 	VCMPPS $30, Z15, Z3, K1
@@ -8487,8 +12847,8 @@ strip2:
 	VADDPS Z13, Z6, Z6
 	VADDPS Z7, Z11, Z11
 	VADDPS Z9, Z12, Z12
-	VMOVUPS constants<>+2624(SB), Z9
-	VMOVUPS constants<>+1280(SB), Z7
+	VMOVUPS constants<>+2880(SB), Z9
+	VMOVUPS constants<>+1536(SB), Z7
 	VCMPPS $30, Z9, Z2, K1
 	VMOVAPS.Z Z7, K1, Z13
 	VCMPPS $30, Z9, Z3, K1
@@ -8501,8 +12861,8 @@ strip2:
 	VADDPS Z6, Z8, Z8
 	VADDPS Z11, Z14, Z14
 	VADDPS Z12, Z15, Z15
-	VMOVUPS constants<>+2688(SB), Z12
-	VMOVUPS constants<>+1280(SB), Z11
+	VMOVUPS constants<>+2944(SB), Z12
+	VMOVUPS constants<>+1536(SB), Z11
 	VCMPPS $30, Z12, Z2, K1
 	VMOVAPS.Z Z11, K1, Z6
 	VCMPPS $30, Z12, Z3, K1
@@ -8515,8 +12875,8 @@ strip2:
 	VADDPS Z8, Z10, Z10
 	VADDPS Z14, Z7, Z7
 	VADDPS Z15, Z9, Z9
-	VMOVUPS constants<>+2752(SB), Z15
-	VMOVUPS constants<>+1280(SB), Z14
+	VMOVUPS constants<>+3008(SB), Z15
+	VMOVUPS constants<>+1536(SB), Z14
 	VCMPPS $30, Z15, Z2, K1
 	VMOVAPS.Z Z14, K1, Z8
 	VCMPPS $30, Z15, Z3, K1
@@ -8546,61 +12906,61 @@ strip4:
 	VPMULLD Z1, Z12, Z12
 	VPSRLD $16, Z12, Z11
 	VXORPS Z11, Z12, Z12
-	VMOVUPS constants<>+1664(SB), Z11
+	VMOVUPS constants<>+1920(SB), Z11
 	VPMULLD Z11, Z12, Z12
 	VPSRLD $9, Z12, Z12
-	VMOVUPS constants<>+1280(SB), Z11
+	VMOVUPS constants<>+1536(SB), Z11
 	VORPS Z11, Z12, Z12
-	VMOVUPS constants<>+1728(SB), Z11
+	VMOVUPS constants<>+1984(SB), Z11
 	VSUBPS Z11, Z12, Z12
-	VMOVUPS constants<>+1600(SB), Z11
-	VMOVUPS constants<>+2176(SB), Z13
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+1856(SB), Z11
+	VMOVUPS constants<>+2432(SB), Z13
+	VMOVUPS constants<>+1536(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
-	VMOVUPS constants<>+2240(SB), Z11
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+2496(SB), Z11
+	VMOVUPS constants<>+1536(SB), Z8
 	VCMPPS $30, Z11, Z12, K1
 	VMOVAPS.Z Z8, K1, Z13
 	VADDPS Z5, Z13, Z13
-	VMOVUPS constants<>+2304(SB), Z5
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+2560(SB), Z5
+	VMOVUPS constants<>+1536(SB), Z8
 	VCMPPS $30, Z5, Z12, K1
 	VMOVAPS.Z Z8, K1, Z11
 	VADDPS Z13, Z11, Z11
-	VMOVUPS constants<>+2368(SB), Z13
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+2624(SB), Z13
+	VMOVUPS constants<>+1536(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
-	VMOVUPS constants<>+2432(SB), Z11
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+2688(SB), Z11
+	VMOVUPS constants<>+1536(SB), Z8
 	VCMPPS $30, Z11, Z12, K1
 	VMOVAPS.Z Z8, K1, Z13
 	VADDPS Z5, Z13, Z13
-	VMOVUPS constants<>+2496(SB), Z5
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+2752(SB), Z5
+	VMOVUPS constants<>+1536(SB), Z8
 	VCMPPS $30, Z5, Z12, K1
 	VMOVAPS.Z Z8, K1, Z11
 	VADDPS Z13, Z11, Z11
-	VMOVUPS constants<>+2560(SB), Z13
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+2816(SB), Z13
+	VMOVUPS constants<>+1536(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
-	VMOVUPS constants<>+2624(SB), Z11
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+2880(SB), Z11
+	VMOVUPS constants<>+1536(SB), Z8
 	VCMPPS $30, Z11, Z12, K1
 	VMOVAPS.Z Z8, K1, Z13
 	VADDPS Z5, Z13, Z13
-	VMOVUPS constants<>+2688(SB), Z5
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+2944(SB), Z5
+	VMOVUPS constants<>+1536(SB), Z8
 	VCMPPS $30, Z5, Z12, K1
 	VMOVAPS.Z Z8, K1, Z11
 	VADDPS Z13, Z11, Z11
-	VMOVUPS constants<>+2752(SB), Z13
-	VMOVUPS constants<>+1280(SB), Z8
+	VMOVUPS constants<>+3008(SB), Z13
+	VMOVUPS constants<>+1536(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
@@ -8634,48 +12994,43 @@ TEXT ·avx512F64Dots(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), CX
 	MOVQ cols+32(FP), SI
 	CMPQ SI, $512
-	JLT short1
-	MOVQ rows+24(FP), DI
-row3:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
+	JGE holds1
 	MOVQ $0, DX
-strip4:
-	MOVQ DX, SI
-	ADDQ $256, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Z5
-	VMOVUPS 64(BX)(DX*1), Z6
-	VMOVUPS 128(BX)(DX*1), Z7
-	VMOVUPS 192(BX)(DX*1), Z8
-	VMOVUPS 0(CX)(DX*1), Z9
-	VMOVUPS 64(CX)(DX*1), Z10
-	VMOVUPS 128(CX)(DX*1), Z11
-	VMOVUPS 192(CX)(DX*1), Z12
-	VFMADD231PD Z9, Z5, Z0
-	VFMADD231PD Z10, Z6, Z1
-	VFMADD231PD Z11, Z7, Z2
-	VFMADD231PD Z12, Z8, Z3
-	ADDQ $256, DX
-	JMP strip4
-past5:
-strip6:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past7
-	VMOVUPS 0(BX)(DX*1), Z12
-	VMOVUPS 0(CX)(DX*1), Z11
-	VFMADD231PD Z11, Z12, Z0
-	ADDQ $64, DX
-	JMP strip6
-past7:
-	VADDPD Z1, Z0, Z0
-	VADDPD Z2, Z0, Z0
-	VADDPD Z3, Z0, Z0
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $64
+	JGT holds3
+	MOVQ rows+24(FP), DI
+row5:
+	VXORPS Z0, Z0, Z0
+	VMOVUPS 0(BX)(DX*1), Z1
+	VMOVUPS 0(CX)(DX*1), Z2
+	VFMADD231PD Z2, Z1, Z0
+	VEXTRACTF64X4 $1, Z0, Y2
+	VADDPD Y2, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X2
+	VADDPD X2, X0, X0
+	VUNPCKHPD X0, X0, X2
+	VADDPD X2, X0, X0
+	VMOVSD X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row5
+	JMP done4
+holds3:
+	CMPQ SI, $128
+	JGT holds6
+	MOVQ rows+24(FP), DI
+row8:
+	VXORPS Z0, Z0, Z0
+	VMOVUPS 0(BX)(DX*1), Z2
+	VMOVUPS 64(BX)(DX*1), Z1
+	VMOVUPS 0(CX)(DX*1), Z3
+	VMOVUPS 64(CX)(DX*1), Z4
+	VFMADD231PD Z3, Z2, Z0
+	VFMADD231PD Z4, Z1, Z0
 	VEXTRACTF64X4 $1, Z0, Y4
 	VADDPD Y4, Y0, Y0
 	VEXTRACTF32X4 $1, Y0, X4
@@ -8688,37 +13043,178 @@ past7:
 	ADDQ ldb+56(FP), CX
 	SUBQ $1, DI
 	CMPQ DI, $0
-	JGT row3
-	JMP done2
-short1:
-	MOVQ rows+24(FP), R8
-row8:
-	VXORPS Z3, Z3, Z3
-	MOVQ $0, DX
-strip9:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past10
-	VMOVUPS 0(BX)(DX*1), Z1
-	VMOVUPS 0(CX)(DX*1), Z0
-	VFMADD231PD Z0, Z1, Z3
-	ADDQ $64, DX
-	JMP strip9
-past10:
-	VEXTRACTF64X4 $1, Z3, Y2
-	VADDPD Y2, Y3, Y3
-	VEXTRACTF32X4 $1, Y3, X2
-	VADDPD X2, X3, X3
-	VUNPCKHPD X3, X3, X2
-	VADDPD X2, X3, X3
-	VMOVSD X3, 0(AX)
+	JGT row8
+	JMP done7
+holds6:
+	CMPQ SI, $192
+	JGT holds9
+	MOVQ rows+24(FP), DI
+row11:
+	VXORPS Z0, Z0, Z0
+	VMOVUPS 0(BX)(DX*1), Z4
+	VMOVUPS 64(BX)(DX*1), Z3
+	VMOVUPS 128(BX)(DX*1), Z1
+	VMOVUPS 0(CX)(DX*1), Z2
+	VMOVUPS 64(CX)(DX*1), Z5
+	VMOVUPS 128(CX)(DX*1), Z6
+	VFMADD231PD Z2, Z4, Z0
+	VFMADD231PD Z5, Z3, Z0
+	VFMADD231PD Z6, Z1, Z0
+	VEXTRACTF64X4 $1, Z0, Y6
+	VADDPD Y6, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X6
+	VADDPD X6, X0, X0
+	VUNPCKHPD X0, X0, X6
+	VADDPD X6, X0, X0
+	VMOVSD X0, 0(AX)
 	ADDQ ldo+40(FP), AX
 	ADDQ lda+48(FP), BX
 	ADDQ ldb+56(FP), CX
-	SUBQ $1, R8
-	CMPQ R8, $0
-	JGT row8
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row11
+	JMP done10
+holds9:
+	CMPQ SI, $256
+	JGT holds12
+	MOVQ rows+24(FP), DI
+row14:
+	VXORPS Z0, Z0, Z0
+	VMOVUPS 0(BX)(DX*1), Z6
+	VMOVUPS 64(BX)(DX*1), Z5
+	VMOVUPS 128(BX)(DX*1), Z2
+	VMOVUPS 192(BX)(DX*1), Z1
+	VMOVUPS 0(CX)(DX*1), Z3
+	VMOVUPS 64(CX)(DX*1), Z4
+	VMOVUPS 128(CX)(DX*1), Z7
+	VMOVUPS 192(CX)(DX*1), Z8
+	VFMADD231PD Z3, Z6, Z0
+	VFMADD231PD Z4, Z5, Z0
+	VFMADD231PD Z7, Z2, Z0
+	VFMADD231PD Z8, Z1, Z0
+	VEXTRACTF64X4 $1, Z0, Y8
+	VADDPD Y8, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X8
+	VADDPD X8, X0, X0
+	VUNPCKHPD X0, X0, X8
+	VADDPD X8, X0, X0
+	VMOVSD X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row14
+	JMP done13
+holds12:
+	MOVQ rows+24(FP), DI
+row15:
+	VXORPS Z0, Z0, Z0
+	MOVQ $0, DX
+strip16:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Z8
+	VMOVUPS 64(BX)(DX*1), Z7
+	VMOVUPS 128(BX)(DX*1), Z4
+	VMOVUPS 192(BX)(DX*1), Z3
+	VMOVUPS 0(CX)(DX*1), Z1
+	VMOVUPS 64(CX)(DX*1), Z2
+	VMOVUPS 128(CX)(DX*1), Z5
+	VMOVUPS 192(CX)(DX*1), Z6
+	VFMADD231PD Z1, Z8, Z0
+	VFMADD231PD Z2, Z7, Z0
+	VFMADD231PD Z5, Z4, Z0
+	VFMADD231PD Z6, Z3, Z0
+	ADDQ $256, DX
+	JMP strip16
+past17:
+strip18:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past19
+	VMOVUPS 0(BX)(DX*1), Z6
+	VMOVUPS 0(CX)(DX*1), Z5
+	VFMADD231PD Z5, Z6, Z0
+	ADDQ $64, DX
+	JMP strip18
+past19:
+	VEXTRACTF64X4 $1, Z0, Y5
+	VADDPD Y5, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X5
+	VADDPD X5, X0, X0
+	VUNPCKHPD X0, X0, X5
+	VADDPD X5, X0, X0
+	VMOVSD X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row15
+done13:
+done10:
+done7:
+done4:
+	JMP done2
+holds1:
+	MOVQ rows+24(FP), DI
+row20:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z2, Z2, Z2
+	MOVQ $0, DX
+strip21:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+32(FP)
+	JGT past22
+	VMOVUPS 0(BX)(DX*1), Z1
+	VMOVUPS 64(BX)(DX*1), Z3
+	VMOVUPS 128(BX)(DX*1), Z4
+	VMOVUPS 192(BX)(DX*1), Z7
+	VMOVUPS 0(CX)(DX*1), Z8
+	VMOVUPS 64(CX)(DX*1), Z9
+	VMOVUPS 128(CX)(DX*1), Z10
+	VMOVUPS 192(CX)(DX*1), Z11
+	VFMADD231PD Z8, Z1, Z0
+	VFMADD231PD Z9, Z3, Z5
+	VFMADD231PD Z10, Z4, Z6
+	VFMADD231PD Z11, Z7, Z2
+	ADDQ $256, DX
+	JMP strip21
+past22:
+strip23:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past24
+	VMOVUPS 0(BX)(DX*1), Z11
+	VMOVUPS 0(CX)(DX*1), Z10
+	VFMADD231PD Z10, Z11, Z0
+	ADDQ $64, DX
+	JMP strip23
+past24:
+	VADDPD Z5, Z0, Z0
+	VADDPD Z6, Z0, Z0
+	VADDPD Z2, Z0, Z0
+	VEXTRACTF64X4 $1, Z0, Y10
+	VADDPD Y10, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X10
+	VADDPD X10, X0, X0
+	VUNPCKHPD X0, X0, X10
+	VADDPD X10, X0, X0
+	VMOVSD X0, 0(AX)
+	ADDQ ldo+40(FP), AX
+	ADDQ lda+48(FP), BX
+	ADDQ ldb+56(FP), CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row20
 done2:
 	VZEROUPPER
 	RET
@@ -8809,47 +13305,135 @@ TEXT ·avx512F64Scale(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
 	MOVQ factor+16(FP), CX
-	MOVQ rows+24(FP), DI
-row1:
-	VBROADCASTSD 0(CX), Z0
 	MOVQ $0, DX
-strip2:
-	MOVQ DX, SI
-	ADDQ $256, SI
-	CMPQ SI, cols+32(FP)
-	JGT past3
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $64
+	JGT holds1
+	MOVQ rows+24(FP), DI
+row3:
+	VBROADCASTSD 0(CX), Z0
 	VMOVUPS 0(BX)(DX*1), Z1
-	VMOVUPS 64(BX)(DX*1), Z2
-	VMOVUPS 128(BX)(DX*1), Z3
-	VMOVUPS 192(BX)(DX*1), Z4
 	VMULPD Z0, Z1, Z1
-	VMULPD Z0, Z2, Z2
-	VMULPD Z0, Z3, Z3
-	VMULPD Z0, Z4, Z4
 	VMOVUPS Z1, 0(AX)(DX*1)
-	VMOVUPS Z2, 64(AX)(DX*1)
-	VMOVUPS Z3, 128(AX)(DX*1)
-	VMOVUPS Z4, 192(AX)(DX*1)
-	ADDQ $256, DX
-	JMP strip2
-past3:
-strip4:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Z4
-	VMULPD Z0, Z4, Z4
-	VMOVUPS Z4, 0(AX)(DX*1)
-	ADDQ $64, DX
-	JMP strip4
-past5:
 	ADDQ ldd+40(FP), AX
 	ADDQ lds+48(FP), BX
 	ADDQ $8, CX
 	SUBQ $1, DI
 	CMPQ DI, $0
-	JGT row1
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ SI, $128
+	JGT holds4
+	MOVQ rows+24(FP), DI
+row6:
+	VBROADCASTSD 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z1
+	VMOVUPS 64(BX)(DX*1), Z2
+	VMULPD Z0, Z1, Z1
+	VMULPD Z0, Z2, Z2
+	VMOVUPS Z1, 0(AX)(DX*1)
+	VMOVUPS Z2, 64(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row6
+	JMP done5
+holds4:
+	CMPQ SI, $192
+	JGT holds7
+	MOVQ rows+24(FP), DI
+row9:
+	VBROADCASTSD 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z2
+	VMOVUPS 64(BX)(DX*1), Z1
+	VMOVUPS 128(BX)(DX*1), Z3
+	VMULPD Z0, Z2, Z2
+	VMULPD Z0, Z1, Z1
+	VMULPD Z0, Z3, Z3
+	VMOVUPS Z2, 0(AX)(DX*1)
+	VMOVUPS Z1, 64(AX)(DX*1)
+	VMOVUPS Z3, 128(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row9
+	JMP done8
+holds7:
+	CMPQ SI, $256
+	JGT holds10
+	MOVQ rows+24(FP), DI
+row12:
+	VBROADCASTSD 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z3
+	VMOVUPS 64(BX)(DX*1), Z1
+	VMOVUPS 128(BX)(DX*1), Z2
+	VMOVUPS 192(BX)(DX*1), Z4
+	VMULPD Z0, Z3, Z3
+	VMULPD Z0, Z1, Z1
+	VMULPD Z0, Z2, Z2
+	VMULPD Z0, Z4, Z4
+	VMOVUPS Z3, 0(AX)(DX*1)
+	VMOVUPS Z1, 64(AX)(DX*1)
+	VMOVUPS Z2, 128(AX)(DX*1)
+	VMOVUPS Z4, 192(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row12
+	JMP done11
+holds10:
+	MOVQ rows+24(FP), DI
+row13:
+	VBROADCASTSD 0(CX), Z0
+	MOVQ $0, DX
+strip14:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+32(FP)
+	JGT past15
+	VMOVUPS 0(BX)(DX*1), Z4
+	VMOVUPS 64(BX)(DX*1), Z2
+	VMOVUPS 128(BX)(DX*1), Z1
+	VMOVUPS 192(BX)(DX*1), Z3
+	VMULPD Z0, Z4, Z4
+	VMULPD Z0, Z2, Z2
+	VMULPD Z0, Z1, Z1
+	VMULPD Z0, Z3, Z3
+	VMOVUPS Z4, 0(AX)(DX*1)
+	VMOVUPS Z2, 64(AX)(DX*1)
+	VMOVUPS Z1, 128(AX)(DX*1)
+	VMOVUPS Z3, 192(AX)(DX*1)
+	ADDQ $256, DX
+	JMP strip14
+past15:
+strip16:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Z3
+	VMULPD Z0, Z3, Z3
+	VMOVUPS Z3, 0(AX)(DX*1)
+	ADDQ $64, DX
+	JMP strip16
+past17:
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row13
+done11:
+done8:
+done5:
+done2:
 	VZEROUPPER
 	RET
 
@@ -8866,52 +13450,4115 @@ TEXT ·avx512F64AXPY(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
 	MOVQ factor+16(FP), CX
-	MOVQ rows+24(FP), DI
-row1:
-	VBROADCASTSD 0(CX), Z0
 	MOVQ $0, DX
-strip2:
-	MOVQ DX, SI
-	ADDQ $256, SI
-	CMPQ SI, cols+32(FP)
-	JGT past3
+	MOVQ cols+32(FP), SI
+	CMPQ SI, $64
+	JGT holds1
+	MOVQ rows+24(FP), DI
+row3:
+	VBROADCASTSD 0(CX), Z0
 	VMOVUPS 0(BX)(DX*1), Z1
-	VMOVUPS 64(BX)(DX*1), Z2
-	VMOVUPS 128(BX)(DX*1), Z3
-	VMOVUPS 192(BX)(DX*1), Z4
-	VMOVUPS 0(AX)(DX*1), Z5
-	VMOVUPS 64(AX)(DX*1), Z6
-	VMOVUPS 128(AX)(DX*1), Z7
-	VMOVUPS 192(AX)(DX*1), Z8
-	VFMADD231PD Z0, Z1, Z5
-	VFMADD231PD Z0, Z2, Z6
-	VFMADD231PD Z0, Z3, Z7
-	VFMADD231PD Z0, Z4, Z8
-	VMOVUPS Z5, 0(AX)(DX*1)
-	VMOVUPS Z6, 64(AX)(DX*1)
-	VMOVUPS Z7, 128(AX)(DX*1)
-	VMOVUPS Z8, 192(AX)(DX*1)
-	ADDQ $256, DX
-	JMP strip2
-past3:
-strip4:
-	MOVQ DX, SI
-	ADDQ $64, SI
-	CMPQ SI, cols+32(FP)
-	JGT past5
-	VMOVUPS 0(BX)(DX*1), Z8
-	VMOVUPS 0(AX)(DX*1), Z7
-	VFMADD231PD Z0, Z8, Z7
-	VMOVUPS Z7, 0(AX)(DX*1)
-	ADDQ $64, DX
-	JMP strip4
-past5:
+	VMOVUPS 0(AX)(DX*1), Z2
+	VFMADD231PD Z0, Z1, Z2
+	VMOVUPS Z2, 0(AX)(DX*1)
 	ADDQ ldd+40(FP), AX
 	ADDQ lds+48(FP), BX
 	ADDQ $8, CX
 	SUBQ $1, DI
 	CMPQ DI, $0
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ SI, $128
+	JGT holds4
+	MOVQ rows+24(FP), DI
+row6:
+	VBROADCASTSD 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z2
+	VMOVUPS 64(BX)(DX*1), Z1
+	VMOVUPS 0(AX)(DX*1), Z3
+	VMOVUPS 64(AX)(DX*1), Z4
+	VFMADD231PD Z0, Z2, Z3
+	VFMADD231PD Z0, Z1, Z4
+	VMOVUPS Z3, 0(AX)(DX*1)
+	VMOVUPS Z4, 64(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row6
+	JMP done5
+holds4:
+	CMPQ SI, $192
+	JGT holds7
+	MOVQ rows+24(FP), DI
+row9:
+	VBROADCASTSD 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z4
+	VMOVUPS 64(BX)(DX*1), Z3
+	VMOVUPS 128(BX)(DX*1), Z1
+	VMOVUPS 0(AX)(DX*1), Z2
+	VMOVUPS 64(AX)(DX*1), Z5
+	VMOVUPS 128(AX)(DX*1), Z6
+	VFMADD231PD Z0, Z4, Z2
+	VFMADD231PD Z0, Z3, Z5
+	VFMADD231PD Z0, Z1, Z6
+	VMOVUPS Z2, 0(AX)(DX*1)
+	VMOVUPS Z5, 64(AX)(DX*1)
+	VMOVUPS Z6, 128(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row9
+	JMP done8
+holds7:
+	CMPQ SI, $256
+	JGT holds10
+	MOVQ rows+24(FP), DI
+row12:
+	VBROADCASTSD 0(CX), Z0
+	VMOVUPS 0(BX)(DX*1), Z6
+	VMOVUPS 64(BX)(DX*1), Z5
+	VMOVUPS 128(BX)(DX*1), Z2
+	VMOVUPS 192(BX)(DX*1), Z1
+	VMOVUPS 0(AX)(DX*1), Z3
+	VMOVUPS 64(AX)(DX*1), Z4
+	VMOVUPS 128(AX)(DX*1), Z7
+	VMOVUPS 192(AX)(DX*1), Z8
+	VFMADD231PD Z0, Z6, Z3
+	VFMADD231PD Z0, Z5, Z4
+	VFMADD231PD Z0, Z2, Z7
+	VFMADD231PD Z0, Z1, Z8
+	VMOVUPS Z3, 0(AX)(DX*1)
+	VMOVUPS Z4, 64(AX)(DX*1)
+	VMOVUPS Z7, 128(AX)(DX*1)
+	VMOVUPS Z8, 192(AX)(DX*1)
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row12
+	JMP done11
+holds10:
+	MOVQ rows+24(FP), DI
+row13:
+	VBROADCASTSD 0(CX), Z0
+	MOVQ $0, DX
+strip14:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+32(FP)
+	JGT past15
+	VMOVUPS 0(BX)(DX*1), Z8
+	VMOVUPS 64(BX)(DX*1), Z7
+	VMOVUPS 128(BX)(DX*1), Z4
+	VMOVUPS 192(BX)(DX*1), Z3
+	VMOVUPS 0(AX)(DX*1), Z1
+	VMOVUPS 64(AX)(DX*1), Z2
+	VMOVUPS 128(AX)(DX*1), Z5
+	VMOVUPS 192(AX)(DX*1), Z6
+	VFMADD231PD Z0, Z8, Z1
+	VFMADD231PD Z0, Z7, Z2
+	VFMADD231PD Z0, Z4, Z5
+	VFMADD231PD Z0, Z3, Z6
+	VMOVUPS Z1, 0(AX)(DX*1)
+	VMOVUPS Z2, 64(AX)(DX*1)
+	VMOVUPS Z5, 128(AX)(DX*1)
+	VMOVUPS Z6, 192(AX)(DX*1)
+	ADDQ $256, DX
+	JMP strip14
+past15:
+strip16:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+32(FP)
+	JGT past17
+	VMOVUPS 0(BX)(DX*1), Z6
+	VMOVUPS 0(AX)(DX*1), Z5
+	VFMADD231PD Z0, Z6, Z5
+	VMOVUPS Z5, 0(AX)(DX*1)
+	ADDQ $64, DX
+	JMP strip16
+past17:
+	ADDQ ldd+40(FP), AX
+	ADDQ lds+48(FP), BX
+	ADDQ $8, CX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JGT row13
+done11:
+done8:
+done5:
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64Scatter(SB), NOSPLIT, $0-64
+	MOVQ cols+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ ldd+48(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldd+48(FP)
+	MOVQ lds+56(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, lds+56(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ factor+16(FP), CX
+	MOVQ index+24(FP), DX
+	MOVQ rows+32(FP), SI
+	MOVQ ldd+48(FP), DI
+	MOVQ AX, R11
+	MOVQ $0, R8
+	MOVQ cols+40(FP), R9
+	CMPQ R9, $64
+	JGT holds1
+row3:
+	CMPQ SI, $16
+	JLE skip4
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip4:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSD 0(CX), Z0
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z1
+	VMOVUPS 0(R10)(R8*1), Z2
+	VFMADD231PD Z0, Z1, Z2
+	VMOVUPS Z2, 0(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $8, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row3
+	JMP done2
+holds1:
+	CMPQ R9, $128
+	JGT holds5
+row7:
+	CMPQ SI, $16
+	JLE skip8
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip8:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSD 0(CX), Z0
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z2
+	VMOVUPS 64(BX)(R8*1), Z1
+	VMOVUPS 0(R10)(R8*1), Z3
+	VMOVUPS 64(R10)(R8*1), Z4
+	VFMADD231PD Z0, Z2, Z3
+	VFMADD231PD Z0, Z1, Z4
+	VMOVUPS Z3, 0(R10)(R8*1)
+	VMOVUPS Z4, 64(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $8, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row7
+	JMP done6
+holds5:
+	CMPQ R9, $192
+	JGT holds9
+row11:
+	CMPQ SI, $16
+	JLE skip12
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip12:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSD 0(CX), Z0
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	PREFETCHT0 128(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z4
+	VMOVUPS 64(BX)(R8*1), Z3
+	VMOVUPS 128(BX)(R8*1), Z1
+	VMOVUPS 0(R10)(R8*1), Z2
+	VMOVUPS 64(R10)(R8*1), Z5
+	VMOVUPS 128(R10)(R8*1), Z6
+	VFMADD231PD Z0, Z4, Z2
+	VFMADD231PD Z0, Z3, Z5
+	VFMADD231PD Z0, Z1, Z6
+	VMOVUPS Z2, 0(R10)(R8*1)
+	VMOVUPS Z5, 64(R10)(R8*1)
+	VMOVUPS Z6, 128(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $8, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row11
+	JMP done10
+holds9:
+	CMPQ R9, $256
+	JGT holds13
+row15:
+	CMPQ SI, $16
+	JLE skip16
+	MOVWQZX 32(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip16:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSD 0(CX), Z0
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	PREFETCHT0 128(R11)(R8*1)
+	PREFETCHT0 192(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z6
+	VMOVUPS 64(BX)(R8*1), Z5
+	VMOVUPS 128(BX)(R8*1), Z2
+	VMOVUPS 192(BX)(R8*1), Z1
+	VMOVUPS 0(R10)(R8*1), Z3
+	VMOVUPS 64(R10)(R8*1), Z4
+	VMOVUPS 128(R10)(R8*1), Z7
+	VMOVUPS 192(R10)(R8*1), Z8
+	VFMADD231PD Z0, Z6, Z3
+	VFMADD231PD Z0, Z5, Z4
+	VFMADD231PD Z0, Z2, Z7
+	VFMADD231PD Z0, Z1, Z8
+	VMOVUPS Z3, 0(R10)(R8*1)
+	VMOVUPS Z4, 64(R10)(R8*1)
+	VMOVUPS Z7, 128(R10)(R8*1)
+	VMOVUPS Z8, 192(R10)(R8*1)
+	ADDQ lds+56(FP), BX
+	ADDQ $8, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row15
+	JMP done14
+holds13:
+row17:
+	CMPQ SI, $4
+	JLE skip18
+	MOVWQZX 8(DX), R11
+	IMULQ DI, R11
+	ADDQ AX, R11
+skip18:
+	MOVWQZX 0(DX), R10
+	IMULQ DI, R10
+	ADDQ AX, R10
+	VBROADCASTSD 0(CX), Z0
+	MOVQ $0, R8
+strip19:
+	MOVQ R8, R9
+	ADDQ $256, R9
+	CMPQ R9, cols+40(FP)
+	JGT past20
+	PREFETCHT0 0(R11)(R8*1)
+	PREFETCHT0 64(R11)(R8*1)
+	PREFETCHT0 128(R11)(R8*1)
+	PREFETCHT0 192(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z8
+	VMOVUPS 64(BX)(R8*1), Z7
+	VMOVUPS 128(BX)(R8*1), Z4
+	VMOVUPS 192(BX)(R8*1), Z3
+	VMOVUPS 0(R10)(R8*1), Z1
+	VMOVUPS 64(R10)(R8*1), Z2
+	VMOVUPS 128(R10)(R8*1), Z5
+	VMOVUPS 192(R10)(R8*1), Z6
+	VFMADD231PD Z0, Z8, Z1
+	VFMADD231PD Z0, Z7, Z2
+	VFMADD231PD Z0, Z4, Z5
+	VFMADD231PD Z0, Z3, Z6
+	VMOVUPS Z1, 0(R10)(R8*1)
+	VMOVUPS Z2, 64(R10)(R8*1)
+	VMOVUPS Z5, 128(R10)(R8*1)
+	VMOVUPS Z6, 192(R10)(R8*1)
+	ADDQ $256, R8
+	JMP strip19
+past20:
+strip21:
+	MOVQ R8, R9
+	ADDQ $64, R9
+	CMPQ R9, cols+40(FP)
+	JGT past22
+	PREFETCHT0 0(R11)(R8*1)
+	VMOVUPS 0(BX)(R8*1), Z6
+	VMOVUPS 0(R10)(R8*1), Z5
+	VFMADD231PD Z0, Z6, Z5
+	VMOVUPS Z5, 0(R10)(R8*1)
+	ADDQ $64, R8
+	JMP strip21
+past22:
+	ADDQ lds+56(FP), BX
+	ADDQ $8, CX
+	ADDQ $2, DX
+	SUBQ $1, SI
+	CMPQ SI, $0
+	JGT row17
+done14:
+done10:
+done6:
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64Standardize(SB), NOSPLIT, $0-112
+	MOVQ cols+64(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+64(FP)
+	MOVQ ldz+72(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldz+72(FP)
+	MOVQ ldx+80(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldx+80(FP)
+	MOVQ ahead+104(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ahead+104(FP)
+	MOVQ z+0(FP), AX
+	MOVQ u+8(FP), BX
+	MOVQ norm+16(FP), CX
+	MOVQ x+24(FP), DX
+	MOVQ centre+32(FP), SI
+	MOVQ scale+40(FP), DI
+	MOVQ theta+48(FP), R8
+	MOVQ ahead+104(FP), R9
+	MOVQ cols+64(FP), R10
+	ADDQ DX, R9
+	SUBQ $64, R10
+	LEAQ lead+88(FP), R11
+	VBROADCASTSD 0(R11), Z0
+	VMOVUPS constants<>+3072(SB), Z1
+	VORPS Z1, Z0, Z0
+	VMOVUPS constants<>+3136(SB), Z1
+	VMOVUPS constants<>+128(SB), Z2
+	VCMPPD $30, Z1, Z0, K1
+	VMOVAPD.Z Z2, K1, Z0
+	VMOVUPS constants<>+128(SB), Z2
+	VXORPS Z2, Z0, Z0
+	LEAQ tail+96(FP), R11
+	VBROADCASTSD 0(R11), Z2
+	VMOVUPS constants<>+3072(SB), Z1
+	VORPS Z1, Z2, Z2
+	VMOVUPS constants<>+3136(SB), Z1
+	VMOVUPS constants<>+128(SB), Z3
+	VCMPPD $30, Z1, Z2, K1
+	VMOVAPD.Z Z3, K1, Z2
+	CMPQ R10, $0
+	JGT holds1
+	VANDPS Z2, Z0, Z0
+	MOVQ rows+56(FP), R12
+row3:
+	VXORPS Z3, Z3, Z3
+	VXORPS Z1, Z1, Z1
+	MOVQ $0, R11
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Z4
+	VANDPS Z0, Z4, Z4
+	VMOVUPS 0(SI)(R11*1), Z5
+	VSUBPD Z5, Z4, Z4
+	VMOVUPS 0(DI)(R11*1), Z5
+	VMULPD Z5, Z4, Z4
+	VMOVUPS 0(R8)(R11*1), Z5
+	VFMADD231PD Z5, Z4, Z3
+	VFMADD231PD Z4, Z4, Z1
+	VMOVUPS Z4, 0(AX)(R11*1)
+	VEXTRACTF64X4 $1, Z3, Y4
+	VADDPD Y4, Y3, Y3
+	VEXTRACTF32X4 $1, Y3, X4
+	VADDPD X4, X3, X3
+	VUNPCKHPD X3, X3, X4
+	VADDPD X4, X3, X3
+	VMOVSD X3, 0(BX)
+	VEXTRACTF64X4 $1, Z1, Y3
+	VADDPD Y3, Y1, Y1
+	VEXTRACTF32X4 $1, Y1, X3
+	VADDPD X3, X1, X1
+	VUNPCKHPD X1, X1, X3
+	VADDPD X3, X1, X1
+	VMOVSD X1, 0(CX)
+	ADDQ ldz+72(FP), AX
+	ADDQ ldx+80(FP), DX
+	ADDQ ldx+80(FP), R9
+	ADDQ $8, BX
+	ADDQ $8, CX
+	SUBQ $1, R12
+	CMPQ R12, $0
+	JGT row3
+	JMP done2
+holds1:
+	MOVQ rows+56(FP), R12
+row4:
+	VXORPS Z1, Z1, Z1
+	VXORPS Z3, Z3, Z3
+	MOVQ $0, R11
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Z4
+	VANDPS Z0, Z4, Z4
+	VMOVUPS 0(SI)(R11*1), Z5
+	VSUBPD Z5, Z4, Z4
+	VMOVUPS 0(DI)(R11*1), Z5
+	VMULPD Z5, Z4, Z4
+	VMOVUPS 0(R8)(R11*1), Z5
+	VFMADD231PD Z5, Z4, Z1
+	VFMADD231PD Z4, Z4, Z3
+	VMOVUPS Z4, 0(AX)(R11*1)
+	ADDQ $64, R11
+	CMPQ R11, R10
+	JGE skip5
+line6:
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Z4
+	VMOVUPS 0(SI)(R11*1), Z5
+	VSUBPD Z5, Z4, Z4
+	VMOVUPS 0(DI)(R11*1), Z5
+	VMULPD Z5, Z4, Z4
+	VMOVUPS 0(R8)(R11*1), Z5
+	VFMADD231PD Z5, Z4, Z1
+	VFMADD231PD Z4, Z4, Z3
+	VMOVUPS Z4, 0(AX)(R11*1)
+	ADDQ $64, R11
+	CMPQ R11, R10
+	JLT line6
+skip5:
+	PREFETCHT0 0(R9)(R11*1)
+	VMOVUPS 0(DX)(R11*1), Z4
+	VANDPS Z2, Z4, Z4
+	VMOVUPS 0(SI)(R11*1), Z5
+	VSUBPD Z5, Z4, Z4
+	VMOVUPS 0(DI)(R11*1), Z5
+	VMULPD Z5, Z4, Z4
+	VMOVUPS 0(R8)(R11*1), Z5
+	VFMADD231PD Z5, Z4, Z1
+	VFMADD231PD Z4, Z4, Z3
+	VMOVUPS Z4, 0(AX)(R11*1)
+	VEXTRACTF64X4 $1, Z1, Y4
+	VADDPD Y4, Y1, Y1
+	VEXTRACTF32X4 $1, Y1, X4
+	VADDPD X4, X1, X1
+	VUNPCKHPD X1, X1, X4
+	VADDPD X4, X1, X1
+	VMOVSD X1, 0(BX)
+	VEXTRACTF64X4 $1, Z3, Y1
+	VADDPD Y1, Y3, Y3
+	VEXTRACTF32X4 $1, Y3, X1
+	VADDPD X1, X3, X3
+	VUNPCKHPD X3, X3, X1
+	VADDPD X1, X3, X3
+	VMOVSD X3, 0(CX)
+	ADDQ ldz+72(FP), AX
+	ADDQ ldx+80(FP), DX
+	ADDQ ldx+80(FP), R9
+	ADDQ $8, BX
+	ADDQ $8, CX
+	SUBQ $1, R12
+	CMPQ R12, $0
+	JGT row4
+done2:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64Outer(SB), NOSPLIT, $0-72
+	MOVQ cols+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ ldc+48(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldc+48(FP)
+	MOVQ lda+56(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, lda+56(FP)
+	MOVQ ldb+64(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldb+64(FP)
+	MOVQ lda+56(FP), R10
+	MOVQ ldb+64(FP), R11
+	MOVQ $0, AX
+strip1:
+	MOVQ AX, R9
+	ADDQ $192, R9
+	CMPQ R9, cols+40(FP)
+	JGT past2
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $8
+	JLT skip3
+block4:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	MOVQ DX, R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	PREFETCHT0 0(R8)
+	PREFETCHT0 64(R8)
+	PREFETCHT0 128(R8)
+	ADDQ ldc+48(FP), R8
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip5
+depth6:
+	PREFETCHT0 64(SI)
+	VMOVUPS 0(DI), Z24
+	VMOVUPS 64(DI), Z25
+	VMOVUPS 128(DI), Z26
+	VBROADCASTSD 0(SI), Z27
+	VFMADD231PD Z27, Z24, Z0
+	VFMADD231PD Z27, Z25, Z1
+	VFMADD231PD Z27, Z26, Z2
+	VBROADCASTSD 8(SI), Z27
+	VFMADD231PD Z27, Z24, Z3
+	VFMADD231PD Z27, Z25, Z4
+	VFMADD231PD Z27, Z26, Z5
+	VBROADCASTSD 16(SI), Z27
+	VFMADD231PD Z27, Z24, Z6
+	VFMADD231PD Z27, Z25, Z7
+	VFMADD231PD Z27, Z26, Z8
+	VBROADCASTSD 24(SI), Z27
+	VFMADD231PD Z27, Z24, Z9
+	VFMADD231PD Z27, Z25, Z10
+	VFMADD231PD Z27, Z26, Z11
+	VBROADCASTSD 32(SI), Z27
+	VFMADD231PD Z27, Z24, Z12
+	VFMADD231PD Z27, Z25, Z13
+	VFMADD231PD Z27, Z26, Z14
+	VBROADCASTSD 40(SI), Z27
+	VFMADD231PD Z27, Z24, Z15
+	VFMADD231PD Z27, Z25, Z16
+	VFMADD231PD Z27, Z26, Z17
+	VBROADCASTSD 48(SI), Z27
+	VFMADD231PD Z27, Z24, Z18
+	VFMADD231PD Z27, Z25, Z19
+	VFMADD231PD Z27, Z26, Z20
+	VBROADCASTSD 56(SI), Z27
+	VFMADD231PD Z27, Z24, Z21
+	VFMADD231PD Z27, Z25, Z22
+	VFMADD231PD Z27, Z26, Z23
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth6
+skip5:
+	VMOVUPS 0(DX), Z27
+	VMOVUPS 64(DX), Z26
+	VMOVUPS 128(DX), Z25
+	VADDPD Z27, Z0, Z0
+	VADDPD Z26, Z1, Z1
+	VADDPD Z25, Z2, Z2
+	VMOVUPS Z0, 0(DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z2
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z0
+	VADDPD Z2, Z3, Z3
+	VADDPD Z1, Z4, Z4
+	VADDPD Z0, Z5, Z5
+	VMOVUPS Z3, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z5
+	VMOVUPS 64(DX), Z4
+	VMOVUPS 128(DX), Z3
+	VADDPD Z5, Z6, Z6
+	VADDPD Z4, Z7, Z7
+	VADDPD Z3, Z8, Z8
+	VMOVUPS Z6, 0(DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z8
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z6
+	VADDPD Z8, Z9, Z9
+	VADDPD Z7, Z10, Z10
+	VADDPD Z6, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPD Z11, Z12, Z12
+	VADDPD Z10, Z13, Z13
+	VADDPD Z9, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPD Z14, Z15, Z15
+	VADDPD Z13, Z16, Z16
+	VADDPD Z12, Z17, Z17
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z15
+	VADDPD Z17, Z18, Z18
+	VADDPD Z16, Z19, Z19
+	VADDPD Z15, Z20, Z20
+	VMOVUPS Z18, 0(DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z20
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z18
+	VADDPD Z20, Z21, Z21
+	VADDPD Z19, Z22, Z22
+	VADDPD Z18, Z23, Z23
+	VMOVUPS Z21, 0(DX)
+	VMOVUPS Z22, 64(DX)
+	VMOVUPS Z23, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $64, CX
+	SUBQ $8, BX
+	CMPQ BX, $8
+	JGE block4
+skip3:
+	CMPQ BX, $7
+	JLT skip7
+block8:
+	VXORPS Z23, Z23, Z23
+	VXORPS Z22, Z22, Z22
+	VXORPS Z21, Z21, Z21
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip9
+depth10:
+	VMOVUPS 0(DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS 128(DI), Z2
+	VBROADCASTSD 0(SI), Z25
+	VFMADD231PD Z25, Z0, Z23
+	VFMADD231PD Z25, Z1, Z22
+	VFMADD231PD Z25, Z2, Z21
+	VBROADCASTSD 8(SI), Z25
+	VFMADD231PD Z25, Z0, Z18
+	VFMADD231PD Z25, Z1, Z19
+	VFMADD231PD Z25, Z2, Z20
+	VBROADCASTSD 16(SI), Z25
+	VFMADD231PD Z25, Z0, Z15
+	VFMADD231PD Z25, Z1, Z16
+	VFMADD231PD Z25, Z2, Z17
+	VBROADCASTSD 24(SI), Z25
+	VFMADD231PD Z25, Z0, Z12
+	VFMADD231PD Z25, Z1, Z13
+	VFMADD231PD Z25, Z2, Z14
+	VBROADCASTSD 32(SI), Z25
+	VFMADD231PD Z25, Z0, Z9
+	VFMADD231PD Z25, Z1, Z10
+	VFMADD231PD Z25, Z2, Z11
+	VBROADCASTSD 40(SI), Z25
+	VFMADD231PD Z25, Z0, Z6
+	VFMADD231PD Z25, Z1, Z7
+	VFMADD231PD Z25, Z2, Z8
+	VBROADCASTSD 48(SI), Z25
+	VFMADD231PD Z25, Z0, Z3
+	VFMADD231PD Z25, Z1, Z4
+	VFMADD231PD Z25, Z2, Z5
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth10
+skip9:
+	VMOVUPS 0(DX), Z25
+	VMOVUPS 64(DX), Z2
+	VMOVUPS 128(DX), Z1
+	VADDPD Z25, Z23, Z23
+	VADDPD Z2, Z22, Z22
+	VADDPD Z1, Z21, Z21
+	VMOVUPS Z23, 0(DX)
+	VMOVUPS Z22, 64(DX)
+	VMOVUPS Z21, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z21
+	VMOVUPS 64(DX), Z22
+	VMOVUPS 128(DX), Z23
+	VADDPD Z21, Z18, Z18
+	VADDPD Z22, Z19, Z19
+	VADDPD Z23, Z20, Z20
+	VMOVUPS Z18, 0(DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z20
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z18
+	VADDPD Z20, Z15, Z15
+	VADDPD Z19, Z16, Z16
+	VADDPD Z18, Z17, Z17
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z15
+	VADDPD Z17, Z12, Z12
+	VADDPD Z16, Z13, Z13
+	VADDPD Z15, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPD Z14, Z9, Z9
+	VADDPD Z13, Z10, Z10
+	VADDPD Z12, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPD Z11, Z6, Z6
+	VADDPD Z10, Z7, Z7
+	VADDPD Z9, Z8, Z8
+	VMOVUPS Z6, 0(DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z8
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z6
+	VADDPD Z8, Z3, Z3
+	VADDPD Z7, Z4, Z4
+	VADDPD Z6, Z5, Z5
+	VMOVUPS Z3, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $56, CX
+	SUBQ $7, BX
+	CMPQ BX, $7
+	JGE block8
+skip7:
+	CMPQ BX, $6
+	JLT skip11
+block12:
+	VXORPS Z5, Z5, Z5
+	VXORPS Z4, Z4, Z4
+	VXORPS Z3, Z3, Z3
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip13
+depth14:
+	VMOVUPS 0(DI), Z23
+	VMOVUPS 64(DI), Z22
+	VMOVUPS 128(DI), Z21
+	VBROADCASTSD 0(SI), Z1
+	VFMADD231PD Z1, Z23, Z5
+	VFMADD231PD Z1, Z22, Z4
+	VFMADD231PD Z1, Z21, Z3
+	VBROADCASTSD 8(SI), Z1
+	VFMADD231PD Z1, Z23, Z6
+	VFMADD231PD Z1, Z22, Z7
+	VFMADD231PD Z1, Z21, Z8
+	VBROADCASTSD 16(SI), Z1
+	VFMADD231PD Z1, Z23, Z9
+	VFMADD231PD Z1, Z22, Z10
+	VFMADD231PD Z1, Z21, Z11
+	VBROADCASTSD 24(SI), Z1
+	VFMADD231PD Z1, Z23, Z12
+	VFMADD231PD Z1, Z22, Z13
+	VFMADD231PD Z1, Z21, Z14
+	VBROADCASTSD 32(SI), Z1
+	VFMADD231PD Z1, Z23, Z15
+	VFMADD231PD Z1, Z22, Z16
+	VFMADD231PD Z1, Z21, Z17
+	VBROADCASTSD 40(SI), Z1
+	VFMADD231PD Z1, Z23, Z18
+	VFMADD231PD Z1, Z22, Z19
+	VFMADD231PD Z1, Z21, Z20
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth14
+skip13:
+	VMOVUPS 0(DX), Z1
+	VMOVUPS 64(DX), Z21
+	VMOVUPS 128(DX), Z22
+	VADDPD Z1, Z5, Z5
+	VADDPD Z21, Z4, Z4
+	VADDPD Z22, Z3, Z3
+	VMOVUPS Z5, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z3, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z3
+	VMOVUPS 64(DX), Z4
+	VMOVUPS 128(DX), Z5
+	VADDPD Z3, Z6, Z6
+	VADDPD Z4, Z7, Z7
+	VADDPD Z5, Z8, Z8
+	VMOVUPS Z6, 0(DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z8
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z6
+	VADDPD Z8, Z9, Z9
+	VADDPD Z7, Z10, Z10
+	VADDPD Z6, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPD Z11, Z12, Z12
+	VADDPD Z10, Z13, Z13
+	VADDPD Z9, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPD Z14, Z15, Z15
+	VADDPD Z13, Z16, Z16
+	VADDPD Z12, Z17, Z17
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z15
+	VADDPD Z17, Z18, Z18
+	VADDPD Z16, Z19, Z19
+	VADDPD Z15, Z20, Z20
+	VMOVUPS Z18, 0(DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $48, CX
+	SUBQ $6, BX
+	CMPQ BX, $6
+	JGE block12
+skip11:
+	CMPQ BX, $5
+	JLT skip15
+block16:
+	VXORPS Z20, Z20, Z20
+	VXORPS Z19, Z19, Z19
+	VXORPS Z18, Z18, Z18
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip17
+depth18:
+	VMOVUPS 0(DI), Z5
+	VMOVUPS 64(DI), Z4
+	VMOVUPS 128(DI), Z3
+	VBROADCASTSD 0(SI), Z22
+	VFMADD231PD Z22, Z5, Z20
+	VFMADD231PD Z22, Z4, Z19
+	VFMADD231PD Z22, Z3, Z18
+	VBROADCASTSD 8(SI), Z22
+	VFMADD231PD Z22, Z5, Z15
+	VFMADD231PD Z22, Z4, Z16
+	VFMADD231PD Z22, Z3, Z17
+	VBROADCASTSD 16(SI), Z22
+	VFMADD231PD Z22, Z5, Z12
+	VFMADD231PD Z22, Z4, Z13
+	VFMADD231PD Z22, Z3, Z14
+	VBROADCASTSD 24(SI), Z22
+	VFMADD231PD Z22, Z5, Z9
+	VFMADD231PD Z22, Z4, Z10
+	VFMADD231PD Z22, Z3, Z11
+	VBROADCASTSD 32(SI), Z22
+	VFMADD231PD Z22, Z5, Z6
+	VFMADD231PD Z22, Z4, Z7
+	VFMADD231PD Z22, Z3, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth18
+skip17:
+	VMOVUPS 0(DX), Z22
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VADDPD Z22, Z20, Z20
+	VADDPD Z3, Z19, Z19
+	VADDPD Z4, Z18, Z18
+	VMOVUPS Z20, 0(DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	VADDPD Z18, Z15, Z15
+	VADDPD Z19, Z16, Z16
+	VADDPD Z20, Z17, Z17
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z15
+	VADDPD Z17, Z12, Z12
+	VADDPD Z16, Z13, Z13
+	VADDPD Z15, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPD Z14, Z9, Z9
+	VADDPD Z13, Z10, Z10
+	VADDPD Z12, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPD Z11, Z6, Z6
+	VADDPD Z10, Z7, Z7
+	VADDPD Z9, Z8, Z8
+	VMOVUPS Z6, 0(DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $40, CX
+	SUBQ $5, BX
+	CMPQ BX, $5
+	JGE block16
+skip15:
+	CMPQ BX, $4
+	JLT skip19
+block20:
+	VXORPS Z8, Z8, Z8
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip21
+depth22:
+	VMOVUPS 0(DI), Z20
+	VMOVUPS 64(DI), Z19
+	VMOVUPS 128(DI), Z18
+	VBROADCASTSD 0(SI), Z4
+	VFMADD231PD Z4, Z20, Z8
+	VFMADD231PD Z4, Z19, Z7
+	VFMADD231PD Z4, Z18, Z6
+	VBROADCASTSD 8(SI), Z4
+	VFMADD231PD Z4, Z20, Z9
+	VFMADD231PD Z4, Z19, Z10
+	VFMADD231PD Z4, Z18, Z11
+	VBROADCASTSD 16(SI), Z4
+	VFMADD231PD Z4, Z20, Z12
+	VFMADD231PD Z4, Z19, Z13
+	VFMADD231PD Z4, Z18, Z14
+	VBROADCASTSD 24(SI), Z4
+	VFMADD231PD Z4, Z20, Z15
+	VFMADD231PD Z4, Z19, Z16
+	VFMADD231PD Z4, Z18, Z17
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth22
+skip21:
+	VMOVUPS 0(DX), Z4
+	VMOVUPS 64(DX), Z18
+	VMOVUPS 128(DX), Z19
+	VADDPD Z4, Z8, Z8
+	VADDPD Z18, Z7, Z7
+	VADDPD Z19, Z6, Z6
+	VMOVUPS Z8, 0(DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	VADDPD Z6, Z9, Z9
+	VADDPD Z7, Z10, Z10
+	VADDPD Z8, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPD Z11, Z12, Z12
+	VADDPD Z10, Z13, Z13
+	VADDPD Z9, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPD Z14, Z15, Z15
+	VADDPD Z13, Z16, Z16
+	VADDPD Z12, Z17, Z17
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $32, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block20
+skip19:
+	CMPQ BX, $3
+	JLT skip23
+block24:
+	VXORPS Z17, Z17, Z17
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip25
+depth26:
+	VMOVUPS 0(DI), Z8
+	VMOVUPS 64(DI), Z7
+	VMOVUPS 128(DI), Z6
+	VBROADCASTSD 0(SI), Z19
+	VFMADD231PD Z19, Z8, Z17
+	VFMADD231PD Z19, Z7, Z16
+	VFMADD231PD Z19, Z6, Z15
+	VBROADCASTSD 8(SI), Z19
+	VFMADD231PD Z19, Z8, Z12
+	VFMADD231PD Z19, Z7, Z13
+	VFMADD231PD Z19, Z6, Z14
+	VBROADCASTSD 16(SI), Z19
+	VFMADD231PD Z19, Z8, Z9
+	VFMADD231PD Z19, Z7, Z10
+	VFMADD231PD Z19, Z6, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth26
+skip25:
+	VMOVUPS 0(DX), Z19
+	VMOVUPS 64(DX), Z6
+	VMOVUPS 128(DX), Z7
+	VADDPD Z19, Z17, Z17
+	VADDPD Z6, Z16, Z16
+	VADDPD Z7, Z15, Z15
+	VMOVUPS Z17, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z15, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z17
+	VADDPD Z15, Z12, Z12
+	VADDPD Z16, Z13, Z13
+	VADDPD Z17, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z12
+	VADDPD Z14, Z9, Z9
+	VADDPD Z13, Z10, Z10
+	VADDPD Z12, Z11, Z11
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $24, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block24
+skip23:
+	CMPQ BX, $2
+	JLT skip27
+block28:
+	VXORPS Z11, Z11, Z11
+	VXORPS Z10, Z10, Z10
+	VXORPS Z9, Z9, Z9
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z17, Z17, Z17
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z19, Z19, Z19
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip29
+depth30:
+	VMOVUPS 0(DI), Z8
+	VMOVUPS 64(DI), Z18
+	VMOVUPS 128(DI), Z4
+	VBROADCASTSD 0(SI), Z20
+	VFMADD231PD Z20, Z8, Z11
+	VFMADD231PD Z20, Z18, Z10
+	VFMADD231PD Z20, Z4, Z9
+	VBROADCASTSD 8(SI), Z20
+	VFMADD231PD Z20, Z8, Z12
+	VFMADD231PD Z20, Z18, Z13
+	VFMADD231PD Z20, Z4, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z20
+	VMOVUPS 64(DI), Z4
+	VMOVUPS 128(DI), Z18
+	VBROADCASTSD 0(SI), Z8
+	VFMADD231PD Z8, Z20, Z17
+	VFMADD231PD Z8, Z4, Z16
+	VFMADD231PD Z8, Z18, Z15
+	VBROADCASTSD 8(SI), Z8
+	VFMADD231PD Z8, Z20, Z7
+	VFMADD231PD Z8, Z4, Z6
+	VFMADD231PD Z8, Z18, Z19
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth30
+skip29:
+	CMPQ R9, $1
+	JLT skip31
+depth32:
+	VMOVUPS 0(DI), Z8
+	VMOVUPS 64(DI), Z18
+	VMOVUPS 128(DI), Z4
+	VBROADCASTSD 0(SI), Z20
+	VFMADD231PD Z20, Z8, Z11
+	VFMADD231PD Z20, Z18, Z10
+	VFMADD231PD Z20, Z4, Z9
+	VBROADCASTSD 8(SI), Z20
+	VFMADD231PD Z20, Z8, Z12
+	VFMADD231PD Z20, Z18, Z13
+	VFMADD231PD Z20, Z4, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth32
+skip31:
+	VADDPD Z17, Z11, Z11
+	VADDPD Z16, Z10, Z10
+	VADDPD Z15, Z9, Z9
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z17
+	VADDPD Z15, Z11, Z11
+	VADDPD Z16, Z10, Z10
+	VADDPD Z17, Z9, Z9
+	VMOVUPS Z11, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z9, 128(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z7, Z12, Z12
+	VADDPD Z6, Z13, Z13
+	VADDPD Z19, Z14, Z14
+	VMOVUPS 0(DX), Z19
+	VMOVUPS 64(DX), Z6
+	VMOVUPS 128(DX), Z7
+	VADDPD Z19, Z12, Z12
+	VADDPD Z6, Z13, Z13
+	VADDPD Z7, Z14, Z14
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block28
+skip27:
+	CMPQ BX, $1
+	JLT skip33
+block34:
+	VXORPS Z14, Z14, Z14
+	VXORPS Z13, Z13, Z13
+	VXORPS Z12, Z12, Z12
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z19, Z19, Z19
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $3
+	JLT skip35
+depth36:
+	VMOVUPS 0(DI), Z17
+	VMOVUPS 64(DI), Z16
+	VMOVUPS 128(DI), Z15
+	VBROADCASTSD 0(SI), Z20
+	VFMADD231PD Z20, Z17, Z14
+	VFMADD231PD Z20, Z16, Z13
+	VFMADD231PD Z20, Z15, Z12
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z20
+	VMOVUPS 64(DI), Z15
+	VMOVUPS 128(DI), Z16
+	VBROADCASTSD 0(SI), Z17
+	VFMADD231PD Z17, Z20, Z7
+	VFMADD231PD Z17, Z15, Z6
+	VFMADD231PD Z17, Z16, Z19
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z17
+	VMOVUPS 64(DI), Z16
+	VMOVUPS 128(DI), Z15
+	VBROADCASTSD 0(SI), Z20
+	VFMADD231PD Z20, Z17, Z9
+	VFMADD231PD Z20, Z16, Z10
+	VFMADD231PD Z20, Z15, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $3, R9
+	CMPQ R9, $3
+	JGE depth36
+skip35:
+	CMPQ R9, $1
+	JLT skip37
+depth38:
+	VMOVUPS 0(DI), Z20
+	VMOVUPS 64(DI), Z15
+	VMOVUPS 128(DI), Z16
+	VBROADCASTSD 0(SI), Z17
+	VFMADD231PD Z17, Z20, Z14
+	VFMADD231PD Z17, Z15, Z13
+	VFMADD231PD Z17, Z16, Z12
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth38
+skip37:
+	VADDPD Z7, Z14, Z14
+	VADDPD Z6, Z13, Z13
+	VADDPD Z19, Z12, Z12
+	VADDPD Z9, Z14, Z14
+	VADDPD Z10, Z13, Z13
+	VADDPD Z11, Z12, Z12
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z9
+	VADDPD Z11, Z14, Z14
+	VADDPD Z10, Z13, Z13
+	VADDPD Z9, Z12, Z12
+	VMOVUPS Z14, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z12, 128(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block34
+skip33:
+	ADDQ $192, AX
+	JMP strip1
+past2:
+strip39:
+	MOVQ AX, R9
+	ADDQ $128, R9
+	CMPQ R9, cols+40(FP)
+	JGT past40
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $8
+	JLT skip41
+block42:
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z20, Z20, Z20
+	VXORPS Z4, Z4, Z4
+	VXORPS Z18, Z18, Z18
+	VXORPS Z8, Z8, Z8
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip43
+depth44:
+	VMOVUPS 0(DI), Z3
+	VMOVUPS 64(DI), Z22
+	VBROADCASTSD 0(SI), Z5
+	VFMADD231PD Z5, Z3, Z12
+	VFMADD231PD Z5, Z22, Z13
+	VBROADCASTSD 8(SI), Z5
+	VFMADD231PD Z5, Z3, Z14
+	VFMADD231PD Z5, Z22, Z9
+	VBROADCASTSD 16(SI), Z5
+	VFMADD231PD Z5, Z3, Z10
+	VFMADD231PD Z5, Z22, Z11
+	VBROADCASTSD 24(SI), Z5
+	VFMADD231PD Z5, Z3, Z19
+	VFMADD231PD Z5, Z22, Z6
+	VBROADCASTSD 32(SI), Z5
+	VFMADD231PD Z5, Z3, Z7
+	VFMADD231PD Z5, Z22, Z17
+	VBROADCASTSD 40(SI), Z5
+	VFMADD231PD Z5, Z3, Z16
+	VFMADD231PD Z5, Z22, Z15
+	VBROADCASTSD 48(SI), Z5
+	VFMADD231PD Z5, Z3, Z20
+	VFMADD231PD Z5, Z22, Z4
+	VBROADCASTSD 56(SI), Z5
+	VFMADD231PD Z5, Z3, Z18
+	VFMADD231PD Z5, Z22, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth44
+skip43:
+	VMOVUPS 0(DX), Z5
+	VMOVUPS 64(DX), Z22
+	VADDPD Z5, Z12, Z12
+	VADDPD Z22, Z13, Z13
+	VMOVUPS Z12, 0(DX)
+	VMOVUPS Z13, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z13
+	VMOVUPS 64(DX), Z12
+	VADDPD Z13, Z14, Z14
+	VADDPD Z12, Z9, Z9
+	VMOVUPS Z14, 0(DX)
+	VMOVUPS Z9, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z9
+	VMOVUPS 64(DX), Z14
+	VADDPD Z9, Z10, Z10
+	VADDPD Z14, Z11, Z11
+	VMOVUPS Z10, 0(DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VADDPD Z11, Z19, Z19
+	VADDPD Z10, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z19
+	VADDPD Z6, Z7, Z7
+	VADDPD Z19, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z7
+	VADDPD Z17, Z16, Z16
+	VADDPD Z7, Z15, Z15
+	VMOVUPS Z16, 0(DX)
+	VMOVUPS Z15, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VADDPD Z15, Z20, Z20
+	VADDPD Z16, Z4, Z4
+	VMOVUPS Z20, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z4
+	VMOVUPS 64(DX), Z20
+	VADDPD Z4, Z18, Z18
+	VADDPD Z20, Z8, Z8
+	VMOVUPS Z18, 0(DX)
+	VMOVUPS Z8, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $64, CX
+	SUBQ $8, BX
+	CMPQ BX, $8
+	JGE block42
+skip41:
+	CMPQ BX, $7
+	JLT skip45
+block46:
+	VXORPS Z8, Z8, Z8
+	VXORPS Z18, Z18, Z18
+	VXORPS Z20, Z20, Z20
+	VXORPS Z4, Z4, Z4
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z14, Z14, Z14
+	VXORPS Z9, Z9, Z9
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip47
+depth48:
+	VMOVUPS 0(DI), Z12
+	VMOVUPS 64(DI), Z13
+	VBROADCASTSD 0(SI), Z22
+	VFMADD231PD Z22, Z12, Z8
+	VFMADD231PD Z22, Z13, Z18
+	VBROADCASTSD 8(SI), Z22
+	VFMADD231PD Z22, Z12, Z20
+	VFMADD231PD Z22, Z13, Z4
+	VBROADCASTSD 16(SI), Z22
+	VFMADD231PD Z22, Z12, Z16
+	VFMADD231PD Z22, Z13, Z15
+	VBROADCASTSD 24(SI), Z22
+	VFMADD231PD Z22, Z12, Z7
+	VFMADD231PD Z22, Z13, Z17
+	VBROADCASTSD 32(SI), Z22
+	VFMADD231PD Z22, Z12, Z19
+	VFMADD231PD Z22, Z13, Z6
+	VBROADCASTSD 40(SI), Z22
+	VFMADD231PD Z22, Z12, Z10
+	VFMADD231PD Z22, Z13, Z11
+	VBROADCASTSD 48(SI), Z22
+	VFMADD231PD Z22, Z12, Z14
+	VFMADD231PD Z22, Z13, Z9
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth48
+skip47:
+	VMOVUPS 0(DX), Z22
+	VMOVUPS 64(DX), Z13
+	VADDPD Z22, Z8, Z8
+	VADDPD Z13, Z18, Z18
+	VMOVUPS Z8, 0(DX)
+	VMOVUPS Z18, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z18
+	VMOVUPS 64(DX), Z8
+	VADDPD Z18, Z20, Z20
+	VADDPD Z8, Z4, Z4
+	VMOVUPS Z20, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z4
+	VMOVUPS 64(DX), Z20
+	VADDPD Z4, Z16, Z16
+	VADDPD Z20, Z15, Z15
+	VMOVUPS Z16, 0(DX)
+	VMOVUPS Z15, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VADDPD Z15, Z7, Z7
+	VADDPD Z16, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z7
+	VADDPD Z17, Z19, Z19
+	VADDPD Z7, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z19
+	VADDPD Z6, Z10, Z10
+	VADDPD Z19, Z11, Z11
+	VMOVUPS Z10, 0(DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VADDPD Z11, Z14, Z14
+	VADDPD Z10, Z9, Z9
+	VMOVUPS Z14, 0(DX)
+	VMOVUPS Z9, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $56, CX
+	SUBQ $7, BX
+	CMPQ BX, $7
+	JGE block46
+skip45:
+	CMPQ BX, $6
+	JLT skip49
+block50:
+	VXORPS Z9, Z9, Z9
+	VXORPS Z14, Z14, Z14
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z20, Z20, Z20
+	VXORPS Z4, Z4, Z4
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip51
+depth52:
+	VMOVUPS 0(DI), Z8
+	VMOVUPS 64(DI), Z18
+	VBROADCASTSD 0(SI), Z13
+	VFMADD231PD Z13, Z8, Z9
+	VFMADD231PD Z13, Z18, Z14
+	VBROADCASTSD 8(SI), Z13
+	VFMADD231PD Z13, Z8, Z10
+	VFMADD231PD Z13, Z18, Z11
+	VBROADCASTSD 16(SI), Z13
+	VFMADD231PD Z13, Z8, Z19
+	VFMADD231PD Z13, Z18, Z6
+	VBROADCASTSD 24(SI), Z13
+	VFMADD231PD Z13, Z8, Z7
+	VFMADD231PD Z13, Z18, Z17
+	VBROADCASTSD 32(SI), Z13
+	VFMADD231PD Z13, Z8, Z16
+	VFMADD231PD Z13, Z18, Z15
+	VBROADCASTSD 40(SI), Z13
+	VFMADD231PD Z13, Z8, Z20
+	VFMADD231PD Z13, Z18, Z4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth52
+skip51:
+	VMOVUPS 0(DX), Z13
+	VMOVUPS 64(DX), Z18
+	VADDPD Z13, Z9, Z9
+	VADDPD Z18, Z14, Z14
+	VMOVUPS Z9, 0(DX)
+	VMOVUPS Z14, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z9
+	VADDPD Z14, Z10, Z10
+	VADDPD Z9, Z11, Z11
+	VMOVUPS Z10, 0(DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z11
+	VMOVUPS 64(DX), Z10
+	VADDPD Z11, Z19, Z19
+	VADDPD Z10, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z19
+	VADDPD Z6, Z7, Z7
+	VADDPD Z19, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z7
+	VADDPD Z17, Z16, Z16
+	VADDPD Z7, Z15, Z15
+	VMOVUPS Z16, 0(DX)
+	VMOVUPS Z15, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VADDPD Z15, Z20, Z20
+	VADDPD Z16, Z4, Z4
+	VMOVUPS Z20, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $48, CX
+	SUBQ $6, BX
+	CMPQ BX, $6
+	JGE block50
+skip49:
+	CMPQ BX, $5
+	JLT skip53
+block54:
+	VXORPS Z4, Z4, Z4
+	VXORPS Z20, Z20, Z20
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip55
+depth56:
+	VMOVUPS 0(DI), Z9
+	VMOVUPS 64(DI), Z14
+	VBROADCASTSD 0(SI), Z18
+	VFMADD231PD Z18, Z9, Z4
+	VFMADD231PD Z18, Z14, Z20
+	VBROADCASTSD 8(SI), Z18
+	VFMADD231PD Z18, Z9, Z16
+	VFMADD231PD Z18, Z14, Z15
+	VBROADCASTSD 16(SI), Z18
+	VFMADD231PD Z18, Z9, Z7
+	VFMADD231PD Z18, Z14, Z17
+	VBROADCASTSD 24(SI), Z18
+	VFMADD231PD Z18, Z9, Z19
+	VFMADD231PD Z18, Z14, Z6
+	VBROADCASTSD 32(SI), Z18
+	VFMADD231PD Z18, Z9, Z10
+	VFMADD231PD Z18, Z14, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth56
+skip55:
+	VMOVUPS 0(DX), Z18
+	VMOVUPS 64(DX), Z14
+	VADDPD Z18, Z4, Z4
+	VADDPD Z14, Z20, Z20
+	VMOVUPS Z4, 0(DX)
+	VMOVUPS Z20, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z20
+	VMOVUPS 64(DX), Z4
+	VADDPD Z20, Z16, Z16
+	VADDPD Z4, Z15, Z15
+	VMOVUPS Z16, 0(DX)
+	VMOVUPS Z15, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z15
+	VMOVUPS 64(DX), Z16
+	VADDPD Z15, Z7, Z7
+	VADDPD Z16, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z7
+	VADDPD Z17, Z19, Z19
+	VADDPD Z7, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z19
+	VADDPD Z6, Z10, Z10
+	VADDPD Z19, Z11, Z11
+	VMOVUPS Z10, 0(DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $40, CX
+	SUBQ $5, BX
+	CMPQ BX, $5
+	JGE block54
+skip53:
+	CMPQ BX, $4
+	JLT skip57
+block58:
+	VXORPS Z11, Z11, Z11
+	VXORPS Z10, Z10, Z10
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z16, Z16, Z16
+	VXORPS Z15, Z15, Z15
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip59
+depth60:
+	VMOVUPS 0(DI), Z4
+	VMOVUPS 64(DI), Z20
+	VBROADCASTSD 0(SI), Z14
+	VFMADD231PD Z14, Z4, Z11
+	VFMADD231PD Z14, Z20, Z10
+	VBROADCASTSD 8(SI), Z14
+	VFMADD231PD Z14, Z4, Z19
+	VFMADD231PD Z14, Z20, Z6
+	VBROADCASTSD 16(SI), Z14
+	VFMADD231PD Z14, Z4, Z7
+	VFMADD231PD Z14, Z20, Z17
+	VBROADCASTSD 24(SI), Z14
+	VFMADD231PD Z14, Z4, Z16
+	VFMADD231PD Z14, Z20, Z15
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth60
+skip59:
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z20
+	VADDPD Z14, Z11, Z11
+	VADDPD Z20, Z10, Z10
+	VMOVUPS Z11, 0(DX)
+	VMOVUPS Z10, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z10
+	VMOVUPS 64(DX), Z11
+	VADDPD Z10, Z19, Z19
+	VADDPD Z11, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VMOVUPS 64(DX), Z19
+	VADDPD Z6, Z7, Z7
+	VADDPD Z19, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VMOVUPS 64(DX), Z7
+	VADDPD Z17, Z16, Z16
+	VADDPD Z7, Z15, Z15
+	VMOVUPS Z16, 0(DX)
+	VMOVUPS Z15, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $32, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block58
+skip57:
+	CMPQ BX, $3
+	JLT skip61
+block62:
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z11, Z11, Z11
+	VXORPS Z10, Z10, Z10
+	VXORPS Z20, Z20, Z20
+	VXORPS Z14, Z14, Z14
+	VXORPS Z4, Z4, Z4
+	VXORPS Z18, Z18, Z18
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip63
+depth64:
+	VMOVUPS 0(DI), Z9
+	VMOVUPS 64(DI), Z13
+	VBROADCASTSD 0(SI), Z8
+	VFMADD231PD Z8, Z9, Z15
+	VFMADD231PD Z8, Z13, Z16
+	VBROADCASTSD 8(SI), Z8
+	VFMADD231PD Z8, Z9, Z7
+	VFMADD231PD Z8, Z13, Z17
+	VBROADCASTSD 16(SI), Z8
+	VFMADD231PD Z8, Z9, Z19
+	VFMADD231PD Z8, Z13, Z6
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z8
+	VMOVUPS 64(DI), Z13
+	VBROADCASTSD 0(SI), Z9
+	VFMADD231PD Z9, Z8, Z11
+	VFMADD231PD Z9, Z13, Z10
+	VBROADCASTSD 8(SI), Z9
+	VFMADD231PD Z9, Z8, Z20
+	VFMADD231PD Z9, Z13, Z14
+	VBROADCASTSD 16(SI), Z9
+	VFMADD231PD Z9, Z8, Z4
+	VFMADD231PD Z9, Z13, Z18
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth64
+skip63:
+	CMPQ R9, $1
+	JLT skip65
+depth66:
+	VMOVUPS 0(DI), Z9
+	VMOVUPS 64(DI), Z13
+	VBROADCASTSD 0(SI), Z8
+	VFMADD231PD Z8, Z9, Z15
+	VFMADD231PD Z8, Z13, Z16
+	VBROADCASTSD 8(SI), Z8
+	VFMADD231PD Z8, Z9, Z7
+	VFMADD231PD Z8, Z13, Z17
+	VBROADCASTSD 16(SI), Z8
+	VFMADD231PD Z8, Z9, Z19
+	VFMADD231PD Z8, Z13, Z6
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth66
+skip65:
+	VADDPD Z11, Z15, Z15
+	VADDPD Z10, Z16, Z16
+	VMOVUPS 0(DX), Z10
+	VMOVUPS 64(DX), Z11
+	VADDPD Z10, Z15, Z15
+	VADDPD Z11, Z16, Z16
+	VMOVUPS Z15, 0(DX)
+	VMOVUPS Z16, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z20, Z7, Z7
+	VADDPD Z14, Z17, Z17
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z20
+	VADDPD Z14, Z7, Z7
+	VADDPD Z20, Z17, Z17
+	VMOVUPS Z7, 0(DX)
+	VMOVUPS Z17, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z4, Z19, Z19
+	VADDPD Z18, Z6, Z6
+	VMOVUPS 0(DX), Z18
+	VMOVUPS 64(DX), Z4
+	VADDPD Z18, Z19, Z19
+	VADDPD Z4, Z6, Z6
+	VMOVUPS Z19, 0(DX)
+	VMOVUPS Z6, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $24, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block62
+skip61:
+	CMPQ BX, $2
+	JLT skip67
+block68:
+	VXORPS Z6, Z6, Z6
+	VXORPS Z19, Z19, Z19
+	VXORPS Z4, Z4, Z4
+	VXORPS Z18, Z18, Z18
+	VXORPS Z17, Z17, Z17
+	VXORPS Z7, Z7, Z7
+	VXORPS Z20, Z20, Z20
+	VXORPS Z14, Z14, Z14
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip69
+depth70:
+	VMOVUPS 0(DI), Z16
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSD 0(SI), Z11
+	VFMADD231PD Z11, Z16, Z6
+	VFMADD231PD Z11, Z15, Z19
+	VBROADCASTSD 8(SI), Z11
+	VFMADD231PD Z11, Z16, Z4
+	VFMADD231PD Z11, Z15, Z18
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z11
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSD 0(SI), Z16
+	VFMADD231PD Z16, Z11, Z17
+	VFMADD231PD Z16, Z15, Z7
+	VBROADCASTSD 8(SI), Z16
+	VFMADD231PD Z16, Z11, Z20
+	VFMADD231PD Z16, Z15, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth70
+skip69:
+	CMPQ R9, $1
+	JLT skip71
+depth72:
+	VMOVUPS 0(DI), Z16
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSD 0(SI), Z11
+	VFMADD231PD Z11, Z16, Z6
+	VFMADD231PD Z11, Z15, Z19
+	VBROADCASTSD 8(SI), Z11
+	VFMADD231PD Z11, Z16, Z4
+	VFMADD231PD Z11, Z15, Z18
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth72
+skip71:
+	VADDPD Z17, Z6, Z6
+	VADDPD Z7, Z19, Z19
+	VMOVUPS 0(DX), Z7
+	VMOVUPS 64(DX), Z17
+	VADDPD Z7, Z6, Z6
+	VADDPD Z17, Z19, Z19
+	VMOVUPS Z6, 0(DX)
+	VMOVUPS Z19, 64(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z20, Z4, Z4
+	VADDPD Z14, Z18, Z18
+	VMOVUPS 0(DX), Z14
+	VMOVUPS 64(DX), Z20
+	VADDPD Z14, Z4, Z4
+	VADDPD Z20, Z18, Z18
+	VMOVUPS Z4, 0(DX)
+	VMOVUPS Z18, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block68
+skip67:
+	CMPQ BX, $1
+	JLT skip73
+block74:
+	VXORPS Z18, Z18, Z18
+	VXORPS Z4, Z4, Z4
+	VXORPS Z20, Z20, Z20
+	VXORPS Z14, Z14, Z14
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z17, Z17, Z17
+	VXORPS Z7, Z7, Z7
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip75
+depth76:
+	VMOVUPS 0(DI), Z11
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSD 0(SI), Z16
+	VFMADD231PD Z16, Z11, Z18
+	VFMADD231PD Z16, Z15, Z4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z16
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSD 0(SI), Z11
+	VFMADD231PD Z11, Z16, Z20
+	VFMADD231PD Z11, Z15, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z11
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSD 0(SI), Z16
+	VFMADD231PD Z16, Z11, Z19
+	VFMADD231PD Z16, Z15, Z6
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z16
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSD 0(SI), Z11
+	VFMADD231PD Z11, Z16, Z17
+	VFMADD231PD Z11, Z15, Z7
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth76
+skip75:
+	CMPQ R9, $1
+	JLT skip77
+depth78:
+	VMOVUPS 0(DI), Z11
+	VMOVUPS 64(DI), Z15
+	VBROADCASTSD 0(SI), Z16
+	VFMADD231PD Z16, Z11, Z18
+	VFMADD231PD Z16, Z15, Z4
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth78
+skip77:
+	VADDPD Z20, Z18, Z18
+	VADDPD Z14, Z4, Z4
+	VADDPD Z19, Z18, Z18
+	VADDPD Z6, Z4, Z4
+	VADDPD Z17, Z18, Z18
+	VADDPD Z7, Z4, Z4
+	VMOVUPS 0(DX), Z7
+	VMOVUPS 64(DX), Z17
+	VADDPD Z7, Z18, Z18
+	VADDPD Z17, Z4, Z4
+	VMOVUPS Z18, 0(DX)
+	VMOVUPS Z4, 64(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block74
+skip73:
+	ADDQ $128, AX
+	JMP strip39
+past40:
+strip79:
+	MOVQ AX, R9
+	ADDQ $64, R9
+	CMPQ R9, cols+40(FP)
+	JGT past80
+	MOVQ a+8(FP), CX
+	MOVQ c+0(FP), DX
+	ADDQ AX, DX
+	MOVQ rows+24(FP), BX
+	CMPQ BX, $8
+	JLT skip81
+block82:
+	VXORPS Z4, Z4, Z4
+	VXORPS Z18, Z18, Z18
+	VXORPS Z17, Z17, Z17
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z19, Z19, Z19
+	VXORPS Z14, Z14, Z14
+	VXORPS Z20, Z20, Z20
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $1
+	JLT skip83
+depth84:
+	VMOVUPS 0(DI), Z16
+	VBROADCASTSD 0(SI), Z15
+	VFMADD231PD Z15, Z16, Z4
+	VBROADCASTSD 8(SI), Z15
+	VFMADD231PD Z15, Z16, Z18
+	VBROADCASTSD 16(SI), Z15
+	VFMADD231PD Z15, Z16, Z17
+	VBROADCASTSD 24(SI), Z15
+	VFMADD231PD Z15, Z16, Z7
+	VBROADCASTSD 32(SI), Z15
+	VFMADD231PD Z15, Z16, Z6
+	VBROADCASTSD 40(SI), Z15
+	VFMADD231PD Z15, Z16, Z19
+	VBROADCASTSD 48(SI), Z15
+	VFMADD231PD Z15, Z16, Z14
+	VBROADCASTSD 56(SI), Z15
+	VFMADD231PD Z15, Z16, Z20
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth84
+skip83:
+	VMOVUPS 0(DX), Z15
+	VADDPD Z15, Z4, Z4
+	VMOVUPS Z4, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z4
+	VADDPD Z4, Z18, Z18
+	VMOVUPS Z18, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z18
+	VADDPD Z18, Z17, Z17
+	VMOVUPS Z17, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z17
+	VADDPD Z17, Z7, Z7
+	VMOVUPS Z7, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z7
+	VADDPD Z7, Z6, Z6
+	VMOVUPS Z6, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z6
+	VADDPD Z6, Z19, Z19
+	VMOVUPS Z19, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z19
+	VADDPD Z19, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VMOVUPS 0(DX), Z14
+	VADDPD Z14, Z20, Z20
+	VMOVUPS Z20, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $64, CX
+	SUBQ $8, BX
+	CMPQ BX, $8
+	JGE block82
+skip81:
+	CMPQ BX, $7
+	JLT skip85
+block86:
+	VXORPS Z20, Z20, Z20
+	VXORPS Z14, Z14, Z14
+	VXORPS Z19, Z19, Z19
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z4, Z4, Z4
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z11, Z11, Z11
+	VXORPS Z10, Z10, Z10
+	VXORPS Z8, Z8, Z8
+	VXORPS Z13, Z13, Z13
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip87
+depth88:
+	VMOVUPS 0(DI), Z9
+	VBROADCASTSD 0(SI), Z22
+	VFMADD231PD Z22, Z9, Z20
+	VBROADCASTSD 8(SI), Z22
+	VFMADD231PD Z22, Z9, Z14
+	VBROADCASTSD 16(SI), Z22
+	VFMADD231PD Z22, Z9, Z19
+	VBROADCASTSD 24(SI), Z22
+	VFMADD231PD Z22, Z9, Z6
+	VBROADCASTSD 32(SI), Z22
+	VFMADD231PD Z22, Z9, Z7
+	VBROADCASTSD 40(SI), Z22
+	VFMADD231PD Z22, Z9, Z17
+	VBROADCASTSD 48(SI), Z22
+	VFMADD231PD Z22, Z9, Z18
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z22
+	VBROADCASTSD 0(SI), Z9
+	VFMADD231PD Z9, Z22, Z4
+	VBROADCASTSD 8(SI), Z9
+	VFMADD231PD Z9, Z22, Z15
+	VBROADCASTSD 16(SI), Z9
+	VFMADD231PD Z9, Z22, Z16
+	VBROADCASTSD 24(SI), Z9
+	VFMADD231PD Z9, Z22, Z11
+	VBROADCASTSD 32(SI), Z9
+	VFMADD231PD Z9, Z22, Z10
+	VBROADCASTSD 40(SI), Z9
+	VFMADD231PD Z9, Z22, Z8
+	VBROADCASTSD 48(SI), Z9
+	VFMADD231PD Z9, Z22, Z13
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth88
+skip87:
+	CMPQ R9, $1
+	JLT skip89
+depth90:
+	VMOVUPS 0(DI), Z9
+	VBROADCASTSD 0(SI), Z22
+	VFMADD231PD Z22, Z9, Z20
+	VBROADCASTSD 8(SI), Z22
+	VFMADD231PD Z22, Z9, Z14
+	VBROADCASTSD 16(SI), Z22
+	VFMADD231PD Z22, Z9, Z19
+	VBROADCASTSD 24(SI), Z22
+	VFMADD231PD Z22, Z9, Z6
+	VBROADCASTSD 32(SI), Z22
+	VFMADD231PD Z22, Z9, Z7
+	VBROADCASTSD 40(SI), Z22
+	VFMADD231PD Z22, Z9, Z17
+	VBROADCASTSD 48(SI), Z22
+	VFMADD231PD Z22, Z9, Z18
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth90
+skip89:
+	VADDPD Z4, Z20, Z20
+	VMOVUPS 0(DX), Z4
+	VADDPD Z4, Z20, Z20
+	VMOVUPS Z20, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z15, Z14, Z14
+	VMOVUPS 0(DX), Z15
+	VADDPD Z15, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z16, Z19, Z19
+	VMOVUPS 0(DX), Z16
+	VADDPD Z16, Z19, Z19
+	VMOVUPS Z19, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z11, Z6, Z6
+	VMOVUPS 0(DX), Z11
+	VADDPD Z11, Z6, Z6
+	VMOVUPS Z6, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z10, Z7, Z7
+	VMOVUPS 0(DX), Z10
+	VADDPD Z10, Z7, Z7
+	VMOVUPS Z7, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z8, Z17, Z17
+	VMOVUPS 0(DX), Z8
+	VADDPD Z8, Z17, Z17
+	VMOVUPS Z17, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z13, Z18, Z18
+	VMOVUPS 0(DX), Z13
+	VADDPD Z13, Z18, Z18
+	VMOVUPS Z18, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $56, CX
+	SUBQ $7, BX
+	CMPQ BX, $7
+	JGE block86
+skip85:
+	CMPQ BX, $6
+	JLT skip91
+block92:
+	VXORPS Z18, Z18, Z18
+	VXORPS Z13, Z13, Z13
+	VXORPS Z17, Z17, Z17
+	VXORPS Z8, Z8, Z8
+	VXORPS Z7, Z7, Z7
+	VXORPS Z10, Z10, Z10
+	VXORPS Z6, Z6, Z6
+	VXORPS Z11, Z11, Z11
+	VXORPS Z19, Z19, Z19
+	VXORPS Z16, Z16, Z16
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip93
+depth94:
+	VMOVUPS 0(DI), Z20
+	VBROADCASTSD 0(SI), Z4
+	VFMADD231PD Z4, Z20, Z18
+	VBROADCASTSD 8(SI), Z4
+	VFMADD231PD Z4, Z20, Z13
+	VBROADCASTSD 16(SI), Z4
+	VFMADD231PD Z4, Z20, Z17
+	VBROADCASTSD 24(SI), Z4
+	VFMADD231PD Z4, Z20, Z8
+	VBROADCASTSD 32(SI), Z4
+	VFMADD231PD Z4, Z20, Z7
+	VBROADCASTSD 40(SI), Z4
+	VFMADD231PD Z4, Z20, Z10
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z4
+	VBROADCASTSD 0(SI), Z20
+	VFMADD231PD Z20, Z4, Z6
+	VBROADCASTSD 8(SI), Z20
+	VFMADD231PD Z20, Z4, Z11
+	VBROADCASTSD 16(SI), Z20
+	VFMADD231PD Z20, Z4, Z19
+	VBROADCASTSD 24(SI), Z20
+	VFMADD231PD Z20, Z4, Z16
+	VBROADCASTSD 32(SI), Z20
+	VFMADD231PD Z20, Z4, Z14
+	VBROADCASTSD 40(SI), Z20
+	VFMADD231PD Z20, Z4, Z15
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth94
+skip93:
+	CMPQ R9, $1
+	JLT skip95
+depth96:
+	VMOVUPS 0(DI), Z20
+	VBROADCASTSD 0(SI), Z4
+	VFMADD231PD Z4, Z20, Z18
+	VBROADCASTSD 8(SI), Z4
+	VFMADD231PD Z4, Z20, Z13
+	VBROADCASTSD 16(SI), Z4
+	VFMADD231PD Z4, Z20, Z17
+	VBROADCASTSD 24(SI), Z4
+	VFMADD231PD Z4, Z20, Z8
+	VBROADCASTSD 32(SI), Z4
+	VFMADD231PD Z4, Z20, Z7
+	VBROADCASTSD 40(SI), Z4
+	VFMADD231PD Z4, Z20, Z10
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth96
+skip95:
+	VADDPD Z6, Z18, Z18
+	VMOVUPS 0(DX), Z6
+	VADDPD Z6, Z18, Z18
+	VMOVUPS Z18, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z11, Z13, Z13
+	VMOVUPS 0(DX), Z11
+	VADDPD Z11, Z13, Z13
+	VMOVUPS Z13, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z19, Z17, Z17
+	VMOVUPS 0(DX), Z19
+	VADDPD Z19, Z17, Z17
+	VMOVUPS Z17, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z16, Z8, Z8
+	VMOVUPS 0(DX), Z16
+	VADDPD Z16, Z8, Z8
+	VMOVUPS Z8, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z14, Z7, Z7
+	VMOVUPS 0(DX), Z14
+	VADDPD Z14, Z7, Z7
+	VMOVUPS Z7, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z15, Z10, Z10
+	VMOVUPS 0(DX), Z15
+	VADDPD Z15, Z10, Z10
+	VMOVUPS Z10, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $48, CX
+	SUBQ $6, BX
+	CMPQ BX, $6
+	JGE block92
+skip91:
+	CMPQ BX, $5
+	JLT skip97
+block98:
+	VXORPS Z10, Z10, Z10
+	VXORPS Z15, Z15, Z15
+	VXORPS Z7, Z7, Z7
+	VXORPS Z14, Z14, Z14
+	VXORPS Z8, Z8, Z8
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z19, Z19, Z19
+	VXORPS Z13, Z13, Z13
+	VXORPS Z11, Z11, Z11
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip99
+depth100:
+	VMOVUPS 0(DI), Z18
+	VBROADCASTSD 0(SI), Z6
+	VFMADD231PD Z6, Z18, Z10
+	VBROADCASTSD 8(SI), Z6
+	VFMADD231PD Z6, Z18, Z15
+	VBROADCASTSD 16(SI), Z6
+	VFMADD231PD Z6, Z18, Z7
+	VBROADCASTSD 24(SI), Z6
+	VFMADD231PD Z6, Z18, Z14
+	VBROADCASTSD 32(SI), Z6
+	VFMADD231PD Z6, Z18, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z6
+	VBROADCASTSD 0(SI), Z18
+	VFMADD231PD Z18, Z6, Z16
+	VBROADCASTSD 8(SI), Z18
+	VFMADD231PD Z18, Z6, Z17
+	VBROADCASTSD 16(SI), Z18
+	VFMADD231PD Z18, Z6, Z19
+	VBROADCASTSD 24(SI), Z18
+	VFMADD231PD Z18, Z6, Z13
+	VBROADCASTSD 32(SI), Z18
+	VFMADD231PD Z18, Z6, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth100
+skip99:
+	CMPQ R9, $1
+	JLT skip101
+depth102:
+	VMOVUPS 0(DI), Z18
+	VBROADCASTSD 0(SI), Z6
+	VFMADD231PD Z6, Z18, Z10
+	VBROADCASTSD 8(SI), Z6
+	VFMADD231PD Z6, Z18, Z15
+	VBROADCASTSD 16(SI), Z6
+	VFMADD231PD Z6, Z18, Z7
+	VBROADCASTSD 24(SI), Z6
+	VFMADD231PD Z6, Z18, Z14
+	VBROADCASTSD 32(SI), Z6
+	VFMADD231PD Z6, Z18, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth102
+skip101:
+	VADDPD Z16, Z10, Z10
+	VMOVUPS 0(DX), Z16
+	VADDPD Z16, Z10, Z10
+	VMOVUPS Z10, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z17, Z15, Z15
+	VMOVUPS 0(DX), Z17
+	VADDPD Z17, Z15, Z15
+	VMOVUPS Z15, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z19, Z7, Z7
+	VMOVUPS 0(DX), Z19
+	VADDPD Z19, Z7, Z7
+	VMOVUPS Z7, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z13, Z14, Z14
+	VMOVUPS 0(DX), Z13
+	VADDPD Z13, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z11, Z8, Z8
+	VMOVUPS 0(DX), Z11
+	VADDPD Z11, Z8, Z8
+	VMOVUPS Z8, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $40, CX
+	SUBQ $5, BX
+	CMPQ BX, $5
+	JGE block98
+skip97:
+	CMPQ BX, $4
+	JLT skip103
+block104:
+	VXORPS Z8, Z8, Z8
+	VXORPS Z11, Z11, Z11
+	VXORPS Z14, Z14, Z14
+	VXORPS Z13, Z13, Z13
+	VXORPS Z7, Z7, Z7
+	VXORPS Z19, Z19, Z19
+	VXORPS Z15, Z15, Z15
+	VXORPS Z17, Z17, Z17
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $2
+	JLT skip105
+depth106:
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSD 0(SI), Z16
+	VFMADD231PD Z16, Z10, Z8
+	VBROADCASTSD 8(SI), Z16
+	VFMADD231PD Z16, Z10, Z11
+	VBROADCASTSD 16(SI), Z16
+	VFMADD231PD Z16, Z10, Z14
+	VBROADCASTSD 24(SI), Z16
+	VFMADD231PD Z16, Z10, Z13
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z16
+	VBROADCASTSD 0(SI), Z10
+	VFMADD231PD Z10, Z16, Z7
+	VBROADCASTSD 8(SI), Z10
+	VFMADD231PD Z10, Z16, Z19
+	VBROADCASTSD 16(SI), Z10
+	VFMADD231PD Z10, Z16, Z15
+	VBROADCASTSD 24(SI), Z10
+	VFMADD231PD Z10, Z16, Z17
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $2, R9
+	CMPQ R9, $2
+	JGE depth106
+skip105:
+	CMPQ R9, $1
+	JLT skip107
+depth108:
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSD 0(SI), Z16
+	VFMADD231PD Z16, Z10, Z8
+	VBROADCASTSD 8(SI), Z16
+	VFMADD231PD Z16, Z10, Z11
+	VBROADCASTSD 16(SI), Z16
+	VFMADD231PD Z16, Z10, Z14
+	VBROADCASTSD 24(SI), Z16
+	VFMADD231PD Z16, Z10, Z13
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth108
+skip107:
+	VADDPD Z7, Z8, Z8
+	VMOVUPS 0(DX), Z7
+	VADDPD Z7, Z8, Z8
+	VMOVUPS Z8, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z19, Z11, Z11
+	VMOVUPS 0(DX), Z19
+	VADDPD Z19, Z11, Z11
+	VMOVUPS Z11, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z15, Z14, Z14
+	VMOVUPS 0(DX), Z15
+	VADDPD Z15, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z17, Z13, Z13
+	VMOVUPS 0(DX), Z17
+	VADDPD Z17, Z13, Z13
+	VMOVUPS Z13, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $32, CX
+	SUBQ $4, BX
+	CMPQ BX, $4
+	JGE block104
+skip103:
+	CMPQ BX, $3
+	JLT skip109
+block110:
+	VXORPS Z13, Z13, Z13
+	VXORPS Z17, Z17, Z17
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z11, Z11, Z11
+	VXORPS Z19, Z19, Z19
+	VXORPS Z8, Z8, Z8
+	VXORPS Z7, Z7, Z7
+	VXORPS Z16, Z16, Z16
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $3
+	JLT skip111
+depth112:
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSD 0(SI), Z6
+	VFMADD231PD Z6, Z10, Z13
+	VBROADCASTSD 8(SI), Z6
+	VFMADD231PD Z6, Z10, Z17
+	VBROADCASTSD 16(SI), Z6
+	VFMADD231PD Z6, Z10, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z6
+	VBROADCASTSD 0(SI), Z10
+	VFMADD231PD Z10, Z6, Z15
+	VBROADCASTSD 8(SI), Z10
+	VFMADD231PD Z10, Z6, Z11
+	VBROADCASTSD 16(SI), Z10
+	VFMADD231PD Z10, Z6, Z19
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSD 0(SI), Z6
+	VFMADD231PD Z6, Z10, Z8
+	VBROADCASTSD 8(SI), Z6
+	VFMADD231PD Z6, Z10, Z7
+	VBROADCASTSD 16(SI), Z6
+	VFMADD231PD Z6, Z10, Z16
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $3, R9
+	CMPQ R9, $3
+	JGE depth112
+skip111:
+	CMPQ R9, $1
+	JLT skip113
+depth114:
+	VMOVUPS 0(DI), Z6
+	VBROADCASTSD 0(SI), Z10
+	VFMADD231PD Z10, Z6, Z13
+	VBROADCASTSD 8(SI), Z10
+	VFMADD231PD Z10, Z6, Z17
+	VBROADCASTSD 16(SI), Z10
+	VFMADD231PD Z10, Z6, Z14
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth114
+skip113:
+	VADDPD Z15, Z13, Z13
+	VADDPD Z8, Z13, Z13
+	VMOVUPS 0(DX), Z8
+	VADDPD Z8, Z13, Z13
+	VMOVUPS Z13, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z11, Z17, Z17
+	VADDPD Z7, Z17, Z17
+	VMOVUPS 0(DX), Z7
+	VADDPD Z7, Z17, Z17
+	VMOVUPS Z17, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z19, Z14, Z14
+	VADDPD Z16, Z14, Z14
+	VMOVUPS 0(DX), Z16
+	VADDPD Z16, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $24, CX
+	SUBQ $3, BX
+	CMPQ BX, $3
+	JGE block110
+skip109:
+	CMPQ BX, $2
+	JLT skip115
+block116:
+	VXORPS Z14, Z14, Z14
+	VXORPS Z16, Z16, Z16
+	VXORPS Z19, Z19, Z19
+	VXORPS Z17, Z17, Z17
+	VXORPS Z7, Z7, Z7
+	VXORPS Z11, Z11, Z11
+	VXORPS Z13, Z13, Z13
+	VXORPS Z8, Z8, Z8
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip117
+depth118:
+	VMOVUPS 0(DI), Z15
+	VBROADCASTSD 0(SI), Z10
+	VFMADD231PD Z10, Z15, Z14
+	VBROADCASTSD 8(SI), Z10
+	VFMADD231PD Z10, Z15, Z16
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSD 0(SI), Z15
+	VFMADD231PD Z15, Z10, Z19
+	VBROADCASTSD 8(SI), Z15
+	VFMADD231PD Z15, Z10, Z17
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z15
+	VBROADCASTSD 0(SI), Z10
+	VFMADD231PD Z10, Z15, Z7
+	VBROADCASTSD 8(SI), Z10
+	VFMADD231PD Z10, Z15, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z10
+	VBROADCASTSD 0(SI), Z15
+	VFMADD231PD Z15, Z10, Z13
+	VBROADCASTSD 8(SI), Z15
+	VFMADD231PD Z15, Z10, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth118
+skip117:
+	CMPQ R9, $1
+	JLT skip119
+depth120:
+	VMOVUPS 0(DI), Z15
+	VBROADCASTSD 0(SI), Z10
+	VFMADD231PD Z10, Z15, Z14
+	VBROADCASTSD 8(SI), Z10
+	VFMADD231PD Z10, Z15, Z16
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth120
+skip119:
+	VADDPD Z19, Z14, Z14
+	VADDPD Z7, Z14, Z14
+	VADDPD Z13, Z14, Z14
+	VMOVUPS 0(DX), Z13
+	VADDPD Z13, Z14, Z14
+	VMOVUPS Z14, 0(DX)
+	ADDQ ldc+48(FP), DX
+	VADDPD Z17, Z16, Z16
+	VADDPD Z11, Z16, Z16
+	VADDPD Z8, Z16, Z16
+	VMOVUPS 0(DX), Z8
+	VADDPD Z8, Z16, Z16
+	VMOVUPS Z16, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $16, CX
+	SUBQ $2, BX
+	CMPQ BX, $2
+	JGE block116
+skip115:
+	CMPQ BX, $1
+	JLT skip121
+block122:
+	VXORPS Z16, Z16, Z16
+	VXORPS Z8, Z8, Z8
+	VXORPS Z11, Z11, Z11
+	VXORPS Z17, Z17, Z17
+	MOVQ CX, SI
+	MOVQ b+16(FP), DI
+	ADDQ AX, DI
+	MOVQ depth+32(FP), R9
+	CMPQ R9, $4
+	JLT skip123
+depth124:
+	VMOVUPS 0(DI), Z14
+	VBROADCASTSD 0(SI), Z13
+	VFMADD231PD Z13, Z14, Z16
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z13
+	VBROADCASTSD 0(SI), Z14
+	VFMADD231PD Z14, Z13, Z8
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z14
+	VBROADCASTSD 0(SI), Z13
+	VFMADD231PD Z13, Z14, Z11
+	ADDQ R10, SI
+	ADDQ R11, DI
+	VMOVUPS 0(DI), Z13
+	VBROADCASTSD 0(SI), Z14
+	VFMADD231PD Z14, Z13, Z17
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $4, R9
+	CMPQ R9, $4
+	JGE depth124
+skip123:
+	CMPQ R9, $1
+	JLT skip125
+depth126:
+	VMOVUPS 0(DI), Z14
+	VBROADCASTSD 0(SI), Z13
+	VFMADD231PD Z13, Z14, Z16
+	ADDQ R10, SI
+	ADDQ R11, DI
+	SUBQ $1, R9
+	CMPQ R9, $1
+	JGE depth126
+skip125:
+	VADDPD Z8, Z16, Z16
+	VADDPD Z11, Z16, Z16
+	VADDPD Z17, Z16, Z16
+	VMOVUPS 0(DX), Z17
+	VADDPD Z17, Z16, Z16
+	VMOVUPS Z16, 0(DX)
+	ADDQ ldc+48(FP), DX
+	ADDQ $8, CX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE block122
+skip121:
+	ADDQ $64, AX
+	JMP strip79
+past80:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64Sqrt(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $256, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Z0
+	VMOVUPS 64(BX)(CX*1), Z1
+	VMOVUPS 128(BX)(CX*1), Z2
+	VMOVUPS 192(BX)(CX*1), Z3
+	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VSQRTPD Z3, Z3
+	VMOVUPS Z0, 0(AX)(CX*1)
+	VMOVUPS Z1, 64(AX)(CX*1)
+	VMOVUPS Z2, 128(AX)(CX*1)
+	VMOVUPS Z3, 192(AX)(CX*1)
+	ADDQ $256, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Z3
+	VSQRTPD Z3, Z3
+	VMOVUPS Z3, 0(AX)(CX*1)
+	ADDQ $64, CX
+	JMP strip3
+past4:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64Largest(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ out+0(FP), AX
+	MOVQ src+8(FP), BX
+	VMOVUPS constants<>+3200(SB), Z0
+	VMOVUPS constants<>+3200(SB), Z1
+	VMOVUPS constants<>+3200(SB), Z2
+	VMOVUPS constants<>+3200(SB), Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VMOVUPS constants<>+3264(SB), Z8
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $256, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Z9
+	VMOVUPS 64(BX)(CX*1), Z10
+	VMOVUPS 128(BX)(CX*1), Z11
+	VMOVUPS 192(BX)(CX*1), Z12
+	VMAXPD Z9, Z0, Z0
+	VMAXPD Z10, Z1, Z1
+	VMAXPD Z11, Z2, Z2
+	VMAXPD Z12, Z3, Z3
+	VMAXPD Z9, Z8, Z9
+	VMAXPD Z10, Z8, Z10
+	VMAXPD Z11, Z8, Z11
+	VMAXPD Z12, Z8, Z12
+	VORPS Z9, Z4, Z4
+	VORPS Z10, Z5, Z5
+	VORPS Z11, Z6, Z6
+	VORPS Z12, Z7, Z7
+	ADDQ $256, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Z12
+	VMAXPD Z12, Z0, Z0
+	VMAXPD Z12, Z8, Z12
+	VORPS Z12, Z4, Z4
+	ADDQ $64, CX
+	JMP strip3
+past4:
+	VMAXPD Z1, Z0, Z0
+	VMAXPD Z2, Z0, Z0
+	VMAXPD Z3, Z0, Z0
+	VEXTRACTF64X4 $1, Z0, Y12
+	VMAXPD Y12, Y0, Y0
+	VEXTRACTF32X4 $1, Y0, X12
+	VMAXPD X12, X0, X0
+	VUNPCKHPD X0, X0, X12
+	VMAXPD X12, X0, X0
+	VMOVSD X0, 0(AX)
+	VADDPD Z5, Z4, Z4
+	VADDPD Z6, Z4, Z4
+	VADDPD Z7, Z4, Z4
+	VEXTRACTF64X4 $1, Z4, Y3
+	VADDPD Y3, Y4, Y4
+	VEXTRACTF32X4 $1, Y4, X3
+	VADDPD X3, X4, X4
+	VUNPCKHPD X4, X4, X3
+	VADDPD X3, X4, X4
+	VMOVSD X4, 8(AX)
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64Expand(SB), NOSPLIT, $0-48
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ ld+32(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ld+32(FP)
+	MOVQ ldm+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldm+40(FP)
+	MOVQ w+0(FP), AX
+	MOVQ masks+8(FP), BX
+	VMOVUPS constants<>+3328(SB), Z0
+	MOVQ rows+16(FP), DI
+row1:
+	MOVQ BX, CX
+	MOVQ $0, DX
+strip2:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+24(FP)
+	JGT past3
+	KMOVB 0(CX), K1
+	VMOVAPD.Z Z0, K1, Z1
+	KMOVB 1(CX), K2
+	VMOVAPD.Z Z0, K2, Z2
+	KMOVB 2(CX), K3
+	VMOVAPD.Z Z0, K3, Z3
+	KMOVB 3(CX), K4
+	VMOVAPD.Z Z0, K4, Z4
+	VMOVUPS Z1, 0(AX)(DX*1)
+	VMOVUPS Z2, 64(AX)(DX*1)
+	VMOVUPS Z3, 128(AX)(DX*1)
+	VMOVUPS Z4, 192(AX)(DX*1)
+	ADDQ $4, CX
+	ADDQ $256, DX
+	JMP strip2
+past3:
+strip4:
+	MOVQ DX, SI
+	ADDQ $128, SI
+	CMPQ SI, cols+24(FP)
+	JGT past5
+	KMOVB 0(CX), K1
+	VMOVAPD.Z Z0, K1, Z4
+	KMOVB 1(CX), K2
+	VMOVAPD.Z Z0, K2, Z3
+	VMOVUPS Z4, 0(AX)(DX*1)
+	VMOVUPS Z3, 64(AX)(DX*1)
+	ADDQ $2, CX
+	ADDQ $128, DX
+	JMP strip4
+past5:
+	ADDQ ld+32(FP), AX
+	ADDQ ldm+40(FP), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
 	JGT row1
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64BinaryPlus(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Z0
+	VBROADCASTSD 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VADDPD Z6, Z2, Z2
+	VADDPD Z7, Z3, Z3
+	VADDPD Z8, Z4, Z4
+	VADDPD Z9, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z4
+	VADDPD Z4, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z5
+	VMOVUPS 64(CX)(SI*1), Z4
+	VMOVUPS 128(CX)(SI*1), Z3
+	VMOVUPS 192(CX)(SI*1), Z2
+	VADDPD Z5, Z0, Z5
+	VADDPD Z4, Z0, Z4
+	VADDPD Z3, Z0, Z3
+	VADDPD Z2, Z0, Z2
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z4, 64(AX)(SI*1)
+	VMOVUPS Z3, 128(AX)(SI*1)
+	VMOVUPS Z2, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z2
+	VADDPD Z2, Z0, Z2
+	VMOVUPS Z2, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VADDPD Z1, Z2, Z2
+	VADDPD Z1, Z3, Z3
+	VADDPD Z1, Z4, Z4
+	VADDPD Z1, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z5
+	VADDPD Z1, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VADDPD Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z5, 64(AX)(SI*1)
+	VMOVUPS Z5, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VADDPD Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64BinaryMinus(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Z0
+	VBROADCASTSD 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VSUBPD Z6, Z2, Z2
+	VSUBPD Z7, Z3, Z3
+	VSUBPD Z8, Z4, Z4
+	VSUBPD Z9, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z4
+	VSUBPD Z4, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z5
+	VMOVUPS 64(CX)(SI*1), Z4
+	VMOVUPS 128(CX)(SI*1), Z3
+	VMOVUPS 192(CX)(SI*1), Z2
+	VSUBPD Z5, Z0, Z5
+	VSUBPD Z4, Z0, Z4
+	VSUBPD Z3, Z0, Z3
+	VSUBPD Z2, Z0, Z2
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z4, 64(AX)(SI*1)
+	VMOVUPS Z3, 128(AX)(SI*1)
+	VMOVUPS Z2, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z2
+	VSUBPD Z2, Z0, Z2
+	VMOVUPS Z2, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VSUBPD Z1, Z2, Z2
+	VSUBPD Z1, Z3, Z3
+	VSUBPD Z1, Z4, Z4
+	VSUBPD Z1, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z5
+	VSUBPD Z1, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VSUBPD Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z5, 64(AX)(SI*1)
+	VMOVUPS Z5, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VSUBPD Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64BinaryTimes(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Z0
+	VBROADCASTSD 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VMULPD Z6, Z2, Z2
+	VMULPD Z7, Z3, Z3
+	VMULPD Z8, Z4, Z4
+	VMULPD Z9, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z4
+	VMULPD Z4, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z5
+	VMOVUPS 64(CX)(SI*1), Z4
+	VMOVUPS 128(CX)(SI*1), Z3
+	VMOVUPS 192(CX)(SI*1), Z2
+	VMULPD Z5, Z0, Z5
+	VMULPD Z4, Z0, Z4
+	VMULPD Z3, Z0, Z3
+	VMULPD Z2, Z0, Z2
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z4, 64(AX)(SI*1)
+	VMOVUPS Z3, 128(AX)(SI*1)
+	VMOVUPS Z2, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z2
+	VMULPD Z2, Z0, Z2
+	VMOVUPS Z2, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMULPD Z1, Z2, Z2
+	VMULPD Z1, Z3, Z3
+	VMULPD Z1, Z4, Z4
+	VMULPD Z1, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMULPD Z1, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMULPD Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z5, 64(AX)(SI*1)
+	VMOVUPS Z5, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMULPD Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64BinaryOver(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Z0
+	VBROADCASTSD 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VDIVPD Z6, Z2, Z2
+	VDIVPD Z7, Z3, Z3
+	VDIVPD Z8, Z4, Z4
+	VDIVPD Z9, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z4
+	VDIVPD Z4, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z5
+	VMOVUPS 64(CX)(SI*1), Z4
+	VMOVUPS 128(CX)(SI*1), Z3
+	VMOVUPS 192(CX)(SI*1), Z2
+	VDIVPD Z5, Z0, Z5
+	VDIVPD Z4, Z0, Z4
+	VDIVPD Z3, Z0, Z3
+	VDIVPD Z2, Z0, Z2
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z4, 64(AX)(SI*1)
+	VMOVUPS Z3, 128(AX)(SI*1)
+	VMOVUPS Z2, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z2
+	VDIVPD Z2, Z0, Z2
+	VMOVUPS Z2, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VDIVPD Z1, Z2, Z2
+	VDIVPD Z1, Z3, Z3
+	VDIVPD Z1, Z4, Z4
+	VDIVPD Z1, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z5
+	VDIVPD Z1, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VDIVPD Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	VMOVUPS Z5, 64(AX)(SI*1)
+	VMOVUPS Z5, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VDIVPD Z1, Z0, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64BinaryMinimum(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Z0
+	VBROADCASTSD 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VMINPD Z2, Z6, Z6
+	VMINPD Z3, Z7, Z7
+	VMINPD Z4, Z8, Z8
+	VMINPD Z5, Z9, Z9
+	VMOVUPS Z6, 0(AX)(SI*1)
+	VMOVUPS Z7, 64(AX)(SI*1)
+	VMOVUPS Z8, 128(AX)(SI*1)
+	VMOVUPS Z9, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z9
+	VMOVUPS 0(CX)(SI*1), Z8
+	VMINPD Z9, Z8, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z8
+	VMOVUPS 64(CX)(SI*1), Z9
+	VMOVUPS 128(CX)(SI*1), Z7
+	VMOVUPS 192(CX)(SI*1), Z6
+	VMINPD Z0, Z8, Z8
+	VMINPD Z0, Z9, Z9
+	VMINPD Z0, Z7, Z7
+	VMINPD Z0, Z6, Z6
+	VMOVUPS Z8, 0(AX)(SI*1)
+	VMOVUPS Z9, 64(AX)(SI*1)
+	VMOVUPS Z7, 128(AX)(SI*1)
+	VMOVUPS Z6, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMINPD Z0, Z6, Z6
+	VMOVUPS Z6, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z6
+	VMOVUPS 64(BX)(SI*1), Z7
+	VMOVUPS 128(BX)(SI*1), Z9
+	VMOVUPS 192(BX)(SI*1), Z8
+	VMINPD Z6, Z1, Z6
+	VMINPD Z7, Z1, Z7
+	VMINPD Z9, Z1, Z9
+	VMINPD Z8, Z1, Z8
+	VMOVUPS Z6, 0(AX)(SI*1)
+	VMOVUPS Z7, 64(AX)(SI*1)
+	VMOVUPS Z9, 128(AX)(SI*1)
+	VMOVUPS Z8, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z8
+	VMINPD Z8, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMINPD Z0, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	VMOVUPS Z8, 64(AX)(SI*1)
+	VMOVUPS Z8, 128(AX)(SI*1)
+	VMOVUPS Z8, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMINPD Z0, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64BinaryMaximum(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Z0
+	VBROADCASTSD 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VMAXPD Z2, Z6, Z6
+	VMAXPD Z3, Z7, Z7
+	VMAXPD Z4, Z8, Z8
+	VMAXPD Z5, Z9, Z9
+	VMOVUPS Z6, 0(AX)(SI*1)
+	VMOVUPS Z7, 64(AX)(SI*1)
+	VMOVUPS Z8, 128(AX)(SI*1)
+	VMOVUPS Z9, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z9
+	VMOVUPS 0(CX)(SI*1), Z8
+	VMAXPD Z9, Z8, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z8
+	VMOVUPS 64(CX)(SI*1), Z9
+	VMOVUPS 128(CX)(SI*1), Z7
+	VMOVUPS 192(CX)(SI*1), Z6
+	VMAXPD Z0, Z8, Z8
+	VMAXPD Z0, Z9, Z9
+	VMAXPD Z0, Z7, Z7
+	VMAXPD Z0, Z6, Z6
+	VMOVUPS Z8, 0(AX)(SI*1)
+	VMOVUPS Z9, 64(AX)(SI*1)
+	VMOVUPS Z7, 128(AX)(SI*1)
+	VMOVUPS Z6, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMAXPD Z0, Z6, Z6
+	VMOVUPS Z6, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z6
+	VMOVUPS 64(BX)(SI*1), Z7
+	VMOVUPS 128(BX)(SI*1), Z9
+	VMOVUPS 192(BX)(SI*1), Z8
+	VMAXPD Z6, Z1, Z6
+	VMAXPD Z7, Z1, Z7
+	VMAXPD Z9, Z1, Z9
+	VMAXPD Z8, Z1, Z8
+	VMOVUPS Z6, 0(AX)(SI*1)
+	VMOVUPS Z7, 64(AX)(SI*1)
+	VMOVUPS Z9, 128(AX)(SI*1)
+	VMOVUPS Z8, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z8
+	VMAXPD Z8, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMAXPD Z0, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	VMOVUPS Z8, 64(AX)(SI*1)
+	VMOVUPS Z8, 128(AX)(SI*1)
+	VMOVUPS Z8, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMAXPD Z0, Z1, Z8
+	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
 	VZEROUPPER
 	RET
 
@@ -13677,13 +22324,13 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+2816(SB), Z4
+	VMOVUPS constants<>+3392(SB), Z4
 	VMULPD Z4, Z0, Z0
 	VMULPD Z4, Z1, Z1
 	VMULPD Z4, Z2, Z2
 	VMULPD Z4, Z3, Z3
-	VMOVUPS constants<>+2880(SB), Z4
-	VMOVUPS constants<>+2944(SB), Z5
+	VMOVUPS constants<>+3456(SB), Z4
+	VMOVUPS constants<>+3520(SB), Z5
 	VMAXPD Z0, Z5, Z0
 	VMAXPD Z1, Z5, Z1
 	VMAXPD Z2, Z5, Z2
@@ -13692,8 +22339,8 @@ strip1:
 	VMINPD Z1, Z4, Z1
 	VMINPD Z2, Z4, Z2
 	VMINPD Z3, Z4, Z3
-	VMOVUPS constants<>+3008(SB), Z4
-	VMOVUPS constants<>+3072(SB), Z5
+	VMOVUPS constants<>+3584(SB), Z4
+	VMOVUPS constants<>+3648(SB), Z5
 	VMOVAPS Z5, Z6
 	VFMADD231PD Z4, Z0, Z6
 	VMOVAPS Z5, Z7
@@ -13702,12 +22349,12 @@ strip1:
 	VFMADD231PD Z4, Z2, Z8
 	VMOVAPS Z5, Z9
 	VFMADD231PD Z4, Z3, Z9
-	VMOVUPS constants<>+3072(SB), Z4
+	VMOVUPS constants<>+3648(SB), Z4
 	VSUBPD Z4, Z6, Z5
 	VSUBPD Z4, Z7, Z10
 	VSUBPD Z4, Z8, Z11
 	VSUBPD Z4, Z9, Z12
-	VMOVUPS constants<>+3136(SB), Z4
+	VMOVUPS constants<>+3712(SB), Z4
 	VFMADD231PD Z4, Z5, Z0
 	VFMADD231PD Z4, Z10, Z1
 	VFMADD231PD Z4, Z11, Z2
@@ -13720,8 +22367,8 @@ strip1:
 	VMULPD Z1, Z1, Z11
 	VMULPD Z2, Z2, Z10
 	VMULPD Z3, Z3, Z5
-	VMOVUPS constants<>+3200(SB), Z4
-	VMOVUPS constants<>+3264(SB), Z13
+	VMOVUPS constants<>+3776(SB), Z4
+	VMOVUPS constants<>+3840(SB), Z13
 	VMOVAPS Z13, Z14
 	VFMADD231PD Z4, Z12, Z14
 	VMOVAPS Z13, Z15
@@ -13730,7 +22377,7 @@ strip1:
 	VFMADD231PD Z4, Z10, Z16
 	VMOVAPS Z13, Z17
 	VFMADD231PD Z4, Z5, Z17
-	VMOVUPS constants<>+3328(SB), Z4
+	VMOVUPS constants<>+3904(SB), Z4
 	VFMADD213PD Z4, Z12, Z14
 	VFMADD213PD Z4, Z11, Z15
 	VFMADD213PD Z4, Z10, Z16
@@ -13739,17 +22386,17 @@ strip1:
 	VMULPD Z1, Z15, Z15
 	VMULPD Z2, Z16, Z16
 	VMULPD Z3, Z17, Z17
-	VMOVUPS constants<>+3392(SB), Z3
+	VMOVUPS constants<>+3968(SB), Z3
 	VADDPD Z3, Z12, Z2
 	VADDPD Z3, Z11, Z1
 	VADDPD Z3, Z10, Z0
 	VADDPD Z3, Z5, Z4
-	VMOVUPS constants<>+3456(SB), Z3
+	VMOVUPS constants<>+4032(SB), Z3
 	VFMADD213PD Z3, Z12, Z2
 	VFMADD213PD Z3, Z11, Z1
 	VFMADD213PD Z3, Z10, Z0
 	VFMADD213PD Z3, Z5, Z4
-	VMOVUPS constants<>+3520(SB), Z3
+	VMOVUPS constants<>+4096(SB), Z3
 	VFMADD213PD Z3, Z12, Z2
 	VFMADD213PD Z3, Z11, Z1
 	VFMADD213PD Z3, Z10, Z0
@@ -13758,7 +22405,7 @@ strip1:
 	VSUBPD Z15, Z1, Z1
 	VSUBPD Z16, Z0, Z0
 	VSUBPD Z17, Z4, Z4
-	VMOVUPS constants<>+3584(SB), Z5
+	VMOVUPS constants<>+3328(SB), Z5
 	VFMADD213PD Z2, Z5, Z14
 	VFMADD213PD Z1, Z5, Z15
 	VFMADD213PD Z0, Z5, Z16
@@ -13784,35 +22431,35 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z4
-	VMOVUPS constants<>+2816(SB), Z0
+	VMOVUPS constants<>+3392(SB), Z0
 	VMULPD Z0, Z4, Z4
-	VMOVUPS constants<>+2880(SB), Z0
-	VMOVUPS constants<>+2944(SB), Z1
+	VMOVUPS constants<>+3456(SB), Z0
+	VMOVUPS constants<>+3520(SB), Z1
 	VMAXPD Z4, Z1, Z1
 	VMINPD Z1, Z0, Z0
-	VMOVUPS constants<>+3008(SB), Z1
-	VMOVUPS constants<>+3072(SB), Z4
+	VMOVUPS constants<>+3584(SB), Z1
+	VMOVUPS constants<>+3648(SB), Z4
 	VFMADD231PD Z1, Z0, Z4
-	VMOVUPS constants<>+3072(SB), Z1
+	VMOVUPS constants<>+3648(SB), Z1
 	VSUBPD Z1, Z4, Z1
-	VMOVUPS constants<>+3136(SB), Z2
+	VMOVUPS constants<>+3712(SB), Z2
 	VFMADD231PD Z2, Z1, Z0
 	VPSLLQ $52, Z4, Z4
 	VMULPD Z0, Z0, Z1
-	VMOVUPS constants<>+3200(SB), Z2
-	VMOVUPS constants<>+3264(SB), Z9
+	VMOVUPS constants<>+3776(SB), Z2
+	VMOVUPS constants<>+3840(SB), Z9
 	VFMADD231PD Z2, Z1, Z9
-	VMOVUPS constants<>+3328(SB), Z2
+	VMOVUPS constants<>+3904(SB), Z2
 	VFMADD231PD Z1, Z9, Z2
 	VMULPD Z0, Z2, Z2
-	VMOVUPS constants<>+3392(SB), Z0
+	VMOVUPS constants<>+3968(SB), Z0
 	VADDPD Z0, Z1, Z0
-	VMOVUPS constants<>+3456(SB), Z9
+	VMOVUPS constants<>+4032(SB), Z9
 	VFMADD231PD Z1, Z0, Z9
-	VMOVUPS constants<>+3520(SB), Z0
+	VMOVUPS constants<>+4096(SB), Z0
 	VFMADD231PD Z1, Z9, Z0
 	VSUBPD Z2, Z0, Z0
-	VMOVUPS constants<>+3584(SB), Z1
+	VMOVUPS constants<>+3328(SB), Z1
 	VFMADD213PD Z0, Z1, Z2
 	VFMADD213PD Z0, Z2, Z4
 	VDIVPD Z4, Z0, Z0
@@ -13839,8 +22486,8 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+3648(SB), Z4
-	VMOVUPS constants<>+3712(SB), Z5
+	VMOVUPS constants<>+4160(SB), Z4
+	VMOVUPS constants<>+4224(SB), Z5
 	VMAXPD Z0, Z5, Z0
 	VMAXPD Z1, Z5, Z1
 	VMAXPD Z2, Z5, Z2
@@ -13849,8 +22496,8 @@ strip1:
 	VMINPD Z1, Z4, Z1
 	VMINPD Z2, Z4, Z2
 	VMINPD Z3, Z4, Z3
-	VMOVUPS constants<>+3008(SB), Z4
-	VMOVUPS constants<>+3776(SB), Z5
+	VMOVUPS constants<>+3584(SB), Z4
+	VMOVUPS constants<>+4288(SB), Z5
 	VMOVAPS Z5, Z6
 	VFMADD231PD Z4, Z0, Z6
 	VMOVAPS Z5, Z7
@@ -13859,17 +22506,17 @@ strip1:
 	VFMADD231PD Z4, Z2, Z8
 	VMOVAPS Z5, Z9
 	VFMADD231PD Z4, Z3, Z9
-	VMOVUPS constants<>+3776(SB), Z4
+	VMOVUPS constants<>+4288(SB), Z4
 	VSUBPD Z4, Z6, Z5
 	VSUBPD Z4, Z7, Z10
 	VSUBPD Z4, Z8, Z11
 	VSUBPD Z4, Z9, Z12
-	VMOVUPS constants<>+3840(SB), Z4
+	VMOVUPS constants<>+4352(SB), Z4
 	VFMADD231PD Z4, Z5, Z0
 	VFMADD231PD Z4, Z10, Z1
 	VFMADD231PD Z4, Z11, Z2
 	VFMADD231PD Z4, Z12, Z3
-	VMOVUPS constants<>+3904(SB), Z4
+	VMOVUPS constants<>+4416(SB), Z4
 	VFMADD231PD Z4, Z5, Z0
 	VFMADD231PD Z4, Z10, Z1
 	VFMADD231PD Z4, Z11, Z2
@@ -13882,8 +22529,8 @@ strip1:
 	VMULPD Z1, Z1, Z11
 	VMULPD Z2, Z2, Z10
 	VMULPD Z3, Z3, Z5
-	VMOVUPS constants<>+3200(SB), Z4
-	VMOVUPS constants<>+3264(SB), Z13
+	VMOVUPS constants<>+3776(SB), Z4
+	VMOVUPS constants<>+3840(SB), Z13
 	VMOVAPS Z13, Z14
 	VFMADD231PD Z4, Z12, Z14
 	VMOVAPS Z13, Z15
@@ -13892,7 +22539,7 @@ strip1:
 	VFMADD231PD Z4, Z10, Z16
 	VMOVAPS Z13, Z17
 	VFMADD231PD Z4, Z5, Z17
-	VMOVUPS constants<>+3328(SB), Z4
+	VMOVUPS constants<>+3904(SB), Z4
 	VFMADD213PD Z4, Z12, Z14
 	VFMADD213PD Z4, Z11, Z15
 	VFMADD213PD Z4, Z10, Z16
@@ -13901,17 +22548,17 @@ strip1:
 	VMULPD Z1, Z15, Z15
 	VMULPD Z2, Z16, Z16
 	VMULPD Z3, Z17, Z17
-	VMOVUPS constants<>+3392(SB), Z3
+	VMOVUPS constants<>+3968(SB), Z3
 	VADDPD Z3, Z12, Z2
 	VADDPD Z3, Z11, Z1
 	VADDPD Z3, Z10, Z0
 	VADDPD Z3, Z5, Z4
-	VMOVUPS constants<>+3456(SB), Z3
+	VMOVUPS constants<>+4032(SB), Z3
 	VFMADD213PD Z3, Z12, Z2
 	VFMADD213PD Z3, Z11, Z1
 	VFMADD213PD Z3, Z10, Z0
 	VFMADD213PD Z3, Z5, Z4
-	VMOVUPS constants<>+3520(SB), Z3
+	VMOVUPS constants<>+4096(SB), Z3
 	VFMADD213PD Z3, Z12, Z2
 	VFMADD213PD Z3, Z11, Z1
 	VFMADD213PD Z3, Z10, Z0
@@ -13920,7 +22567,7 @@ strip1:
 	VSUBPD Z15, Z1, Z1
 	VSUBPD Z16, Z0, Z0
 	VSUBPD Z17, Z4, Z4
-	VMOVUPS constants<>+3584(SB), Z5
+	VMOVUPS constants<>+3328(SB), Z5
 	VFMADD213PD Z2, Z5, Z14
 	VFMADD213PD Z1, Z5, Z15
 	VFMADD213PD Z0, Z5, Z16
@@ -13950,35 +22597,35 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z2
-	VMOVUPS constants<>+3648(SB), Z1
-	VMOVUPS constants<>+3712(SB), Z0
+	VMOVUPS constants<>+4160(SB), Z1
+	VMOVUPS constants<>+4224(SB), Z0
 	VMAXPD Z2, Z0, Z0
 	VMINPD Z0, Z1, Z1
-	VMOVUPS constants<>+3008(SB), Z0
-	VMOVUPS constants<>+3776(SB), Z2
+	VMOVUPS constants<>+3584(SB), Z0
+	VMOVUPS constants<>+4288(SB), Z2
 	VFMADD231PD Z0, Z1, Z2
-	VMOVUPS constants<>+3776(SB), Z0
+	VMOVUPS constants<>+4288(SB), Z0
 	VSUBPD Z0, Z2, Z0
-	VMOVUPS constants<>+3840(SB), Z4
+	VMOVUPS constants<>+4352(SB), Z4
 	VFMADD231PD Z4, Z0, Z1
-	VMOVUPS constants<>+3904(SB), Z4
+	VMOVUPS constants<>+4416(SB), Z4
 	VFMADD231PD Z4, Z0, Z1
 	VPSLLQ $52, Z2, Z2
 	VMULPD Z1, Z1, Z0
-	VMOVUPS constants<>+3200(SB), Z4
-	VMOVUPS constants<>+3264(SB), Z9
+	VMOVUPS constants<>+3776(SB), Z4
+	VMOVUPS constants<>+3840(SB), Z9
 	VFMADD231PD Z4, Z0, Z9
-	VMOVUPS constants<>+3328(SB), Z4
+	VMOVUPS constants<>+3904(SB), Z4
 	VFMADD231PD Z0, Z9, Z4
 	VMULPD Z1, Z4, Z4
-	VMOVUPS constants<>+3392(SB), Z1
+	VMOVUPS constants<>+3968(SB), Z1
 	VADDPD Z1, Z0, Z1
-	VMOVUPS constants<>+3456(SB), Z9
+	VMOVUPS constants<>+4032(SB), Z9
 	VFMADD231PD Z0, Z1, Z9
-	VMOVUPS constants<>+3520(SB), Z1
+	VMOVUPS constants<>+4096(SB), Z1
 	VFMADD231PD Z0, Z9, Z1
 	VSUBPD Z4, Z1, Z1
-	VMOVUPS constants<>+3584(SB), Z0
+	VMOVUPS constants<>+3328(SB), Z0
 	VFMADD213PD Z1, Z0, Z4
 	VDIVPD Z1, Z4, Z4
 	VADDPD Z4, Z4, Z1
@@ -14006,7 +22653,7 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+3968(SB), Z4
+	VMOVUPS constants<>+4480(SB), Z4
 	VPADDQ Z4, Z0, Z0
 	VPADDQ Z4, Z1, Z1
 	VPADDQ Z4, Z2, Z2
@@ -14015,32 +22662,32 @@ strip1:
 	VPSRLQ $52, Z1, Z5
 	VPSRLQ $52, Z2, Z6
 	VPSRLQ $52, Z3, Z7
-	VMOVUPS constants<>+4032(SB), Z8
+	VMOVUPS constants<>+3072(SB), Z8
 	VORPS Z8, Z4, Z4
 	VORPS Z8, Z5, Z5
 	VORPS Z8, Z6, Z6
 	VORPS Z8, Z7, Z7
-	VMOVUPS constants<>+4096(SB), Z8
+	VMOVUPS constants<>+4544(SB), Z8
 	VSUBPD Z8, Z4, Z4
 	VSUBPD Z8, Z5, Z5
 	VSUBPD Z8, Z6, Z6
 	VSUBPD Z8, Z7, Z7
-	VMOVUPS constants<>+4160(SB), Z8
+	VMOVUPS constants<>+4608(SB), Z8
 	VANDPS Z8, Z0, Z0
 	VANDPS Z8, Z1, Z1
 	VANDPS Z8, Z2, Z2
 	VANDPS Z8, Z3, Z3
-	VMOVUPS constants<>+4224(SB), Z8
+	VMOVUPS constants<>+4672(SB), Z8
 	VPADDQ Z8, Z0, Z0
 	VPADDQ Z8, Z1, Z1
 	VPADDQ Z8, Z2, Z2
 	VPADDQ Z8, Z3, Z3
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+4736(SB), Z8
 	VSUBPD Z8, Z0, Z9
 	VSUBPD Z8, Z1, Z10
 	VSUBPD Z8, Z2, Z11
 	VSUBPD Z8, Z3, Z12
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+4736(SB), Z8
 	VADDPD Z8, Z0, Z0
 	VADDPD Z8, Z1, Z1
 	VADDPD Z8, Z2, Z2
@@ -14053,8 +22700,8 @@ strip1:
 	VMULPD Z10, Z10, Z2
 	VMULPD Z11, Z11, Z1
 	VMULPD Z12, Z12, Z0
-	VMOVUPS constants<>+4352(SB), Z8
-	VMOVUPS constants<>+4416(SB), Z13
+	VMOVUPS constants<>+4800(SB), Z8
+	VMOVUPS constants<>+4864(SB), Z13
 	VMOVAPS Z13, Z14
 	VFMADD231PD Z8, Z3, Z14
 	VMOVAPS Z13, Z15
@@ -14063,42 +22710,42 @@ strip1:
 	VFMADD231PD Z8, Z1, Z16
 	VMOVAPS Z13, Z17
 	VFMADD231PD Z8, Z0, Z17
-	VMOVUPS constants<>+4480(SB), Z8
+	VMOVUPS constants<>+4928(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
 	VFMADD213PD Z8, Z0, Z17
-	VMOVUPS constants<>+4544(SB), Z8
+	VMOVUPS constants<>+4992(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
 	VFMADD213PD Z8, Z0, Z17
-	VMOVUPS constants<>+4608(SB), Z8
+	VMOVUPS constants<>+5056(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
 	VFMADD213PD Z8, Z0, Z17
-	VMOVUPS constants<>+4672(SB), Z8
+	VMOVUPS constants<>+5120(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
 	VFMADD213PD Z8, Z0, Z17
-	VMOVUPS constants<>+4736(SB), Z8
+	VMOVUPS constants<>+5184(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
 	VFMADD213PD Z8, Z0, Z17
-	VMOVUPS constants<>+4800(SB), Z8
+	VMOVUPS constants<>+5248(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
 	VFMADD213PD Z8, Z0, Z17
-	VMOVUPS constants<>+4864(SB), Z8
+	VMOVUPS constants<>+5312(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
 	VFMADD213PD Z8, Z0, Z17
-	VMOVUPS constants<>+3584(SB), Z8
+	VMOVUPS constants<>+3328(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
@@ -14107,7 +22754,7 @@ strip1:
 	VMULPD Z10, Z15, Z15
 	VMULPD Z11, Z16, Z16
 	VMULPD Z12, Z17, Z17
-	VMOVUPS constants<>+4928(SB), Z12
+	VMOVUPS constants<>+5376(SB), Z12
 	VFMADD231PD Z12, Z4, Z14
 	VFMADD231PD Z12, Z5, Z15
 	VFMADD231PD Z12, Z6, Z16
@@ -14125,44 +22772,44 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z17
-	VMOVUPS constants<>+3968(SB), Z16
+	VMOVUPS constants<>+4480(SB), Z16
 	VPADDQ Z16, Z17, Z17
 	VPSRLQ $52, Z17, Z16
-	VMOVUPS constants<>+4032(SB), Z15
+	VMOVUPS constants<>+3072(SB), Z15
 	VORPS Z15, Z16, Z16
-	VMOVUPS constants<>+4096(SB), Z15
+	VMOVUPS constants<>+4544(SB), Z15
 	VSUBPD Z15, Z16, Z16
-	VMOVUPS constants<>+4160(SB), Z15
+	VMOVUPS constants<>+4608(SB), Z15
 	VANDPS Z15, Z17, Z17
-	VMOVUPS constants<>+4224(SB), Z15
+	VMOVUPS constants<>+4672(SB), Z15
 	VPADDQ Z15, Z17, Z17
-	VMOVUPS constants<>+4288(SB), Z15
+	VMOVUPS constants<>+4736(SB), Z15
 	VSUBPD Z15, Z17, Z15
-	VMOVUPS constants<>+4288(SB), Z14
+	VMOVUPS constants<>+4736(SB), Z14
 	VADDPD Z14, Z17, Z17
 	VDIVPD Z17, Z15, Z15
 	VMULPD Z15, Z15, Z17
-	VMOVUPS constants<>+4352(SB), Z14
-	VMOVUPS constants<>+4416(SB), Z12
+	VMOVUPS constants<>+4800(SB), Z14
+	VMOVUPS constants<>+4864(SB), Z12
 	VFMADD231PD Z14, Z17, Z12
-	VMOVUPS constants<>+4480(SB), Z14
+	VMOVUPS constants<>+4928(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+4544(SB), Z12
+	VMOVUPS constants<>+4992(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
-	VMOVUPS constants<>+4608(SB), Z14
+	VMOVUPS constants<>+5056(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+4672(SB), Z12
+	VMOVUPS constants<>+5120(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
-	VMOVUPS constants<>+4736(SB), Z14
+	VMOVUPS constants<>+5184(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+4800(SB), Z12
+	VMOVUPS constants<>+5248(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
-	VMOVUPS constants<>+4864(SB), Z14
+	VMOVUPS constants<>+5312(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+3584(SB), Z12
+	VMOVUPS constants<>+3328(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
 	VMULPD Z15, Z12, Z12
-	VMOVUPS constants<>+4928(SB), Z15
+	VMOVUPS constants<>+5376(SB), Z15
 	VFMADD231PD Z15, Z16, Z12
 	VMOVUPS Z12, 0(AX)(CX*1)
 	ADDQ $64, CX
@@ -14191,7 +22838,7 @@ TEXT ·avx512F64DenseIdentity(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -14283,7 +22930,7 @@ TEXT ·avx512F64MaskedIdentity(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -14380,7 +23027,7 @@ TEXT ·avx512F64DenseSigmoid(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -14423,8 +23070,8 @@ skip3:
 	VMULPD Z0, Z3, Z3
 	VMULPD Z0, Z4, Z4
 	VMULPD Z0, Z5, Z5
-	VMOVUPS constants<>+2880(SB), Z10
-	VMOVUPS constants<>+2944(SB), Z9
+	VMOVUPS constants<>+3456(SB), Z10
+	VMOVUPS constants<>+3520(SB), Z9
 	VMAXPD Z2, Z9, Z2
 	VMAXPD Z3, Z9, Z3
 	VMAXPD Z4, Z9, Z4
@@ -14433,8 +23080,8 @@ skip3:
 	VMINPD Z3, Z10, Z3
 	VMINPD Z4, Z10, Z4
 	VMINPD Z5, Z10, Z5
-	VMOVUPS constants<>+3008(SB), Z10
-	VMOVUPS constants<>+3072(SB), Z9
+	VMOVUPS constants<>+3584(SB), Z10
+	VMOVUPS constants<>+3648(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PD Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -14443,12 +23090,12 @@ skip3:
 	VFMADD231PD Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PD Z10, Z5, Z11
-	VMOVUPS constants<>+3072(SB), Z10
+	VMOVUPS constants<>+3648(SB), Z10
 	VSUBPD Z10, Z8, Z9
 	VSUBPD Z10, Z7, Z12
 	VSUBPD Z10, Z6, Z13
 	VSUBPD Z10, Z11, Z14
-	VMOVUPS constants<>+3136(SB), Z10
+	VMOVUPS constants<>+3712(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
@@ -14461,8 +23108,8 @@ skip3:
 	VMULPD Z3, Z3, Z13
 	VMULPD Z4, Z4, Z12
 	VMULPD Z5, Z5, Z9
-	VMOVUPS constants<>+3200(SB), Z10
-	VMOVUPS constants<>+3264(SB), Z15
+	VMOVUPS constants<>+3776(SB), Z10
+	VMOVUPS constants<>+3840(SB), Z15
 	VMOVAPS Z15, Z16
 	VFMADD231PD Z10, Z14, Z16
 	VMOVAPS Z15, Z17
@@ -14471,7 +23118,7 @@ skip3:
 	VFMADD231PD Z10, Z12, Z18
 	VMOVAPS Z15, Z19
 	VFMADD231PD Z10, Z9, Z19
-	VMOVUPS constants<>+3328(SB), Z10
+	VMOVUPS constants<>+3904(SB), Z10
 	VFMADD213PD Z10, Z14, Z16
 	VFMADD213PD Z10, Z13, Z17
 	VFMADD213PD Z10, Z12, Z18
@@ -14480,17 +23127,17 @@ skip3:
 	VMULPD Z3, Z17, Z17
 	VMULPD Z4, Z18, Z18
 	VMULPD Z5, Z19, Z19
-	VMOVUPS constants<>+3392(SB), Z5
+	VMOVUPS constants<>+3968(SB), Z5
 	VADDPD Z5, Z14, Z4
 	VADDPD Z5, Z13, Z3
 	VADDPD Z5, Z12, Z2
 	VADDPD Z5, Z9, Z10
-	VMOVUPS constants<>+3456(SB), Z5
+	VMOVUPS constants<>+4032(SB), Z5
 	VFMADD213PD Z5, Z14, Z4
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
 	VFMADD213PD Z5, Z9, Z10
-	VMOVUPS constants<>+3520(SB), Z5
+	VMOVUPS constants<>+4096(SB), Z5
 	VFMADD213PD Z5, Z14, Z4
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
@@ -14499,7 +23146,7 @@ skip3:
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VMOVUPS constants<>+3584(SB), Z9
+	VMOVUPS constants<>+3328(SB), Z9
 	VFMADD213PD Z4, Z9, Z16
 	VFMADD213PD Z3, Z9, Z17
 	VFMADD213PD Z2, Z9, Z18
@@ -14568,7 +23215,7 @@ TEXT ·avx512F64MaskedSigmoid(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -14611,8 +23258,8 @@ skip3:
 	VMULPD Z0, Z3, Z3
 	VMULPD Z0, Z4, Z4
 	VMULPD Z0, Z5, Z5
-	VMOVUPS constants<>+2880(SB), Z10
-	VMOVUPS constants<>+2944(SB), Z9
+	VMOVUPS constants<>+3456(SB), Z10
+	VMOVUPS constants<>+3520(SB), Z9
 	VMAXPD Z2, Z9, Z2
 	VMAXPD Z3, Z9, Z3
 	VMAXPD Z4, Z9, Z4
@@ -14621,8 +23268,8 @@ skip3:
 	VMINPD Z3, Z10, Z3
 	VMINPD Z4, Z10, Z4
 	VMINPD Z5, Z10, Z5
-	VMOVUPS constants<>+3008(SB), Z10
-	VMOVUPS constants<>+3072(SB), Z9
+	VMOVUPS constants<>+3584(SB), Z10
+	VMOVUPS constants<>+3648(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PD Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -14631,12 +23278,12 @@ skip3:
 	VFMADD231PD Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PD Z10, Z5, Z11
-	VMOVUPS constants<>+3072(SB), Z10
+	VMOVUPS constants<>+3648(SB), Z10
 	VSUBPD Z10, Z8, Z9
 	VSUBPD Z10, Z7, Z12
 	VSUBPD Z10, Z6, Z13
 	VSUBPD Z10, Z11, Z14
-	VMOVUPS constants<>+3136(SB), Z10
+	VMOVUPS constants<>+3712(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
@@ -14649,8 +23296,8 @@ skip3:
 	VMULPD Z3, Z3, Z13
 	VMULPD Z4, Z4, Z12
 	VMULPD Z5, Z5, Z9
-	VMOVUPS constants<>+3200(SB), Z10
-	VMOVUPS constants<>+3264(SB), Z15
+	VMOVUPS constants<>+3776(SB), Z10
+	VMOVUPS constants<>+3840(SB), Z15
 	VMOVAPS Z15, Z16
 	VFMADD231PD Z10, Z14, Z16
 	VMOVAPS Z15, Z17
@@ -14659,7 +23306,7 @@ skip3:
 	VFMADD231PD Z10, Z12, Z18
 	VMOVAPS Z15, Z19
 	VFMADD231PD Z10, Z9, Z19
-	VMOVUPS constants<>+3328(SB), Z10
+	VMOVUPS constants<>+3904(SB), Z10
 	VFMADD213PD Z10, Z14, Z16
 	VFMADD213PD Z10, Z13, Z17
 	VFMADD213PD Z10, Z12, Z18
@@ -14668,17 +23315,17 @@ skip3:
 	VMULPD Z3, Z17, Z17
 	VMULPD Z4, Z18, Z18
 	VMULPD Z5, Z19, Z19
-	VMOVUPS constants<>+3392(SB), Z5
+	VMOVUPS constants<>+3968(SB), Z5
 	VADDPD Z5, Z14, Z4
 	VADDPD Z5, Z13, Z3
 	VADDPD Z5, Z12, Z2
 	VADDPD Z5, Z9, Z10
-	VMOVUPS constants<>+3456(SB), Z5
+	VMOVUPS constants<>+4032(SB), Z5
 	VFMADD213PD Z5, Z14, Z4
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
 	VFMADD213PD Z5, Z9, Z10
-	VMOVUPS constants<>+3520(SB), Z5
+	VMOVUPS constants<>+4096(SB), Z5
 	VFMADD213PD Z5, Z14, Z4
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
@@ -14687,7 +23334,7 @@ skip3:
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VMOVUPS constants<>+3584(SB), Z9
+	VMOVUPS constants<>+3328(SB), Z9
 	VFMADD213PD Z4, Z9, Z16
 	VFMADD213PD Z3, Z9, Z17
 	VFMADD213PD Z2, Z9, Z18
@@ -14761,7 +23408,7 @@ TEXT ·avx512F64DenseExp(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -14800,8 +23447,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+3648(SB), Z10
-	VMOVUPS constants<>+3712(SB), Z9
+	VMOVUPS constants<>+4160(SB), Z10
+	VMOVUPS constants<>+4224(SB), Z9
 	VMAXPD Z2, Z9, Z2
 	VMAXPD Z3, Z9, Z3
 	VMAXPD Z4, Z9, Z4
@@ -14810,8 +23457,8 @@ skip3:
 	VMINPD Z3, Z10, Z3
 	VMINPD Z4, Z10, Z4
 	VMINPD Z5, Z10, Z5
-	VMOVUPS constants<>+3008(SB), Z10
-	VMOVUPS constants<>+3776(SB), Z9
+	VMOVUPS constants<>+3584(SB), Z10
+	VMOVUPS constants<>+4288(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PD Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -14820,17 +23467,17 @@ skip3:
 	VFMADD231PD Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PD Z10, Z5, Z11
-	VMOVUPS constants<>+3776(SB), Z10
+	VMOVUPS constants<>+4288(SB), Z10
 	VSUBPD Z10, Z8, Z9
 	VSUBPD Z10, Z7, Z12
 	VSUBPD Z10, Z6, Z13
 	VSUBPD Z10, Z11, Z14
-	VMOVUPS constants<>+3840(SB), Z10
+	VMOVUPS constants<>+4352(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
 	VFMADD231PD Z10, Z14, Z5
-	VMOVUPS constants<>+3904(SB), Z10
+	VMOVUPS constants<>+4416(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
@@ -14843,8 +23490,8 @@ skip3:
 	VMULPD Z3, Z3, Z13
 	VMULPD Z4, Z4, Z12
 	VMULPD Z5, Z5, Z9
-	VMOVUPS constants<>+3200(SB), Z10
-	VMOVUPS constants<>+3264(SB), Z15
+	VMOVUPS constants<>+3776(SB), Z10
+	VMOVUPS constants<>+3840(SB), Z15
 	VMOVAPS Z15, Z16
 	VFMADD231PD Z10, Z14, Z16
 	VMOVAPS Z15, Z17
@@ -14853,7 +23500,7 @@ skip3:
 	VFMADD231PD Z10, Z12, Z18
 	VMOVAPS Z15, Z19
 	VFMADD231PD Z10, Z9, Z19
-	VMOVUPS constants<>+3328(SB), Z10
+	VMOVUPS constants<>+3904(SB), Z10
 	VFMADD213PD Z10, Z14, Z16
 	VFMADD213PD Z10, Z13, Z17
 	VFMADD213PD Z10, Z12, Z18
@@ -14862,17 +23509,17 @@ skip3:
 	VMULPD Z3, Z17, Z17
 	VMULPD Z4, Z18, Z18
 	VMULPD Z5, Z19, Z19
-	VMOVUPS constants<>+3392(SB), Z5
+	VMOVUPS constants<>+3968(SB), Z5
 	VADDPD Z5, Z14, Z4
 	VADDPD Z5, Z13, Z3
 	VADDPD Z5, Z12, Z2
 	VADDPD Z5, Z9, Z10
-	VMOVUPS constants<>+3456(SB), Z5
+	VMOVUPS constants<>+4032(SB), Z5
 	VFMADD213PD Z5, Z14, Z4
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
 	VFMADD213PD Z5, Z9, Z10
-	VMOVUPS constants<>+3520(SB), Z5
+	VMOVUPS constants<>+4096(SB), Z5
 	VFMADD213PD Z5, Z14, Z4
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
@@ -14881,7 +23528,7 @@ skip3:
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VMOVUPS constants<>+3584(SB), Z9
+	VMOVUPS constants<>+3328(SB), Z9
 	VFMADD213PD Z4, Z9, Z16
 	VFMADD213PD Z3, Z9, Z17
 	VFMADD213PD Z2, Z9, Z18
@@ -14954,7 +23601,7 @@ TEXT ·avx512F64MaskedExp(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -14993,8 +23640,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+3648(SB), Z10
-	VMOVUPS constants<>+3712(SB), Z9
+	VMOVUPS constants<>+4160(SB), Z10
+	VMOVUPS constants<>+4224(SB), Z9
 	VMAXPD Z2, Z9, Z2
 	VMAXPD Z3, Z9, Z3
 	VMAXPD Z4, Z9, Z4
@@ -15003,8 +23650,8 @@ skip3:
 	VMINPD Z3, Z10, Z3
 	VMINPD Z4, Z10, Z4
 	VMINPD Z5, Z10, Z5
-	VMOVUPS constants<>+3008(SB), Z10
-	VMOVUPS constants<>+3776(SB), Z9
+	VMOVUPS constants<>+3584(SB), Z10
+	VMOVUPS constants<>+4288(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PD Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -15013,17 +23660,17 @@ skip3:
 	VFMADD231PD Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PD Z10, Z5, Z11
-	VMOVUPS constants<>+3776(SB), Z10
+	VMOVUPS constants<>+4288(SB), Z10
 	VSUBPD Z10, Z8, Z9
 	VSUBPD Z10, Z7, Z12
 	VSUBPD Z10, Z6, Z13
 	VSUBPD Z10, Z11, Z14
-	VMOVUPS constants<>+3840(SB), Z10
+	VMOVUPS constants<>+4352(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
 	VFMADD231PD Z10, Z14, Z5
-	VMOVUPS constants<>+3904(SB), Z10
+	VMOVUPS constants<>+4416(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
@@ -15036,8 +23683,8 @@ skip3:
 	VMULPD Z3, Z3, Z13
 	VMULPD Z4, Z4, Z12
 	VMULPD Z5, Z5, Z9
-	VMOVUPS constants<>+3200(SB), Z10
-	VMOVUPS constants<>+3264(SB), Z15
+	VMOVUPS constants<>+3776(SB), Z10
+	VMOVUPS constants<>+3840(SB), Z15
 	VMOVAPS Z15, Z16
 	VFMADD231PD Z10, Z14, Z16
 	VMOVAPS Z15, Z17
@@ -15046,7 +23693,7 @@ skip3:
 	VFMADD231PD Z10, Z12, Z18
 	VMOVAPS Z15, Z19
 	VFMADD231PD Z10, Z9, Z19
-	VMOVUPS constants<>+3328(SB), Z10
+	VMOVUPS constants<>+3904(SB), Z10
 	VFMADD213PD Z10, Z14, Z16
 	VFMADD213PD Z10, Z13, Z17
 	VFMADD213PD Z10, Z12, Z18
@@ -15055,17 +23702,17 @@ skip3:
 	VMULPD Z3, Z17, Z17
 	VMULPD Z4, Z18, Z18
 	VMULPD Z5, Z19, Z19
-	VMOVUPS constants<>+3392(SB), Z5
+	VMOVUPS constants<>+3968(SB), Z5
 	VADDPD Z5, Z14, Z4
 	VADDPD Z5, Z13, Z3
 	VADDPD Z5, Z12, Z2
 	VADDPD Z5, Z9, Z10
-	VMOVUPS constants<>+3456(SB), Z5
+	VMOVUPS constants<>+4032(SB), Z5
 	VFMADD213PD Z5, Z14, Z4
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
 	VFMADD213PD Z5, Z9, Z10
-	VMOVUPS constants<>+3520(SB), Z5
+	VMOVUPS constants<>+4096(SB), Z5
 	VFMADD213PD Z5, Z14, Z4
 	VFMADD213PD Z5, Z13, Z3
 	VFMADD213PD Z5, Z12, Z2
@@ -15074,7 +23721,7 @@ skip3:
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VMOVUPS constants<>+3584(SB), Z9
+	VMOVUPS constants<>+3328(SB), Z9
 	VFMADD213PD Z4, Z9, Z16
 	VFMADD213PD Z3, Z9, Z17
 	VFMADD213PD Z2, Z9, Z18
@@ -15152,7 +23799,7 @@ TEXT ·avx512F64DensePositive(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -15191,8 +23838,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1600(SB), Z10
-	VMOVUPS constants<>+4288(SB), Z9
+	VMOVUPS constants<>+1856(SB), Z10
+	VMOVUPS constants<>+4736(SB), Z9
 	VCMPPD $30, Z10, Z2, K1
 	VMOVAPD.Z Z9, K1, Z2
 	VCMPPD $30, Z10, Z3, K1
@@ -15257,7 +23904,7 @@ TEXT ·avx512F64MaskedPositive(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -15296,8 +23943,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1600(SB), Z10
-	VMOVUPS constants<>+4288(SB), Z9
+	VMOVUPS constants<>+1856(SB), Z10
+	VMOVUPS constants<>+4736(SB), Z9
 	VCMPPD $30, Z10, Z2, K1
 	VMOVAPD.Z Z9, K1, Z2
 	VCMPPD $30, Z10, Z3, K1
@@ -15367,7 +24014,7 @@ TEXT ·avx512F64DenseClip(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -15406,7 +24053,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1600(SB), Z10
+	VMOVUPS constants<>+1856(SB), Z10
 	VSUBPD Z0, Z10, Z10
 	VMAXPD Z2, Z0, Z2
 	VMAXPD Z3, Z0, Z3
@@ -15472,7 +24119,7 @@ TEXT ·avx512F64MaskedClip(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -15511,7 +24158,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1600(SB), Z10
+	VMOVUPS constants<>+1856(SB), Z10
 	VSUBPD Z0, Z10, Z10
 	VMAXPD Z2, Z0, Z2
 	VMAXPD Z3, Z0, Z3
@@ -15582,7 +24229,7 @@ TEXT ·avx512F64DenseSquare(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -15681,7 +24328,7 @@ TEXT ·avx512F64MaskedSquare(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -15785,7 +24432,7 @@ TEXT ·avx512F64ShrinkIdentity(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -15859,7 +24506,7 @@ TEXT ·avx512F64ShrinkBump(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1600(SB), Z0
+	VMOVUPS constants<>+1856(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -15876,7 +24523,7 @@ strip2:
 	VADDPD Z1, Z3, Z3
 	VADDPD Z1, Z4, Z4
 	VADDPD Z1, Z5, Z5
-	VMOVUPS constants<>+4288(SB), Z6
+	VMOVUPS constants<>+4736(SB), Z6
 	VMOVAPS Z6, Z7
 	VFMADD231PD Z2, Z2, Z7
 	VMOVAPS Z6, Z8
@@ -15973,7 +24620,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1664(SB), Z9
+	VMOVUPS constants<>+1920(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -15986,18 +24633,18 @@ strip2:
 	VPSLLQ $29, Z3, Z3
 	VPSLLQ $29, Z4, Z4
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4288(SB), Z9
+	VMOVUPS constants<>+4736(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+4992(SB), Z9
+	VMOVUPS constants<>+5440(SB), Z9
 	VSUBPD Z9, Z2, Z2
 	VSUBPD Z9, Z3, Z3
 	VSUBPD Z9, Z4, Z4
 	VSUBPD Z9, Z5, Z5
-	VMOVUPS constants<>+5056(SB), Z9
-	VMOVUPS constants<>+5120(SB), Z8
+	VMOVUPS constants<>+5504(SB), Z9
+	VMOVUPS constants<>+5568(SB), Z8
 	VFMADD213PD Z8, Z9, Z2
 	VFMADD213PD Z8, Z9, Z3
 	VFMADD213PD Z8, Z9, Z4
@@ -16019,16 +24666,16 @@ strip4:
 	VPMULLD Z1, Z5, Z5
 	VPSRLD $16, Z5, Z4
 	VXORPS Z4, Z5, Z5
-	VMOVUPS constants<>+1664(SB), Z4
+	VMOVUPS constants<>+1920(SB), Z4
 	VPMULLD Z4, Z5, Z5
 	VPSRLQ $41, Z5, Z5
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4288(SB), Z4
+	VMOVUPS constants<>+4736(SB), Z4
 	VORPS Z4, Z5, Z5
-	VMOVUPS constants<>+4992(SB), Z4
+	VMOVUPS constants<>+5440(SB), Z4
 	VSUBPD Z4, Z5, Z5
-	VMOVUPS constants<>+5056(SB), Z4
-	VMOVUPS constants<>+5120(SB), Z3
+	VMOVUPS constants<>+5504(SB), Z4
+	VMOVUPS constants<>+5568(SB), Z3
 	VFMADD231PD Z4, Z5, Z3
 	VMOVUPS Z3, 0(AX)(DX*1)
 	ADDQ $64, DX
@@ -16082,7 +24729,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1664(SB), Z9
+	VMOVUPS constants<>+1920(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -16095,17 +24742,17 @@ strip2:
 	VPSLLQ $29, Z3, Z3
 	VPSLLQ $29, Z4, Z4
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4288(SB), Z9
+	VMOVUPS constants<>+4736(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+4992(SB), Z9
+	VMOVUPS constants<>+5440(SB), Z9
 	VSUBPD Z9, Z2, Z2
 	VSUBPD Z9, Z3, Z3
 	VSUBPD Z9, Z4, Z4
 	VSUBPD Z9, Z5, Z5
-	VMOVUPS constants<>+3968(SB), Z9
+	VMOVUPS constants<>+4480(SB), Z9
 	VPADDQ Z9, Z2, Z2
 	VPADDQ Z9, Z3, Z3
 	VPADDQ Z9, Z4, Z4
@@ -16114,32 +24761,32 @@ strip2:
 	VPSRLQ $52, Z3, Z8
 	VPSRLQ $52, Z4, Z7
 	VPSRLQ $52, Z5, Z6
-	VMOVUPS constants<>+4032(SB), Z10
+	VMOVUPS constants<>+3072(SB), Z10
 	VORPS Z10, Z9, Z9
 	VORPS Z10, Z8, Z8
 	VORPS Z10, Z7, Z7
 	VORPS Z10, Z6, Z6
-	VMOVUPS constants<>+4096(SB), Z10
+	VMOVUPS constants<>+4544(SB), Z10
 	VSUBPD Z10, Z9, Z9
 	VSUBPD Z10, Z8, Z8
 	VSUBPD Z10, Z7, Z7
 	VSUBPD Z10, Z6, Z6
-	VMOVUPS constants<>+4160(SB), Z10
+	VMOVUPS constants<>+4608(SB), Z10
 	VANDPS Z10, Z2, Z2
 	VANDPS Z10, Z3, Z3
 	VANDPS Z10, Z4, Z4
 	VANDPS Z10, Z5, Z5
-	VMOVUPS constants<>+4224(SB), Z10
+	VMOVUPS constants<>+4672(SB), Z10
 	VPADDQ Z10, Z2, Z2
 	VPADDQ Z10, Z3, Z3
 	VPADDQ Z10, Z4, Z4
 	VPADDQ Z10, Z5, Z5
-	VMOVUPS constants<>+4288(SB), Z10
+	VMOVUPS constants<>+4736(SB), Z10
 	VSUBPD Z10, Z2, Z11
 	VSUBPD Z10, Z3, Z12
 	VSUBPD Z10, Z4, Z13
 	VSUBPD Z10, Z5, Z14
-	VMOVUPS constants<>+4288(SB), Z10
+	VMOVUPS constants<>+4736(SB), Z10
 	VADDPD Z10, Z2, Z2
 	VADDPD Z10, Z3, Z3
 	VADDPD Z10, Z4, Z4
@@ -16152,8 +24799,8 @@ strip2:
 	VMULPD Z12, Z12, Z4
 	VMULPD Z13, Z13, Z3
 	VMULPD Z14, Z14, Z2
-	VMOVUPS constants<>+5184(SB), Z10
-	VMOVUPS constants<>+5248(SB), Z15
+	VMOVUPS constants<>+5632(SB), Z10
+	VMOVUPS constants<>+5696(SB), Z15
 	VMOVAPS Z15, Z16
 	VFMADD231PD Z10, Z5, Z16
 	VMOVAPS Z15, Z17
@@ -16162,42 +24809,42 @@ strip2:
 	VFMADD231PD Z10, Z3, Z18
 	VMOVAPS Z15, Z19
 	VFMADD231PD Z10, Z2, Z19
-	VMOVUPS constants<>+5312(SB), Z10
-	VFMADD213PD Z10, Z5, Z16
-	VFMADD213PD Z10, Z4, Z17
-	VFMADD213PD Z10, Z3, Z18
-	VFMADD213PD Z10, Z2, Z19
-	VMOVUPS constants<>+5376(SB), Z10
-	VFMADD213PD Z10, Z5, Z16
-	VFMADD213PD Z10, Z4, Z17
-	VFMADD213PD Z10, Z3, Z18
-	VFMADD213PD Z10, Z2, Z19
-	VMOVUPS constants<>+5440(SB), Z10
-	VFMADD213PD Z10, Z5, Z16
-	VFMADD213PD Z10, Z4, Z17
-	VFMADD213PD Z10, Z3, Z18
-	VFMADD213PD Z10, Z2, Z19
-	VMOVUPS constants<>+5504(SB), Z10
-	VFMADD213PD Z10, Z5, Z16
-	VFMADD213PD Z10, Z4, Z17
-	VFMADD213PD Z10, Z3, Z18
-	VFMADD213PD Z10, Z2, Z19
-	VMOVUPS constants<>+5568(SB), Z10
-	VFMADD213PD Z10, Z5, Z16
-	VFMADD213PD Z10, Z4, Z17
-	VFMADD213PD Z10, Z3, Z18
-	VFMADD213PD Z10, Z2, Z19
-	VMOVUPS constants<>+5632(SB), Z10
-	VFMADD213PD Z10, Z5, Z16
-	VFMADD213PD Z10, Z4, Z17
-	VFMADD213PD Z10, Z3, Z18
-	VFMADD213PD Z10, Z2, Z19
-	VMOVUPS constants<>+5696(SB), Z10
-	VFMADD213PD Z10, Z5, Z16
-	VFMADD213PD Z10, Z4, Z17
-	VFMADD213PD Z10, Z3, Z18
-	VFMADD213PD Z10, Z2, Z19
 	VMOVUPS constants<>+5760(SB), Z10
+	VFMADD213PD Z10, Z5, Z16
+	VFMADD213PD Z10, Z4, Z17
+	VFMADD213PD Z10, Z3, Z18
+	VFMADD213PD Z10, Z2, Z19
+	VMOVUPS constants<>+5824(SB), Z10
+	VFMADD213PD Z10, Z5, Z16
+	VFMADD213PD Z10, Z4, Z17
+	VFMADD213PD Z10, Z3, Z18
+	VFMADD213PD Z10, Z2, Z19
+	VMOVUPS constants<>+5888(SB), Z10
+	VFMADD213PD Z10, Z5, Z16
+	VFMADD213PD Z10, Z4, Z17
+	VFMADD213PD Z10, Z3, Z18
+	VFMADD213PD Z10, Z2, Z19
+	VMOVUPS constants<>+5952(SB), Z10
+	VFMADD213PD Z10, Z5, Z16
+	VFMADD213PD Z10, Z4, Z17
+	VFMADD213PD Z10, Z3, Z18
+	VFMADD213PD Z10, Z2, Z19
+	VMOVUPS constants<>+6016(SB), Z10
+	VFMADD213PD Z10, Z5, Z16
+	VFMADD213PD Z10, Z4, Z17
+	VFMADD213PD Z10, Z3, Z18
+	VFMADD213PD Z10, Z2, Z19
+	VMOVUPS constants<>+6080(SB), Z10
+	VFMADD213PD Z10, Z5, Z16
+	VFMADD213PD Z10, Z4, Z17
+	VFMADD213PD Z10, Z3, Z18
+	VFMADD213PD Z10, Z2, Z19
+	VMOVUPS constants<>+6144(SB), Z10
+	VFMADD213PD Z10, Z5, Z16
+	VFMADD213PD Z10, Z4, Z17
+	VFMADD213PD Z10, Z3, Z18
+	VFMADD213PD Z10, Z2, Z19
+	VMOVUPS constants<>+6208(SB), Z10
 	VFMADD213PD Z10, Z5, Z16
 	VFMADD213PD Z10, Z4, Z17
 	VFMADD213PD Z10, Z3, Z18
@@ -16206,7 +24853,7 @@ strip2:
 	VMULPD Z12, Z17, Z17
 	VMULPD Z13, Z18, Z18
 	VMULPD Z14, Z19, Z19
-	VMOVUPS constants<>+3136(SB), Z14
+	VMOVUPS constants<>+3712(SB), Z14
 	VFMADD231PD Z14, Z9, Z16
 	VFMADD231PD Z14, Z8, Z17
 	VFMADD231PD Z14, Z7, Z18
@@ -16228,52 +24875,52 @@ strip4:
 	VPMULLD Z1, Z19, Z19
 	VPSRLD $16, Z19, Z18
 	VXORPS Z18, Z19, Z19
-	VMOVUPS constants<>+1664(SB), Z18
+	VMOVUPS constants<>+1920(SB), Z18
 	VPMULLD Z18, Z19, Z19
 	VPSRLQ $41, Z19, Z19
 	VPSLLQ $29, Z19, Z19
-	VMOVUPS constants<>+4288(SB), Z18
+	VMOVUPS constants<>+4736(SB), Z18
 	VORPS Z18, Z19, Z19
-	VMOVUPS constants<>+4992(SB), Z18
+	VMOVUPS constants<>+5440(SB), Z18
 	VSUBPD Z18, Z19, Z19
-	VMOVUPS constants<>+3968(SB), Z18
+	VMOVUPS constants<>+4480(SB), Z18
 	VPADDQ Z18, Z19, Z19
 	VPSRLQ $52, Z19, Z18
-	VMOVUPS constants<>+4032(SB), Z17
+	VMOVUPS constants<>+3072(SB), Z17
 	VORPS Z17, Z18, Z18
-	VMOVUPS constants<>+4096(SB), Z17
+	VMOVUPS constants<>+4544(SB), Z17
 	VSUBPD Z17, Z18, Z18
-	VMOVUPS constants<>+4160(SB), Z17
+	VMOVUPS constants<>+4608(SB), Z17
 	VANDPS Z17, Z19, Z19
-	VMOVUPS constants<>+4224(SB), Z17
+	VMOVUPS constants<>+4672(SB), Z17
 	VPADDQ Z17, Z19, Z19
-	VMOVUPS constants<>+4288(SB), Z17
+	VMOVUPS constants<>+4736(SB), Z17
 	VSUBPD Z17, Z19, Z17
-	VMOVUPS constants<>+4288(SB), Z16
+	VMOVUPS constants<>+4736(SB), Z16
 	VADDPD Z16, Z19, Z19
 	VDIVPD Z19, Z17, Z17
 	VMULPD Z17, Z17, Z19
-	VMOVUPS constants<>+5184(SB), Z16
-	VMOVUPS constants<>+5248(SB), Z14
+	VMOVUPS constants<>+5632(SB), Z16
+	VMOVUPS constants<>+5696(SB), Z14
 	VFMADD231PD Z16, Z19, Z14
-	VMOVUPS constants<>+5312(SB), Z16
+	VMOVUPS constants<>+5760(SB), Z16
 	VFMADD231PD Z19, Z14, Z16
-	VMOVUPS constants<>+5376(SB), Z14
+	VMOVUPS constants<>+5824(SB), Z14
 	VFMADD231PD Z19, Z16, Z14
-	VMOVUPS constants<>+5440(SB), Z16
+	VMOVUPS constants<>+5888(SB), Z16
 	VFMADD231PD Z19, Z14, Z16
-	VMOVUPS constants<>+5504(SB), Z14
+	VMOVUPS constants<>+5952(SB), Z14
 	VFMADD231PD Z19, Z16, Z14
-	VMOVUPS constants<>+5568(SB), Z16
+	VMOVUPS constants<>+6016(SB), Z16
 	VFMADD231PD Z19, Z14, Z16
-	VMOVUPS constants<>+5632(SB), Z14
+	VMOVUPS constants<>+6080(SB), Z14
 	VFMADD231PD Z19, Z16, Z14
-	VMOVUPS constants<>+5696(SB), Z16
+	VMOVUPS constants<>+6144(SB), Z16
 	VFMADD231PD Z19, Z14, Z16
-	VMOVUPS constants<>+5760(SB), Z14
+	VMOVUPS constants<>+6208(SB), Z14
 	VFMADD231PD Z19, Z16, Z14
 	VMULPD Z17, Z14, Z14
-	VMOVUPS constants<>+3136(SB), Z17
+	VMOVUPS constants<>+3712(SB), Z17
 	VFMADD231PD Z17, Z18, Z14
 	VMOVUPS Z14, 0(AX)(DX*1)
 	ADDQ $64, DX
@@ -16327,7 +24974,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1664(SB), Z9
+	VMOVUPS constants<>+1920(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -16340,19 +24987,19 @@ strip2:
 	VPSLLQ $29, Z3, Z3
 	VPSLLQ $29, Z4, Z4
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4288(SB), Z9
+	VMOVUPS constants<>+4736(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+4992(SB), Z9
+	VMOVUPS constants<>+5440(SB), Z9
 	VSUBPD Z9, Z2, Z2
 	VSUBPD Z9, Z3, Z3
 	VSUBPD Z9, Z4, Z4
 	VSUBPD Z9, Z5, Z5
-	VMOVUPS constants<>+1600(SB), Z9
-	VMOVUPS constants<>+5824(SB), Z8
-	VMOVUPS constants<>+4288(SB), Z7
+	VMOVUPS constants<>+1856(SB), Z9
+	VMOVUPS constants<>+6272(SB), Z8
+	VMOVUPS constants<>+4736(SB), Z7
 	VCMPPD $30, Z8, Z2, K1
 	VMOVAPD.Z Z7, K1, Z6
 	VCMPPD $30, Z8, Z3, K1
@@ -16365,8 +25012,8 @@ strip2:
 	VADDPD Z9, Z10, Z10
 	VADDPD Z9, Z11, Z11
 	VADDPD Z9, Z12, Z12
-	VMOVUPS constants<>+5888(SB), Z9
-	VMOVUPS constants<>+4288(SB), Z7
+	VMOVUPS constants<>+6336(SB), Z9
+	VMOVUPS constants<>+4736(SB), Z7
 	VCMPPD $30, Z9, Z2, K1
 	VMOVAPD.Z Z7, K1, Z8
 	VCMPPD $30, Z9, Z3, K1
@@ -16379,8 +25026,8 @@ strip2:
 	VADDPD Z10, Z13, Z13
 	VADDPD Z11, Z14, Z14
 	VADDPD Z12, Z15, Z15
-	VMOVUPS constants<>+5952(SB), Z12
-	VMOVUPS constants<>+4288(SB), Z11
+	VMOVUPS constants<>+6400(SB), Z12
+	VMOVUPS constants<>+4736(SB), Z11
 	VCMPPD $30, Z12, Z2, K1
 	VMOVAPD.Z Z11, K1, Z10
 	VCMPPD $30, Z12, Z3, K1
@@ -16393,8 +25040,8 @@ strip2:
 	VADDPD Z13, Z6, Z6
 	VADDPD Z14, Z7, Z7
 	VADDPD Z15, Z9, Z9
-	VMOVUPS constants<>+6016(SB), Z15
-	VMOVUPS constants<>+4288(SB), Z14
+	VMOVUPS constants<>+6464(SB), Z15
+	VMOVUPS constants<>+4736(SB), Z14
 	VCMPPD $30, Z15, Z2, K1
 	VMOVAPD.Z Z14, K1, Z13
 	VCMPPD $30, Z15, Z3, K1
@@ -16407,8 +25054,8 @@ strip2:
 	VADDPD Z6, Z8, Z8
 	VADDPD Z7, Z11, Z11
 	VADDPD Z9, Z12, Z12
-	VMOVUPS constants<>+6080(SB), Z9
-	VMOVUPS constants<>+4288(SB), Z7
+	VMOVUPS constants<>+6528(SB), Z9
+	VMOVUPS constants<>+4736(SB), Z7
 	VCMPPD $30, Z9, Z2, K1
 	VMOVAPD.Z Z7, K1, Z6
 	VCMPPD $30, Z9, Z3, K1
@@ -16421,8 +25068,8 @@ strip2:
 	VADDPD Z8, Z10, Z10
 	VADDPD Z11, Z14, Z14
 	VADDPD Z12, Z15, Z15
-	VMOVUPS constants<>+6144(SB), Z12
-	VMOVUPS constants<>+4288(SB), Z11
+	VMOVUPS constants<>+6592(SB), Z12
+	VMOVUPS constants<>+4736(SB), Z11
 	VCMPPD $30, Z12, Z2, K1
 	VMOVAPD.Z Z11, K1, Z8
 	VCMPPD $30, Z12, Z3, K1
@@ -16435,8 +25082,8 @@ strip2:
 	VADDPD Z10, Z13, Z13
 	VADDPD Z14, Z7, Z7
 	VADDPD Z15, Z9, Z9
-	VMOVUPS constants<>+6208(SB), Z15
-	VMOVUPS constants<>+4288(SB), Z14
+	VMOVUPS constants<>+6656(SB), Z15
+	VMOVUPS constants<>+4736(SB), Z14
 	VCMPPD $30, Z15, Z2, K1
 	VMOVAPD.Z Z14, K1, Z10
 	VCMPPD $30, Z15, Z3, K1
@@ -16449,8 +25096,8 @@ strip2:
 	VADDPD Z13, Z6, Z6
 	VADDPD Z7, Z11, Z11
 	VADDPD Z9, Z12, Z12
-	VMOVUPS constants<>+6272(SB), Z9
-	VMOVUPS constants<>+4288(SB), Z7
+	VMOVUPS constants<>+6720(SB), Z9
+	VMOVUPS constants<>+4736(SB), Z7
 	VCMPPD $30, Z9, Z2, K1
 	VMOVAPD.Z Z7, K1, Z13
 	VCMPPD $30, Z9, Z3, K1
@@ -16463,8 +25110,8 @@ strip2:
 	VADDPD Z6, Z8, Z8
 	VADDPD Z11, Z14, Z14
 	VADDPD Z12, Z15, Z15
-	VMOVUPS constants<>+6336(SB), Z12
-	VMOVUPS constants<>+4288(SB), Z11
+	VMOVUPS constants<>+6784(SB), Z12
+	VMOVUPS constants<>+4736(SB), Z11
 	VCMPPD $30, Z12, Z2, K1
 	VMOVAPD.Z Z11, K1, Z6
 	VCMPPD $30, Z12, Z3, K1
@@ -16477,8 +25124,8 @@ strip2:
 	VADDPD Z8, Z10, Z10
 	VADDPD Z14, Z7, Z7
 	VADDPD Z15, Z9, Z9
-	VMOVUPS constants<>+6400(SB), Z15
-	VMOVUPS constants<>+4288(SB), Z14
+	VMOVUPS constants<>+6848(SB), Z15
+	VMOVUPS constants<>+4736(SB), Z14
 	VCMPPD $30, Z15, Z2, K1
 	VMOVAPD.Z Z14, K1, Z8
 	VCMPPD $30, Z15, Z3, K1
@@ -16508,62 +25155,62 @@ strip4:
 	VPMULLD Z1, Z12, Z12
 	VPSRLD $16, Z12, Z11
 	VXORPS Z11, Z12, Z12
-	VMOVUPS constants<>+1664(SB), Z11
+	VMOVUPS constants<>+1920(SB), Z11
 	VPMULLD Z11, Z12, Z12
 	VPSRLQ $41, Z12, Z12
 	VPSLLQ $29, Z12, Z12
-	VMOVUPS constants<>+4288(SB), Z11
+	VMOVUPS constants<>+4736(SB), Z11
 	VORPS Z11, Z12, Z12
-	VMOVUPS constants<>+4992(SB), Z11
+	VMOVUPS constants<>+5440(SB), Z11
 	VSUBPD Z11, Z12, Z12
-	VMOVUPS constants<>+1600(SB), Z11
-	VMOVUPS constants<>+5824(SB), Z13
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+1856(SB), Z11
+	VMOVUPS constants<>+6272(SB), Z13
+	VMOVUPS constants<>+4736(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5
-	VMOVUPS constants<>+5888(SB), Z11
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+6336(SB), Z11
+	VMOVUPS constants<>+4736(SB), Z8
 	VCMPPD $30, Z11, Z12, K1
 	VMOVAPD.Z Z8, K1, Z13
 	VADDPD Z5, Z13, Z13
-	VMOVUPS constants<>+5952(SB), Z5
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+6400(SB), Z5
+	VMOVUPS constants<>+4736(SB), Z8
 	VCMPPD $30, Z5, Z12, K1
 	VMOVAPD.Z Z8, K1, Z11
 	VADDPD Z13, Z11, Z11
-	VMOVUPS constants<>+6016(SB), Z13
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+6464(SB), Z13
+	VMOVUPS constants<>+4736(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5
-	VMOVUPS constants<>+6080(SB), Z11
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+6528(SB), Z11
+	VMOVUPS constants<>+4736(SB), Z8
 	VCMPPD $30, Z11, Z12, K1
 	VMOVAPD.Z Z8, K1, Z13
 	VADDPD Z5, Z13, Z13
-	VMOVUPS constants<>+6144(SB), Z5
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+6592(SB), Z5
+	VMOVUPS constants<>+4736(SB), Z8
 	VCMPPD $30, Z5, Z12, K1
 	VMOVAPD.Z Z8, K1, Z11
 	VADDPD Z13, Z11, Z11
-	VMOVUPS constants<>+6208(SB), Z13
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+6656(SB), Z13
+	VMOVUPS constants<>+4736(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5
-	VMOVUPS constants<>+6272(SB), Z11
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+6720(SB), Z11
+	VMOVUPS constants<>+4736(SB), Z8
 	VCMPPD $30, Z11, Z12, K1
 	VMOVAPD.Z Z8, K1, Z13
 	VADDPD Z5, Z13, Z13
-	VMOVUPS constants<>+6336(SB), Z5
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+6784(SB), Z5
+	VMOVUPS constants<>+4736(SB), Z8
 	VCMPPD $30, Z5, Z12, K1
 	VMOVAPD.Z Z8, K1, Z11
 	VADDPD Z13, Z11, Z11
-	VMOVUPS constants<>+6400(SB), Z13
-	VMOVUPS constants<>+4288(SB), Z8
+	VMOVUPS constants<>+6848(SB), Z13
+	VMOVUPS constants<>+4736(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5

@@ -17,6 +17,18 @@ func NEON() *abi.Backend {
 	b.F32.Squares = neonF32Squares
 	b.F32.Scale = neonF32Scale
 	b.F32.AXPY = neonF32AXPY
+	b.F32.Scatter = neonF32Scatter
+	b.F32.Standardize = neonF32Standardize
+	b.F32.Outer = neonF32Outer
+	b.F32.Sqrt = neonF32Sqrt
+	b.F32.Largest = neonF32Largest
+	b.F32.Expand = neonF32Expand
+	b.F32.Binary[abi.Plus] = neonF32BinaryPlus
+	b.F32.Binary[abi.Minus] = neonF32BinaryMinus
+	b.F32.Binary[abi.Times] = neonF32BinaryTimes
+	b.F32.Binary[abi.Over] = neonF32BinaryOver
+	b.F32.Binary[abi.Minimum] = neonF32BinaryMinimum
+	b.F32.Binary[abi.Maximum] = neonF32BinaryMaximum
 	b.F32.Product[abi.Assign] = neonF32ProductAssign
 	b.F32.Product[abi.Add] = neonF32ProductAdd
 	b.F32.Product[abi.Step] = neonF32ProductStep
@@ -45,6 +57,18 @@ func NEON() *abi.Backend {
 	b.F64.Squares = neonF64Squares
 	b.F64.Scale = neonF64Scale
 	b.F64.AXPY = neonF64AXPY
+	b.F64.Scatter = neonF64Scatter
+	b.F64.Standardize = neonF64Standardize
+	b.F64.Outer = neonF64Outer
+	b.F64.Sqrt = neonF64Sqrt
+	b.F64.Largest = neonF64Largest
+	b.F64.Expand = neonF64Expand
+	b.F64.Binary[abi.Plus] = neonF64BinaryPlus
+	b.F64.Binary[abi.Minus] = neonF64BinaryMinus
+	b.F64.Binary[abi.Times] = neonF64BinaryTimes
+	b.F64.Binary[abi.Over] = neonF64BinaryOver
+	b.F64.Binary[abi.Minimum] = neonF64BinaryMinimum
+	b.F64.Binary[abi.Maximum] = neonF64BinaryMaximum
 	b.F64.Product[abi.Assign] = neonF64ProductAssign
 	b.F64.Product[abi.Add] = neonF64ProductAdd
 	b.F64.Product[abi.Step] = neonF64ProductStep
@@ -89,6 +113,42 @@ func neonF32Scale(dst *float32, src *float32, factor *float32, rows int, cols in
 
 //go:noescape
 func neonF32AXPY(dst *float32, src *float32, factor *float32, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func neonF32Scatter(dst *float32, src *float32, factor *float32, index *uint16, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func neonF32Standardize(z *float32, u *float32, norm *float32, x *float32, centre *float32, scale *float32, theta *float32, rows int, cols int, ldz int, ldx int, lead int, tail int, ahead int)
+
+//go:noescape
+func neonF32Outer(c *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, lda int, ldb int)
+
+//go:noescape
+func neonF32Sqrt(dst *float32, src *float32, cols int)
+
+//go:noescape
+func neonF32Largest(out *float32, src *float32, cols int)
+
+//go:noescape
+func neonF32Expand(w *float32, masks *uint64, rows int, cols int, ld int, ldm int)
+
+//go:noescape
+func neonF32BinaryPlus(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func neonF32BinaryMinus(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func neonF32BinaryTimes(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func neonF32BinaryOver(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func neonF32BinaryMinimum(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func neonF32BinaryMaximum(dst *float32, a *float32, b *float32, cols int, repeats int)
 
 //go:noescape
 func neonF32ProductAssign(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
@@ -173,6 +233,42 @@ func neonF64Scale(dst *float64, src *float64, factor *float64, rows int, cols in
 
 //go:noescape
 func neonF64AXPY(dst *float64, src *float64, factor *float64, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func neonF64Scatter(dst *float64, src *float64, factor *float64, index *uint16, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func neonF64Standardize(z *float64, u *float64, norm *float64, x *float64, centre *float64, scale *float64, theta *float64, rows int, cols int, ldz int, ldx int, lead int, tail int, ahead int)
+
+//go:noescape
+func neonF64Outer(c *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, lda int, ldb int)
+
+//go:noescape
+func neonF64Sqrt(dst *float64, src *float64, cols int)
+
+//go:noescape
+func neonF64Largest(out *float64, src *float64, cols int)
+
+//go:noescape
+func neonF64Expand(w *float64, masks *uint64, rows int, cols int, ld int, ldm int)
+
+//go:noescape
+func neonF64BinaryPlus(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func neonF64BinaryMinus(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func neonF64BinaryTimes(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func neonF64BinaryOver(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func neonF64BinaryMinimum(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func neonF64BinaryMaximum(dst *float64, a *float64, b *float64, cols int, repeats int)
 
 //go:noescape
 func neonF64ProductAssign(c *float64, sum *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)

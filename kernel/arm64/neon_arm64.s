@@ -4,225 +4,259 @@
 
 #include "textflag.h"
 
-DATA constants<>+0(SB)/8, $0xbf800000bf800000
-DATA constants<>+8(SB)/8, $0xbf800000bf800000
-DATA constants<>+16(SB)/8, $0x4220000042200000
-DATA constants<>+24(SB)/8, $0x4220000042200000
-DATA constants<>+32(SB)/8, $0xc2200000c2200000
-DATA constants<>+40(SB)/8, $0xc2200000c2200000
-DATA constants<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+64(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+72(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+80(SB)/8, $0xbf317218bf317218
-DATA constants<>+88(SB)/8, $0xbf317218bf317218
-DATA constants<>+96(SB)/8, $0x4270000042700000
-DATA constants<>+104(SB)/8, $0x4270000042700000
-DATA constants<>+112(SB)/8, $0x4140000041400000
-DATA constants<>+120(SB)/8, $0x4140000041400000
-DATA constants<>+128(SB)/8, $0xc4160000c4160000
-DATA constants<>+136(SB)/8, $0xc4160000c4160000
-DATA constants<>+144(SB)/8, $0x4000000040000000
-DATA constants<>+152(SB)/8, $0x4000000040000000
-DATA constants<>+160(SB)/8, $0x42b2000042b20000
-DATA constants<>+168(SB)/8, $0x42b2000042b20000
-DATA constants<>+176(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+184(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+192(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+200(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+208(SB)/8, $0xbf318000bf318000
-DATA constants<>+216(SB)/8, $0xbf318000bf318000
-DATA constants<>+224(SB)/8, $0x395e8083395e8083
-DATA constants<>+232(SB)/8, $0x395e8083395e8083
-DATA constants<>+240(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+248(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+256(SB)/8, $0x4b0000004b000000
-DATA constants<>+264(SB)/8, $0x4b0000004b000000
-DATA constants<>+272(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+280(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+288(SB)/8, $0x007fffff007fffff
-DATA constants<>+296(SB)/8, $0x007fffff007fffff
-DATA constants<>+304(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+312(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+320(SB)/8, $0x3f8000003f800000
-DATA constants<>+328(SB)/8, $0x3f8000003f800000
-DATA constants<>+336(SB)/8, $0x3e9249253e924925
-DATA constants<>+344(SB)/8, $0x3e9249253e924925
-DATA constants<>+352(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+360(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+368(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+376(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+384(SB)/8, $0x3f3172183f317218
-DATA constants<>+392(SB)/8, $0x3f3172183f317218
-DATA constants<>+400(SB)/8, $0x0000000000000000
-DATA constants<>+408(SB)/8, $0x0000000000000000
-DATA constants<>+416(SB)/8, $0x0000000200000001
-DATA constants<>+424(SB)/8, $0x0000000800000004
-DATA constants<>+432(SB)/8, $0x0000002000000010
-DATA constants<>+440(SB)/8, $0x0000008000000040
-DATA constants<>+448(SB)/8, $0x0000020000000100
-DATA constants<>+456(SB)/8, $0x0000080000000400
-DATA constants<>+464(SB)/8, $0x0000200000001000
-DATA constants<>+472(SB)/8, $0x0000800000004000
-DATA constants<>+480(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+488(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+496(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+504(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+512(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+520(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+528(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+536(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+544(SB)/8, $0xbe924925be924925
-DATA constants<>+552(SB)/8, $0xbe924925be924925
-DATA constants<>+560(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+568(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+576(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+584(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+592(SB)/8, $0xc0000000c0000000
-DATA constants<>+600(SB)/8, $0xc0000000c0000000
-DATA constants<>+608(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+616(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+624(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+632(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+640(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+648(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+656(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+664(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+672(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+680(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+688(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+696(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+704(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+712(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+720(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+728(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+736(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+744(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+752(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+760(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+768(SB)/8, $0xbff0000000000000
-DATA constants<>+776(SB)/8, $0xbff0000000000000
-DATA constants<>+784(SB)/8, $0x4072c00000000000
-DATA constants<>+792(SB)/8, $0x4072c00000000000
-DATA constants<>+800(SB)/8, $0xc072c00000000000
-DATA constants<>+808(SB)/8, $0xc072c00000000000
-DATA constants<>+816(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+824(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+832(SB)/8, $0x43380000000003ff
-DATA constants<>+840(SB)/8, $0x43380000000003ff
-DATA constants<>+848(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+856(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+864(SB)/8, $0x4045000000000000
-DATA constants<>+872(SB)/8, $0x4045000000000000
-DATA constants<>+880(SB)/8, $0x40c3b00000000000
-DATA constants<>+888(SB)/8, $0x40c3b00000000000
-DATA constants<>+896(SB)/8, $0x41144d8000000000
-DATA constants<>+904(SB)/8, $0x41144d8000000000
-DATA constants<>+912(SB)/8, $0x408a400000000000
-DATA constants<>+920(SB)/8, $0x408a400000000000
-DATA constants<>+928(SB)/8, $0x40f2750000000000
-DATA constants<>+936(SB)/8, $0x40f2750000000000
-DATA constants<>+944(SB)/8, $0x41244d8000000000
-DATA constants<>+952(SB)/8, $0x41244d8000000000
-DATA constants<>+960(SB)/8, $0x4000000000000000
-DATA constants<>+968(SB)/8, $0x4000000000000000
-DATA constants<>+976(SB)/8, $0x4086300000000000
-DATA constants<>+984(SB)/8, $0x4086300000000000
-DATA constants<>+992(SB)/8, $0xc086233333333333
-DATA constants<>+1000(SB)/8, $0xc086233333333333
-DATA constants<>+1008(SB)/8, $0x43380000000003fe
-DATA constants<>+1016(SB)/8, $0x43380000000003fe
-DATA constants<>+1024(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1032(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1040(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+1048(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+1056(SB)/8, $0x00095f619980c433
-DATA constants<>+1064(SB)/8, $0x00095f619980c433
-DATA constants<>+1072(SB)/8, $0x4330000000000000
-DATA constants<>+1080(SB)/8, $0x4330000000000000
-DATA constants<>+1088(SB)/8, $0x43300000000003ff
-DATA constants<>+1096(SB)/8, $0x43300000000003ff
-DATA constants<>+1104(SB)/8, $0x000fffffffffffff
-DATA constants<>+1112(SB)/8, $0x000fffffffffffff
-DATA constants<>+1120(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1128(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1136(SB)/8, $0x3ff0000000000000
-DATA constants<>+1144(SB)/8, $0x3ff0000000000000
-DATA constants<>+1152(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+1160(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+1168(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+1176(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+1184(SB)/8, $0x3fc1111111111111
-DATA constants<>+1192(SB)/8, $0x3fc1111111111111
-DATA constants<>+1200(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+1208(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+1216(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+1224(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+1232(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+1240(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+1248(SB)/8, $0x3fd2492492492492
-DATA constants<>+1256(SB)/8, $0x3fd2492492492492
-DATA constants<>+1264(SB)/8, $0x3fd999999999999a
-DATA constants<>+1272(SB)/8, $0x3fd999999999999a
-DATA constants<>+1280(SB)/8, $0x3fe5555555555555
-DATA constants<>+1288(SB)/8, $0x3fe5555555555555
-DATA constants<>+1296(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+1304(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+1312(SB)/8, $0x0000000000000001
-DATA constants<>+1320(SB)/8, $0x0000000000000002
-DATA constants<>+1328(SB)/8, $0x0000000000000004
-DATA constants<>+1336(SB)/8, $0x0000000000000008
-DATA constants<>+1344(SB)/8, $0x0000000000000010
-DATA constants<>+1352(SB)/8, $0x0000000000000020
-DATA constants<>+1360(SB)/8, $0x0000000000000040
-DATA constants<>+1368(SB)/8, $0x0000000000000080
-DATA constants<>+1376(SB)/8, $0x3fefffffe0000000
-DATA constants<>+1384(SB)/8, $0x3fefffffe0000000
-DATA constants<>+1392(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+1400(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+1408(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+1416(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+1424(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+1432(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+1440(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+1448(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+1456(SB)/8, $0xbfc1111111111111
-DATA constants<>+1464(SB)/8, $0xbfc1111111111111
-DATA constants<>+1472(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+1480(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+1488(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+1496(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+1504(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+1512(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+1520(SB)/8, $0xbfd2492492492492
-DATA constants<>+1528(SB)/8, $0xbfd2492492492492
-DATA constants<>+1536(SB)/8, $0xbfd999999999999a
-DATA constants<>+1544(SB)/8, $0xbfd999999999999a
-DATA constants<>+1552(SB)/8, $0xbfe5555555555555
-DATA constants<>+1560(SB)/8, $0xbfe5555555555555
-DATA constants<>+1568(SB)/8, $0xc000000000000000
-DATA constants<>+1576(SB)/8, $0xc000000000000000
-DATA constants<>+1584(SB)/8, $0x3fd78b5640000000
-DATA constants<>+1592(SB)/8, $0x3fd78b5640000000
-DATA constants<>+1600(SB)/8, $0x3fe78b5640000000
-DATA constants<>+1608(SB)/8, $0x3fe78b5640000000
-DATA constants<>+1616(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+1624(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+1632(SB)/8, $0x3fef647300000000
-DATA constants<>+1640(SB)/8, $0x3fef647300000000
-DATA constants<>+1648(SB)/8, $0x3fefe204c0000000
-DATA constants<>+1656(SB)/8, $0x3fefe204c0000000
-DATA constants<>+1664(SB)/8, $0x3feffb21e0000000
-DATA constants<>+1672(SB)/8, $0x3feffb21e0000000
-DATA constants<>+1680(SB)/8, $0x3fefff5160000000
-DATA constants<>+1688(SB)/8, $0x3fefff5160000000
-DATA constants<>+1696(SB)/8, $0x3fefffea80000000
-DATA constants<>+1704(SB)/8, $0x3fefffea80000000
-DATA constants<>+1712(SB)/8, $0x3feffffda0000000
-DATA constants<>+1720(SB)/8, $0x3feffffda0000000
-DATA constants<>+1728(SB)/8, $0x3fefffffc0000000
-DATA constants<>+1736(SB)/8, $0x3fefffffc0000000
-GLOBL constants<>(SB), RODATA|NOPTR, $1744
+DATA constants<>+0(SB)/8, $0x4b0000004b000000
+DATA constants<>+8(SB)/8, $0x4b0000004b000000
+DATA constants<>+16(SB)/8, $0x4b0000014b000000
+DATA constants<>+24(SB)/8, $0x4b0000034b000002
+DATA constants<>+32(SB)/8, $0x4b0000054b000004
+DATA constants<>+40(SB)/8, $0x4b0000074b000006
+DATA constants<>+48(SB)/8, $0x4b0000094b000008
+DATA constants<>+56(SB)/8, $0x4b00000b4b00000a
+DATA constants<>+64(SB)/8, $0x4b00000d4b00000c
+DATA constants<>+72(SB)/8, $0x4b00000f4b00000e
+DATA constants<>+80(SB)/8, $0xffffffffffffffff
+DATA constants<>+88(SB)/8, $0xffffffffffffffff
+DATA constants<>+96(SB)/8, $0xff800000ff800000
+DATA constants<>+104(SB)/8, $0xff800000ff800000
+DATA constants<>+112(SB)/8, $0x7f8000007f800000
+DATA constants<>+120(SB)/8, $0x7f8000007f800000
+DATA constants<>+128(SB)/8, $0x4000000040000000
+DATA constants<>+136(SB)/8, $0x4000000040000000
+DATA constants<>+144(SB)/8, $0x0000000200000001
+DATA constants<>+152(SB)/8, $0x0000000800000004
+DATA constants<>+160(SB)/8, $0x0000002000000010
+DATA constants<>+168(SB)/8, $0x0000008000000040
+DATA constants<>+176(SB)/8, $0x0000020000000100
+DATA constants<>+184(SB)/8, $0x0000080000000400
+DATA constants<>+192(SB)/8, $0x0000200000001000
+DATA constants<>+200(SB)/8, $0x0000800000004000
+DATA constants<>+208(SB)/8, $0xbf800000bf800000
+DATA constants<>+216(SB)/8, $0xbf800000bf800000
+DATA constants<>+224(SB)/8, $0x4220000042200000
+DATA constants<>+232(SB)/8, $0x4220000042200000
+DATA constants<>+240(SB)/8, $0xc2200000c2200000
+DATA constants<>+248(SB)/8, $0xc2200000c2200000
+DATA constants<>+256(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+264(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+272(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+280(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+288(SB)/8, $0xbf317218bf317218
+DATA constants<>+296(SB)/8, $0xbf317218bf317218
+DATA constants<>+304(SB)/8, $0x4270000042700000
+DATA constants<>+312(SB)/8, $0x4270000042700000
+DATA constants<>+320(SB)/8, $0x4140000041400000
+DATA constants<>+328(SB)/8, $0x4140000041400000
+DATA constants<>+336(SB)/8, $0xc4160000c4160000
+DATA constants<>+344(SB)/8, $0xc4160000c4160000
+DATA constants<>+352(SB)/8, $0x42b2000042b20000
+DATA constants<>+360(SB)/8, $0x42b2000042b20000
+DATA constants<>+368(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+376(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+384(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+392(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+400(SB)/8, $0xbf318000bf318000
+DATA constants<>+408(SB)/8, $0xbf318000bf318000
+DATA constants<>+416(SB)/8, $0x395e8083395e8083
+DATA constants<>+424(SB)/8, $0x395e8083395e8083
+DATA constants<>+432(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+440(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+448(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+456(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+464(SB)/8, $0x007fffff007fffff
+DATA constants<>+472(SB)/8, $0x007fffff007fffff
+DATA constants<>+480(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+488(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+496(SB)/8, $0x3f8000003f800000
+DATA constants<>+504(SB)/8, $0x3f8000003f800000
+DATA constants<>+512(SB)/8, $0x3e9249253e924925
+DATA constants<>+520(SB)/8, $0x3e9249253e924925
+DATA constants<>+528(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+536(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+544(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+552(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+560(SB)/8, $0x3f3172183f317218
+DATA constants<>+568(SB)/8, $0x3f3172183f317218
+DATA constants<>+576(SB)/8, $0x0000000000000000
+DATA constants<>+584(SB)/8, $0x0000000000000000
+DATA constants<>+592(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+600(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+608(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+616(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+624(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+632(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+640(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+648(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+656(SB)/8, $0xbe924925be924925
+DATA constants<>+664(SB)/8, $0xbe924925be924925
+DATA constants<>+672(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+680(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+688(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+696(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+704(SB)/8, $0xc0000000c0000000
+DATA constants<>+712(SB)/8, $0xc0000000c0000000
+DATA constants<>+720(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+728(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+736(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+744(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+752(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+760(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+768(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+776(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+784(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+792(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+800(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+808(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+816(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+824(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+832(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+840(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+848(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+856(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+864(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+872(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+880(SB)/8, $0x4330000000000000
+DATA constants<>+888(SB)/8, $0x4330000000000000
+DATA constants<>+896(SB)/8, $0x4330000000000000
+DATA constants<>+904(SB)/8, $0x4330000000000001
+DATA constants<>+912(SB)/8, $0x4330000000000002
+DATA constants<>+920(SB)/8, $0x4330000000000003
+DATA constants<>+928(SB)/8, $0x4330000000000004
+DATA constants<>+936(SB)/8, $0x4330000000000005
+DATA constants<>+944(SB)/8, $0x4330000000000006
+DATA constants<>+952(SB)/8, $0x4330000000000007
+DATA constants<>+960(SB)/8, $0xfff0000000000000
+DATA constants<>+968(SB)/8, $0xfff0000000000000
+DATA constants<>+976(SB)/8, $0x7ff0000000000000
+DATA constants<>+984(SB)/8, $0x7ff0000000000000
+DATA constants<>+992(SB)/8, $0x4000000000000000
+DATA constants<>+1000(SB)/8, $0x4000000000000000
+DATA constants<>+1008(SB)/8, $0x0000000000000001
+DATA constants<>+1016(SB)/8, $0x0000000000000002
+DATA constants<>+1024(SB)/8, $0x0000000000000004
+DATA constants<>+1032(SB)/8, $0x0000000000000008
+DATA constants<>+1040(SB)/8, $0x0000000000000010
+DATA constants<>+1048(SB)/8, $0x0000000000000020
+DATA constants<>+1056(SB)/8, $0x0000000000000040
+DATA constants<>+1064(SB)/8, $0x0000000000000080
+DATA constants<>+1072(SB)/8, $0x0000000000000100
+DATA constants<>+1080(SB)/8, $0x0000000000000200
+DATA constants<>+1088(SB)/8, $0x0000000000000400
+DATA constants<>+1096(SB)/8, $0x0000000000000800
+DATA constants<>+1104(SB)/8, $0x0000000000001000
+DATA constants<>+1112(SB)/8, $0x0000000000002000
+DATA constants<>+1120(SB)/8, $0x0000000000004000
+DATA constants<>+1128(SB)/8, $0x0000000000008000
+DATA constants<>+1136(SB)/8, $0xbff0000000000000
+DATA constants<>+1144(SB)/8, $0xbff0000000000000
+DATA constants<>+1152(SB)/8, $0x4072c00000000000
+DATA constants<>+1160(SB)/8, $0x4072c00000000000
+DATA constants<>+1168(SB)/8, $0xc072c00000000000
+DATA constants<>+1176(SB)/8, $0xc072c00000000000
+DATA constants<>+1184(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+1192(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+1200(SB)/8, $0x43380000000003ff
+DATA constants<>+1208(SB)/8, $0x43380000000003ff
+DATA constants<>+1216(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+1224(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+1232(SB)/8, $0x4045000000000000
+DATA constants<>+1240(SB)/8, $0x4045000000000000
+DATA constants<>+1248(SB)/8, $0x40c3b00000000000
+DATA constants<>+1256(SB)/8, $0x40c3b00000000000
+DATA constants<>+1264(SB)/8, $0x41144d8000000000
+DATA constants<>+1272(SB)/8, $0x41144d8000000000
+DATA constants<>+1280(SB)/8, $0x408a400000000000
+DATA constants<>+1288(SB)/8, $0x408a400000000000
+DATA constants<>+1296(SB)/8, $0x40f2750000000000
+DATA constants<>+1304(SB)/8, $0x40f2750000000000
+DATA constants<>+1312(SB)/8, $0x41244d8000000000
+DATA constants<>+1320(SB)/8, $0x41244d8000000000
+DATA constants<>+1328(SB)/8, $0x4086300000000000
+DATA constants<>+1336(SB)/8, $0x4086300000000000
+DATA constants<>+1344(SB)/8, $0xc086233333333333
+DATA constants<>+1352(SB)/8, $0xc086233333333333
+DATA constants<>+1360(SB)/8, $0x43380000000003fe
+DATA constants<>+1368(SB)/8, $0x43380000000003fe
+DATA constants<>+1376(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+1384(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+1392(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+1400(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+1408(SB)/8, $0x00095f619980c433
+DATA constants<>+1416(SB)/8, $0x00095f619980c433
+DATA constants<>+1424(SB)/8, $0x43300000000003ff
+DATA constants<>+1432(SB)/8, $0x43300000000003ff
+DATA constants<>+1440(SB)/8, $0x000fffffffffffff
+DATA constants<>+1448(SB)/8, $0x000fffffffffffff
+DATA constants<>+1456(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1464(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1472(SB)/8, $0x3ff0000000000000
+DATA constants<>+1480(SB)/8, $0x3ff0000000000000
+DATA constants<>+1488(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+1496(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+1504(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+1512(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+1520(SB)/8, $0x3fc1111111111111
+DATA constants<>+1528(SB)/8, $0x3fc1111111111111
+DATA constants<>+1536(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+1544(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+1552(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+1560(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+1568(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+1576(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+1584(SB)/8, $0x3fd2492492492492
+DATA constants<>+1592(SB)/8, $0x3fd2492492492492
+DATA constants<>+1600(SB)/8, $0x3fd999999999999a
+DATA constants<>+1608(SB)/8, $0x3fd999999999999a
+DATA constants<>+1616(SB)/8, $0x3fe5555555555555
+DATA constants<>+1624(SB)/8, $0x3fe5555555555555
+DATA constants<>+1632(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+1640(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+1648(SB)/8, $0x3fefffffe0000000
+DATA constants<>+1656(SB)/8, $0x3fefffffe0000000
+DATA constants<>+1664(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+1672(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+1680(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+1688(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+1696(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+1704(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+1712(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+1720(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+1728(SB)/8, $0xbfc1111111111111
+DATA constants<>+1736(SB)/8, $0xbfc1111111111111
+DATA constants<>+1744(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+1752(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+1760(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+1768(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+1776(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+1784(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+1792(SB)/8, $0xbfd2492492492492
+DATA constants<>+1800(SB)/8, $0xbfd2492492492492
+DATA constants<>+1808(SB)/8, $0xbfd999999999999a
+DATA constants<>+1816(SB)/8, $0xbfd999999999999a
+DATA constants<>+1824(SB)/8, $0xbfe5555555555555
+DATA constants<>+1832(SB)/8, $0xbfe5555555555555
+DATA constants<>+1840(SB)/8, $0xc000000000000000
+DATA constants<>+1848(SB)/8, $0xc000000000000000
+DATA constants<>+1856(SB)/8, $0x3fd78b5640000000
+DATA constants<>+1864(SB)/8, $0x3fd78b5640000000
+DATA constants<>+1872(SB)/8, $0x3fe78b5640000000
+DATA constants<>+1880(SB)/8, $0x3fe78b5640000000
+DATA constants<>+1888(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+1896(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+1904(SB)/8, $0x3fef647300000000
+DATA constants<>+1912(SB)/8, $0x3fef647300000000
+DATA constants<>+1920(SB)/8, $0x3fefe204c0000000
+DATA constants<>+1928(SB)/8, $0x3fefe204c0000000
+DATA constants<>+1936(SB)/8, $0x3feffb21e0000000
+DATA constants<>+1944(SB)/8, $0x3feffb21e0000000
+DATA constants<>+1952(SB)/8, $0x3fefff5160000000
+DATA constants<>+1960(SB)/8, $0x3fefff5160000000
+DATA constants<>+1968(SB)/8, $0x3fefffea80000000
+DATA constants<>+1976(SB)/8, $0x3fefffea80000000
+DATA constants<>+1984(SB)/8, $0x3feffffda0000000
+DATA constants<>+1992(SB)/8, $0x3feffffda0000000
+DATA constants<>+2000(SB)/8, $0x3fefffffc0000000
+DATA constants<>+2008(SB)/8, $0x3fefffffc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $2016
 
 TEXT ·neonNarrow(SB), NOSPLIT, $0-48
 	MOVD ldd+32(FP), R0
@@ -322,60 +356,19 @@ TEXT ·neonF32Dots(SB), NOSPLIT, $0-64
 	MOVD b+16(FP), R2
 	MOVD cols+32(FP), R4
 	CMP $128, R4
-	BLT short1
-	MOVD rows+24(FP), R5
-row3:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
+	BGE holds1
 	MOVD $0, R3
-strip4:
-	MOVD R3, R4
-	ADD $64, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past5
+	MOVD cols+32(FP), R4
+	CMP $16, R4
+	BGT holds3
+	MOVD rows+24(FP), R5
+row5:
+	VMOVI $0, V0.B16
 	ADD R3, R1, R19
-	FMOVQ 0(R19), F5
-	ADD R3, R1, R19
-	FMOVQ 16(R19), F6
-	ADD R3, R1, R19
-	FMOVQ 32(R19), F7
-	ADD R3, R1, R19
-	FMOVQ 48(R19), F8
+	FMOVQ 0(R19), F1
 	ADD R3, R2, R19
-	FMOVQ 0(R19), F9
-	ADD R3, R2, R19
-	FMOVQ 16(R19), F10
-	ADD R3, R2, R19
-	FMOVQ 32(R19), F11
-	ADD R3, R2, R19
-	FMOVQ 48(R19), F12
-	VFMLA V9.S4, V5.S4, V0.S4
-	VFMLA V10.S4, V6.S4, V1.S4
-	VFMLA V11.S4, V7.S4, V2.S4
-	VFMLA V12.S4, V8.S4, V3.S4
-	ADD $64, R3
-	JMP strip4
-past5:
-strip6:
-	MOVD R3, R4
-	ADD $16, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past7
-	ADD R3, R1, R19
-	FMOVQ 0(R19), F12
-	ADD R3, R2, R19
-	FMOVQ 0(R19), F11
-	VFMLA V11.S4, V12.S4, V0.S4
-	ADD $16, R3
-	JMP strip6
-past7:
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 0(R19), F2
+	VFMLA V2.S4, V1.S4, V0.S4
 	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
 	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
 	FMOVS F0, 0(R0)
@@ -387,39 +380,241 @@ past7:
 	ADD R19, R2
 	SUB $1, R5
 	CMP $0, R5
-	BGT row3
-	JMP done2
-short1:
-	MOVD rows+24(FP), R6
+	BGT row5
+	JMP done4
+holds3:
+	CMP $32, R4
+	BGT holds6
+	MOVD rows+24(FP), R5
 row8:
-	VMOVI $0, V3.B16
-	MOVD $0, R3
-strip9:
-	MOVD R3, R4
-	ADD $16, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past10
+	VMOVI $0, V0.B16
 	ADD R3, R1, R19
-	FMOVQ 0(R19), F1
+	FMOVQ 0(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F1
 	ADD R3, R2, R19
-	FMOVQ 0(R19), F0
-	VFMLA V0.S4, V1.S4, V3.S4
-	ADD $16, R3
-	JMP strip9
-past10:
-	WORD $0x6e23d463 // faddp v3.4s, v3.4s, v3.4s
-	WORD $0x6e23d463 // faddp v3.4s, v3.4s, v3.4s
-	FMOVS F3, 0(R0)
+	FMOVQ 0(R19), F3
+	ADD R3, R2, R19
+	FMOVQ 16(R19), F4
+	VFMLA V3.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	FMOVS F0, 0(R0)
 	MOVD ldo+40(FP), R19
 	ADD R19, R0
 	MOVD lda+48(FP), R19
 	ADD R19, R1
 	MOVD ldb+56(FP), R19
 	ADD R19, R2
-	SUB $1, R6
-	CMP $0, R6
+	SUB $1, R5
+	CMP $0, R5
 	BGT row8
+	JMP done7
+holds6:
+	CMP $48, R4
+	BGT holds9
+	MOVD rows+24(FP), R5
+row11:
+	VMOVI $0, V0.B16
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F1
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F2
+	ADD R3, R2, R19
+	FMOVQ 16(R19), F5
+	ADD R3, R2, R19
+	FMOVQ 32(R19), F6
+	VFMLA V2.S4, V4.S4, V0.S4
+	VFMLA V5.S4, V3.S4, V0.S4
+	VFMLA V6.S4, V1.S4, V0.S4
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	FMOVS F0, 0(R0)
+	MOVD ldo+40(FP), R19
+	ADD R19, R0
+	MOVD lda+48(FP), R19
+	ADD R19, R1
+	MOVD ldb+56(FP), R19
+	ADD R19, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row11
+	JMP done10
+holds9:
+	CMP $64, R4
+	BGT holds12
+	MOVD rows+24(FP), R5
+row14:
+	VMOVI $0, V0.B16
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F5
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F1
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F3
+	ADD R3, R2, R19
+	FMOVQ 16(R19), F4
+	ADD R3, R2, R19
+	FMOVQ 32(R19), F7
+	ADD R3, R2, R19
+	FMOVQ 48(R19), F8
+	VFMLA V3.S4, V6.S4, V0.S4
+	VFMLA V4.S4, V5.S4, V0.S4
+	VFMLA V7.S4, V2.S4, V0.S4
+	VFMLA V8.S4, V1.S4, V0.S4
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	FMOVS F0, 0(R0)
+	MOVD ldo+40(FP), R19
+	ADD R19, R0
+	MOVD lda+48(FP), R19
+	ADD R19, R1
+	MOVD ldb+56(FP), R19
+	ADD R19, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row14
+	JMP done13
+holds12:
+	MOVD rows+24(FP), R5
+row15:
+	VMOVI $0, V0.B16
+	MOVD $0, R3
+strip16:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past17
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F8
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F7
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F3
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F1
+	ADD R3, R2, R19
+	FMOVQ 16(R19), F2
+	ADD R3, R2, R19
+	FMOVQ 32(R19), F5
+	ADD R3, R2, R19
+	FMOVQ 48(R19), F6
+	VFMLA V1.S4, V8.S4, V0.S4
+	VFMLA V2.S4, V7.S4, V0.S4
+	VFMLA V5.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V3.S4, V0.S4
+	ADD $64, R3
+	JMP strip16
+past17:
+strip18:
+	MOVD R3, R4
+	ADD $16, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past19
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F5
+	VFMLA V5.S4, V6.S4, V0.S4
+	ADD $16, R3
+	JMP strip18
+past19:
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	FMOVS F0, 0(R0)
+	MOVD ldo+40(FP), R19
+	ADD R19, R0
+	MOVD lda+48(FP), R19
+	ADD R19, R1
+	MOVD ldb+56(FP), R19
+	ADD R19, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row15
+done13:
+done10:
+done7:
+done4:
+	JMP done2
+holds1:
+	MOVD rows+24(FP), R5
+row20:
+	VMOVI $0, V0.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V2.B16
+	MOVD $0, R3
+strip21:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past22
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F1
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F7
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F8
+	ADD R3, R2, R19
+	FMOVQ 16(R19), F9
+	ADD R3, R2, R19
+	FMOVQ 32(R19), F10
+	ADD R3, R2, R19
+	FMOVQ 48(R19), F11
+	VFMLA V8.S4, V1.S4, V0.S4
+	VFMLA V9.S4, V3.S4, V5.S4
+	VFMLA V10.S4, V4.S4, V6.S4
+	VFMLA V11.S4, V7.S4, V2.S4
+	ADD $64, R3
+	JMP strip21
+past22:
+strip23:
+	MOVD R3, R4
+	ADD $16, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past24
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F11
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F10
+	VFMLA V10.S4, V11.S4, V0.S4
+	ADD $16, R3
+	JMP strip23
+past24:
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	FMOVS F0, 0(R0)
+	MOVD ldo+40(FP), R19
+	ADD R19, R0
+	MOVD lda+48(FP), R19
+	ADD R19, R1
+	MOVD ldb+56(FP), R19
+	ADD R19, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row20
 done2:
 	RET
 
@@ -537,53 +732,18 @@ TEXT ·neonF32Scale(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD factor+16(FP), R2
-	MOVD rows+24(FP), R5
-row1:
-	VLD1R 0(R2), [V0.S4]
 	MOVD $0, R3
-strip2:
-	MOVD R3, R4
-	ADD $64, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past3
+	MOVD cols+32(FP), R4
+	CMP $16, R4
+	BGT holds1
+	MOVD rows+24(FP), R5
+row3:
+	VLD1R 0(R2), [V0.S4]
 	ADD R3, R1, R19
 	FMOVQ 0(R19), F1
-	ADD R3, R1, R19
-	FMOVQ 16(R19), F2
-	ADD R3, R1, R19
-	FMOVQ 32(R19), F3
-	ADD R3, R1, R19
-	FMOVQ 48(R19), F4
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
-	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
 	ADD R3, R0, R19
 	FMOVQ F1, 0(R19)
-	ADD R3, R0, R19
-	FMOVQ F2, 16(R19)
-	ADD R3, R0, R19
-	FMOVQ F3, 32(R19)
-	ADD R3, R0, R19
-	FMOVQ F4, 48(R19)
-	ADD $64, R3
-	JMP strip2
-past3:
-strip4:
-	MOVD R3, R4
-	ADD $16, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past5
-	ADD R3, R1, R19
-	FMOVQ 0(R19), F4
-	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
-	ADD R3, R0, R19
-	FMOVQ F4, 0(R19)
-	ADD $16, R3
-	JMP strip4
-past5:
 	MOVD ldd+40(FP), R19
 	ADD R19, R0
 	MOVD lds+48(FP), R19
@@ -591,7 +751,158 @@ past5:
 	ADD $4, R2
 	SUB $1, R5
 	CMP $0, R5
-	BGT row1
+	BGT row3
+	JMP done2
+holds1:
+	CMP $32, R4
+	BGT holds4
+	MOVD rows+24(FP), R5
+row6:
+	VLD1R 0(R2), [V0.S4]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F1
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F2
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	ADD R3, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F2, 16(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row6
+	JMP done5
+holds4:
+	CMP $48, R4
+	BGT holds7
+	MOVD rows+24(FP), R5
+row9:
+	VLD1R 0(R2), [V0.S4]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F3
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	ADD R3, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F1, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F3, 32(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row9
+	JMP done8
+holds7:
+	CMP $64, R4
+	BGT holds10
+	MOVD rows+24(FP), R5
+row12:
+	VLD1R 0(R2), [V0.S4]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F3
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F4
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	ADD R3, R0, R19
+	FMOVQ F3, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F1, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F2, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F4, 48(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row12
+	JMP done11
+holds10:
+	MOVD rows+24(FP), R5
+row13:
+	VLD1R 0(R2), [V0.S4]
+	MOVD $0, R3
+strip14:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past15
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F1
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F3
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	ADD R3, R0, R19
+	FMOVQ F4, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F2, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F1, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F3, 48(R19)
+	ADD $64, R3
+	JMP strip14
+past15:
+strip16:
+	MOVD R3, R4
+	ADD $16, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past17
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F3
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	ADD R3, R0, R19
+	FMOVQ F3, 0(R19)
+	ADD $16, R3
+	JMP strip16
+past17:
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row13
+done11:
+done8:
+done5:
+done2:
 	RET
 
 TEXT ·neonF32AXPY(SB), NOSPLIT, $0-56
@@ -610,63 +921,20 @@ TEXT ·neonF32AXPY(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD factor+16(FP), R2
-	MOVD rows+24(FP), R5
-row1:
-	VLD1R 0(R2), [V0.S4]
 	MOVD $0, R3
-strip2:
-	MOVD R3, R4
-	ADD $64, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past3
+	MOVD cols+32(FP), R4
+	CMP $16, R4
+	BGT holds1
+	MOVD rows+24(FP), R5
+row3:
+	VLD1R 0(R2), [V0.S4]
 	ADD R3, R1, R19
 	FMOVQ 0(R19), F1
-	ADD R3, R1, R19
-	FMOVQ 16(R19), F2
-	ADD R3, R1, R19
-	FMOVQ 32(R19), F3
-	ADD R3, R1, R19
-	FMOVQ 48(R19), F4
 	ADD R3, R0, R19
-	FMOVQ 0(R19), F5
+	FMOVQ 0(R19), F2
+	VFMLA V0.S4, V1.S4, V2.S4
 	ADD R3, R0, R19
-	FMOVQ 16(R19), F6
-	ADD R3, R0, R19
-	FMOVQ 32(R19), F7
-	ADD R3, R0, R19
-	FMOVQ 48(R19), F8
-	VFMLA V0.S4, V1.S4, V5.S4
-	VFMLA V0.S4, V2.S4, V6.S4
-	VFMLA V0.S4, V3.S4, V7.S4
-	VFMLA V0.S4, V4.S4, V8.S4
-	ADD R3, R0, R19
-	FMOVQ F5, 0(R19)
-	ADD R3, R0, R19
-	FMOVQ F6, 16(R19)
-	ADD R3, R0, R19
-	FMOVQ F7, 32(R19)
-	ADD R3, R0, R19
-	FMOVQ F8, 48(R19)
-	ADD $64, R3
-	JMP strip2
-past3:
-strip4:
-	MOVD R3, R4
-	ADD $16, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past5
-	ADD R3, R1, R19
-	FMOVQ 0(R19), F8
-	ADD R3, R0, R19
-	FMOVQ 0(R19), F7
-	VFMLA V0.S4, V8.S4, V7.S4
-	ADD R3, R0, R19
-	FMOVQ F7, 0(R19)
-	ADD $16, R3
-	JMP strip4
-past5:
+	FMOVQ F2, 0(R19)
 	MOVD ldd+40(FP), R19
 	ADD R19, R0
 	MOVD lds+48(FP), R19
@@ -674,7 +942,4915 @@ past5:
 	ADD $4, R2
 	SUB $1, R5
 	CMP $0, R5
+	BGT row3
+	JMP done2
+holds1:
+	CMP $32, R4
+	BGT holds4
+	MOVD rows+24(FP), R5
+row6:
+	VLD1R 0(R2), [V0.S4]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F3
+	ADD R3, R0, R19
+	FMOVQ 16(R19), F4
+	VFMLA V0.S4, V2.S4, V3.S4
+	VFMLA V0.S4, V1.S4, V4.S4
+	ADD R3, R0, R19
+	FMOVQ F3, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F4, 16(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row6
+	JMP done5
+holds4:
+	CMP $48, R4
+	BGT holds7
+	MOVD rows+24(FP), R5
+row9:
+	VLD1R 0(R2), [V0.S4]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F1
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F2
+	ADD R3, R0, R19
+	FMOVQ 16(R19), F5
+	ADD R3, R0, R19
+	FMOVQ 32(R19), F6
+	VFMLA V0.S4, V4.S4, V2.S4
+	VFMLA V0.S4, V3.S4, V5.S4
+	VFMLA V0.S4, V1.S4, V6.S4
+	ADD R3, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F5, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F6, 32(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row9
+	JMP done8
+holds7:
+	CMP $64, R4
+	BGT holds10
+	MOVD rows+24(FP), R5
+row12:
+	VLD1R 0(R2), [V0.S4]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F5
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F1
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F3
+	ADD R3, R0, R19
+	FMOVQ 16(R19), F4
+	ADD R3, R0, R19
+	FMOVQ 32(R19), F7
+	ADD R3, R0, R19
+	FMOVQ 48(R19), F8
+	VFMLA V0.S4, V6.S4, V3.S4
+	VFMLA V0.S4, V5.S4, V4.S4
+	VFMLA V0.S4, V2.S4, V7.S4
+	VFMLA V0.S4, V1.S4, V8.S4
+	ADD R3, R0, R19
+	FMOVQ F3, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F4, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F7, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F8, 48(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row12
+	JMP done11
+holds10:
+	MOVD rows+24(FP), R5
+row13:
+	VLD1R 0(R2), [V0.S4]
+	MOVD $0, R3
+strip14:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past15
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F8
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F7
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F3
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F1
+	ADD R3, R0, R19
+	FMOVQ 16(R19), F2
+	ADD R3, R0, R19
+	FMOVQ 32(R19), F5
+	ADD R3, R0, R19
+	FMOVQ 48(R19), F6
+	VFMLA V0.S4, V8.S4, V1.S4
+	VFMLA V0.S4, V7.S4, V2.S4
+	VFMLA V0.S4, V4.S4, V5.S4
+	VFMLA V0.S4, V3.S4, V6.S4
+	ADD R3, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F2, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F5, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R3
+	JMP strip14
+past15:
+strip16:
+	MOVD R3, R4
+	ADD $16, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past17
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F5
+	VFMLA V0.S4, V6.S4, V5.S4
+	ADD R3, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R3
+	JMP strip16
+past17:
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row13
+done11:
+done8:
+done5:
+done2:
+	RET
+
+TEXT ·neonF32Scatter(SB), NOSPLIT, $0-64
+	MOVD cols+40(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+40(FP)
+	MOVD ldd+48(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldd+48(FP)
+	MOVD lds+56(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, lds+56(FP)
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD factor+16(FP), R2
+	MOVD index+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD ldd+48(FP), R5
+	MOVD R0, R9
+	MOVD $0, R6
+	MOVD cols+40(FP), R7
+	CMP $16, R7
+	BGT holds1
+row3:
+	CMP $16, R4
+	BLE skip4
+	MOVHU 32(R3), R9
+	MUL R5, R9
+	ADD R0, R9
+skip4:
+	MOVHU 0(R3), R8
+	MUL R5, R8
+	ADD R0, R8
+	VLD1R 0(R2), [V0.S4]
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F1
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F2
+	VFMLA V0.S4, V1.S4, V2.S4
+	ADD R6, R8, R19
+	FMOVQ F2, 0(R19)
+	MOVD lds+56(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	ADD $2, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT row3
+	JMP done2
+holds1:
+	CMP $32, R7
+	BGT holds5
+row7:
+	CMP $16, R4
+	BLE skip8
+	MOVHU 32(R3), R9
+	MUL R5, R9
+	ADD R0, R9
+skip8:
+	MOVHU 0(R3), R8
+	MUL R5, R8
+	ADD R0, R8
+	VLD1R 0(R2), [V0.S4]
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R6, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F3
+	ADD R6, R8, R19
+	FMOVQ 16(R19), F4
+	VFMLA V0.S4, V2.S4, V3.S4
+	VFMLA V0.S4, V1.S4, V4.S4
+	ADD R6, R8, R19
+	FMOVQ F3, 0(R19)
+	ADD R6, R8, R19
+	FMOVQ F4, 16(R19)
+	MOVD lds+56(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	ADD $2, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT row7
+	JMP done6
+holds5:
+	CMP $48, R7
+	BGT holds9
+row11:
+	CMP $16, R4
+	BLE skip12
+	MOVHU 32(R3), R9
+	MUL R5, R9
+	ADD R0, R9
+skip12:
+	MOVHU 0(R3), R8
+	MUL R5, R8
+	ADD R0, R8
+	VLD1R 0(R2), [V0.S4]
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F4
+	ADD R6, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R6, R1, R19
+	FMOVQ 32(R19), F1
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F2
+	ADD R6, R8, R19
+	FMOVQ 16(R19), F5
+	ADD R6, R8, R19
+	FMOVQ 32(R19), F6
+	VFMLA V0.S4, V4.S4, V2.S4
+	VFMLA V0.S4, V3.S4, V5.S4
+	VFMLA V0.S4, V1.S4, V6.S4
+	ADD R6, R8, R19
+	FMOVQ F2, 0(R19)
+	ADD R6, R8, R19
+	FMOVQ F5, 16(R19)
+	ADD R6, R8, R19
+	FMOVQ F6, 32(R19)
+	MOVD lds+56(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	ADD $2, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT row11
+	JMP done10
+holds9:
+	CMP $64, R7
+	BGT holds13
+row15:
+	CMP $16, R4
+	BLE skip16
+	MOVHU 32(R3), R9
+	MUL R5, R9
+	ADD R0, R9
+skip16:
+	MOVHU 0(R3), R8
+	MUL R5, R8
+	ADD R0, R8
+	VLD1R 0(R2), [V0.S4]
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R6, R1, R19
+	FMOVQ 16(R19), F5
+	ADD R6, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R6, R1, R19
+	FMOVQ 48(R19), F1
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F3
+	ADD R6, R8, R19
+	FMOVQ 16(R19), F4
+	ADD R6, R8, R19
+	FMOVQ 32(R19), F7
+	ADD R6, R8, R19
+	FMOVQ 48(R19), F8
+	VFMLA V0.S4, V6.S4, V3.S4
+	VFMLA V0.S4, V5.S4, V4.S4
+	VFMLA V0.S4, V2.S4, V7.S4
+	VFMLA V0.S4, V1.S4, V8.S4
+	ADD R6, R8, R19
+	FMOVQ F3, 0(R19)
+	ADD R6, R8, R19
+	FMOVQ F4, 16(R19)
+	ADD R6, R8, R19
+	FMOVQ F7, 32(R19)
+	ADD R6, R8, R19
+	FMOVQ F8, 48(R19)
+	MOVD lds+56(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	ADD $2, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT row15
+	JMP done14
+holds13:
+row17:
+	CMP $4, R4
+	BLE skip18
+	MOVHU 8(R3), R9
+	MUL R5, R9
+	ADD R0, R9
+skip18:
+	MOVHU 0(R3), R8
+	MUL R5, R8
+	ADD R0, R8
+	VLD1R 0(R2), [V0.S4]
+	MOVD $0, R6
+strip19:
+	MOVD R6, R7
+	ADD $64, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BGT past20
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F8
+	ADD R6, R1, R19
+	FMOVQ 16(R19), F7
+	ADD R6, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R6, R1, R19
+	FMOVQ 48(R19), F3
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F1
+	ADD R6, R8, R19
+	FMOVQ 16(R19), F2
+	ADD R6, R8, R19
+	FMOVQ 32(R19), F5
+	ADD R6, R8, R19
+	FMOVQ 48(R19), F6
+	VFMLA V0.S4, V8.S4, V1.S4
+	VFMLA V0.S4, V7.S4, V2.S4
+	VFMLA V0.S4, V4.S4, V5.S4
+	VFMLA V0.S4, V3.S4, V6.S4
+	ADD R6, R8, R19
+	FMOVQ F1, 0(R19)
+	ADD R6, R8, R19
+	FMOVQ F2, 16(R19)
+	ADD R6, R8, R19
+	FMOVQ F5, 32(R19)
+	ADD R6, R8, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R6
+	JMP strip19
+past20:
+strip21:
+	MOVD R6, R7
+	ADD $16, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BGT past22
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F5
+	VFMLA V0.S4, V6.S4, V5.S4
+	ADD R6, R8, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R6
+	JMP strip21
+past22:
+	MOVD lds+56(FP), R19
+	ADD R19, R1
+	ADD $4, R2
+	ADD $2, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT row17
+done14:
+done10:
+done6:
+done2:
+	RET
+
+TEXT ·neonF32Standardize(SB), NOSPLIT, $0-112
+	MOVD cols+64(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+64(FP)
+	MOVD ldz+72(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldz+72(FP)
+	MOVD ldx+80(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldx+80(FP)
+	MOVD ahead+104(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ahead+104(FP)
+	MOVD z+0(FP), R0
+	MOVD u+8(FP), R1
+	MOVD norm+16(FP), R2
+	MOVD x+24(FP), R3
+	MOVD centre+32(FP), R4
+	MOVD scale+40(FP), R5
+	MOVD theta+48(FP), R6
+	MOVD ahead+104(FP), R7
+	MOVD cols+64(FP), R8
+	ADD R3, R7
+	SUB $64, R8
+	MOVD $lead+88(FP), R9
+	VLD1R 0(R9), [V0.S4]
+	MOVD $constants<>+0(SB), R19
+	FMOVQ 0(R19), F1
+	VORR V1.B16, V0.B16, V0.B16
+	MOVD $constants<>+16(SB), R19
+	FMOVQ 0(R19), F1
+	MOVD $constants<>+32(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+48(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+64(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+80(SB), R19
+	FMOVQ 0(R19), F5
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	VAND V5.B16, V6.B16, V6.B16
+	WORD $0x6ea2e407 // fcmgt v7.4s, v0.4s, v2.4s
+	VAND V5.B16, V7.B16, V7.B16
+	WORD $0x6ea3e408 // fcmgt v8.4s, v0.4s, v3.4s
+	VAND V5.B16, V8.B16, V8.B16
+	WORD $0x6ea4e409 // fcmgt v9.4s, v0.4s, v4.4s
+	VAND V5.B16, V9.B16, V9.B16
+	MOVD $constants<>+80(SB), R19
+	FMOVQ 0(R19), F5
+	VEOR V5.B16, V6.B16, V6.B16
+	VEOR V5.B16, V7.B16, V7.B16
+	VEOR V5.B16, V8.B16, V8.B16
+	VEOR V5.B16, V9.B16, V9.B16
+	MOVD $tail+96(FP), R9
+	VLD1R 0(R9), [V5.S4]
+	MOVD $constants<>+0(SB), R19
+	FMOVQ 0(R19), F4
+	VORR V4.B16, V5.B16, V5.B16
+	MOVD $constants<>+16(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+32(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+48(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+64(SB), R19
+	FMOVQ 0(R19), F1
+	MOVD $constants<>+80(SB), R19
+	FMOVQ 0(R19), F0
+	WORD $0x6ea4e4aa // fcmgt v10.4s, v5.4s, v4.4s
+	VAND V0.B16, V10.B16, V10.B16
+	WORD $0x6ea3e4ab // fcmgt v11.4s, v5.4s, v3.4s
+	VAND V0.B16, V11.B16, V11.B16
+	WORD $0x6ea2e4ac // fcmgt v12.4s, v5.4s, v2.4s
+	VAND V0.B16, V12.B16, V12.B16
+	WORD $0x6ea1e4ad // fcmgt v13.4s, v5.4s, v1.4s
+	VAND V0.B16, V13.B16, V13.B16
+	CMP $0, R8
+	BGT holds1
+	VAND V10.B16, V6.B16, V6.B16
+	VAND V11.B16, V7.B16, V7.B16
+	VAND V12.B16, V8.B16, V8.B16
+	VAND V13.B16, V9.B16, V9.B16
+	MOVD rows+56(FP), R10
+row3:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD $0, R9
+	ADD R9, R7, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R9, R3, R19
+	FMOVQ 0(R19), F16
+	ADD R9, R3, R19
+	FMOVQ 16(R19), F17
+	ADD R9, R3, R19
+	FMOVQ 32(R19), F18
+	ADD R9, R3, R19
+	FMOVQ 48(R19), F19
+	VAND V6.B16, V16.B16, V16.B16
+	VAND V7.B16, V17.B16, V17.B16
+	VAND V8.B16, V18.B16, V18.B16
+	VAND V9.B16, V19.B16, V19.B16
+	ADD R9, R4, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R4, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R4, R19
+	FMOVQ 48(R19), F23
+	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
+	WORD $0x4eb5d631 // fsub v17.4s, v17.4s, v21.4s
+	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
+	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
+	ADD R9, R5, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R5, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R5, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R5, R19
+	FMOVQ 48(R19), F20
+	WORD $0x6e37de10 // fmul v16.4s, v16.4s, v23.4s
+	WORD $0x6e36de31 // fmul v17.4s, v17.4s, v22.4s
+	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F23
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V21.S4, V17.S4, V1.S4
+	VFMLA V22.S4, V18.S4, V2.S4
+	VFMLA V23.S4, V19.S4, V3.S4
+	VFMLA V16.S4, V16.S4, V4.S4
+	VFMLA V17.S4, V17.S4, V5.S4
+	VFMLA V18.S4, V18.S4, V14.S4
+	VFMLA V19.S4, V19.S4, V15.S4
+	ADD R9, R0, R19
+	FMOVQ F16, 0(R19)
+	ADD R9, R0, R19
+	FMOVQ F17, 16(R19)
+	ADD R9, R0, R19
+	FMOVQ F18, 32(R19)
+	ADD R9, R0, R19
+	FMOVQ F19, 48(R19)
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	FMOVS F0, 0(R1)
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x6e24d484 // faddp v4.4s, v4.4s, v4.4s
+	WORD $0x6e24d484 // faddp v4.4s, v4.4s, v4.4s
+	FMOVS F4, 0(R2)
+	MOVD ldz+72(FP), R19
+	ADD R19, R0
+	MOVD ldx+80(FP), R19
+	ADD R19, R3
+	MOVD ldx+80(FP), R19
+	ADD R19, R7
+	ADD $4, R1
+	ADD $4, R2
+	SUB $1, R10
+	CMP $0, R10
+	BGT row3
+	JMP done2
+holds1:
+	MOVD rows+56(FP), R10
+row4:
+	VMOVI $0, V15.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V0.B16
+	MOVD $0, R9
+	ADD R9, R7, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R9, R3, R19
+	FMOVQ 0(R19), F19
+	ADD R9, R3, R19
+	FMOVQ 16(R19), F18
+	ADD R9, R3, R19
+	FMOVQ 32(R19), F17
+	ADD R9, R3, R19
+	FMOVQ 48(R19), F16
+	VAND V6.B16, V19.B16, V19.B16
+	VAND V7.B16, V18.B16, V18.B16
+	VAND V8.B16, V17.B16, V17.B16
+	VAND V9.B16, V16.B16, V16.B16
+	ADD R9, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R4, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R4, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R4, R19
+	FMOVQ 48(R19), F20
+	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
+	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
+	WORD $0x4eb5d631 // fsub v17.4s, v17.4s, v21.4s
+	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
+	ADD R9, R5, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R5, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R5, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R5, R19
+	FMOVQ 48(R19), F23
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
+	WORD $0x6e36de31 // fmul v17.4s, v17.4s, v22.4s
+	WORD $0x6e37de10 // fmul v16.4s, v16.4s, v23.4s
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F20
+	VFMLA V23.S4, V19.S4, V15.S4
+	VFMLA V22.S4, V18.S4, V14.S4
+	VFMLA V21.S4, V17.S4, V5.S4
+	VFMLA V20.S4, V16.S4, V4.S4
+	VFMLA V19.S4, V19.S4, V3.S4
+	VFMLA V18.S4, V18.S4, V2.S4
+	VFMLA V17.S4, V17.S4, V1.S4
+	VFMLA V16.S4, V16.S4, V0.S4
+	ADD R9, R0, R19
+	FMOVQ F19, 0(R19)
+	ADD R9, R0, R19
+	FMOVQ F18, 16(R19)
+	ADD R9, R0, R19
+	FMOVQ F17, 32(R19)
+	ADD R9, R0, R19
+	FMOVQ F16, 48(R19)
+	ADD $64, R9
+	CMP R8, R9
+	BGE skip5
+line6:
+	ADD R9, R7, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R9, R3, R19
+	FMOVQ 0(R19), F16
+	ADD R9, R3, R19
+	FMOVQ 16(R19), F17
+	ADD R9, R3, R19
+	FMOVQ 32(R19), F18
+	ADD R9, R3, R19
+	FMOVQ 48(R19), F19
+	ADD R9, R4, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R4, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R4, R19
+	FMOVQ 48(R19), F23
+	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
+	WORD $0x4eb5d631 // fsub v17.4s, v17.4s, v21.4s
+	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
+	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
+	ADD R9, R5, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R5, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R5, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R5, R19
+	FMOVQ 48(R19), F20
+	WORD $0x6e37de10 // fmul v16.4s, v16.4s, v23.4s
+	WORD $0x6e36de31 // fmul v17.4s, v17.4s, v22.4s
+	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F23
+	VFMLA V20.S4, V16.S4, V15.S4
+	VFMLA V21.S4, V17.S4, V14.S4
+	VFMLA V22.S4, V18.S4, V5.S4
+	VFMLA V23.S4, V19.S4, V4.S4
+	VFMLA V16.S4, V16.S4, V3.S4
+	VFMLA V17.S4, V17.S4, V2.S4
+	VFMLA V18.S4, V18.S4, V1.S4
+	VFMLA V19.S4, V19.S4, V0.S4
+	ADD R9, R0, R19
+	FMOVQ F16, 0(R19)
+	ADD R9, R0, R19
+	FMOVQ F17, 16(R19)
+	ADD R9, R0, R19
+	FMOVQ F18, 32(R19)
+	ADD R9, R0, R19
+	FMOVQ F19, 48(R19)
+	ADD $64, R9
+	CMP R8, R9
+	BLT line6
+skip5:
+	ADD R9, R7, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R9, R3, R19
+	FMOVQ 0(R19), F19
+	ADD R9, R3, R19
+	FMOVQ 16(R19), F18
+	ADD R9, R3, R19
+	FMOVQ 32(R19), F17
+	ADD R9, R3, R19
+	FMOVQ 48(R19), F16
+	VAND V10.B16, V19.B16, V19.B16
+	VAND V11.B16, V18.B16, V18.B16
+	VAND V12.B16, V17.B16, V17.B16
+	VAND V13.B16, V16.B16, V16.B16
+	ADD R9, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R4, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R4, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R4, R19
+	FMOVQ 48(R19), F20
+	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
+	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
+	WORD $0x4eb5d631 // fsub v17.4s, v17.4s, v21.4s
+	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
+	ADD R9, R5, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R5, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R5, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R5, R19
+	FMOVQ 48(R19), F23
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
+	WORD $0x6e36de31 // fmul v17.4s, v17.4s, v22.4s
+	WORD $0x6e37de10 // fmul v16.4s, v16.4s, v23.4s
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F20
+	VFMLA V23.S4, V19.S4, V15.S4
+	VFMLA V22.S4, V18.S4, V14.S4
+	VFMLA V21.S4, V17.S4, V5.S4
+	VFMLA V20.S4, V16.S4, V4.S4
+	VFMLA V19.S4, V19.S4, V3.S4
+	VFMLA V18.S4, V18.S4, V2.S4
+	VFMLA V17.S4, V17.S4, V1.S4
+	VFMLA V16.S4, V16.S4, V0.S4
+	ADD R9, R0, R19
+	FMOVQ F19, 0(R19)
+	ADD R9, R0, R19
+	FMOVQ F18, 16(R19)
+	ADD R9, R0, R19
+	FMOVQ F17, 32(R19)
+	ADD R9, R0, R19
+	FMOVQ F16, 48(R19)
+	WORD $0x4e2ed5ef // fadd v15.4s, v15.4s, v14.4s
+	WORD $0x4e25d5ef // fadd v15.4s, v15.4s, v5.4s
+	WORD $0x4e24d5ef // fadd v15.4s, v15.4s, v4.4s
+	WORD $0x6e2fd5ef // faddp v15.4s, v15.4s, v15.4s
+	WORD $0x6e2fd5ef // faddp v15.4s, v15.4s, v15.4s
+	FMOVS F15, 0(R1)
+	WORD $0x4e22d463 // fadd v3.4s, v3.4s, v2.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+	WORD $0x6e23d463 // faddp v3.4s, v3.4s, v3.4s
+	WORD $0x6e23d463 // faddp v3.4s, v3.4s, v3.4s
+	FMOVS F3, 0(R2)
+	MOVD ldz+72(FP), R19
+	ADD R19, R0
+	MOVD ldx+80(FP), R19
+	ADD R19, R3
+	MOVD ldx+80(FP), R19
+	ADD R19, R7
+	ADD $4, R1
+	ADD $4, R2
+	SUB $1, R10
+	CMP $0, R10
+	BGT row4
+done2:
+	RET
+
+TEXT ·neonF32Outer(SB), NOSPLIT, $0-72
+	MOVD cols+40(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+40(FP)
+	MOVD ldc+48(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldc+48(FP)
+	MOVD lda+56(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, lda+56(FP)
+	MOVD ldb+64(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldb+64(FP)
+	MOVD lda+56(FP), R8
+	MOVD ldb+64(FP), R9
+	MOVD $0, R0
+strip1:
+	MOVD R0, R7
+	ADD $48, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BGT past2
+	MOVD a+8(FP), R2
+	MOVD c+0(FP), R3
+	ADD R0, R3
+	MOVD rows+24(FP), R1
+	CMP $8, R1
+	BLT skip3
+block4:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD R3, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip5
+depth6:
+	PRFM 64(R4), PLDL1KEEP
+	FMOVQ 0(R5), F24
+	FMOVQ 16(R5), F25
+	FMOVQ 32(R5), F26
+	FMOVS 0(R4), F27
+	WORD $0x4f9b1300 // fmla v0.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1321 // fmla v1.4s, v25.4s, v27.s[0]
+	WORD $0x4f9b1342 // fmla v2.4s, v26.4s, v27.s[0]
+	FMOVS 4(R4), F27
+	WORD $0x4f9b1303 // fmla v3.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1324 // fmla v4.4s, v25.4s, v27.s[0]
+	WORD $0x4f9b1345 // fmla v5.4s, v26.4s, v27.s[0]
+	FMOVS 8(R4), F27
+	WORD $0x4f9b1306 // fmla v6.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1327 // fmla v7.4s, v25.4s, v27.s[0]
+	WORD $0x4f9b1348 // fmla v8.4s, v26.4s, v27.s[0]
+	FMOVS 12(R4), F27
+	WORD $0x4f9b1309 // fmla v9.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b132a // fmla v10.4s, v25.4s, v27.s[0]
+	WORD $0x4f9b134b // fmla v11.4s, v26.4s, v27.s[0]
+	FMOVS 16(R4), F27
+	WORD $0x4f9b130c // fmla v12.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b132d // fmla v13.4s, v25.4s, v27.s[0]
+	WORD $0x4f9b134e // fmla v14.4s, v26.4s, v27.s[0]
+	FMOVS 20(R4), F27
+	WORD $0x4f9b130f // fmla v15.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1330 // fmla v16.4s, v25.4s, v27.s[0]
+	WORD $0x4f9b1351 // fmla v17.4s, v26.4s, v27.s[0]
+	FMOVS 24(R4), F27
+	WORD $0x4f9b1312 // fmla v18.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1333 // fmla v19.4s, v25.4s, v27.s[0]
+	WORD $0x4f9b1354 // fmla v20.4s, v26.4s, v27.s[0]
+	FMOVS 28(R4), F27
+	WORD $0x4f9b1315 // fmla v21.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1336 // fmla v22.4s, v25.4s, v27.s[0]
+	WORD $0x4f9b1357 // fmla v23.4s, v26.4s, v27.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth6
+skip5:
+	FMOVQ 0(R3), F27
+	FMOVQ 16(R3), F26
+	FMOVQ 32(R3), F25
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD $0x4e3ad421 // fadd v1.4s, v1.4s, v26.4s
+	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F2
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F0
+	WORD $0x4e22d463 // fadd v3.4s, v3.4s, v2.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e20d4a5 // fadd v5.4s, v5.4s, v0.4s
+	FMOVQ F3, 0(R3)
+	FMOVQ F4, 16(R3)
+	FMOVQ F5, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F5
+	FMOVQ 16(R3), F4
+	FMOVQ 32(R3), F3
+	WORD $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e23d508 // fadd v8.4s, v8.4s, v3.4s
+	FMOVQ F6, 0(R3)
+	FMOVQ F7, 16(R3)
+	FMOVQ F8, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F8
+	FMOVQ 16(R3), F7
+	FMOVQ 32(R3), F6
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e26d56b // fadd v11.4s, v11.4s, v6.4s
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e2ed5ef // fadd v15.4s, v15.4s, v14.4s
+	WORD $0x4e2dd610 // fadd v16.4s, v16.4s, v13.4s
+	WORD $0x4e2cd631 // fadd v17.4s, v17.4s, v12.4s
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F17, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F15
+	WORD $0x4e31d652 // fadd v18.4s, v18.4s, v17.4s
+	WORD $0x4e30d673 // fadd v19.4s, v19.4s, v16.4s
+	WORD $0x4e2fd694 // fadd v20.4s, v20.4s, v15.4s
+	FMOVQ F18, 0(R3)
+	FMOVQ F19, 16(R3)
+	FMOVQ F20, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F20
+	FMOVQ 16(R3), F19
+	FMOVQ 32(R3), F18
+	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
+	WORD $0x4e33d6d6 // fadd v22.4s, v22.4s, v19.4s
+	WORD $0x4e32d6f7 // fadd v23.4s, v23.4s, v18.4s
+	FMOVQ F21, 0(R3)
+	FMOVQ F22, 16(R3)
+	FMOVQ F23, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $32, R2
+	SUB $8, R1
+	CMP $8, R1
+	BGE block4
+skip3:
+	CMP $7, R1
+	BLT skip7
+block8:
+	VMOVI $0, V23.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip9
+depth10:
+	FMOVQ 0(R5), F0
+	FMOVQ 16(R5), F1
+	FMOVQ 32(R5), F2
+	FMOVS 0(R4), F25
+	WORD $0x4f991017 // fmla v23.4s, v0.4s, v25.s[0]
+	WORD $0x4f991036 // fmla v22.4s, v1.4s, v25.s[0]
+	WORD $0x4f991055 // fmla v21.4s, v2.4s, v25.s[0]
+	FMOVS 4(R4), F25
+	WORD $0x4f991012 // fmla v18.4s, v0.4s, v25.s[0]
+	WORD $0x4f991033 // fmla v19.4s, v1.4s, v25.s[0]
+	WORD $0x4f991054 // fmla v20.4s, v2.4s, v25.s[0]
+	FMOVS 8(R4), F25
+	WORD $0x4f99100f // fmla v15.4s, v0.4s, v25.s[0]
+	WORD $0x4f991030 // fmla v16.4s, v1.4s, v25.s[0]
+	WORD $0x4f991051 // fmla v17.4s, v2.4s, v25.s[0]
+	FMOVS 12(R4), F25
+	WORD $0x4f99100c // fmla v12.4s, v0.4s, v25.s[0]
+	WORD $0x4f99102d // fmla v13.4s, v1.4s, v25.s[0]
+	WORD $0x4f99104e // fmla v14.4s, v2.4s, v25.s[0]
+	FMOVS 16(R4), F25
+	WORD $0x4f991009 // fmla v9.4s, v0.4s, v25.s[0]
+	WORD $0x4f99102a // fmla v10.4s, v1.4s, v25.s[0]
+	WORD $0x4f99104b // fmla v11.4s, v2.4s, v25.s[0]
+	FMOVS 20(R4), F25
+	WORD $0x4f991006 // fmla v6.4s, v0.4s, v25.s[0]
+	WORD $0x4f991027 // fmla v7.4s, v1.4s, v25.s[0]
+	WORD $0x4f991048 // fmla v8.4s, v2.4s, v25.s[0]
+	FMOVS 24(R4), F25
+	WORD $0x4f991003 // fmla v3.4s, v0.4s, v25.s[0]
+	WORD $0x4f991024 // fmla v4.4s, v1.4s, v25.s[0]
+	WORD $0x4f991045 // fmla v5.4s, v2.4s, v25.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth10
+skip9:
+	FMOVQ 0(R3), F25
+	FMOVQ 16(R3), F2
+	FMOVQ 32(R3), F1
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	WORD $0x4e22d6d6 // fadd v22.4s, v22.4s, v2.4s
+	WORD $0x4e21d6b5 // fadd v21.4s, v21.4s, v1.4s
+	FMOVQ F23, 0(R3)
+	FMOVQ F22, 16(R3)
+	FMOVQ F21, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F21
+	FMOVQ 16(R3), F22
+	FMOVQ 32(R3), F23
+	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
+	WORD $0x4e36d673 // fadd v19.4s, v19.4s, v22.4s
+	WORD $0x4e37d694 // fadd v20.4s, v20.4s, v23.4s
+	FMOVQ F18, 0(R3)
+	FMOVQ F19, 16(R3)
+	FMOVQ F20, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F20
+	FMOVQ 16(R3), F19
+	FMOVQ 32(R3), F18
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F17, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F15
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e2ed529 // fadd v9.4s, v9.4s, v14.4s
+	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	FMOVQ F6, 0(R3)
+	FMOVQ F7, 16(R3)
+	FMOVQ F8, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F8
+	FMOVQ 16(R3), F7
+	FMOVQ 32(R3), F6
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FMOVQ F3, 0(R3)
+	FMOVQ F4, 16(R3)
+	FMOVQ F5, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $28, R2
+	SUB $7, R1
+	CMP $7, R1
+	BGE block8
+skip7:
+	CMP $6, R1
+	BLT skip11
+block12:
+	VMOVI $0, V5.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip13
+depth14:
+	FMOVQ 0(R5), F23
+	FMOVQ 16(R5), F22
+	FMOVQ 32(R5), F21
+	FMOVS 0(R4), F1
+	WORD $0x4f8112e5 // fmla v5.4s, v23.4s, v1.s[0]
+	WORD $0x4f8112c4 // fmla v4.4s, v22.4s, v1.s[0]
+	WORD $0x4f8112a3 // fmla v3.4s, v21.4s, v1.s[0]
+	FMOVS 4(R4), F1
+	WORD $0x4f8112e6 // fmla v6.4s, v23.4s, v1.s[0]
+	WORD $0x4f8112c7 // fmla v7.4s, v22.4s, v1.s[0]
+	WORD $0x4f8112a8 // fmla v8.4s, v21.4s, v1.s[0]
+	FMOVS 8(R4), F1
+	WORD $0x4f8112e9 // fmla v9.4s, v23.4s, v1.s[0]
+	WORD $0x4f8112ca // fmla v10.4s, v22.4s, v1.s[0]
+	WORD $0x4f8112ab // fmla v11.4s, v21.4s, v1.s[0]
+	FMOVS 12(R4), F1
+	WORD $0x4f8112ec // fmla v12.4s, v23.4s, v1.s[0]
+	WORD $0x4f8112cd // fmla v13.4s, v22.4s, v1.s[0]
+	WORD $0x4f8112ae // fmla v14.4s, v21.4s, v1.s[0]
+	FMOVS 16(R4), F1
+	WORD $0x4f8112ef // fmla v15.4s, v23.4s, v1.s[0]
+	WORD $0x4f8112d0 // fmla v16.4s, v22.4s, v1.s[0]
+	WORD $0x4f8112b1 // fmla v17.4s, v21.4s, v1.s[0]
+	FMOVS 20(R4), F1
+	WORD $0x4f8112f2 // fmla v18.4s, v23.4s, v1.s[0]
+	WORD $0x4f8112d3 // fmla v19.4s, v22.4s, v1.s[0]
+	WORD $0x4f8112b4 // fmla v20.4s, v21.4s, v1.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth14
+skip13:
+	FMOVQ 0(R3), F1
+	FMOVQ 16(R3), F21
+	FMOVQ 32(R3), F22
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e35d484 // fadd v4.4s, v4.4s, v21.4s
+	WORD $0x4e36d463 // fadd v3.4s, v3.4s, v22.4s
+	FMOVQ F5, 0(R3)
+	FMOVQ F4, 16(R3)
+	FMOVQ F3, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F3
+	FMOVQ 16(R3), F4
+	FMOVQ 32(R3), F5
+	WORD $0x4e23d4c6 // fadd v6.4s, v6.4s, v3.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	FMOVQ F6, 0(R3)
+	FMOVQ F7, 16(R3)
+	FMOVQ F8, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F8
+	FMOVQ 16(R3), F7
+	FMOVQ 32(R3), F6
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e26d56b // fadd v11.4s, v11.4s, v6.4s
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e2ed5ef // fadd v15.4s, v15.4s, v14.4s
+	WORD $0x4e2dd610 // fadd v16.4s, v16.4s, v13.4s
+	WORD $0x4e2cd631 // fadd v17.4s, v17.4s, v12.4s
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F17, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F15
+	WORD $0x4e31d652 // fadd v18.4s, v18.4s, v17.4s
+	WORD $0x4e30d673 // fadd v19.4s, v19.4s, v16.4s
+	WORD $0x4e2fd694 // fadd v20.4s, v20.4s, v15.4s
+	FMOVQ F18, 0(R3)
+	FMOVQ F19, 16(R3)
+	FMOVQ F20, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $24, R2
+	SUB $6, R1
+	CMP $6, R1
+	BGE block12
+skip11:
+	CMP $5, R1
+	BLT skip15
+block16:
+	VMOVI $0, V20.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip17
+depth18:
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 32(R5), F3
+	FMOVS 0(R4), F22
+	WORD $0x4f9610b4 // fmla v20.4s, v5.4s, v22.s[0]
+	WORD $0x4f961093 // fmla v19.4s, v4.4s, v22.s[0]
+	WORD $0x4f961072 // fmla v18.4s, v3.4s, v22.s[0]
+	FMOVS 4(R4), F22
+	WORD $0x4f9610af // fmla v15.4s, v5.4s, v22.s[0]
+	WORD $0x4f961090 // fmla v16.4s, v4.4s, v22.s[0]
+	WORD $0x4f961071 // fmla v17.4s, v3.4s, v22.s[0]
+	FMOVS 8(R4), F22
+	WORD $0x4f9610ac // fmla v12.4s, v5.4s, v22.s[0]
+	WORD $0x4f96108d // fmla v13.4s, v4.4s, v22.s[0]
+	WORD $0x4f96106e // fmla v14.4s, v3.4s, v22.s[0]
+	FMOVS 12(R4), F22
+	WORD $0x4f9610a9 // fmla v9.4s, v5.4s, v22.s[0]
+	WORD $0x4f96108a // fmla v10.4s, v4.4s, v22.s[0]
+	WORD $0x4f96106b // fmla v11.4s, v3.4s, v22.s[0]
+	FMOVS 16(R4), F22
+	WORD $0x4f9610a6 // fmla v6.4s, v5.4s, v22.s[0]
+	WORD $0x4f961087 // fmla v7.4s, v4.4s, v22.s[0]
+	WORD $0x4f961068 // fmla v8.4s, v3.4s, v22.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth18
+skip17:
+	FMOVQ 0(R3), F22
+	FMOVQ 16(R3), F3
+	FMOVQ 32(R3), F4
+	WORD $0x4e36d694 // fadd v20.4s, v20.4s, v22.4s
+	WORD $0x4e23d673 // fadd v19.4s, v19.4s, v3.4s
+	WORD $0x4e24d652 // fadd v18.4s, v18.4s, v4.4s
+	FMOVQ F20, 0(R3)
+	FMOVQ F19, 16(R3)
+	FMOVQ F18, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F18
+	FMOVQ 16(R3), F19
+	FMOVQ 32(R3), F20
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F17, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F15
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e2ed529 // fadd v9.4s, v9.4s, v14.4s
+	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	FMOVQ F6, 0(R3)
+	FMOVQ F7, 16(R3)
+	FMOVQ F8, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $20, R2
+	SUB $5, R1
+	CMP $5, R1
+	BGE block16
+skip15:
+	CMP $4, R1
+	BLT skip19
+block20:
+	VMOVI $0, V8.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip21
+depth22:
+	FMOVQ 0(R5), F20
+	FMOVQ 16(R5), F19
+	FMOVQ 32(R5), F18
+	FMOVS 0(R4), F4
+	WORD $0x4f841288 // fmla v8.4s, v20.4s, v4.s[0]
+	WORD $0x4f841267 // fmla v7.4s, v19.4s, v4.s[0]
+	WORD $0x4f841246 // fmla v6.4s, v18.4s, v4.s[0]
+	FMOVS 4(R4), F4
+	WORD $0x4f841289 // fmla v9.4s, v20.4s, v4.s[0]
+	WORD $0x4f84126a // fmla v10.4s, v19.4s, v4.s[0]
+	WORD $0x4f84124b // fmla v11.4s, v18.4s, v4.s[0]
+	FMOVS 8(R4), F4
+	WORD $0x4f84128c // fmla v12.4s, v20.4s, v4.s[0]
+	WORD $0x4f84126d // fmla v13.4s, v19.4s, v4.s[0]
+	WORD $0x4f84124e // fmla v14.4s, v18.4s, v4.s[0]
+	FMOVS 12(R4), F4
+	WORD $0x4f84128f // fmla v15.4s, v20.4s, v4.s[0]
+	WORD $0x4f841270 // fmla v16.4s, v19.4s, v4.s[0]
+	WORD $0x4f841251 // fmla v17.4s, v18.4s, v4.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth22
+skip21:
+	FMOVQ 0(R3), F4
+	FMOVQ 16(R3), F18
+	FMOVQ 32(R3), F19
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	FMOVQ F8, 0(R3)
+	FMOVQ F7, 16(R3)
+	FMOVQ F6, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F7
+	FMOVQ 32(R3), F8
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e2ed5ef // fadd v15.4s, v15.4s, v14.4s
+	WORD $0x4e2dd610 // fadd v16.4s, v16.4s, v13.4s
+	WORD $0x4e2cd631 // fadd v17.4s, v17.4s, v12.4s
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F17, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $16, R2
+	SUB $4, R1
+	CMP $4, R1
+	BGE block20
+skip19:
+	CMP $3, R1
+	BLT skip23
+block24:
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip25
+depth26:
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F7
+	FMOVQ 32(R5), F6
+	FMOVS 0(R4), F19
+	WORD $0x4f931111 // fmla v17.4s, v8.4s, v19.s[0]
+	WORD $0x4f9310f0 // fmla v16.4s, v7.4s, v19.s[0]
+	WORD $0x4f9310cf // fmla v15.4s, v6.4s, v19.s[0]
+	FMOVS 4(R4), F19
+	WORD $0x4f93110c // fmla v12.4s, v8.4s, v19.s[0]
+	WORD $0x4f9310ed // fmla v13.4s, v7.4s, v19.s[0]
+	WORD $0x4f9310ce // fmla v14.4s, v6.4s, v19.s[0]
+	FMOVS 8(R4), F19
+	WORD $0x4f931109 // fmla v9.4s, v8.4s, v19.s[0]
+	WORD $0x4f9310ea // fmla v10.4s, v7.4s, v19.s[0]
+	WORD $0x4f9310cb // fmla v11.4s, v6.4s, v19.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth26
+skip25:
+	FMOVQ 0(R3), F19
+	FMOVQ 16(R3), F6
+	FMOVQ 32(R3), F7
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+	WORD $0x4e26d610 // fadd v16.4s, v16.4s, v6.4s
+	WORD $0x4e27d5ef // fadd v15.4s, v15.4s, v7.4s
+	FMOVQ F17, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F15, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F17
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e2ed529 // fadd v9.4s, v9.4s, v14.4s
+	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $12, R2
+	SUB $3, R1
+	CMP $3, R1
+	BGE block24
+skip23:
+	CMP $2, R1
+	BLT skip27
+block28:
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V19.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip29
+depth30:
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F18
+	FMOVQ 32(R5), F4
+	FMOVS 0(R4), F20
+	WORD $0x4f94110b // fmla v11.4s, v8.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f941089 // fmla v9.4s, v4.4s, v20.s[0]
+	FMOVS 4(R4), F20
+	WORD $0x4f94110c // fmla v12.4s, v8.4s, v20.s[0]
+	WORD $0x4f94124d // fmla v13.4s, v18.4s, v20.s[0]
+	WORD $0x4f94108e // fmla v14.4s, v4.4s, v20.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F20
+	FMOVQ 16(R5), F4
+	FMOVQ 32(R5), F18
+	FMOVS 0(R4), F8
+	WORD $0x4f881291 // fmla v17.4s, v20.4s, v8.s[0]
+	WORD $0x4f881090 // fmla v16.4s, v4.4s, v8.s[0]
+	WORD $0x4f88124f // fmla v15.4s, v18.4s, v8.s[0]
+	FMOVS 4(R4), F8
+	WORD $0x4f881287 // fmla v7.4s, v20.4s, v8.s[0]
+	WORD $0x4f881086 // fmla v6.4s, v4.4s, v8.s[0]
+	WORD $0x4f881253 // fmla v19.4s, v18.4s, v8.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth30
+skip29:
+	CMP $1, R7
+	BLT skip31
+depth32:
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F18
+	FMOVQ 32(R5), F4
+	FMOVS 0(R4), F20
+	WORD $0x4f94110b // fmla v11.4s, v8.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f941089 // fmla v9.4s, v4.4s, v20.s[0]
+	FMOVS 4(R4), F20
+	WORD $0x4f94110c // fmla v12.4s, v8.4s, v20.s[0]
+	WORD $0x4f94124d // fmla v13.4s, v18.4s, v20.s[0]
+	WORD $0x4f94108e // fmla v14.4s, v4.4s, v20.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth32
+skip31:
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F17
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FMOVQ F11, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F9, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
+	WORD $0x4e26d5ad // fadd v13.4s, v13.4s, v6.4s
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	FMOVQ 0(R3), F19
+	FMOVQ 16(R3), F6
+	FMOVQ 32(R3), F7
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	WORD $0x4e26d5ad // fadd v13.4s, v13.4s, v6.4s
+	WORD $0x4e27d5ce // fadd v14.4s, v14.4s, v7.4s
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $8, R2
+	SUB $2, R1
+	CMP $2, R1
+	BGE block28
+skip27:
+	CMP $1, R1
+	BLT skip33
+block34:
+	VMOVI $0, V14.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $3, R7
+	BLT skip35
+depth36:
+	FMOVQ 0(R5), F17
+	FMOVQ 16(R5), F16
+	FMOVQ 32(R5), F15
+	FMOVS 0(R4), F20
+	WORD $0x4f94122e // fmla v14.4s, v17.4s, v20.s[0]
+	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
+	WORD $0x4f9411ec // fmla v12.4s, v15.4s, v20.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F20
+	FMOVQ 16(R5), F15
+	FMOVQ 32(R5), F16
+	FMOVS 0(R4), F17
+	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
+	WORD $0x4f9111e6 // fmla v6.4s, v15.4s, v17.s[0]
+	WORD $0x4f911213 // fmla v19.4s, v16.4s, v17.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F17
+	FMOVQ 16(R5), F16
+	FMOVQ 32(R5), F15
+	FMOVS 0(R4), F20
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94120a // fmla v10.4s, v16.4s, v20.s[0]
+	WORD $0x4f9411eb // fmla v11.4s, v15.4s, v20.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $3, R7
+	CMP $3, R7
+	BGE depth36
+skip35:
+	CMP $1, R7
+	BLT skip37
+depth38:
+	FMOVQ 0(R5), F20
+	FMOVQ 16(R5), F15
+	FMOVQ 32(R5), F16
+	FMOVS 0(R4), F17
+	WORD $0x4f91128e // fmla v14.4s, v20.4s, v17.s[0]
+	WORD $0x4f9111ed // fmla v13.4s, v15.4s, v17.s[0]
+	WORD $0x4f91120c // fmla v12.4s, v16.4s, v17.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth38
+skip37:
+	WORD $0x4e27d5ce // fadd v14.4s, v14.4s, v7.4s
+	WORD $0x4e26d5ad // fadd v13.4s, v13.4s, v6.4s
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	FMOVQ F14, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F12, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $4, R2
+	SUB $1, R1
+	CMP $1, R1
+	BGE block34
+skip33:
+	ADD $48, R0
+	JMP strip1
+past2:
+strip39:
+	MOVD R0, R7
+	ADD $32, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BGT past40
+	MOVD a+8(FP), R2
+	MOVD c+0(FP), R3
+	ADD R0, R3
+	MOVD rows+24(FP), R1
+	CMP $8, R1
+	BLT skip41
+block42:
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V8.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip43
+depth44:
+	FMOVQ 0(R5), F3
+	FMOVQ 16(R5), F22
+	FMOVS 0(R4), F5
+	WORD $0x4f85106c // fmla v12.4s, v3.4s, v5.s[0]
+	WORD $0x4f8512cd // fmla v13.4s, v22.4s, v5.s[0]
+	FMOVS 4(R4), F5
+	WORD $0x4f85106e // fmla v14.4s, v3.4s, v5.s[0]
+	WORD $0x4f8512c9 // fmla v9.4s, v22.4s, v5.s[0]
+	FMOVS 8(R4), F5
+	WORD $0x4f85106a // fmla v10.4s, v3.4s, v5.s[0]
+	WORD $0x4f8512cb // fmla v11.4s, v22.4s, v5.s[0]
+	FMOVS 12(R4), F5
+	WORD $0x4f851073 // fmla v19.4s, v3.4s, v5.s[0]
+	WORD $0x4f8512c6 // fmla v6.4s, v22.4s, v5.s[0]
+	FMOVS 16(R4), F5
+	WORD $0x4f851067 // fmla v7.4s, v3.4s, v5.s[0]
+	WORD $0x4f8512d1 // fmla v17.4s, v22.4s, v5.s[0]
+	FMOVS 20(R4), F5
+	WORD $0x4f851070 // fmla v16.4s, v3.4s, v5.s[0]
+	WORD $0x4f8512cf // fmla v15.4s, v22.4s, v5.s[0]
+	FMOVS 24(R4), F5
+	WORD $0x4f851074 // fmla v20.4s, v3.4s, v5.s[0]
+	WORD $0x4f8512c4 // fmla v4.4s, v22.4s, v5.s[0]
+	FMOVS 28(R4), F5
+	WORD $0x4f851072 // fmla v18.4s, v3.4s, v5.s[0]
+	WORD $0x4f8512c8 // fmla v8.4s, v22.4s, v5.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth44
+skip43:
+	FMOVQ 0(R3), F5
+	FMOVQ 16(R3), F22
+	WORD $0x4e25d58c // fadd v12.4s, v12.4s, v5.4s
+	WORD $0x4e36d5ad // fadd v13.4s, v13.4s, v22.4s
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F13
+	FMOVQ 16(R3), F12
+	WORD $0x4e2dd5ce // fadd v14.4s, v14.4s, v13.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ F14, 0(R3)
+	FMOVQ F9, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F9
+	FMOVQ 16(R3), F14
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ed56b // fadd v11.4s, v11.4s, v14.4s
+	FMOVQ F10, 0(R3)
+	FMOVQ F11, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	WORD $0x4e2bd673 // fadd v19.4s, v19.4s, v11.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F19
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F7
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	WORD $0x4e27d5ef // fadd v15.4s, v15.4s, v7.4s
+	FMOVQ F16, 0(R3)
+	FMOVQ F15, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	WORD $0x4e2fd694 // fadd v20.4s, v20.4s, v15.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ F20, 0(R3)
+	FMOVQ F4, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F4
+	FMOVQ 16(R3), F20
+	WORD $0x4e24d652 // fadd v18.4s, v18.4s, v4.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	FMOVQ F18, 0(R3)
+	FMOVQ F8, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $32, R2
+	SUB $8, R1
+	CMP $8, R1
+	BGE block42
+skip41:
+	CMP $7, R1
+	BLT skip45
+block46:
+	VMOVI $0, V8.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V9.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip47
+depth48:
+	FMOVQ 0(R5), F12
+	FMOVQ 16(R5), F13
+	FMOVS 0(R4), F22
+	WORD $0x4f961188 // fmla v8.4s, v12.4s, v22.s[0]
+	WORD $0x4f9611b2 // fmla v18.4s, v13.4s, v22.s[0]
+	FMOVS 4(R4), F22
+	WORD $0x4f961194 // fmla v20.4s, v12.4s, v22.s[0]
+	WORD $0x4f9611a4 // fmla v4.4s, v13.4s, v22.s[0]
+	FMOVS 8(R4), F22
+	WORD $0x4f961190 // fmla v16.4s, v12.4s, v22.s[0]
+	WORD $0x4f9611af // fmla v15.4s, v13.4s, v22.s[0]
+	FMOVS 12(R4), F22
+	WORD $0x4f961187 // fmla v7.4s, v12.4s, v22.s[0]
+	WORD $0x4f9611b1 // fmla v17.4s, v13.4s, v22.s[0]
+	FMOVS 16(R4), F22
+	WORD $0x4f961193 // fmla v19.4s, v12.4s, v22.s[0]
+	WORD $0x4f9611a6 // fmla v6.4s, v13.4s, v22.s[0]
+	FMOVS 20(R4), F22
+	WORD $0x4f96118a // fmla v10.4s, v12.4s, v22.s[0]
+	WORD $0x4f9611ab // fmla v11.4s, v13.4s, v22.s[0]
+	FMOVS 24(R4), F22
+	WORD $0x4f96118e // fmla v14.4s, v12.4s, v22.s[0]
+	WORD $0x4f9611a9 // fmla v9.4s, v13.4s, v22.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth48
+skip47:
+	FMOVQ 0(R3), F22
+	FMOVQ 16(R3), F13
+	WORD $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
+	WORD $0x4e2dd652 // fadd v18.4s, v18.4s, v13.4s
+	FMOVQ F8, 0(R3)
+	FMOVQ F18, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F18
+	FMOVQ 16(R3), F8
+	WORD $0x4e32d694 // fadd v20.4s, v20.4s, v18.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ F20, 0(R3)
+	FMOVQ F4, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F4
+	FMOVQ 16(R3), F20
+	WORD $0x4e24d610 // fadd v16.4s, v16.4s, v4.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	FMOVQ F16, 0(R3)
+	FMOVQ F15, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F7
+	WORD $0x4e31d673 // fadd v19.4s, v19.4s, v17.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F19
+	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	FMOVQ F10, 0(R3)
+	FMOVQ F11, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+	FMOVQ F14, 0(R3)
+	FMOVQ F9, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $28, R2
+	SUB $7, R1
+	CMP $7, R1
+	BGE block46
+skip45:
+	CMP $6, R1
+	BLT skip49
+block50:
+	VMOVI $0, V9.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V4.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip51
+depth52:
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F18
+	FMOVS 0(R4), F13
+	WORD $0x4f8d1109 // fmla v9.4s, v8.4s, v13.s[0]
+	WORD $0x4f8d124e // fmla v14.4s, v18.4s, v13.s[0]
+	FMOVS 4(R4), F13
+	WORD $0x4f8d110a // fmla v10.4s, v8.4s, v13.s[0]
+	WORD $0x4f8d124b // fmla v11.4s, v18.4s, v13.s[0]
+	FMOVS 8(R4), F13
+	WORD $0x4f8d1113 // fmla v19.4s, v8.4s, v13.s[0]
+	WORD $0x4f8d1246 // fmla v6.4s, v18.4s, v13.s[0]
+	FMOVS 12(R4), F13
+	WORD $0x4f8d1107 // fmla v7.4s, v8.4s, v13.s[0]
+	WORD $0x4f8d1251 // fmla v17.4s, v18.4s, v13.s[0]
+	FMOVS 16(R4), F13
+	WORD $0x4f8d1110 // fmla v16.4s, v8.4s, v13.s[0]
+	WORD $0x4f8d124f // fmla v15.4s, v18.4s, v13.s[0]
+	FMOVS 20(R4), F13
+	WORD $0x4f8d1114 // fmla v20.4s, v8.4s, v13.s[0]
+	WORD $0x4f8d1244 // fmla v4.4s, v18.4s, v13.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth52
+skip51:
+	FMOVQ 0(R3), F13
+	FMOVQ 16(R3), F18
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FMOVQ F9, 0(R3)
+	FMOVQ F14, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F9
+	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
+	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
+	FMOVQ F10, 0(R3)
+	FMOVQ F11, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	WORD $0x4e2bd673 // fadd v19.4s, v19.4s, v11.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F19
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F7
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	WORD $0x4e27d5ef // fadd v15.4s, v15.4s, v7.4s
+	FMOVQ F16, 0(R3)
+	FMOVQ F15, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	WORD $0x4e2fd694 // fadd v20.4s, v20.4s, v15.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ F20, 0(R3)
+	FMOVQ F4, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $24, R2
+	SUB $6, R1
+	CMP $6, R1
+	BGE block50
+skip49:
+	CMP $5, R1
+	BLT skip53
+block54:
+	VMOVI $0, V4.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip55
+depth56:
+	FMOVQ 0(R5), F9
+	FMOVQ 16(R5), F14
+	FMOVS 0(R4), F18
+	WORD $0x4f921124 // fmla v4.4s, v9.4s, v18.s[0]
+	WORD $0x4f9211d4 // fmla v20.4s, v14.4s, v18.s[0]
+	FMOVS 4(R4), F18
+	WORD $0x4f921130 // fmla v16.4s, v9.4s, v18.s[0]
+	WORD $0x4f9211cf // fmla v15.4s, v14.4s, v18.s[0]
+	FMOVS 8(R4), F18
+	WORD $0x4f921127 // fmla v7.4s, v9.4s, v18.s[0]
+	WORD $0x4f9211d1 // fmla v17.4s, v14.4s, v18.s[0]
+	FMOVS 12(R4), F18
+	WORD $0x4f921133 // fmla v19.4s, v9.4s, v18.s[0]
+	WORD $0x4f9211c6 // fmla v6.4s, v14.4s, v18.s[0]
+	FMOVS 16(R4), F18
+	WORD $0x4f92112a // fmla v10.4s, v9.4s, v18.s[0]
+	WORD $0x4f9211cb // fmla v11.4s, v14.4s, v18.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth56
+skip55:
+	FMOVQ 0(R3), F18
+	FMOVQ 16(R3), F14
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e2ed694 // fadd v20.4s, v20.4s, v14.4s
+	FMOVQ F4, 0(R3)
+	FMOVQ F20, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F20
+	FMOVQ 16(R3), F4
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e24d5ef // fadd v15.4s, v15.4s, v4.4s
+	FMOVQ F16, 0(R3)
+	FMOVQ F15, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F7
+	WORD $0x4e31d673 // fadd v19.4s, v19.4s, v17.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F19
+	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	FMOVQ F10, 0(R3)
+	FMOVQ F11, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $20, R2
+	SUB $5, R1
+	CMP $5, R1
+	BGE block54
+skip53:
+	CMP $4, R1
+	BLT skip57
+block58:
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip59
+depth60:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F20
+	FMOVS 0(R4), F14
+	WORD $0x4f8e108b // fmla v11.4s, v4.4s, v14.s[0]
+	WORD $0x4f8e128a // fmla v10.4s, v20.4s, v14.s[0]
+	FMOVS 4(R4), F14
+	WORD $0x4f8e1093 // fmla v19.4s, v4.4s, v14.s[0]
+	WORD $0x4f8e1286 // fmla v6.4s, v20.4s, v14.s[0]
+	FMOVS 8(R4), F14
+	WORD $0x4f8e1087 // fmla v7.4s, v4.4s, v14.s[0]
+	WORD $0x4f8e1291 // fmla v17.4s, v20.4s, v14.s[0]
+	FMOVS 12(R4), F14
+	WORD $0x4f8e1090 // fmla v16.4s, v4.4s, v14.s[0]
+	WORD $0x4f8e128f // fmla v15.4s, v20.4s, v14.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth60
+skip59:
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F20
+	WORD $0x4e2ed56b // fadd v11.4s, v11.4s, v14.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	FMOVQ F11, 0(R3)
+	FMOVQ F10, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F10
+	FMOVQ 16(R3), F11
+	WORD $0x4e2ad673 // fadd v19.4s, v19.4s, v10.4s
+	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F19
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F7
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	WORD $0x4e27d5ef // fadd v15.4s, v15.4s, v7.4s
+	FMOVQ F16, 0(R3)
+	FMOVQ F15, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $16, R2
+	SUB $4, R1
+	CMP $4, R1
+	BGE block58
+skip57:
+	CMP $3, R1
+	BLT skip61
+block62:
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V18.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip63
+depth64:
+	FMOVQ 0(R5), F9
+	FMOVQ 16(R5), F13
+	FMOVS 0(R4), F8
+	WORD $0x4f88112f // fmla v15.4s, v9.4s, v8.s[0]
+	WORD $0x4f8811b0 // fmla v16.4s, v13.4s, v8.s[0]
+	FMOVS 4(R4), F8
+	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
+	WORD $0x4f8811b1 // fmla v17.4s, v13.4s, v8.s[0]
+	FMOVS 8(R4), F8
+	WORD $0x4f881133 // fmla v19.4s, v9.4s, v8.s[0]
+	WORD $0x4f8811a6 // fmla v6.4s, v13.4s, v8.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F13
+	FMOVS 0(R4), F9
+	WORD $0x4f89110b // fmla v11.4s, v8.4s, v9.s[0]
+	WORD $0x4f8911aa // fmla v10.4s, v13.4s, v9.s[0]
+	FMOVS 4(R4), F9
+	WORD $0x4f891114 // fmla v20.4s, v8.4s, v9.s[0]
+	WORD $0x4f8911ae // fmla v14.4s, v13.4s, v9.s[0]
+	FMOVS 8(R4), F9
+	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
+	WORD $0x4f8911b2 // fmla v18.4s, v13.4s, v9.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth64
+skip63:
+	CMP $1, R7
+	BLT skip65
+depth66:
+	FMOVQ 0(R5), F9
+	FMOVQ 16(R5), F13
+	FMOVS 0(R4), F8
+	WORD $0x4f88112f // fmla v15.4s, v9.4s, v8.s[0]
+	WORD $0x4f8811b0 // fmla v16.4s, v13.4s, v8.s[0]
+	FMOVS 4(R4), F8
+	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
+	WORD $0x4f8811b1 // fmla v17.4s, v13.4s, v8.s[0]
+	FMOVS 8(R4), F8
+	WORD $0x4f881133 // fmla v19.4s, v9.4s, v8.s[0]
+	WORD $0x4f8811a6 // fmla v6.4s, v13.4s, v8.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth66
+skip65:
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
+	FMOVQ 0(R3), F10
+	FMOVQ 16(R3), F11
+	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
+	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e2ed631 // fadd v17.4s, v17.4s, v14.4s
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F20
+	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e24d673 // fadd v19.4s, v19.4s, v4.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVQ 0(R3), F18
+	FMOVQ 16(R3), F4
+	WORD $0x4e32d673 // fadd v19.4s, v19.4s, v18.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $12, R2
+	SUB $3, R1
+	CMP $3, R1
+	BGE block62
+skip61:
+	CMP $2, R1
+	BLT skip67
+block68:
+	VMOVI $0, V6.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V14.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip69
+depth70:
+	FMOVQ 0(R5), F16
+	FMOVQ 16(R5), F15
+	FMOVS 0(R4), F11
+	WORD $0x4f8b1206 // fmla v6.4s, v16.4s, v11.s[0]
+	WORD $0x4f8b11f3 // fmla v19.4s, v15.4s, v11.s[0]
+	FMOVS 4(R4), F11
+	WORD $0x4f8b1204 // fmla v4.4s, v16.4s, v11.s[0]
+	WORD $0x4f8b11f2 // fmla v18.4s, v15.4s, v11.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F11
+	FMOVQ 16(R5), F15
+	FMOVS 0(R4), F16
+	WORD $0x4f901171 // fmla v17.4s, v11.4s, v16.s[0]
+	WORD $0x4f9011e7 // fmla v7.4s, v15.4s, v16.s[0]
+	FMOVS 4(R4), F16
+	WORD $0x4f901174 // fmla v20.4s, v11.4s, v16.s[0]
+	WORD $0x4f9011ee // fmla v14.4s, v15.4s, v16.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth70
+skip69:
+	CMP $1, R7
+	BLT skip71
+depth72:
+	FMOVQ 0(R5), F16
+	FMOVQ 16(R5), F15
+	FMOVS 0(R4), F11
+	WORD $0x4f8b1206 // fmla v6.4s, v16.4s, v11.s[0]
+	WORD $0x4f8b11f3 // fmla v19.4s, v15.4s, v11.s[0]
+	FMOVS 4(R4), F11
+	WORD $0x4f8b1204 // fmla v4.4s, v16.4s, v11.s[0]
+	WORD $0x4f8b11f2 // fmla v18.4s, v15.4s, v11.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth72
+skip71:
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e27d673 // fadd v19.4s, v19.4s, v7.4s
+	FMOVQ 0(R3), F7
+	FMOVQ 16(R3), F17
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD $0x4e31d673 // fadd v19.4s, v19.4s, v17.4s
+	FMOVQ F6, 0(R3)
+	FMOVQ F19, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e2ed652 // fadd v18.4s, v18.4s, v14.4s
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F20
+	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVQ F4, 0(R3)
+	FMOVQ F18, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $8, R2
+	SUB $2, R1
+	CMP $2, R1
+	BGE block68
+skip67:
+	CMP $1, R1
+	BLT skip73
+block74:
+	VMOVI $0, V18.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V7.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $4, R7
+	BLT skip75
+depth76:
+	FMOVQ 0(R5), F11
+	FMOVQ 16(R5), F15
+	FMOVS 0(R4), F16
+	WORD $0x4f901172 // fmla v18.4s, v11.4s, v16.s[0]
+	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F16
+	FMOVQ 16(R5), F15
+	FMOVS 0(R4), F11
+	WORD $0x4f8b1214 // fmla v20.4s, v16.4s, v11.s[0]
+	WORD $0x4f8b11ee // fmla v14.4s, v15.4s, v11.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F11
+	FMOVQ 16(R5), F15
+	FMOVS 0(R4), F16
+	WORD $0x4f901173 // fmla v19.4s, v11.4s, v16.s[0]
+	WORD $0x4f9011e6 // fmla v6.4s, v15.4s, v16.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F16
+	FMOVQ 16(R5), F15
+	FMOVS 0(R4), F11
+	WORD $0x4f8b1211 // fmla v17.4s, v16.4s, v11.s[0]
+	WORD $0x4f8b11e7 // fmla v7.4s, v15.4s, v11.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE depth76
+skip75:
+	CMP $1, R7
+	BLT skip77
+depth78:
+	FMOVQ 0(R5), F11
+	FMOVQ 16(R5), F15
+	FMOVS 0(R4), F16
+	WORD $0x4f901172 // fmla v18.4s, v11.4s, v16.s[0]
+	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth78
+skip77:
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e31d652 // fadd v18.4s, v18.4s, v17.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	FMOVQ 0(R3), F7
+	FMOVQ 16(R3), F17
+	WORD $0x4e27d652 // fadd v18.4s, v18.4s, v7.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	FMOVQ F18, 0(R3)
+	FMOVQ F4, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $4, R2
+	SUB $1, R1
+	CMP $1, R1
+	BGE block74
+skip73:
+	ADD $32, R0
+	JMP strip39
+past40:
+strip79:
+	MOVD R0, R7
+	ADD $16, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BGT past80
+	MOVD a+8(FP), R2
+	MOVD c+0(FP), R3
+	ADD R0, R3
+	MOVD rows+24(FP), R1
+	CMP $8, R1
+	BLT skip81
+block82:
+	VMOVI $0, V4.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V20.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip83
+depth84:
+	FMOVQ 0(R5), F16
+	FMOVS 0(R4), F15
+	WORD $0x4f8f1204 // fmla v4.4s, v16.4s, v15.s[0]
+	FMOVS 4(R4), F15
+	WORD $0x4f8f1212 // fmla v18.4s, v16.4s, v15.s[0]
+	FMOVS 8(R4), F15
+	WORD $0x4f8f1211 // fmla v17.4s, v16.4s, v15.s[0]
+	FMOVS 12(R4), F15
+	WORD $0x4f8f1207 // fmla v7.4s, v16.4s, v15.s[0]
+	FMOVS 16(R4), F15
+	WORD $0x4f8f1206 // fmla v6.4s, v16.4s, v15.s[0]
+	FMOVS 20(R4), F15
+	WORD $0x4f8f1213 // fmla v19.4s, v16.4s, v15.s[0]
+	FMOVS 24(R4), F15
+	WORD $0x4f8f120e // fmla v14.4s, v16.4s, v15.s[0]
+	FMOVS 28(R4), F15
+	WORD $0x4f8f1214 // fmla v20.4s, v16.4s, v15.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth84
+skip83:
+	FMOVQ 0(R3), F15
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	FMOVQ F4, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F4
+	WORD $0x4e24d652 // fadd v18.4s, v18.4s, v4.4s
+	FMOVQ F18, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F18
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	FMOVQ F17, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FMOVQ F7, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	FMOVQ F6, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	WORD $0x4e26d673 // fadd v19.4s, v19.4s, v6.4s
+	FMOVQ F19, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F19
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	WORD $0x4e2ed694 // fadd v20.4s, v20.4s, v14.4s
+	FMOVQ F20, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $32, R2
+	SUB $8, R1
+	CMP $8, R1
+	BGE block82
+skip81:
+	CMP $7, R1
+	BLT skip85
+block86:
+	VMOVI $0, V20.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V13.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip87
+depth88:
+	FMOVQ 0(R5), F9
+	FMOVS 0(R4), F22
+	WORD $0x4f961134 // fmla v20.4s, v9.4s, v22.s[0]
+	FMOVS 4(R4), F22
+	WORD $0x4f96112e // fmla v14.4s, v9.4s, v22.s[0]
+	FMOVS 8(R4), F22
+	WORD $0x4f961133 // fmla v19.4s, v9.4s, v22.s[0]
+	FMOVS 12(R4), F22
+	WORD $0x4f961126 // fmla v6.4s, v9.4s, v22.s[0]
+	FMOVS 16(R4), F22
+	WORD $0x4f961127 // fmla v7.4s, v9.4s, v22.s[0]
+	FMOVS 20(R4), F22
+	WORD $0x4f961131 // fmla v17.4s, v9.4s, v22.s[0]
+	FMOVS 24(R4), F22
+	WORD $0x4f961132 // fmla v18.4s, v9.4s, v22.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F22
+	FMOVS 0(R4), F9
+	WORD $0x4f8912c4 // fmla v4.4s, v22.4s, v9.s[0]
+	FMOVS 4(R4), F9
+	WORD $0x4f8912cf // fmla v15.4s, v22.4s, v9.s[0]
+	FMOVS 8(R4), F9
+	WORD $0x4f8912d0 // fmla v16.4s, v22.4s, v9.s[0]
+	FMOVS 12(R4), F9
+	WORD $0x4f8912cb // fmla v11.4s, v22.4s, v9.s[0]
+	FMOVS 16(R4), F9
+	WORD $0x4f8912ca // fmla v10.4s, v22.4s, v9.s[0]
+	FMOVS 20(R4), F9
+	WORD $0x4f8912c8 // fmla v8.4s, v22.4s, v9.s[0]
+	FMOVS 24(R4), F9
+	WORD $0x4f8912cd // fmla v13.4s, v22.4s, v9.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth88
+skip87:
+	CMP $1, R7
+	BLT skip89
+depth90:
+	FMOVQ 0(R5), F9
+	FMOVS 0(R4), F22
+	WORD $0x4f961134 // fmla v20.4s, v9.4s, v22.s[0]
+	FMOVS 4(R4), F22
+	WORD $0x4f96112e // fmla v14.4s, v9.4s, v22.s[0]
+	FMOVS 8(R4), F22
+	WORD $0x4f961133 // fmla v19.4s, v9.4s, v22.s[0]
+	FMOVS 12(R4), F22
+	WORD $0x4f961126 // fmla v6.4s, v9.4s, v22.s[0]
+	FMOVS 16(R4), F22
+	WORD $0x4f961127 // fmla v7.4s, v9.4s, v22.s[0]
+	FMOVS 20(R4), F22
+	WORD $0x4f961131 // fmla v17.4s, v9.4s, v22.s[0]
+	FMOVS 24(R4), F22
+	WORD $0x4f961132 // fmla v18.4s, v9.4s, v22.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth90
+skip89:
+	WORD $0x4e24d694 // fadd v20.4s, v20.4s, v4.4s
+	FMOVQ 0(R3), F4
+	WORD $0x4e24d694 // fadd v20.4s, v20.4s, v4.4s
+	FMOVQ F20, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	FMOVQ 0(R3), F15
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e30d673 // fadd v19.4s, v19.4s, v16.4s
+	FMOVQ 0(R3), F16
+	WORD $0x4e30d673 // fadd v19.4s, v19.4s, v16.4s
+	FMOVQ F19, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	FMOVQ 0(R3), F11
+	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	FMOVQ F6, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	FMOVQ 0(R3), F10
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	FMOVQ F7, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e28d631 // fadd v17.4s, v17.4s, v8.4s
+	FMOVQ 0(R3), F8
+	WORD $0x4e28d631 // fadd v17.4s, v17.4s, v8.4s
+	FMOVQ F17, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2dd652 // fadd v18.4s, v18.4s, v13.4s
+	FMOVQ 0(R3), F13
+	WORD $0x4e2dd652 // fadd v18.4s, v18.4s, v13.4s
+	FMOVQ F18, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $28, R2
+	SUB $7, R1
+	CMP $7, R1
+	BGE block86
+skip85:
+	CMP $6, R1
+	BLT skip91
+block92:
+	VMOVI $0, V18.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip93
+depth94:
+	FMOVQ 0(R5), F20
+	FMOVS 0(R4), F4
+	WORD $0x4f841292 // fmla v18.4s, v20.4s, v4.s[0]
+	FMOVS 4(R4), F4
+	WORD $0x4f84128d // fmla v13.4s, v20.4s, v4.s[0]
+	FMOVS 8(R4), F4
+	WORD $0x4f841291 // fmla v17.4s, v20.4s, v4.s[0]
+	FMOVS 12(R4), F4
+	WORD $0x4f841288 // fmla v8.4s, v20.4s, v4.s[0]
+	FMOVS 16(R4), F4
+	WORD $0x4f841287 // fmla v7.4s, v20.4s, v4.s[0]
+	FMOVS 20(R4), F4
+	WORD $0x4f84128a // fmla v10.4s, v20.4s, v4.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F4
+	FMOVS 0(R4), F20
+	WORD $0x4f941086 // fmla v6.4s, v4.4s, v20.s[0]
+	FMOVS 4(R4), F20
+	WORD $0x4f94108b // fmla v11.4s, v4.4s, v20.s[0]
+	FMOVS 8(R4), F20
+	WORD $0x4f941093 // fmla v19.4s, v4.4s, v20.s[0]
+	FMOVS 12(R4), F20
+	WORD $0x4f941090 // fmla v16.4s, v4.4s, v20.s[0]
+	FMOVS 16(R4), F20
+	WORD $0x4f94108e // fmla v14.4s, v4.4s, v20.s[0]
+	FMOVS 20(R4), F20
+	WORD $0x4f94108f // fmla v15.4s, v4.4s, v20.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth94
+skip93:
+	CMP $1, R7
+	BLT skip95
+depth96:
+	FMOVQ 0(R5), F20
+	FMOVS 0(R4), F4
+	WORD $0x4f841292 // fmla v18.4s, v20.4s, v4.s[0]
+	FMOVS 4(R4), F4
+	WORD $0x4f84128d // fmla v13.4s, v20.4s, v4.s[0]
+	FMOVS 8(R4), F4
+	WORD $0x4f841291 // fmla v17.4s, v20.4s, v4.s[0]
+	FMOVS 12(R4), F4
+	WORD $0x4f841288 // fmla v8.4s, v20.4s, v4.s[0]
+	FMOVS 16(R4), F4
+	WORD $0x4f841287 // fmla v7.4s, v20.4s, v4.s[0]
+	FMOVS 20(R4), F4
+	WORD $0x4f84128a // fmla v10.4s, v20.4s, v4.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth96
+skip95:
+	WORD $0x4e26d652 // fadd v18.4s, v18.4s, v6.4s
+	FMOVQ 0(R3), F6
+	WORD $0x4e26d652 // fadd v18.4s, v18.4s, v6.4s
+	FMOVQ F18, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2bd5ad // fadd v13.4s, v13.4s, v11.4s
+	FMOVQ 0(R3), F11
+	WORD $0x4e2bd5ad // fadd v13.4s, v13.4s, v11.4s
+	FMOVQ F13, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+	FMOVQ 0(R3), F19
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+	FMOVQ F17, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 0(R3), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ F8, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
+	FMOVQ 0(R3), F14
+	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
+	FMOVQ F7, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	FMOVQ 0(R3), F15
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	FMOVQ F10, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $24, R2
+	SUB $6, R1
+	CMP $6, R1
+	BGE block92
+skip91:
+	CMP $5, R1
+	BLT skip97
+block98:
+	VMOVI $0, V10.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V11.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip99
+depth100:
+	FMOVQ 0(R5), F18
+	FMOVS 0(R4), F6
+	WORD $0x4f86124a // fmla v10.4s, v18.4s, v6.s[0]
+	FMOVS 4(R4), F6
+	WORD $0x4f86124f // fmla v15.4s, v18.4s, v6.s[0]
+	FMOVS 8(R4), F6
+	WORD $0x4f861247 // fmla v7.4s, v18.4s, v6.s[0]
+	FMOVS 12(R4), F6
+	WORD $0x4f86124e // fmla v14.4s, v18.4s, v6.s[0]
+	FMOVS 16(R4), F6
+	WORD $0x4f861248 // fmla v8.4s, v18.4s, v6.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F6
+	FMOVS 0(R4), F18
+	WORD $0x4f9210d0 // fmla v16.4s, v6.4s, v18.s[0]
+	FMOVS 4(R4), F18
+	WORD $0x4f9210d1 // fmla v17.4s, v6.4s, v18.s[0]
+	FMOVS 8(R4), F18
+	WORD $0x4f9210d3 // fmla v19.4s, v6.4s, v18.s[0]
+	FMOVS 12(R4), F18
+	WORD $0x4f9210cd // fmla v13.4s, v6.4s, v18.s[0]
+	FMOVS 16(R4), F18
+	WORD $0x4f9210cb // fmla v11.4s, v6.4s, v18.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth100
+skip99:
+	CMP $1, R7
+	BLT skip101
+depth102:
+	FMOVQ 0(R5), F18
+	FMOVS 0(R4), F6
+	WORD $0x4f86124a // fmla v10.4s, v18.4s, v6.s[0]
+	FMOVS 4(R4), F6
+	WORD $0x4f86124f // fmla v15.4s, v18.4s, v6.s[0]
+	FMOVS 8(R4), F6
+	WORD $0x4f861247 // fmla v7.4s, v18.4s, v6.s[0]
+	FMOVS 12(R4), F6
+	WORD $0x4f86124e // fmla v14.4s, v18.4s, v6.s[0]
+	FMOVS 16(R4), F6
+	WORD $0x4f861248 // fmla v8.4s, v18.4s, v6.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth102
+skip101:
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	FMOVQ 0(R3), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	FMOVQ F10, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	FMOVQ 0(R3), F17
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	FMOVQ F15, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
+	FMOVQ 0(R3), F19
+	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
+	FMOVQ F7, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2dd5ce // fadd v14.4s, v14.4s, v13.4s
+	FMOVQ 0(R3), F13
+	WORD $0x4e2dd5ce // fadd v14.4s, v14.4s, v13.4s
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
+	FMOVQ 0(R3), F11
+	WORD $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
+	FMOVQ F8, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $20, R2
+	SUB $5, R1
+	CMP $5, R1
+	BGE block98
+skip97:
+	CMP $4, R1
+	BLT skip103
+block104:
+	VMOVI $0, V8.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V17.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip105
+depth106:
+	FMOVQ 0(R5), F10
+	FMOVS 0(R4), F16
+	WORD $0x4f901148 // fmla v8.4s, v10.4s, v16.s[0]
+	FMOVS 4(R4), F16
+	WORD $0x4f90114b // fmla v11.4s, v10.4s, v16.s[0]
+	FMOVS 8(R4), F16
+	WORD $0x4f90114e // fmla v14.4s, v10.4s, v16.s[0]
+	FMOVS 12(R4), F16
+	WORD $0x4f90114d // fmla v13.4s, v10.4s, v16.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F16
+	FMOVS 0(R4), F10
+	WORD $0x4f8a1207 // fmla v7.4s, v16.4s, v10.s[0]
+	FMOVS 4(R4), F10
+	WORD $0x4f8a1213 // fmla v19.4s, v16.4s, v10.s[0]
+	FMOVS 8(R4), F10
+	WORD $0x4f8a120f // fmla v15.4s, v16.4s, v10.s[0]
+	FMOVS 12(R4), F10
+	WORD $0x4f8a1211 // fmla v17.4s, v16.4s, v10.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth106
+skip105:
+	CMP $1, R7
+	BLT skip107
+depth108:
+	FMOVQ 0(R5), F10
+	FMOVS 0(R4), F16
+	WORD $0x4f901148 // fmla v8.4s, v10.4s, v16.s[0]
+	FMOVS 4(R4), F16
+	WORD $0x4f90114b // fmla v11.4s, v10.4s, v16.s[0]
+	FMOVS 8(R4), F16
+	WORD $0x4f90114e // fmla v14.4s, v10.4s, v16.s[0]
+	FMOVS 12(R4), F16
+	WORD $0x4f90114d // fmla v13.4s, v10.4s, v16.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth108
+skip107:
+	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
+	FMOVQ 0(R3), F7
+	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
+	FMOVQ F8, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	FMOVQ 0(R3), F19
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	FMOVQ F11, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	FMOVQ 0(R3), F15
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FMOVQ 0(R3), F17
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FMOVQ F13, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $16, R2
+	SUB $4, R1
+	CMP $4, R1
+	BGE block104
+skip103:
+	CMP $3, R1
+	BLT skip109
+block110:
+	VMOVI $0, V13.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V16.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $3, R7
+	BLT skip111
+depth112:
+	FMOVQ 0(R5), F10
+	FMOVS 0(R4), F6
+	WORD $0x4f86114d // fmla v13.4s, v10.4s, v6.s[0]
+	FMOVS 4(R4), F6
+	WORD $0x4f861151 // fmla v17.4s, v10.4s, v6.s[0]
+	FMOVS 8(R4), F6
+	WORD $0x4f86114e // fmla v14.4s, v10.4s, v6.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F6
+	FMOVS 0(R4), F10
+	WORD $0x4f8a10cf // fmla v15.4s, v6.4s, v10.s[0]
+	FMOVS 4(R4), F10
+	WORD $0x4f8a10cb // fmla v11.4s, v6.4s, v10.s[0]
+	FMOVS 8(R4), F10
+	WORD $0x4f8a10d3 // fmla v19.4s, v6.4s, v10.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F10
+	FMOVS 0(R4), F6
+	WORD $0x4f861148 // fmla v8.4s, v10.4s, v6.s[0]
+	FMOVS 4(R4), F6
+	WORD $0x4f861147 // fmla v7.4s, v10.4s, v6.s[0]
+	FMOVS 8(R4), F6
+	WORD $0x4f861150 // fmla v16.4s, v10.4s, v6.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $3, R7
+	CMP $3, R7
+	BGE depth112
+skip111:
+	CMP $1, R7
+	BLT skip113
+depth114:
+	FMOVQ 0(R5), F6
+	FMOVS 0(R4), F10
+	WORD $0x4f8a10cd // fmla v13.4s, v6.4s, v10.s[0]
+	FMOVS 4(R4), F10
+	WORD $0x4f8a10d1 // fmla v17.4s, v6.4s, v10.s[0]
+	FMOVS 8(R4), F10
+	WORD $0x4f8a10ce // fmla v14.4s, v6.4s, v10.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth114
+skip113:
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e28d5ad // fadd v13.4s, v13.4s, v8.4s
+	FMOVQ 0(R3), F8
+	WORD $0x4e28d5ad // fadd v13.4s, v13.4s, v8.4s
+	FMOVQ F13, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e2bd631 // fadd v17.4s, v17.4s, v11.4s
+	WORD $0x4e27d631 // fadd v17.4s, v17.4s, v7.4s
+	FMOVQ 0(R3), F7
+	WORD $0x4e27d631 // fadd v17.4s, v17.4s, v7.4s
+	FMOVQ F17, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FMOVQ 0(R3), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $12, R2
+	SUB $3, R1
+	CMP $3, R1
+	BGE block110
+skip109:
+	CMP $2, R1
+	BLT skip115
+block116:
+	VMOVI $0, V14.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V8.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $4, R7
+	BLT skip117
+depth118:
+	FMOVQ 0(R5), F15
+	FMOVS 0(R4), F10
+	WORD $0x4f8a11ee // fmla v14.4s, v15.4s, v10.s[0]
+	FMOVS 4(R4), F10
+	WORD $0x4f8a11f0 // fmla v16.4s, v15.4s, v10.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F10
+	FMOVS 0(R4), F15
+	WORD $0x4f8f1153 // fmla v19.4s, v10.4s, v15.s[0]
+	FMOVS 4(R4), F15
+	WORD $0x4f8f1151 // fmla v17.4s, v10.4s, v15.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F15
+	FMOVS 0(R4), F10
+	WORD $0x4f8a11e7 // fmla v7.4s, v15.4s, v10.s[0]
+	FMOVS 4(R4), F10
+	WORD $0x4f8a11eb // fmla v11.4s, v15.4s, v10.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F10
+	FMOVS 0(R4), F15
+	WORD $0x4f8f114d // fmla v13.4s, v10.4s, v15.s[0]
+	FMOVS 4(R4), F15
+	WORD $0x4f8f1148 // fmla v8.4s, v10.4s, v15.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE depth118
+skip117:
+	CMP $1, R7
+	BLT skip119
+depth120:
+	FMOVQ 0(R5), F15
+	FMOVS 0(R4), F10
+	WORD $0x4f8a11ee // fmla v14.4s, v15.4s, v10.s[0]
+	FMOVS 4(R4), F10
+	WORD $0x4f8a11f0 // fmla v16.4s, v15.4s, v10.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth120
+skip119:
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	WORD $0x4e27d5ce // fadd v14.4s, v14.4s, v7.4s
+	WORD $0x4e2dd5ce // fadd v14.4s, v14.4s, v13.4s
+	FMOVQ 0(R3), F13
+	WORD $0x4e2dd5ce // fadd v14.4s, v14.4s, v13.4s
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	FMOVQ 0(R3), F8
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	FMOVQ F16, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $8, R2
+	SUB $2, R1
+	CMP $2, R1
+	BGE block116
+skip115:
+	CMP $1, R1
+	BLT skip121
+block122:
+	VMOVI $0, V16.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V17.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $4, R7
+	BLT skip123
+depth124:
+	FMOVQ 0(R5), F14
+	FMOVS 0(R4), F13
+	WORD $0x4f8d11d0 // fmla v16.4s, v14.4s, v13.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F13
+	FMOVS 0(R4), F14
+	WORD $0x4f8e11a8 // fmla v8.4s, v13.4s, v14.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F14
+	FMOVS 0(R4), F13
+	WORD $0x4f8d11cb // fmla v11.4s, v14.4s, v13.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F13
+	FMOVS 0(R4), F14
+	WORD $0x4f8e11b1 // fmla v17.4s, v13.4s, v14.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE depth124
+skip123:
+	CMP $1, R7
+	BLT skip125
+depth126:
+	FMOVQ 0(R5), F14
+	FMOVS 0(R4), F13
+	WORD $0x4f8d11d0 // fmla v16.4s, v14.4s, v13.s[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth126
+skip125:
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	FMOVQ 0(R3), F17
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
+	FMOVQ F16, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $4, R2
+	SUB $1, R1
+	CMP $1, R1
+	BGE block122
+skip121:
+	ADD $16, R0
+	JMP strip79
+past80:
+	RET
+
+TEXT ·neonF32Sqrt(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+16(FP)
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+strip1:
+	MOVD R2, R3
+	ADD $64, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past2
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F0
+	ADD R2, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R2, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R2, R1, R19
+	FMOVQ 48(R19), F3
+	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
+	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	ADD R2, R0, R19
+	FMOVQ F0, 0(R19)
+	ADD R2, R0, R19
+	FMOVQ F1, 16(R19)
+	ADD R2, R0, R19
+	FMOVQ F2, 32(R19)
+	ADD R2, R0, R19
+	FMOVQ F3, 48(R19)
+	ADD $64, R2
+	JMP strip1
+past2:
+strip3:
+	MOVD R2, R3
+	ADD $16, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past4
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F3
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	ADD R2, R0, R19
+	FMOVQ F3, 0(R19)
+	ADD $16, R2
+	JMP strip3
+past4:
+	RET
+
+TEXT ·neonF32Largest(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+16(FP)
+	MOVD out+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $constants<>+96(SB), R19
+	FMOVQ 0(R19), F0
+	MOVD $constants<>+96(SB), R19
+	FMOVQ 0(R19), F1
+	MOVD $constants<>+96(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+96(SB), R19
+	FMOVQ 0(R19), F3
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD $constants<>+112(SB), R19
+	FMOVQ 0(R19), F8
+	MOVD $0, R2
+strip1:
+	MOVD R2, R3
+	ADD $64, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past2
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F9
+	ADD R2, R1, R19
+	FMOVQ 16(R19), F10
+	ADD R2, R1, R19
+	FMOVQ 32(R19), F11
+	ADD R2, R1, R19
+	FMOVQ 48(R19), F12
+	WORD $0x4e29f400 // fmax v0.4s, v0.4s, v9.4s
+	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
+	WORD $0x4e2bf442 // fmax v2.4s, v2.4s, v11.4s
+	WORD $0x4e2cf463 // fmax v3.4s, v3.4s, v12.4s
+	WORD $0x4e29f509 // fmax v9.4s, v8.4s, v9.4s
+	WORD $0x4e2af50a // fmax v10.4s, v8.4s, v10.4s
+	WORD $0x4e2bf50b // fmax v11.4s, v8.4s, v11.4s
+	WORD $0x4e2cf50c // fmax v12.4s, v8.4s, v12.4s
+	VORR V9.B16, V4.B16, V4.B16
+	VORR V10.B16, V5.B16, V5.B16
+	VORR V11.B16, V6.B16, V6.B16
+	VORR V12.B16, V7.B16, V7.B16
+	ADD $64, R2
+	JMP strip1
+past2:
+strip3:
+	MOVD R2, R3
+	ADD $16, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past4
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F12
+	WORD $0x4e2cf400 // fmax v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cf50c // fmax v12.4s, v8.4s, v12.4s
+	VORR V12.B16, V4.B16, V4.B16
+	ADD $16, R2
+	JMP strip3
+past4:
+	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
+	WORD $0x6e20f400 // fmaxp v0.4s, v0.4s, v0.4s
+	WORD $0x6e20f400 // fmaxp v0.4s, v0.4s, v0.4s
+	FMOVS F0, 0(R0)
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD $0x6e24d484 // faddp v4.4s, v4.4s, v4.4s
+	WORD $0x6e24d484 // faddp v4.4s, v4.4s, v4.4s
+	FMOVS F4, 4(R0)
+	RET
+
+TEXT ·neonF32Expand(SB), NOSPLIT, $0-48
+	MOVD cols+24(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD ld+32(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ld+32(FP)
+	MOVD ldm+40(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldm+40(FP)
+	MOVD w+0(FP), R0
+	MOVD masks+8(FP), R1
+	MOVD $constants<>+128(SB), R19
+	FMOVQ 0(R19), F0
+	MOVD rows+16(FP), R5
+row1:
+	MOVD R1, R2
+	MOVD $0, R3
+strip2:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+24(FP), R19
+	CMP R19, R4
+	BGT past3
+	VLD1R 0(R2), [V5.H8]
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F1
+	VCMTST V5.S4, V1.S4, V1.S4
+	VAND V0.B16, V1.B16, V1.B16
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F2
+	VCMTST V5.S4, V2.S4, V2.S4
+	VAND V0.B16, V2.B16, V2.B16
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V5.S4, V3.S4, V3.S4
+	VAND V0.B16, V3.B16, V3.B16
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F4
+	VCMTST V5.S4, V4.S4, V4.S4
+	VAND V0.B16, V4.B16, V4.B16
+	ADD R3, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F2, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F3, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F4, 48(R19)
+	ADD $2, R2
+	ADD $64, R3
+	JMP strip2
+past3:
+	MOVD ld+32(FP), R19
+	ADD R19, R0
+	MOVD ldm+40(FP), R19
+	ADD R19, R1
+	SUB $1, R5
+	CMP $0, R5
 	BGT row1
+	RET
+
+TEXT ·neonF32BinaryPlus(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.S4]
+	VLD1R 0(R2), [V1.S4]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F4
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F4
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F2
+	WORD $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	WORD $0x4e24d404 // fadd v4.4s, v0.4s, v4.4s
+	WORD $0x4e23d403 // fadd v3.4s, v0.4s, v3.4s
+	WORD $0x4e22d402 // fadd v2.4s, v0.4s, v2.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F2, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e22d402 // fadd v2.4s, v0.4s, v2.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x4e21d405 // fadd v5.4s, v0.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x4e21d405 // fadd v5.4s, v0.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF32BinaryMinus(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.S4]
+	VLD1R 0(R2), [V1.S4]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F4
+	WORD $0x4ea4d4a5 // fsub v5.4s, v5.4s, v4.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F4
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F2
+	WORD $0x4ea5d405 // fsub v5.4s, v0.4s, v5.4s
+	WORD $0x4ea4d404 // fsub v4.4s, v0.4s, v4.4s
+	WORD $0x4ea3d403 // fsub v3.4s, v0.4s, v3.4s
+	WORD $0x4ea2d402 // fsub v2.4s, v0.4s, v2.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F2, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F2
+	WORD $0x4ea2d402 // fsub v2.4s, v0.4s, v2.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
+	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
+	WORD $0x4ea1d4a5 // fsub v5.4s, v5.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x4ea1d4a5 // fsub v5.4s, v5.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x4ea1d405 // fsub v5.4s, v0.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x4ea1d405 // fsub v5.4s, v0.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF32BinaryTimes(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.S4]
+	VLD1R 0(R2), [V1.S4]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F4
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F4
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F2
+	WORD $0x6e25dc05 // fmul v5.4s, v0.4s, v5.4s
+	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
+	WORD $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
+	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F2, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F2
+	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x6e21dc05 // fmul v5.4s, v0.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x6e21dc05 // fmul v5.4s, v0.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF32BinaryOver(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.S4]
+	VLD1R 0(R2), [V1.S4]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
+	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
+	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
+	WORD $0x6e29fca5 // fdiv v5.4s, v5.4s, v9.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F4
+	WORD $0x6e24fca5 // fdiv v5.4s, v5.4s, v4.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F4
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F2
+	WORD $0x6e25fc05 // fdiv v5.4s, v0.4s, v5.4s
+	WORD $0x6e24fc04 // fdiv v4.4s, v0.4s, v4.4s
+	WORD $0x6e23fc03 // fdiv v3.4s, v0.4s, v3.4s
+	WORD $0x6e22fc02 // fdiv v2.4s, v0.4s, v2.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F2, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F2
+	WORD $0x6e22fc02 // fdiv v2.4s, v0.4s, v2.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	WORD $0x6e21fc42 // fdiv v2.4s, v2.4s, v1.4s
+	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
+	WORD $0x6e21fc84 // fdiv v4.4s, v4.4s, v1.4s
+	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x6e21fc05 // fdiv v5.4s, v0.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x6e21fc05 // fdiv v5.4s, v0.4s, v1.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF32BinaryMinimum(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.S4]
+	VLD1R 0(R2), [V1.S4]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6ea6e44a // fcmgt v10.4s, v2.4s, v6.4s
+	VBSL V2.B16, V6.B16, V10.B16
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e46a // fcmgt v10.4s, v3.4s, v7.4s
+	VBSL V3.B16, V7.B16, V10.B16
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea8e48a // fcmgt v10.4s, v4.4s, v8.4s
+	VBSL V4.B16, V8.B16, V10.B16
+	VMOV V10.B16, V8.B16
+	WORD $0x6ea9e4aa // fcmgt v10.4s, v5.4s, v9.4s
+	VBSL V5.B16, V9.B16, V10.B16
+	VMOV V10.B16, V9.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F9
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ea8e527 // fcmgt v7.4s, v9.4s, v8.4s
+	VBSL V9.B16, V8.B16, V7.B16
+	VMOV V7.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F9
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F6
+	WORD $0x6ea8e405 // fcmgt v5.4s, v0.4s, v8.4s
+	VBSL V0.B16, V8.B16, V5.B16
+	VMOV V5.B16, V8.B16
+	WORD $0x6ea9e405 // fcmgt v5.4s, v0.4s, v9.4s
+	VBSL V0.B16, V9.B16, V5.B16
+	VMOV V5.B16, V9.B16
+	WORD $0x6ea7e405 // fcmgt v5.4s, v0.4s, v7.4s
+	VBSL V0.B16, V7.B16, V5.B16
+	VMOV V5.B16, V7.B16
+	WORD $0x6ea6e405 // fcmgt v5.4s, v0.4s, v6.4s
+	VBSL V0.B16, V6.B16, V5.B16
+	VMOV V5.B16, V6.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	WORD $0x6ea6e407 // fcmgt v7.4s, v0.4s, v6.4s
+	VBSL V0.B16, V6.B16, V7.B16
+	VMOV V7.B16, V6.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F9
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F8
+	WORD $0x6ea1e4c5 // fcmgt v5.4s, v6.4s, v1.4s
+	VBSL V6.B16, V1.B16, V5.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x6ea1e4e5 // fcmgt v5.4s, v7.4s, v1.4s
+	VBSL V7.B16, V1.B16, V5.B16
+	VMOV V5.B16, V7.B16
+	WORD $0x6ea1e525 // fcmgt v5.4s, v9.4s, v1.4s
+	VBSL V9.B16, V1.B16, V5.B16
+	VMOV V5.B16, V9.B16
+	WORD $0x6ea1e505 // fcmgt v5.4s, v8.4s, v1.4s
+	VBSL V8.B16, V1.B16, V5.B16
+	VMOV V5.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
+	VBSL V8.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x6ea1e409 // fcmgt v9.4s, v0.4s, v1.4s
+	VBSL V0.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x6ea1e409 // fcmgt v9.4s, v0.4s, v1.4s
+	VBSL V0.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF32BinaryMaximum(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.S4]
+	VLD1R 0(R2), [V1.S4]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6ea2e4ca // fcmgt v10.4s, v6.4s, v2.4s
+	VBSL V2.B16, V6.B16, V10.B16
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea3e4ea // fcmgt v10.4s, v7.4s, v3.4s
+	VBSL V3.B16, V7.B16, V10.B16
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea4e50a // fcmgt v10.4s, v8.4s, v4.4s
+	VBSL V4.B16, V8.B16, V10.B16
+	VMOV V10.B16, V8.B16
+	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
+	VBSL V5.B16, V9.B16, V10.B16
+	VMOV V10.B16, V9.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F9
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ea9e507 // fcmgt v7.4s, v8.4s, v9.4s
+	VBSL V9.B16, V8.B16, V7.B16
+	VMOV V7.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F9
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F6
+	WORD $0x6ea0e505 // fcmgt v5.4s, v8.4s, v0.4s
+	VBSL V0.B16, V8.B16, V5.B16
+	VMOV V5.B16, V8.B16
+	WORD $0x6ea0e525 // fcmgt v5.4s, v9.4s, v0.4s
+	VBSL V0.B16, V9.B16, V5.B16
+	VMOV V5.B16, V9.B16
+	WORD $0x6ea0e4e5 // fcmgt v5.4s, v7.4s, v0.4s
+	VBSL V0.B16, V7.B16, V5.B16
+	VMOV V5.B16, V7.B16
+	WORD $0x6ea0e4c5 // fcmgt v5.4s, v6.4s, v0.4s
+	VBSL V0.B16, V6.B16, V5.B16
+	VMOV V5.B16, V6.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
+	VBSL V0.B16, V6.B16, V7.B16
+	VMOV V7.B16, V6.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F9
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F8
+	WORD $0x6ea6e425 // fcmgt v5.4s, v1.4s, v6.4s
+	VBSL V6.B16, V1.B16, V5.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x6ea7e425 // fcmgt v5.4s, v1.4s, v7.4s
+	VBSL V7.B16, V1.B16, V5.B16
+	VMOV V5.B16, V7.B16
+	WORD $0x6ea9e425 // fcmgt v5.4s, v1.4s, v9.4s
+	VBSL V9.B16, V1.B16, V5.B16
+	VMOV V5.B16, V9.B16
+	WORD $0x6ea8e425 // fcmgt v5.4s, v1.4s, v8.4s
+	VBSL V8.B16, V1.B16, V5.B16
+	VMOV V5.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
+	VBSL V8.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x6ea0e429 // fcmgt v9.4s, v1.4s, v0.4s
+	VBSL V0.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x6ea0e429 // fcmgt v9.4s, v1.4s, v0.4s
+	VBSL V0.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
 	RET
 
 TEXT ·neonF32ProductAssign(SB), NOSPLIT, $0-88
@@ -5957,15 +11133,15 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+0(SB), R19
+	MOVD $constants<>+208(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	MOVD $constants<>+16(SB), R19
+	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+32(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
 	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
@@ -5975,9 +11151,9 @@ strip1:
 	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	MOVD $constants<>+48(SB), R19
+	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+64(SB), R19
+	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V6.B16
 	VFMLA V4.S4, V0.S4, V6.S4
@@ -5987,13 +11163,13 @@ strip1:
 	VFMLA V4.S4, V2.S4, V8.S4
 	VMOV V5.B16, V9.B16
 	VFMLA V4.S4, V3.S4, V9.S4
-	MOVD $constants<>+64(SB), R19
+	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4ea4d4c5 // fsub v5.4s, v6.4s, v4.4s
 	WORD $0x4ea4d4ea // fsub v10.4s, v7.4s, v4.4s
 	WORD $0x4ea4d50b // fsub v11.4s, v8.4s, v4.4s
 	WORD $0x4ea4d52c // fsub v12.4s, v9.4s, v4.4s
-	MOVD $constants<>+80(SB), R19
+	MOVD $constants<>+288(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.S4, V5.S4, V0.S4
 	VFMLA V4.S4, V10.S4, V1.S4
@@ -6003,7 +11179,7 @@ strip1:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V8.S4, V8.S4
 	VSHL $23, V9.S4, V9.S4
-	MOVD $constants<>+96(SB), R19
+	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F12
 	VMOV V12.B16, V11.B16
 	VFMLA V0.S4, V0.S4, V11.S4
@@ -6017,9 +11193,9 @@ strip1:
 	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	MOVD $constants<>+112(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+128(SB), R19
+	MOVD $constants<>+336(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V12.S4, V11.S4, V14.S4
@@ -6033,7 +11209,7 @@ strip1:
 	WORD $0x4ea1d5ef // fsub v15.4s, v15.4s, v1.4s
 	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
 	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
-	MOVD $constants<>+144(SB), R19
+	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F12
 	VMOV V14.B16, V4.B16
 	VFMLA V12.S4, V0.S4, V4.S4
@@ -6074,38 +11250,38 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F17
-	MOVD $constants<>+0(SB), R19
+	MOVD $constants<>+208(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x6e30de31 // fmul v17.4s, v17.4s, v16.4s
-	MOVD $constants<>+16(SB), R19
+	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F16
-	MOVD $constants<>+32(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4e31f5ef // fmax v15.4s, v15.4s, v17.4s
 	WORD $0x4eaff610 // fmin v16.4s, v16.4s, v15.4s
-	MOVD $constants<>+48(SB), R19
+	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+64(SB), R19
+	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F17
 	VFMLA V15.S4, V16.S4, V17.S4
-	MOVD $constants<>+64(SB), R19
+	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eafd62f // fsub v15.4s, v17.4s, v15.4s
-	MOVD $constants<>+80(SB), R19
+	MOVD $constants<>+288(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V14.S4, V15.S4, V16.S4
 	VSHL $23, V17.S4, V17.S4
-	MOVD $constants<>+96(SB), R19
+	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F15
 	VFMLA V16.S4, V16.S4, V15.S4
 	WORD $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
-	MOVD $constants<>+112(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F14
-	MOVD $constants<>+128(SB), R19
+	MOVD $constants<>+336(SB), R19
 	FMOVQ 0(R19), F1
 	VFMLA V14.S4, V15.S4, V1.S4
 	WORD $0x4eb0d421 // fsub v1.4s, v1.4s, v16.4s
-	MOVD $constants<>+144(SB), R19
+	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F14
 	VMOV V1.B16, V15.B16
 	VFMLA V14.S4, V16.S4, V15.S4
@@ -6141,9 +11317,9 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+160(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+176(SB), R19
+	MOVD $constants<>+368(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
 	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
@@ -6153,9 +11329,9 @@ strip1:
 	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	MOVD $constants<>+48(SB), R19
+	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V6.B16
 	VFMLA V4.S4, V0.S4, V6.S4
@@ -6165,19 +11341,19 @@ strip1:
 	VFMLA V4.S4, V2.S4, V8.S4
 	VMOV V5.B16, V9.B16
 	VFMLA V4.S4, V3.S4, V9.S4
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4ea4d4c5 // fsub v5.4s, v6.4s, v4.4s
 	WORD $0x4ea4d4ea // fsub v10.4s, v7.4s, v4.4s
 	WORD $0x4ea4d50b // fsub v11.4s, v8.4s, v4.4s
 	WORD $0x4ea4d52c // fsub v12.4s, v9.4s, v4.4s
-	MOVD $constants<>+208(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.S4, V5.S4, V0.S4
 	VFMLA V4.S4, V10.S4, V1.S4
 	VFMLA V4.S4, V11.S4, V2.S4
 	VFMLA V4.S4, V12.S4, V3.S4
-	MOVD $constants<>+224(SB), R19
+	MOVD $constants<>+416(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.S4, V5.S4, V0.S4
 	VFMLA V4.S4, V10.S4, V1.S4
@@ -6187,7 +11363,7 @@ strip1:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V8.S4, V8.S4
 	VSHL $23, V9.S4, V9.S4
-	MOVD $constants<>+96(SB), R19
+	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F12
 	VMOV V12.B16, V11.B16
 	VFMLA V0.S4, V0.S4, V11.S4
@@ -6201,9 +11377,9 @@ strip1:
 	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	MOVD $constants<>+112(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+128(SB), R19
+	MOVD $constants<>+336(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V12.S4, V11.S4, V14.S4
@@ -6217,7 +11393,7 @@ strip1:
 	WORD $0x4ea1d5ef // fsub v15.4s, v15.4s, v1.4s
 	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
 	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
-	MOVD $constants<>+144(SB), R19
+	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F12
 	VMOV V14.B16, V4.B16
 	VFMLA V12.S4, V0.S4, V4.S4
@@ -6258,38 +11434,38 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F14
-	MOVD $constants<>+160(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+176(SB), R19
+	MOVD $constants<>+368(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4e2ef610 // fmax v16.4s, v16.4s, v14.4s
 	WORD $0x4eb0f5ef // fmin v15.4s, v15.4s, v16.4s
-	MOVD $constants<>+48(SB), R19
+	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F16
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V16.S4, V15.S4, V14.S4
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4eb0d5d0 // fsub v16.4s, v14.4s, v16.4s
-	MOVD $constants<>+208(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F17
 	VFMLA V17.S4, V16.S4, V15.S4
-	MOVD $constants<>+224(SB), R19
+	MOVD $constants<>+416(SB), R19
 	FMOVQ 0(R19), F17
 	VFMLA V17.S4, V16.S4, V15.S4
 	VSHL $23, V14.S4, V14.S4
-	MOVD $constants<>+96(SB), R19
+	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V15.S4, V15.S4, V16.S4
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
-	MOVD $constants<>+112(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F17
-	MOVD $constants<>+128(SB), R19
+	MOVD $constants<>+336(SB), R19
 	FMOVQ 0(R19), F9
 	VFMLA V17.S4, V16.S4, V9.S4
 	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
-	MOVD $constants<>+144(SB), R19
+	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V9.B16, V16.B16
 	VFMLA V17.S4, V15.S4, V16.S4
@@ -6325,7 +11501,7 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+240(SB), R19
+	MOVD $constants<>+432(SB), R19
 	FMOVQ 0(R19), F4
 	VADD V4.S4, V0.S4, V0.S4
 	VADD V4.S4, V1.S4, V1.S4
@@ -6335,37 +11511,37 @@ strip1:
 	VUSHR $23, V1.S4, V5.S4
 	VUSHR $23, V2.S4, V6.S4
 	VUSHR $23, V3.S4, V7.S4
-	MOVD $constants<>+256(SB), R19
+	MOVD $constants<>+0(SB), R19
 	FMOVQ 0(R19), F8
 	VORR V8.B16, V4.B16, V4.B16
 	VORR V8.B16, V5.B16, V5.B16
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V8.B16, V7.B16, V7.B16
-	MOVD $constants<>+272(SB), R19
+	MOVD $constants<>+448(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	MOVD $constants<>+288(SB), R19
+	MOVD $constants<>+464(SB), R19
 	FMOVQ 0(R19), F8
 	VAND V8.B16, V0.B16, V0.B16
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V8.B16, V2.B16, V2.B16
 	VAND V8.B16, V3.B16, V3.B16
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+480(SB), R19
 	FMOVQ 0(R19), F8
 	VADD V8.S4, V0.S4, V0.S4
 	VADD V8.S4, V1.S4, V1.S4
 	VADD V8.S4, V2.S4, V2.S4
 	VADD V8.S4, V3.S4, V3.S4
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ea8d409 // fsub v9.4s, v0.4s, v8.4s
 	WORD $0x4ea8d42a // fsub v10.4s, v1.4s, v8.4s
 	WORD $0x4ea8d44b // fsub v11.4s, v2.4s, v8.4s
 	WORD $0x4ea8d46c // fsub v12.4s, v3.4s, v8.4s
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
@@ -6379,9 +11555,9 @@ strip1:
 	WORD $0x6e2add42 // fmul v2.4s, v10.4s, v10.4s
 	WORD $0x6e2bdd61 // fmul v1.4s, v11.4s, v11.4s
 	WORD $0x6e2cdd80 // fmul v0.4s, v12.4s, v12.4s
-	MOVD $constants<>+336(SB), R19
+	MOVD $constants<>+512(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+352(SB), R19
+	MOVD $constants<>+528(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V8.S4, V3.S4, V14.S4
@@ -6391,7 +11567,7 @@ strip1:
 	VFMLA V8.S4, V1.S4, V16.S4
 	VMOV V13.B16, V17.B16
 	VFMLA V8.S4, V0.S4, V17.S4
-	MOVD $constants<>+368(SB), R19
+	MOVD $constants<>+544(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V13.B16
 	VFMLA V3.S4, V14.S4, V13.S4
@@ -6401,7 +11577,7 @@ strip1:
 	VFMLA V1.S4, V16.S4, V19.S4
 	VMOV V8.B16, V20.B16
 	VFMLA V0.S4, V17.S4, V20.S4
-	MOVD $constants<>+144(SB), R19
+	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V16.B16
 	VFMLA V3.S4, V13.S4, V16.S4
@@ -6415,7 +11591,7 @@ strip1:
 	WORD $0x6e2addef // fmul v15.4s, v15.4s, v10.4s
 	WORD $0x6e2bddce // fmul v14.4s, v14.4s, v11.4s
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	MOVD $constants<>+384(SB), R19
+	MOVD $constants<>+560(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V12.S4, V4.S4, V16.S4
 	VFMLA V12.S4, V5.S4, V15.S4
@@ -6440,43 +11616,43 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+240(SB), R19
+	MOVD $constants<>+432(SB), R19
 	FMOVQ 0(R19), F14
 	VADD V14.S4, V8.S4, V8.S4
 	VUSHR $23, V8.S4, V14.S4
-	MOVD $constants<>+256(SB), R19
+	MOVD $constants<>+0(SB), R19
 	FMOVQ 0(R19), F15
 	VORR V15.B16, V14.B16, V14.B16
-	MOVD $constants<>+272(SB), R19
+	MOVD $constants<>+448(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eafd5ce // fsub v14.4s, v14.4s, v15.4s
-	MOVD $constants<>+288(SB), R19
+	MOVD $constants<>+464(SB), R19
 	FMOVQ 0(R19), F15
 	VAND V15.B16, V8.B16, V8.B16
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+480(SB), R19
 	FMOVQ 0(R19), F15
 	VADD V15.S4, V8.S4, V8.S4
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eafd50f // fsub v15.4s, v8.4s, v15.4s
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x6e28fdef // fdiv v15.4s, v15.4s, v8.4s
 	WORD $0x6e2fdde8 // fmul v8.4s, v15.4s, v15.4s
-	MOVD $constants<>+336(SB), R19
+	MOVD $constants<>+512(SB), R19
 	FMOVQ 0(R19), F16
-	MOVD $constants<>+352(SB), R19
+	MOVD $constants<>+528(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V16.S4, V8.S4, V12.S4
-	MOVD $constants<>+368(SB), R19
+	MOVD $constants<>+544(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V8.S4, V12.S4, V16.S4
-	MOVD $constants<>+144(SB), R19
+	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.S4, V16.S4, V12.S4
 	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
-	MOVD $constants<>+384(SB), R19
+	MOVD $constants<>+560(SB), R19
 	FMOVQ 0(R19), F15
 	VFMLA V15.S4, V14.S4, V12.S4
 	ADD R2, R0, R19
@@ -6510,7 +11686,7 @@ TEXT ·neonF32DenseIdentity(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -6630,7 +11806,7 @@ TEXT ·neonF32MaskedIdentity(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -6698,22 +11874,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.H8]
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
-	MOVD $constants<>+416(SB), R19
+	MOVD $constants<>+144(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.S4, V10.S4, V10.S4
 	VAND V10.B16, V2.B16, V2.B16
 	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
-	MOVD $constants<>+432(SB), R19
+	MOVD $constants<>+160(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.S4, V9.S4, V9.S4
 	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	MOVD $constants<>+448(SB), R19
+	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.S4, V8.S4, V8.S4
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	MOVD $constants<>+464(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.S4, V7.S4, V7.S4
 	VAND V7.B16, V5.B16, V5.B16
@@ -6768,7 +11944,7 @@ TEXT ·neonF32DenseSigmoid(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -6821,9 +11997,9 @@ skip3:
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
 	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
-	MOVD $constants<>+16(SB), R19
+	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+32(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
@@ -6833,9 +12009,9 @@ skip3:
 	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
 	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
 	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	MOVD $constants<>+48(SB), R19
+	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+64(SB), R19
+	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -6845,13 +12021,13 @@ skip3:
 	VFMLA V10.S4, V4.S4, V6.S4
 	VMOV V9.B16, V11.B16
 	VFMLA V10.S4, V5.S4, V11.S4
-	MOVD $constants<>+64(SB), R19
+	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad509 // fsub v9.4s, v8.4s, v10.4s
 	WORD $0x4eaad4ec // fsub v12.4s, v7.4s, v10.4s
 	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
 	WORD $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
-	MOVD $constants<>+80(SB), R19
+	MOVD $constants<>+288(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
@@ -6861,7 +12037,7 @@ skip3:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V6.S4, V6.S4
 	VSHL $23, V11.S4, V11.S4
-	MOVD $constants<>+96(SB), R19
+	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F14
 	VMOV V14.B16, V13.B16
 	VFMLA V2.S4, V2.S4, V13.S4
@@ -6875,9 +12051,9 @@ skip3:
 	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
 	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
-	MOVD $constants<>+112(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F14
-	MOVD $constants<>+128(SB), R19
+	MOVD $constants<>+336(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V14.S4, V13.S4, V16.S4
@@ -6891,7 +12067,7 @@ skip3:
 	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
 	WORD $0x4ea4d652 // fsub v18.4s, v18.4s, v4.4s
 	WORD $0x4ea5d673 // fsub v19.4s, v19.4s, v5.4s
-	MOVD $constants<>+144(SB), R19
+	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F14
 	VMOV V16.B16, V10.B16
 	VFMLA V14.S4, V2.S4, V10.S4
@@ -6987,7 +12163,7 @@ TEXT ·neonF32MaskedSigmoid(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -7040,9 +12216,9 @@ skip3:
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
 	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
-	MOVD $constants<>+16(SB), R19
+	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+32(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
@@ -7052,9 +12228,9 @@ skip3:
 	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
 	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
 	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	MOVD $constants<>+48(SB), R19
+	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+64(SB), R19
+	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -7064,13 +12240,13 @@ skip3:
 	VFMLA V10.S4, V4.S4, V6.S4
 	VMOV V9.B16, V11.B16
 	VFMLA V10.S4, V5.S4, V11.S4
-	MOVD $constants<>+64(SB), R19
+	MOVD $constants<>+272(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad509 // fsub v9.4s, v8.4s, v10.4s
 	WORD $0x4eaad4ec // fsub v12.4s, v7.4s, v10.4s
 	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
 	WORD $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
-	MOVD $constants<>+80(SB), R19
+	MOVD $constants<>+288(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
@@ -7080,7 +12256,7 @@ skip3:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V6.S4, V6.S4
 	VSHL $23, V11.S4, V11.S4
-	MOVD $constants<>+96(SB), R19
+	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F14
 	VMOV V14.B16, V13.B16
 	VFMLA V2.S4, V2.S4, V13.S4
@@ -7094,9 +12270,9 @@ skip3:
 	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
 	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
-	MOVD $constants<>+112(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F14
-	MOVD $constants<>+128(SB), R19
+	MOVD $constants<>+336(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V14.S4, V13.S4, V16.S4
@@ -7110,7 +12286,7 @@ skip3:
 	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
 	WORD $0x4ea4d652 // fsub v18.4s, v18.4s, v4.4s
 	WORD $0x4ea5d673 // fsub v19.4s, v19.4s, v5.4s
-	MOVD $constants<>+144(SB), R19
+	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F14
 	VMOV V16.B16, V10.B16
 	VFMLA V14.S4, V2.S4, V10.S4
@@ -7154,22 +12330,22 @@ skip3:
 	FMOVQ 48(R19), F14
 	VLD1R 0(R7), [V13.H8]
 	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
-	MOVD $constants<>+416(SB), R19
+	MOVD $constants<>+144(SB), R19
 	FMOVQ 0(R19), F3
 	VCMTST V13.S4, V3.S4, V3.S4
 	VAND V3.B16, V16.B16, V16.B16
 	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
-	MOVD $constants<>+432(SB), R19
+	MOVD $constants<>+160(SB), R19
 	FMOVQ 0(R19), F4
 	VCMTST V13.S4, V4.S4, V4.S4
 	VAND V4.B16, V17.B16, V17.B16
 	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
-	MOVD $constants<>+448(SB), R19
+	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F5
 	VCMTST V13.S4, V5.S4, V5.S4
 	VAND V5.B16, V18.B16, V18.B16
 	WORD $0x6e2ede73 // fmul v19.4s, v19.4s, v14.4s
-	MOVD $constants<>+464(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F14
 	VCMTST V13.S4, V14.S4, V14.S4
 	VAND V14.B16, V19.B16, V19.B16
@@ -7224,7 +12400,7 @@ TEXT ·neonF32DenseExp(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -7273,9 +12449,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+160(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+176(SB), R19
+	MOVD $constants<>+368(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
@@ -7285,9 +12461,9 @@ skip3:
 	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
 	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
 	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	MOVD $constants<>+48(SB), R19
+	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -7297,19 +12473,19 @@ skip3:
 	VFMLA V10.S4, V4.S4, V6.S4
 	VMOV V9.B16, V11.B16
 	VFMLA V10.S4, V5.S4, V11.S4
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad509 // fsub v9.4s, v8.4s, v10.4s
 	WORD $0x4eaad4ec // fsub v12.4s, v7.4s, v10.4s
 	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
 	WORD $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
-	MOVD $constants<>+208(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
 	VFMLA V10.S4, V13.S4, V4.S4
 	VFMLA V10.S4, V14.S4, V5.S4
-	MOVD $constants<>+224(SB), R19
+	MOVD $constants<>+416(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
@@ -7319,7 +12495,7 @@ skip3:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V6.S4, V6.S4
 	VSHL $23, V11.S4, V11.S4
-	MOVD $constants<>+96(SB), R19
+	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F14
 	VMOV V14.B16, V13.B16
 	VFMLA V2.S4, V2.S4, V13.S4
@@ -7333,9 +12509,9 @@ skip3:
 	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
 	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
-	MOVD $constants<>+112(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F14
-	MOVD $constants<>+128(SB), R19
+	MOVD $constants<>+336(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V14.S4, V13.S4, V16.S4
@@ -7349,7 +12525,7 @@ skip3:
 	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
 	WORD $0x4ea4d652 // fsub v18.4s, v18.4s, v4.4s
 	WORD $0x4ea5d673 // fsub v19.4s, v19.4s, v5.4s
-	MOVD $constants<>+144(SB), R19
+	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F14
 	VMOV V16.B16, V10.B16
 	VFMLA V14.S4, V2.S4, V10.S4
@@ -7445,7 +12621,7 @@ TEXT ·neonF32MaskedExp(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -7494,9 +12670,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+160(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+176(SB), R19
+	MOVD $constants<>+368(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
@@ -7506,9 +12682,9 @@ skip3:
 	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
 	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
 	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	MOVD $constants<>+48(SB), R19
+	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -7518,19 +12694,19 @@ skip3:
 	VFMLA V10.S4, V4.S4, V6.S4
 	VMOV V9.B16, V11.B16
 	VFMLA V10.S4, V5.S4, V11.S4
-	MOVD $constants<>+192(SB), R19
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad509 // fsub v9.4s, v8.4s, v10.4s
 	WORD $0x4eaad4ec // fsub v12.4s, v7.4s, v10.4s
 	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
 	WORD $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
-	MOVD $constants<>+208(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
 	VFMLA V10.S4, V13.S4, V4.S4
 	VFMLA V10.S4, V14.S4, V5.S4
-	MOVD $constants<>+224(SB), R19
+	MOVD $constants<>+416(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
@@ -7540,7 +12716,7 @@ skip3:
 	VSHL $23, V7.S4, V7.S4
 	VSHL $23, V6.S4, V6.S4
 	VSHL $23, V11.S4, V11.S4
-	MOVD $constants<>+96(SB), R19
+	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F14
 	VMOV V14.B16, V13.B16
 	VFMLA V2.S4, V2.S4, V13.S4
@@ -7554,9 +12730,9 @@ skip3:
 	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
 	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
-	MOVD $constants<>+112(SB), R19
+	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F14
-	MOVD $constants<>+128(SB), R19
+	MOVD $constants<>+336(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V14.S4, V13.S4, V16.S4
@@ -7570,7 +12746,7 @@ skip3:
 	WORD $0x4ea3d631 // fsub v17.4s, v17.4s, v3.4s
 	WORD $0x4ea4d652 // fsub v18.4s, v18.4s, v4.4s
 	WORD $0x4ea5d673 // fsub v19.4s, v19.4s, v5.4s
-	MOVD $constants<>+144(SB), R19
+	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F14
 	VMOV V16.B16, V10.B16
 	VFMLA V14.S4, V2.S4, V10.S4
@@ -7614,22 +12790,22 @@ skip3:
 	FMOVQ 48(R19), F8
 	VLD1R 0(R7), [V13.H8]
 	WORD $0x6e2bde73 // fmul v19.4s, v19.4s, v11.4s
-	MOVD $constants<>+416(SB), R19
+	MOVD $constants<>+144(SB), R19
 	FMOVQ 0(R19), F11
 	VCMTST V13.S4, V11.S4, V11.S4
 	VAND V11.B16, V19.B16, V19.B16
 	WORD $0x6e26de52 // fmul v18.4s, v18.4s, v6.4s
-	MOVD $constants<>+432(SB), R19
+	MOVD $constants<>+160(SB), R19
 	FMOVQ 0(R19), F6
 	VCMTST V13.S4, V6.S4, V6.S4
 	VAND V6.B16, V18.B16, V18.B16
 	WORD $0x6e27de31 // fmul v17.4s, v17.4s, v7.4s
-	MOVD $constants<>+448(SB), R19
+	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V13.S4, V7.S4, V7.S4
 	VAND V7.B16, V17.B16, V17.B16
 	WORD $0x6e28de10 // fmul v16.4s, v16.4s, v8.4s
-	MOVD $constants<>+464(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V13.S4, V8.S4, V8.S4
 	VAND V8.B16, V16.B16, V16.B16
@@ -7684,7 +12860,7 @@ TEXT ·neonF32DensePositive(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -7733,9 +12909,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
 	VAND V9.B16, V2.B16, V2.B16
@@ -7819,7 +12995,7 @@ TEXT ·neonF32MaskedPositive(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -7868,9 +13044,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
 	VAND V9.B16, V2.B16, V2.B16
@@ -7902,22 +13078,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.H8]
 	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
-	MOVD $constants<>+416(SB), R19
+	MOVD $constants<>+144(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.S4, V9.S4, V9.S4
 	VAND V9.B16, V2.B16, V2.B16
 	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
-	MOVD $constants<>+432(SB), R19
+	MOVD $constants<>+160(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.S4, V10.S4, V10.S4
 	VAND V10.B16, V3.B16, V3.B16
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	MOVD $constants<>+448(SB), R19
+	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.S4, V8.S4, V8.S4
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	MOVD $constants<>+464(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.S4, V7.S4, V7.S4
 	VAND V7.B16, V5.B16, V5.B16
@@ -7972,7 +13148,7 @@ TEXT ·neonF32DenseClip(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -8021,7 +13197,7 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4ea0d54a // fsub v10.4s, v10.4s, v0.4s
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
@@ -8106,7 +13282,7 @@ TEXT ·neonF32MaskedClip(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -8155,7 +13331,7 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4ea0d54a // fsub v10.4s, v10.4s, v0.4s
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
@@ -8188,22 +13364,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.H8]
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
-	MOVD $constants<>+416(SB), R19
+	MOVD $constants<>+144(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.S4, V10.S4, V10.S4
 	VAND V10.B16, V2.B16, V2.B16
 	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
-	MOVD $constants<>+432(SB), R19
+	MOVD $constants<>+160(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.S4, V9.S4, V9.S4
 	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	MOVD $constants<>+448(SB), R19
+	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.S4, V8.S4, V8.S4
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	MOVD $constants<>+464(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.S4, V7.S4, V7.S4
 	VAND V7.B16, V5.B16, V5.B16
@@ -8258,7 +13434,7 @@ TEXT ·neonF32DenseSquare(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -8385,7 +13561,7 @@ TEXT ·neonF32MaskedSquare(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -8460,22 +13636,22 @@ skip3:
 	FMOVQ 48(R19), F2
 	VLD1R 0(R7), [V6.H8]
 	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	MOVD $constants<>+416(SB), R19
+	MOVD $constants<>+144(SB), R19
 	FMOVQ 0(R19), F5
 	VCMTST V6.S4, V5.S4, V5.S4
 	VAND V5.B16, V10.B16, V10.B16
 	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
-	MOVD $constants<>+432(SB), R19
+	MOVD $constants<>+160(SB), R19
 	FMOVQ 0(R19), F4
 	VCMTST V6.S4, V4.S4, V4.S4
 	VAND V4.B16, V9.B16, V9.B16
 	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
-	MOVD $constants<>+448(SB), R19
+	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F3
 	VCMTST V6.S4, V3.S4, V3.S4
 	VAND V3.B16, V8.B16, V8.B16
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	MOVD $constants<>+464(SB), R19
+	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F2
 	VCMTST V6.S4, V2.S4, V2.S4
 	VAND V2.B16, V7.B16, V7.B16
@@ -8530,7 +13706,7 @@ TEXT ·neonF32ShrinkIdentity(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -8631,7 +13807,7 @@ TEXT ·neonF32ShrinkBump(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -8653,7 +13829,7 @@ strip2:
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
 	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F6
 	VMOV V6.B16, V7.B16
 	VFMLA V2.S4, V2.S4, V7.S4
@@ -8777,7 +13953,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -8787,21 +13963,21 @@ strip2:
 	VUSHR $9, V3.S4, V3.S4
 	VUSHR $9, V4.S4, V4.S4
 	VUSHR $9, V5.S4, V5.S4
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
 	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
 	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	MOVD $constants<>+512(SB), R19
+	MOVD $constants<>+624(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+528(SB), R19
+	MOVD $constants<>+640(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V7.B16
 	VFMLA V9.S4, V2.S4, V7.S4
@@ -8834,19 +14010,19 @@ strip4:
 	WORD $0x4ea19d6b // mul v11.4s, v11.4s, v1.4s
 	VUSHR $16, V11.S4, V10.S4
 	VEOR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaa9d6b // mul v11.4s, v11.4s, v10.4s
 	VUSHR $9, V11.S4, V11.S4
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F10
-	VORR V10.B16, V11.B16, V11.B16
 	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F10
-	WORD $0x4eaad56b // fsub v11.4s, v11.4s, v10.4s
-	MOVD $constants<>+512(SB), R19
+	VORR V10.B16, V11.B16, V11.B16
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+528(SB), R19
+	WORD $0x4eaad56b // fsub v11.4s, v11.4s, v10.4s
+	MOVD $constants<>+624(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+640(SB), R19
 	FMOVQ 0(R19), F6
 	VFMLA V10.S4, V11.S4, V6.S4
 	ADD R3, R0, R19
@@ -8910,7 +14086,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -8920,19 +14096,19 @@ strip2:
 	VUSHR $9, V3.S4, V3.S4
 	VUSHR $9, V4.S4, V4.S4
 	VUSHR $9, V5.S4, V5.S4
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
 	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
 	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	MOVD $constants<>+240(SB), R19
+	MOVD $constants<>+432(SB), R19
 	FMOVQ 0(R19), F9
 	VADD V9.S4, V2.S4, V2.S4
 	VADD V9.S4, V3.S4, V3.S4
@@ -8942,37 +14118,37 @@ strip2:
 	VUSHR $23, V3.S4, V8.S4
 	VUSHR $23, V4.S4, V7.S4
 	VUSHR $23, V5.S4, V6.S4
-	MOVD $constants<>+256(SB), R19
+	MOVD $constants<>+0(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V9.B16, V9.B16
 	VORR V10.B16, V8.B16, V8.B16
 	VORR V10.B16, V7.B16, V7.B16
 	VORR V10.B16, V6.B16, V6.B16
-	MOVD $constants<>+272(SB), R19
+	MOVD $constants<>+448(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
-	MOVD $constants<>+288(SB), R19
+	MOVD $constants<>+464(SB), R19
 	FMOVQ 0(R19), F10
 	VAND V10.B16, V2.B16, V2.B16
 	VAND V10.B16, V3.B16, V3.B16
 	VAND V10.B16, V4.B16, V4.B16
 	VAND V10.B16, V5.B16, V5.B16
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+480(SB), R19
 	FMOVQ 0(R19), F10
 	VADD V10.S4, V2.S4, V2.S4
 	VADD V10.S4, V3.S4, V3.S4
 	VADD V10.S4, V4.S4, V4.S4
 	VADD V10.S4, V5.S4, V5.S4
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad44b // fsub v11.4s, v2.4s, v10.4s
 	WORD $0x4eaad46c // fsub v12.4s, v3.4s, v10.4s
 	WORD $0x4eaad48d // fsub v13.4s, v4.4s, v10.4s
 	WORD $0x4eaad4ae // fsub v14.4s, v5.4s, v10.4s
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
@@ -8986,9 +14162,9 @@ strip2:
 	WORD $0x6e2cdd84 // fmul v4.4s, v12.4s, v12.4s
 	WORD $0x6e2ddda3 // fmul v3.4s, v13.4s, v13.4s
 	WORD $0x6e2eddc2 // fmul v2.4s, v14.4s, v14.4s
-	MOVD $constants<>+544(SB), R19
+	MOVD $constants<>+656(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+560(SB), R19
+	MOVD $constants<>+672(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.S4, V5.S4, V16.S4
@@ -8998,7 +14174,7 @@ strip2:
 	VFMLA V10.S4, V3.S4, V18.S4
 	VMOV V15.B16, V19.B16
 	VFMLA V10.S4, V2.S4, V19.S4
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+688(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V5.S4, V16.S4, V15.S4
@@ -9008,7 +14184,7 @@ strip2:
 	VFMLA V3.S4, V18.S4, V21.S4
 	VMOV V10.B16, V22.B16
 	VFMLA V2.S4, V19.S4, V22.S4
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+704(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V18.B16
 	VFMLA V5.S4, V15.S4, V18.S4
@@ -9022,7 +14198,7 @@ strip2:
 	WORD $0x6e2cde31 // fmul v17.4s, v17.4s, v12.4s
 	WORD $0x6e2dde10 // fmul v16.4s, v16.4s, v13.4s
 	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
-	MOVD $constants<>+80(SB), R19
+	MOVD $constants<>+288(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V14.S4, V9.S4, V18.S4
 	VFMLA V14.S4, V8.S4, V17.S4
@@ -9051,53 +14227,53 @@ strip4:
 	WORD $0x4ea19d4a // mul v10.4s, v10.4s, v1.4s
 	VUSHR $16, V10.S4, V16.S4
 	VEOR V16.B16, V10.B16, V10.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4eb09d4a // mul v10.4s, v10.4s, v16.4s
 	VUSHR $9, V10.S4, V10.S4
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F16
-	VORR V16.B16, V10.B16, V10.B16
 	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F16
+	VORR V16.B16, V10.B16, V10.B16
+	MOVD $constants<>+608(SB), R19
+	FMOVQ 0(R19), F16
 	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
-	MOVD $constants<>+240(SB), R19
+	MOVD $constants<>+432(SB), R19
 	FMOVQ 0(R19), F16
 	VADD V16.S4, V10.S4, V10.S4
 	VUSHR $23, V10.S4, V16.S4
-	MOVD $constants<>+256(SB), R19
+	MOVD $constants<>+0(SB), R19
 	FMOVQ 0(R19), F17
 	VORR V17.B16, V16.B16, V16.B16
-	MOVD $constants<>+272(SB), R19
+	MOVD $constants<>+448(SB), R19
 	FMOVQ 0(R19), F17
 	WORD $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
-	MOVD $constants<>+288(SB), R19
+	MOVD $constants<>+464(SB), R19
 	FMOVQ 0(R19), F17
 	VAND V17.B16, V10.B16, V10.B16
-	MOVD $constants<>+304(SB), R19
+	MOVD $constants<>+480(SB), R19
 	FMOVQ 0(R19), F17
 	VADD V17.S4, V10.S4, V10.S4
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F17
 	WORD $0x4eb1d551 // fsub v17.4s, v10.4s, v17.4s
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F18
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x6e2afe31 // fdiv v17.4s, v17.4s, v10.4s
 	WORD $0x6e31de2a // fmul v10.4s, v17.4s, v17.4s
-	MOVD $constants<>+544(SB), R19
+	MOVD $constants<>+656(SB), R19
 	FMOVQ 0(R19), F18
-	MOVD $constants<>+560(SB), R19
+	MOVD $constants<>+672(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V18.S4, V10.S4, V14.S4
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+688(SB), R19
 	FMOVQ 0(R19), F18
 	VFMLA V10.S4, V14.S4, V18.S4
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+704(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.S4, V18.S4, V14.S4
 	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
-	MOVD $constants<>+80(SB), R19
+	MOVD $constants<>+288(SB), R19
 	FMOVQ 0(R19), F17
 	VFMLA V17.S4, V16.S4, V14.S4
 	ADD R3, R0, R19
@@ -9161,7 +14337,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -9171,23 +14347,23 @@ strip2:
 	VUSHR $9, V3.S4, V3.S4
 	VUSHR $9, V4.S4, V4.S4
 	VUSHR $9, V5.S4, V5.S4
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
 	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
 	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+720(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea8e446 // fcmgt v6.4s, v2.4s, v8.4s
 	VAND V7.B16, V6.B16, V6.B16
@@ -9201,9 +14377,9 @@ strip2:
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
-	MOVD $constants<>+624(SB), R19
+	MOVD $constants<>+736(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea9e448 // fcmgt v8.4s, v2.4s, v9.4s
 	VAND V7.B16, V8.B16, V8.B16
@@ -9217,9 +14393,9 @@ strip2:
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
 	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
-	MOVD $constants<>+640(SB), R19
+	MOVD $constants<>+752(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eace44a // fcmgt v10.4s, v2.4s, v12.4s
 	VAND V11.B16, V10.B16, V10.B16
@@ -9233,9 +14409,9 @@ strip2:
 	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
 	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	MOVD $constants<>+656(SB), R19
+	MOVD $constants<>+768(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eafe44d // fcmgt v13.4s, v2.4s, v15.4s
 	VAND V14.B16, V13.B16, V13.B16
@@ -9249,9 +14425,9 @@ strip2:
 	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
-	MOVD $constants<>+672(SB), R19
+	MOVD $constants<>+784(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea9e446 // fcmgt v6.4s, v2.4s, v9.4s
 	VAND V7.B16, V6.B16, V6.B16
@@ -9265,9 +14441,9 @@ strip2:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
-	MOVD $constants<>+688(SB), R19
+	MOVD $constants<>+800(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eace448 // fcmgt v8.4s, v2.4s, v12.4s
 	VAND V11.B16, V8.B16, V8.B16
@@ -9281,9 +14457,9 @@ strip2:
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
 	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	MOVD $constants<>+704(SB), R19
+	MOVD $constants<>+816(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eafe44a // fcmgt v10.4s, v2.4s, v15.4s
 	VAND V14.B16, V10.B16, V10.B16
@@ -9297,9 +14473,9 @@ strip2:
 	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
-	MOVD $constants<>+720(SB), R19
+	MOVD $constants<>+832(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea9e44d // fcmgt v13.4s, v2.4s, v9.4s
 	VAND V7.B16, V13.B16, V13.B16
@@ -9313,9 +14489,9 @@ strip2:
 	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
 	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
-	MOVD $constants<>+736(SB), R19
+	MOVD $constants<>+848(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eace446 // fcmgt v6.4s, v2.4s, v12.4s
 	VAND V11.B16, V6.B16, V6.B16
@@ -9329,9 +14505,9 @@ strip2:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	MOVD $constants<>+752(SB), R19
+	MOVD $constants<>+864(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eafe448 // fcmgt v8.4s, v2.4s, v15.4s
 	VAND V14.B16, V8.B16, V8.B16
@@ -9368,84 +14544,84 @@ strip4:
 	WORD $0x4ea19d8c // mul v12.4s, v12.4s, v1.4s
 	VUSHR $16, V12.S4, V11.S4
 	VEOR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4eab9d8c // mul v12.4s, v12.4s, v11.4s
 	VUSHR $9, V12.S4, V12.S4
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F11
-	VORR V11.B16, V12.B16, V12.B16
 	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F11
-	WORD $0x4eabd58c // fsub v12.4s, v12.4s, v11.4s
-	MOVD $constants<>+400(SB), R19
-	FMOVQ 0(R19), F11
+	VORR V11.B16, V12.B16, V12.B16
 	MOVD $constants<>+608(SB), R19
-	FMOVQ 0(R19), F13
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
-	VAND V8.B16, V5.B16, V5.B16
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	MOVD $constants<>+624(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
-	VAND V8.B16, V13.B16, V13.B16
-	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
-	MOVD $constants<>+640(SB), R19
-	FMOVQ 0(R19), F5
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
-	VAND V8.B16, V11.B16, V11.B16
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	MOVD $constants<>+656(SB), R19
-	FMOVQ 0(R19), F13
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
-	VAND V8.B16, V5.B16, V5.B16
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	MOVD $constants<>+672(SB), R19
+	WORD $0x4eabd58c // fsub v12.4s, v12.4s, v11.4s
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
-	VAND V8.B16, V13.B16, V13.B16
-	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
-	MOVD $constants<>+688(SB), R19
-	FMOVQ 0(R19), F5
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
-	VAND V8.B16, V11.B16, V11.B16
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	MOVD $constants<>+704(SB), R19
-	FMOVQ 0(R19), F13
-	MOVD $constants<>+320(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
-	VAND V8.B16, V5.B16, V5.B16
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
 	MOVD $constants<>+720(SB), R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+496(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	MOVD $constants<>+736(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
-	MOVD $constants<>+736(SB), R19
+	MOVD $constants<>+752(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	MOVD $constants<>+752(SB), R19
+	MOVD $constants<>+768(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+320(SB), R19
+	MOVD $constants<>+496(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	MOVD $constants<>+784(SB), R19
+	FMOVQ 0(R19), F11
+	MOVD $constants<>+496(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	VAND V8.B16, V13.B16, V13.B16
+	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
+	MOVD $constants<>+800(SB), R19
+	FMOVQ 0(R19), F5
+	MOVD $constants<>+496(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
+	VAND V8.B16, V11.B16, V11.B16
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	MOVD $constants<>+816(SB), R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+496(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	MOVD $constants<>+832(SB), R19
+	FMOVQ 0(R19), F11
+	MOVD $constants<>+496(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	VAND V8.B16, V13.B16, V13.B16
+	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
+	MOVD $constants<>+848(SB), R19
+	FMOVQ 0(R19), F5
+	MOVD $constants<>+496(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
+	VAND V8.B16, V11.B16, V11.B16
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	MOVD $constants<>+864(SB), R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
 	VAND V8.B16, V5.B16, V5.B16
@@ -9485,60 +14661,19 @@ TEXT ·neonF64Dots(SB), NOSPLIT, $0-64
 	MOVD b+16(FP), R2
 	MOVD cols+32(FP), R4
 	CMP $128, R4
-	BLT short1
-	MOVD rows+24(FP), R5
-row3:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
+	BGE holds1
 	MOVD $0, R3
-strip4:
-	MOVD R3, R4
-	ADD $64, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past5
+	MOVD cols+32(FP), R4
+	CMP $16, R4
+	BGT holds3
+	MOVD rows+24(FP), R5
+row5:
+	VMOVI $0, V0.B16
 	ADD R3, R1, R19
-	FMOVQ 0(R19), F5
-	ADD R3, R1, R19
-	FMOVQ 16(R19), F6
-	ADD R3, R1, R19
-	FMOVQ 32(R19), F7
-	ADD R3, R1, R19
-	FMOVQ 48(R19), F8
+	FMOVQ 0(R19), F1
 	ADD R3, R2, R19
-	FMOVQ 0(R19), F9
-	ADD R3, R2, R19
-	FMOVQ 16(R19), F10
-	ADD R3, R2, R19
-	FMOVQ 32(R19), F11
-	ADD R3, R2, R19
-	FMOVQ 48(R19), F12
-	VFMLA V9.D2, V5.D2, V0.D2
-	VFMLA V10.D2, V6.D2, V1.D2
-	VFMLA V11.D2, V7.D2, V2.D2
-	VFMLA V12.D2, V8.D2, V3.D2
-	ADD $64, R3
-	JMP strip4
-past5:
-strip6:
-	MOVD R3, R4
-	ADD $16, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past7
-	ADD R3, R1, R19
-	FMOVQ 0(R19), F12
-	ADD R3, R2, R19
-	FMOVQ 0(R19), F11
-	VFMLA V11.D2, V12.D2, V0.D2
-	ADD $16, R3
-	JMP strip6
-past7:
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	FMOVQ 0(R19), F2
+	VFMLA V2.D2, V1.D2, V0.D2
 	WORD $0x6e60d400 // faddp v0.2d, v0.2d, v0.2d
 	FMOVD F0, 0(R0)
 	MOVD ldo+40(FP), R19
@@ -9549,38 +14684,236 @@ past7:
 	ADD R19, R2
 	SUB $1, R5
 	CMP $0, R5
-	BGT row3
-	JMP done2
-short1:
-	MOVD rows+24(FP), R6
+	BGT row5
+	JMP done4
+holds3:
+	CMP $32, R4
+	BGT holds6
+	MOVD rows+24(FP), R5
 row8:
-	VMOVI $0, V3.B16
-	MOVD $0, R3
-strip9:
-	MOVD R3, R4
-	ADD $16, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past10
+	VMOVI $0, V0.B16
 	ADD R3, R1, R19
-	FMOVQ 0(R19), F1
+	FMOVQ 0(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F1
 	ADD R3, R2, R19
-	FMOVQ 0(R19), F0
-	VFMLA V0.D2, V1.D2, V3.D2
-	ADD $16, R3
-	JMP strip9
-past10:
-	WORD $0x6e63d463 // faddp v3.2d, v3.2d, v3.2d
-	FMOVD F3, 0(R0)
+	FMOVQ 0(R19), F3
+	ADD R3, R2, R19
+	FMOVQ 16(R19), F4
+	VFMLA V3.D2, V2.D2, V0.D2
+	VFMLA V4.D2, V1.D2, V0.D2
+	WORD $0x6e60d400 // faddp v0.2d, v0.2d, v0.2d
+	FMOVD F0, 0(R0)
 	MOVD ldo+40(FP), R19
 	ADD R19, R0
 	MOVD lda+48(FP), R19
 	ADD R19, R1
 	MOVD ldb+56(FP), R19
 	ADD R19, R2
-	SUB $1, R6
-	CMP $0, R6
+	SUB $1, R5
+	CMP $0, R5
 	BGT row8
+	JMP done7
+holds6:
+	CMP $48, R4
+	BGT holds9
+	MOVD rows+24(FP), R5
+row11:
+	VMOVI $0, V0.B16
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F1
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F2
+	ADD R3, R2, R19
+	FMOVQ 16(R19), F5
+	ADD R3, R2, R19
+	FMOVQ 32(R19), F6
+	VFMLA V2.D2, V4.D2, V0.D2
+	VFMLA V5.D2, V3.D2, V0.D2
+	VFMLA V6.D2, V1.D2, V0.D2
+	WORD $0x6e60d400 // faddp v0.2d, v0.2d, v0.2d
+	FMOVD F0, 0(R0)
+	MOVD ldo+40(FP), R19
+	ADD R19, R0
+	MOVD lda+48(FP), R19
+	ADD R19, R1
+	MOVD ldb+56(FP), R19
+	ADD R19, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row11
+	JMP done10
+holds9:
+	CMP $64, R4
+	BGT holds12
+	MOVD rows+24(FP), R5
+row14:
+	VMOVI $0, V0.B16
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F5
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F1
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F3
+	ADD R3, R2, R19
+	FMOVQ 16(R19), F4
+	ADD R3, R2, R19
+	FMOVQ 32(R19), F7
+	ADD R3, R2, R19
+	FMOVQ 48(R19), F8
+	VFMLA V3.D2, V6.D2, V0.D2
+	VFMLA V4.D2, V5.D2, V0.D2
+	VFMLA V7.D2, V2.D2, V0.D2
+	VFMLA V8.D2, V1.D2, V0.D2
+	WORD $0x6e60d400 // faddp v0.2d, v0.2d, v0.2d
+	FMOVD F0, 0(R0)
+	MOVD ldo+40(FP), R19
+	ADD R19, R0
+	MOVD lda+48(FP), R19
+	ADD R19, R1
+	MOVD ldb+56(FP), R19
+	ADD R19, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row14
+	JMP done13
+holds12:
+	MOVD rows+24(FP), R5
+row15:
+	VMOVI $0, V0.B16
+	MOVD $0, R3
+strip16:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past17
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F8
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F7
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F3
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F1
+	ADD R3, R2, R19
+	FMOVQ 16(R19), F2
+	ADD R3, R2, R19
+	FMOVQ 32(R19), F5
+	ADD R3, R2, R19
+	FMOVQ 48(R19), F6
+	VFMLA V1.D2, V8.D2, V0.D2
+	VFMLA V2.D2, V7.D2, V0.D2
+	VFMLA V5.D2, V4.D2, V0.D2
+	VFMLA V6.D2, V3.D2, V0.D2
+	ADD $64, R3
+	JMP strip16
+past17:
+strip18:
+	MOVD R3, R4
+	ADD $16, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past19
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F5
+	VFMLA V5.D2, V6.D2, V0.D2
+	ADD $16, R3
+	JMP strip18
+past19:
+	WORD $0x6e60d400 // faddp v0.2d, v0.2d, v0.2d
+	FMOVD F0, 0(R0)
+	MOVD ldo+40(FP), R19
+	ADD R19, R0
+	MOVD lda+48(FP), R19
+	ADD R19, R1
+	MOVD ldb+56(FP), R19
+	ADD R19, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row15
+done13:
+done10:
+done7:
+done4:
+	JMP done2
+holds1:
+	MOVD rows+24(FP), R5
+row20:
+	VMOVI $0, V0.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V2.B16
+	MOVD $0, R3
+strip21:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past22
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F1
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F7
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F8
+	ADD R3, R2, R19
+	FMOVQ 16(R19), F9
+	ADD R3, R2, R19
+	FMOVQ 32(R19), F10
+	ADD R3, R2, R19
+	FMOVQ 48(R19), F11
+	VFMLA V8.D2, V1.D2, V0.D2
+	VFMLA V9.D2, V3.D2, V5.D2
+	VFMLA V10.D2, V4.D2, V6.D2
+	VFMLA V11.D2, V7.D2, V2.D2
+	ADD $64, R3
+	JMP strip21
+past22:
+strip23:
+	MOVD R3, R4
+	ADD $16, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past24
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F11
+	ADD R3, R2, R19
+	FMOVQ 0(R19), F10
+	VFMLA V10.D2, V11.D2, V0.D2
+	ADD $16, R3
+	JMP strip23
+past24:
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x6e60d400 // faddp v0.2d, v0.2d, v0.2d
+	FMOVD F0, 0(R0)
+	MOVD ldo+40(FP), R19
+	ADD R19, R0
+	MOVD lda+48(FP), R19
+	ADD R19, R1
+	MOVD ldb+56(FP), R19
+	ADD R19, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row20
 done2:
 	RET
 
@@ -9698,53 +15031,18 @@ TEXT ·neonF64Scale(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD factor+16(FP), R2
-	MOVD rows+24(FP), R5
-row1:
-	VLD1R 0(R2), [V0.D2]
 	MOVD $0, R3
-strip2:
-	MOVD R3, R4
-	ADD $64, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past3
+	MOVD cols+32(FP), R4
+	CMP $16, R4
+	BGT holds1
+	MOVD rows+24(FP), R5
+row3:
+	VLD1R 0(R2), [V0.D2]
 	ADD R3, R1, R19
 	FMOVQ 0(R19), F1
-	ADD R3, R1, R19
-	FMOVQ 16(R19), F2
-	ADD R3, R1, R19
-	FMOVQ 32(R19), F3
-	ADD R3, R1, R19
-	FMOVQ 48(R19), F4
 	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
-	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
-	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
-	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
 	ADD R3, R0, R19
 	FMOVQ F1, 0(R19)
-	ADD R3, R0, R19
-	FMOVQ F2, 16(R19)
-	ADD R3, R0, R19
-	FMOVQ F3, 32(R19)
-	ADD R3, R0, R19
-	FMOVQ F4, 48(R19)
-	ADD $64, R3
-	JMP strip2
-past3:
-strip4:
-	MOVD R3, R4
-	ADD $16, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past5
-	ADD R3, R1, R19
-	FMOVQ 0(R19), F4
-	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
-	ADD R3, R0, R19
-	FMOVQ F4, 0(R19)
-	ADD $16, R3
-	JMP strip4
-past5:
 	MOVD ldd+40(FP), R19
 	ADD R19, R0
 	MOVD lds+48(FP), R19
@@ -9752,7 +15050,158 @@ past5:
 	ADD $8, R2
 	SUB $1, R5
 	CMP $0, R5
-	BGT row1
+	BGT row3
+	JMP done2
+holds1:
+	CMP $32, R4
+	BGT holds4
+	MOVD rows+24(FP), R5
+row6:
+	VLD1R 0(R2), [V0.D2]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F1
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F2
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	ADD R3, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F2, 16(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row6
+	JMP done5
+holds4:
+	CMP $48, R4
+	BGT holds7
+	MOVD rows+24(FP), R5
+row9:
+	VLD1R 0(R2), [V0.D2]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F3
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	ADD R3, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F1, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F3, 32(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row9
+	JMP done8
+holds7:
+	CMP $64, R4
+	BGT holds10
+	MOVD rows+24(FP), R5
+row12:
+	VLD1R 0(R2), [V0.D2]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F3
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F4
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	ADD R3, R0, R19
+	FMOVQ F3, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F1, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F2, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F4, 48(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row12
+	JMP done11
+holds10:
+	MOVD rows+24(FP), R5
+row13:
+	VLD1R 0(R2), [V0.D2]
+	MOVD $0, R3
+strip14:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past15
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F1
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F3
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	ADD R3, R0, R19
+	FMOVQ F4, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F2, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F1, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F3, 48(R19)
+	ADD $64, R3
+	JMP strip14
+past15:
+strip16:
+	MOVD R3, R4
+	ADD $16, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past17
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F3
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	ADD R3, R0, R19
+	FMOVQ F3, 0(R19)
+	ADD $16, R3
+	JMP strip16
+past17:
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row13
+done11:
+done8:
+done5:
+done2:
 	RET
 
 TEXT ·neonF64AXPY(SB), NOSPLIT, $0-56
@@ -9771,63 +15220,20 @@ TEXT ·neonF64AXPY(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD factor+16(FP), R2
-	MOVD rows+24(FP), R5
-row1:
-	VLD1R 0(R2), [V0.D2]
 	MOVD $0, R3
-strip2:
-	MOVD R3, R4
-	ADD $64, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past3
+	MOVD cols+32(FP), R4
+	CMP $16, R4
+	BGT holds1
+	MOVD rows+24(FP), R5
+row3:
+	VLD1R 0(R2), [V0.D2]
 	ADD R3, R1, R19
 	FMOVQ 0(R19), F1
-	ADD R3, R1, R19
-	FMOVQ 16(R19), F2
-	ADD R3, R1, R19
-	FMOVQ 32(R19), F3
-	ADD R3, R1, R19
-	FMOVQ 48(R19), F4
 	ADD R3, R0, R19
-	FMOVQ 0(R19), F5
+	FMOVQ 0(R19), F2
+	VFMLA V0.D2, V1.D2, V2.D2
 	ADD R3, R0, R19
-	FMOVQ 16(R19), F6
-	ADD R3, R0, R19
-	FMOVQ 32(R19), F7
-	ADD R3, R0, R19
-	FMOVQ 48(R19), F8
-	VFMLA V0.D2, V1.D2, V5.D2
-	VFMLA V0.D2, V2.D2, V6.D2
-	VFMLA V0.D2, V3.D2, V7.D2
-	VFMLA V0.D2, V4.D2, V8.D2
-	ADD R3, R0, R19
-	FMOVQ F5, 0(R19)
-	ADD R3, R0, R19
-	FMOVQ F6, 16(R19)
-	ADD R3, R0, R19
-	FMOVQ F7, 32(R19)
-	ADD R3, R0, R19
-	FMOVQ F8, 48(R19)
-	ADD $64, R3
-	JMP strip2
-past3:
-strip4:
-	MOVD R3, R4
-	ADD $16, R4
-	MOVD cols+32(FP), R19
-	CMP R19, R4
-	BGT past5
-	ADD R3, R1, R19
-	FMOVQ 0(R19), F8
-	ADD R3, R0, R19
-	FMOVQ 0(R19), F7
-	VFMLA V0.D2, V8.D2, V7.D2
-	ADD R3, R0, R19
-	FMOVQ F7, 0(R19)
-	ADD $16, R3
-	JMP strip4
-past5:
+	FMOVQ F2, 0(R19)
 	MOVD ldd+40(FP), R19
 	ADD R19, R0
 	MOVD lds+48(FP), R19
@@ -9835,7 +15241,4933 @@ past5:
 	ADD $8, R2
 	SUB $1, R5
 	CMP $0, R5
+	BGT row3
+	JMP done2
+holds1:
+	CMP $32, R4
+	BGT holds4
+	MOVD rows+24(FP), R5
+row6:
+	VLD1R 0(R2), [V0.D2]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F3
+	ADD R3, R0, R19
+	FMOVQ 16(R19), F4
+	VFMLA V0.D2, V2.D2, V3.D2
+	VFMLA V0.D2, V1.D2, V4.D2
+	ADD R3, R0, R19
+	FMOVQ F3, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F4, 16(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row6
+	JMP done5
+holds4:
+	CMP $48, R4
+	BGT holds7
+	MOVD rows+24(FP), R5
+row9:
+	VLD1R 0(R2), [V0.D2]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F1
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F2
+	ADD R3, R0, R19
+	FMOVQ 16(R19), F5
+	ADD R3, R0, R19
+	FMOVQ 32(R19), F6
+	VFMLA V0.D2, V4.D2, V2.D2
+	VFMLA V0.D2, V3.D2, V5.D2
+	VFMLA V0.D2, V1.D2, V6.D2
+	ADD R3, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F5, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F6, 32(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row9
+	JMP done8
+holds7:
+	CMP $64, R4
+	BGT holds10
+	MOVD rows+24(FP), R5
+row12:
+	VLD1R 0(R2), [V0.D2]
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F5
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F1
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F3
+	ADD R3, R0, R19
+	FMOVQ 16(R19), F4
+	ADD R3, R0, R19
+	FMOVQ 32(R19), F7
+	ADD R3, R0, R19
+	FMOVQ 48(R19), F8
+	VFMLA V0.D2, V6.D2, V3.D2
+	VFMLA V0.D2, V5.D2, V4.D2
+	VFMLA V0.D2, V2.D2, V7.D2
+	VFMLA V0.D2, V1.D2, V8.D2
+	ADD R3, R0, R19
+	FMOVQ F3, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F4, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F7, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F8, 48(R19)
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row12
+	JMP done11
+holds10:
+	MOVD rows+24(FP), R5
+row13:
+	VLD1R 0(R2), [V0.D2]
+	MOVD $0, R3
+strip14:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past15
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F8
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F7
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F3
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F1
+	ADD R3, R0, R19
+	FMOVQ 16(R19), F2
+	ADD R3, R0, R19
+	FMOVQ 32(R19), F5
+	ADD R3, R0, R19
+	FMOVQ 48(R19), F6
+	VFMLA V0.D2, V8.D2, V1.D2
+	VFMLA V0.D2, V7.D2, V2.D2
+	VFMLA V0.D2, V4.D2, V5.D2
+	VFMLA V0.D2, V3.D2, V6.D2
+	ADD R3, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F2, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F5, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R3
+	JMP strip14
+past15:
+strip16:
+	MOVD R3, R4
+	ADD $16, R4
+	MOVD cols+32(FP), R19
+	CMP R19, R4
+	BGT past17
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F5
+	VFMLA V0.D2, V6.D2, V5.D2
+	ADD R3, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R3
+	JMP strip16
+past17:
+	MOVD ldd+40(FP), R19
+	ADD R19, R0
+	MOVD lds+48(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	SUB $1, R5
+	CMP $0, R5
+	BGT row13
+done11:
+done8:
+done5:
+done2:
+	RET
+
+TEXT ·neonF64Scatter(SB), NOSPLIT, $0-64
+	MOVD cols+40(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+40(FP)
+	MOVD ldd+48(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldd+48(FP)
+	MOVD lds+56(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, lds+56(FP)
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD factor+16(FP), R2
+	MOVD index+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD ldd+48(FP), R5
+	MOVD R0, R9
+	MOVD $0, R6
+	MOVD cols+40(FP), R7
+	CMP $16, R7
+	BGT holds1
+row3:
+	CMP $16, R4
+	BLE skip4
+	MOVHU 32(R3), R9
+	MUL R5, R9
+	ADD R0, R9
+skip4:
+	MOVHU 0(R3), R8
+	MUL R5, R8
+	ADD R0, R8
+	VLD1R 0(R2), [V0.D2]
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F1
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F2
+	VFMLA V0.D2, V1.D2, V2.D2
+	ADD R6, R8, R19
+	FMOVQ F2, 0(R19)
+	MOVD lds+56(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	ADD $2, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT row3
+	JMP done2
+holds1:
+	CMP $32, R7
+	BGT holds5
+row7:
+	CMP $16, R4
+	BLE skip8
+	MOVHU 32(R3), R9
+	MUL R5, R9
+	ADD R0, R9
+skip8:
+	MOVHU 0(R3), R8
+	MUL R5, R8
+	ADD R0, R8
+	VLD1R 0(R2), [V0.D2]
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R6, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F3
+	ADD R6, R8, R19
+	FMOVQ 16(R19), F4
+	VFMLA V0.D2, V2.D2, V3.D2
+	VFMLA V0.D2, V1.D2, V4.D2
+	ADD R6, R8, R19
+	FMOVQ F3, 0(R19)
+	ADD R6, R8, R19
+	FMOVQ F4, 16(R19)
+	MOVD lds+56(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	ADD $2, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT row7
+	JMP done6
+holds5:
+	CMP $48, R7
+	BGT holds9
+row11:
+	CMP $16, R4
+	BLE skip12
+	MOVHU 32(R3), R9
+	MUL R5, R9
+	ADD R0, R9
+skip12:
+	MOVHU 0(R3), R8
+	MUL R5, R8
+	ADD R0, R8
+	VLD1R 0(R2), [V0.D2]
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F4
+	ADD R6, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R6, R1, R19
+	FMOVQ 32(R19), F1
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F2
+	ADD R6, R8, R19
+	FMOVQ 16(R19), F5
+	ADD R6, R8, R19
+	FMOVQ 32(R19), F6
+	VFMLA V0.D2, V4.D2, V2.D2
+	VFMLA V0.D2, V3.D2, V5.D2
+	VFMLA V0.D2, V1.D2, V6.D2
+	ADD R6, R8, R19
+	FMOVQ F2, 0(R19)
+	ADD R6, R8, R19
+	FMOVQ F5, 16(R19)
+	ADD R6, R8, R19
+	FMOVQ F6, 32(R19)
+	MOVD lds+56(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	ADD $2, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT row11
+	JMP done10
+holds9:
+	CMP $64, R7
+	BGT holds13
+row15:
+	CMP $16, R4
+	BLE skip16
+	MOVHU 32(R3), R9
+	MUL R5, R9
+	ADD R0, R9
+skip16:
+	MOVHU 0(R3), R8
+	MUL R5, R8
+	ADD R0, R8
+	VLD1R 0(R2), [V0.D2]
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R6, R1, R19
+	FMOVQ 16(R19), F5
+	ADD R6, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R6, R1, R19
+	FMOVQ 48(R19), F1
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F3
+	ADD R6, R8, R19
+	FMOVQ 16(R19), F4
+	ADD R6, R8, R19
+	FMOVQ 32(R19), F7
+	ADD R6, R8, R19
+	FMOVQ 48(R19), F8
+	VFMLA V0.D2, V6.D2, V3.D2
+	VFMLA V0.D2, V5.D2, V4.D2
+	VFMLA V0.D2, V2.D2, V7.D2
+	VFMLA V0.D2, V1.D2, V8.D2
+	ADD R6, R8, R19
+	FMOVQ F3, 0(R19)
+	ADD R6, R8, R19
+	FMOVQ F4, 16(R19)
+	ADD R6, R8, R19
+	FMOVQ F7, 32(R19)
+	ADD R6, R8, R19
+	FMOVQ F8, 48(R19)
+	MOVD lds+56(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	ADD $2, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT row15
+	JMP done14
+holds13:
+row17:
+	CMP $4, R4
+	BLE skip18
+	MOVHU 8(R3), R9
+	MUL R5, R9
+	ADD R0, R9
+skip18:
+	MOVHU 0(R3), R8
+	MUL R5, R8
+	ADD R0, R8
+	VLD1R 0(R2), [V0.D2]
+	MOVD $0, R6
+strip19:
+	MOVD R6, R7
+	ADD $64, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BGT past20
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F8
+	ADD R6, R1, R19
+	FMOVQ 16(R19), F7
+	ADD R6, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R6, R1, R19
+	FMOVQ 48(R19), F3
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F1
+	ADD R6, R8, R19
+	FMOVQ 16(R19), F2
+	ADD R6, R8, R19
+	FMOVQ 32(R19), F5
+	ADD R6, R8, R19
+	FMOVQ 48(R19), F6
+	VFMLA V0.D2, V8.D2, V1.D2
+	VFMLA V0.D2, V7.D2, V2.D2
+	VFMLA V0.D2, V4.D2, V5.D2
+	VFMLA V0.D2, V3.D2, V6.D2
+	ADD R6, R8, R19
+	FMOVQ F1, 0(R19)
+	ADD R6, R8, R19
+	FMOVQ F2, 16(R19)
+	ADD R6, R8, R19
+	FMOVQ F5, 32(R19)
+	ADD R6, R8, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R6
+	JMP strip19
+past20:
+strip21:
+	MOVD R6, R7
+	ADD $16, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BGT past22
+	ADD R6, R9, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R6, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R6, R8, R19
+	FMOVQ 0(R19), F5
+	VFMLA V0.D2, V6.D2, V5.D2
+	ADD R6, R8, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R6
+	JMP strip21
+past22:
+	MOVD lds+56(FP), R19
+	ADD R19, R1
+	ADD $8, R2
+	ADD $2, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT row17
+done14:
+done10:
+done6:
+done2:
+	RET
+
+TEXT ·neonF64Standardize(SB), NOSPLIT, $0-112
+	MOVD cols+64(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+64(FP)
+	MOVD ldz+72(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldz+72(FP)
+	MOVD ldx+80(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldx+80(FP)
+	MOVD ahead+104(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ahead+104(FP)
+	MOVD z+0(FP), R0
+	MOVD u+8(FP), R1
+	MOVD norm+16(FP), R2
+	MOVD x+24(FP), R3
+	MOVD centre+32(FP), R4
+	MOVD scale+40(FP), R5
+	MOVD theta+48(FP), R6
+	MOVD ahead+104(FP), R7
+	MOVD cols+64(FP), R8
+	ADD R3, R7
+	SUB $64, R8
+	MOVD $lead+88(FP), R9
+	VLD1R 0(R9), [V0.D2]
+	MOVD $constants<>+880(SB), R19
+	FMOVQ 0(R19), F1
+	VORR V1.B16, V0.B16, V0.B16
+	MOVD $constants<>+896(SB), R19
+	FMOVQ 0(R19), F1
+	MOVD $constants<>+912(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+928(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+944(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+80(SB), R19
+	FMOVQ 0(R19), F5
+	WORD $0x6ee1e406 // fcmgt v6.2d, v0.2d, v1.2d
+	VAND V5.B16, V6.B16, V6.B16
+	WORD $0x6ee2e407 // fcmgt v7.2d, v0.2d, v2.2d
+	VAND V5.B16, V7.B16, V7.B16
+	WORD $0x6ee3e408 // fcmgt v8.2d, v0.2d, v3.2d
+	VAND V5.B16, V8.B16, V8.B16
+	WORD $0x6ee4e409 // fcmgt v9.2d, v0.2d, v4.2d
+	VAND V5.B16, V9.B16, V9.B16
+	MOVD $constants<>+80(SB), R19
+	FMOVQ 0(R19), F5
+	VEOR V5.B16, V6.B16, V6.B16
+	VEOR V5.B16, V7.B16, V7.B16
+	VEOR V5.B16, V8.B16, V8.B16
+	VEOR V5.B16, V9.B16, V9.B16
+	MOVD $tail+96(FP), R9
+	VLD1R 0(R9), [V5.D2]
+	MOVD $constants<>+880(SB), R19
+	FMOVQ 0(R19), F4
+	VORR V4.B16, V5.B16, V5.B16
+	MOVD $constants<>+896(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+912(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+928(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+944(SB), R19
+	FMOVQ 0(R19), F1
+	MOVD $constants<>+80(SB), R19
+	FMOVQ 0(R19), F0
+	WORD $0x6ee4e4aa // fcmgt v10.2d, v5.2d, v4.2d
+	VAND V0.B16, V10.B16, V10.B16
+	WORD $0x6ee3e4ab // fcmgt v11.2d, v5.2d, v3.2d
+	VAND V0.B16, V11.B16, V11.B16
+	WORD $0x6ee2e4ac // fcmgt v12.2d, v5.2d, v2.2d
+	VAND V0.B16, V12.B16, V12.B16
+	WORD $0x6ee1e4ad // fcmgt v13.2d, v5.2d, v1.2d
+	VAND V0.B16, V13.B16, V13.B16
+	CMP $0, R8
+	BGT holds1
+	VAND V10.B16, V6.B16, V6.B16
+	VAND V11.B16, V7.B16, V7.B16
+	VAND V12.B16, V8.B16, V8.B16
+	VAND V13.B16, V9.B16, V9.B16
+	MOVD rows+56(FP), R10
+row3:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD $0, R9
+	ADD R9, R7, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R9, R3, R19
+	FMOVQ 0(R19), F16
+	ADD R9, R3, R19
+	FMOVQ 16(R19), F17
+	ADD R9, R3, R19
+	FMOVQ 32(R19), F18
+	ADD R9, R3, R19
+	FMOVQ 48(R19), F19
+	VAND V6.B16, V16.B16, V16.B16
+	VAND V7.B16, V17.B16, V17.B16
+	VAND V8.B16, V18.B16, V18.B16
+	VAND V9.B16, V19.B16, V19.B16
+	ADD R9, R4, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R4, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R4, R19
+	FMOVQ 48(R19), F23
+	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
+	WORD $0x4ef5d631 // fsub v17.2d, v17.2d, v21.2d
+	WORD $0x4ef6d652 // fsub v18.2d, v18.2d, v22.2d
+	WORD $0x4ef7d673 // fsub v19.2d, v19.2d, v23.2d
+	ADD R9, R5, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R5, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R5, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R5, R19
+	FMOVQ 48(R19), F20
+	WORD $0x6e77de10 // fmul v16.2d, v16.2d, v23.2d
+	WORD $0x6e76de31 // fmul v17.2d, v17.2d, v22.2d
+	WORD $0x6e75de52 // fmul v18.2d, v18.2d, v21.2d
+	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F23
+	VFMLA V20.D2, V16.D2, V0.D2
+	VFMLA V21.D2, V17.D2, V1.D2
+	VFMLA V22.D2, V18.D2, V2.D2
+	VFMLA V23.D2, V19.D2, V3.D2
+	VFMLA V16.D2, V16.D2, V4.D2
+	VFMLA V17.D2, V17.D2, V5.D2
+	VFMLA V18.D2, V18.D2, V14.D2
+	VFMLA V19.D2, V19.D2, V15.D2
+	ADD R9, R0, R19
+	FMOVQ F16, 0(R19)
+	ADD R9, R0, R19
+	FMOVQ F17, 16(R19)
+	ADD R9, R0, R19
+	FMOVQ F18, 32(R19)
+	ADD R9, R0, R19
+	FMOVQ F19, 48(R19)
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x6e60d400 // faddp v0.2d, v0.2d, v0.2d
+	FMOVD F0, 0(R1)
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	WORD $0x6e64d484 // faddp v4.2d, v4.2d, v4.2d
+	FMOVD F4, 0(R2)
+	MOVD ldz+72(FP), R19
+	ADD R19, R0
+	MOVD ldx+80(FP), R19
+	ADD R19, R3
+	MOVD ldx+80(FP), R19
+	ADD R19, R7
+	ADD $8, R1
+	ADD $8, R2
+	SUB $1, R10
+	CMP $0, R10
+	BGT row3
+	JMP done2
+holds1:
+	MOVD rows+56(FP), R10
+row4:
+	VMOVI $0, V15.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V0.B16
+	MOVD $0, R9
+	ADD R9, R7, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R9, R3, R19
+	FMOVQ 0(R19), F19
+	ADD R9, R3, R19
+	FMOVQ 16(R19), F18
+	ADD R9, R3, R19
+	FMOVQ 32(R19), F17
+	ADD R9, R3, R19
+	FMOVQ 48(R19), F16
+	VAND V6.B16, V19.B16, V19.B16
+	VAND V7.B16, V18.B16, V18.B16
+	VAND V8.B16, V17.B16, V17.B16
+	VAND V9.B16, V16.B16, V16.B16
+	ADD R9, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R4, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R4, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R4, R19
+	FMOVQ 48(R19), F20
+	WORD $0x4ef7d673 // fsub v19.2d, v19.2d, v23.2d
+	WORD $0x4ef6d652 // fsub v18.2d, v18.2d, v22.2d
+	WORD $0x4ef5d631 // fsub v17.2d, v17.2d, v21.2d
+	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
+	ADD R9, R5, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R5, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R5, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R5, R19
+	FMOVQ 48(R19), F23
+	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
+	WORD $0x6e75de52 // fmul v18.2d, v18.2d, v21.2d
+	WORD $0x6e76de31 // fmul v17.2d, v17.2d, v22.2d
+	WORD $0x6e77de10 // fmul v16.2d, v16.2d, v23.2d
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F20
+	VFMLA V23.D2, V19.D2, V15.D2
+	VFMLA V22.D2, V18.D2, V14.D2
+	VFMLA V21.D2, V17.D2, V5.D2
+	VFMLA V20.D2, V16.D2, V4.D2
+	VFMLA V19.D2, V19.D2, V3.D2
+	VFMLA V18.D2, V18.D2, V2.D2
+	VFMLA V17.D2, V17.D2, V1.D2
+	VFMLA V16.D2, V16.D2, V0.D2
+	ADD R9, R0, R19
+	FMOVQ F19, 0(R19)
+	ADD R9, R0, R19
+	FMOVQ F18, 16(R19)
+	ADD R9, R0, R19
+	FMOVQ F17, 32(R19)
+	ADD R9, R0, R19
+	FMOVQ F16, 48(R19)
+	ADD $64, R9
+	CMP R8, R9
+	BGE skip5
+line6:
+	ADD R9, R7, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R9, R3, R19
+	FMOVQ 0(R19), F16
+	ADD R9, R3, R19
+	FMOVQ 16(R19), F17
+	ADD R9, R3, R19
+	FMOVQ 32(R19), F18
+	ADD R9, R3, R19
+	FMOVQ 48(R19), F19
+	ADD R9, R4, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R4, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R4, R19
+	FMOVQ 48(R19), F23
+	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
+	WORD $0x4ef5d631 // fsub v17.2d, v17.2d, v21.2d
+	WORD $0x4ef6d652 // fsub v18.2d, v18.2d, v22.2d
+	WORD $0x4ef7d673 // fsub v19.2d, v19.2d, v23.2d
+	ADD R9, R5, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R5, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R5, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R5, R19
+	FMOVQ 48(R19), F20
+	WORD $0x6e77de10 // fmul v16.2d, v16.2d, v23.2d
+	WORD $0x6e76de31 // fmul v17.2d, v17.2d, v22.2d
+	WORD $0x6e75de52 // fmul v18.2d, v18.2d, v21.2d
+	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F23
+	VFMLA V20.D2, V16.D2, V15.D2
+	VFMLA V21.D2, V17.D2, V14.D2
+	VFMLA V22.D2, V18.D2, V5.D2
+	VFMLA V23.D2, V19.D2, V4.D2
+	VFMLA V16.D2, V16.D2, V3.D2
+	VFMLA V17.D2, V17.D2, V2.D2
+	VFMLA V18.D2, V18.D2, V1.D2
+	VFMLA V19.D2, V19.D2, V0.D2
+	ADD R9, R0, R19
+	FMOVQ F16, 0(R19)
+	ADD R9, R0, R19
+	FMOVQ F17, 16(R19)
+	ADD R9, R0, R19
+	FMOVQ F18, 32(R19)
+	ADD R9, R0, R19
+	FMOVQ F19, 48(R19)
+	ADD $64, R9
+	CMP R8, R9
+	BLT line6
+skip5:
+	ADD R9, R7, R19
+	PRFM 0(R19), PLDL1KEEP
+	ADD R9, R3, R19
+	FMOVQ 0(R19), F19
+	ADD R9, R3, R19
+	FMOVQ 16(R19), F18
+	ADD R9, R3, R19
+	FMOVQ 32(R19), F17
+	ADD R9, R3, R19
+	FMOVQ 48(R19), F16
+	VAND V10.B16, V19.B16, V19.B16
+	VAND V11.B16, V18.B16, V18.B16
+	VAND V12.B16, V17.B16, V17.B16
+	VAND V13.B16, V16.B16, V16.B16
+	ADD R9, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R4, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R4, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R4, R19
+	FMOVQ 48(R19), F20
+	WORD $0x4ef7d673 // fsub v19.2d, v19.2d, v23.2d
+	WORD $0x4ef6d652 // fsub v18.2d, v18.2d, v22.2d
+	WORD $0x4ef5d631 // fsub v17.2d, v17.2d, v21.2d
+	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
+	ADD R9, R5, R19
+	FMOVQ 0(R19), F20
+	ADD R9, R5, R19
+	FMOVQ 16(R19), F21
+	ADD R9, R5, R19
+	FMOVQ 32(R19), F22
+	ADD R9, R5, R19
+	FMOVQ 48(R19), F23
+	WORD $0x6e74de73 // fmul v19.2d, v19.2d, v20.2d
+	WORD $0x6e75de52 // fmul v18.2d, v18.2d, v21.2d
+	WORD $0x6e76de31 // fmul v17.2d, v17.2d, v22.2d
+	WORD $0x6e77de10 // fmul v16.2d, v16.2d, v23.2d
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F23
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F22
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F21
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F20
+	VFMLA V23.D2, V19.D2, V15.D2
+	VFMLA V22.D2, V18.D2, V14.D2
+	VFMLA V21.D2, V17.D2, V5.D2
+	VFMLA V20.D2, V16.D2, V4.D2
+	VFMLA V19.D2, V19.D2, V3.D2
+	VFMLA V18.D2, V18.D2, V2.D2
+	VFMLA V17.D2, V17.D2, V1.D2
+	VFMLA V16.D2, V16.D2, V0.D2
+	ADD R9, R0, R19
+	FMOVQ F19, 0(R19)
+	ADD R9, R0, R19
+	FMOVQ F18, 16(R19)
+	ADD R9, R0, R19
+	FMOVQ F17, 32(R19)
+	ADD R9, R0, R19
+	FMOVQ F16, 48(R19)
+	WORD $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
+	WORD $0x4e65d5ef // fadd v15.2d, v15.2d, v5.2d
+	WORD $0x4e64d5ef // fadd v15.2d, v15.2d, v4.2d
+	WORD $0x6e6fd5ef // faddp v15.2d, v15.2d, v15.2d
+	FMOVD F15, 0(R1)
+	WORD $0x4e62d463 // fadd v3.2d, v3.2d, v2.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x6e63d463 // faddp v3.2d, v3.2d, v3.2d
+	FMOVD F3, 0(R2)
+	MOVD ldz+72(FP), R19
+	ADD R19, R0
+	MOVD ldx+80(FP), R19
+	ADD R19, R3
+	MOVD ldx+80(FP), R19
+	ADD R19, R7
+	ADD $8, R1
+	ADD $8, R2
+	SUB $1, R10
+	CMP $0, R10
+	BGT row4
+done2:
+	RET
+
+TEXT ·neonF64Outer(SB), NOSPLIT, $0-72
+	MOVD cols+40(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+40(FP)
+	MOVD ldc+48(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldc+48(FP)
+	MOVD lda+56(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, lda+56(FP)
+	MOVD ldb+64(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldb+64(FP)
+	MOVD lda+56(FP), R8
+	MOVD ldb+64(FP), R9
+	MOVD $0, R0
+strip1:
+	MOVD R0, R7
+	ADD $48, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BGT past2
+	MOVD a+8(FP), R2
+	MOVD c+0(FP), R3
+	ADD R0, R3
+	MOVD rows+24(FP), R1
+	CMP $8, R1
+	BLT skip3
+block4:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD R3, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	PRFM 0(R6), PLDL1KEEP
+	MOVD ldc+48(FP), R19
+	ADD R19, R6
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip5
+depth6:
+	PRFM 64(R4), PLDL1KEEP
+	FMOVQ 0(R5), F24
+	FMOVQ 16(R5), F25
+	FMOVQ 32(R5), F26
+	FMOVD 0(R4), F27
+	WORD $0x4fdb1300 // fmla v0.2d, v24.2d, v27.d[0]
+	WORD $0x4fdb1321 // fmla v1.2d, v25.2d, v27.d[0]
+	WORD $0x4fdb1342 // fmla v2.2d, v26.2d, v27.d[0]
+	FMOVD 8(R4), F27
+	WORD $0x4fdb1303 // fmla v3.2d, v24.2d, v27.d[0]
+	WORD $0x4fdb1324 // fmla v4.2d, v25.2d, v27.d[0]
+	WORD $0x4fdb1345 // fmla v5.2d, v26.2d, v27.d[0]
+	FMOVD 16(R4), F27
+	WORD $0x4fdb1306 // fmla v6.2d, v24.2d, v27.d[0]
+	WORD $0x4fdb1327 // fmla v7.2d, v25.2d, v27.d[0]
+	WORD $0x4fdb1348 // fmla v8.2d, v26.2d, v27.d[0]
+	FMOVD 24(R4), F27
+	WORD $0x4fdb1309 // fmla v9.2d, v24.2d, v27.d[0]
+	WORD $0x4fdb132a // fmla v10.2d, v25.2d, v27.d[0]
+	WORD $0x4fdb134b // fmla v11.2d, v26.2d, v27.d[0]
+	FMOVD 32(R4), F27
+	WORD $0x4fdb130c // fmla v12.2d, v24.2d, v27.d[0]
+	WORD $0x4fdb132d // fmla v13.2d, v25.2d, v27.d[0]
+	WORD $0x4fdb134e // fmla v14.2d, v26.2d, v27.d[0]
+	FMOVD 40(R4), F27
+	WORD $0x4fdb130f // fmla v15.2d, v24.2d, v27.d[0]
+	WORD $0x4fdb1330 // fmla v16.2d, v25.2d, v27.d[0]
+	WORD $0x4fdb1351 // fmla v17.2d, v26.2d, v27.d[0]
+	FMOVD 48(R4), F27
+	WORD $0x4fdb1312 // fmla v18.2d, v24.2d, v27.d[0]
+	WORD $0x4fdb1333 // fmla v19.2d, v25.2d, v27.d[0]
+	WORD $0x4fdb1354 // fmla v20.2d, v26.2d, v27.d[0]
+	FMOVD 56(R4), F27
+	WORD $0x4fdb1315 // fmla v21.2d, v24.2d, v27.d[0]
+	WORD $0x4fdb1336 // fmla v22.2d, v25.2d, v27.d[0]
+	WORD $0x4fdb1357 // fmla v23.2d, v26.2d, v27.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth6
+skip5:
+	FMOVQ 0(R3), F27
+	FMOVQ 16(R3), F26
+	FMOVQ 32(R3), F25
+	WORD $0x4e7bd400 // fadd v0.2d, v0.2d, v27.2d
+	WORD $0x4e7ad421 // fadd v1.2d, v1.2d, v26.2d
+	WORD $0x4e79d442 // fadd v2.2d, v2.2d, v25.2d
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F2
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F0
+	WORD $0x4e62d463 // fadd v3.2d, v3.2d, v2.2d
+	WORD $0x4e61d484 // fadd v4.2d, v4.2d, v1.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	FMOVQ F3, 0(R3)
+	FMOVQ F4, 16(R3)
+	FMOVQ F5, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F5
+	FMOVQ 16(R3), F4
+	FMOVQ 32(R3), F3
+	WORD $0x4e65d4c6 // fadd v6.2d, v6.2d, v5.2d
+	WORD $0x4e64d4e7 // fadd v7.2d, v7.2d, v4.2d
+	WORD $0x4e63d508 // fadd v8.2d, v8.2d, v3.2d
+	FMOVQ F6, 0(R3)
+	FMOVQ F7, 16(R3)
+	FMOVQ F8, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F8
+	FMOVQ 16(R3), F7
+	FMOVQ 32(R3), F6
+	WORD $0x4e68d529 // fadd v9.2d, v9.2d, v8.2d
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	WORD $0x4e66d56b // fadd v11.2d, v11.2d, v6.2d
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e6bd58c // fadd v12.2d, v12.2d, v11.2d
+	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
+	WORD $0x4e69d5ce // fadd v14.2d, v14.2d, v9.2d
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
+	WORD $0x4e6dd610 // fadd v16.2d, v16.2d, v13.2d
+	WORD $0x4e6cd631 // fadd v17.2d, v17.2d, v12.2d
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F17, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F15
+	WORD $0x4e71d652 // fadd v18.2d, v18.2d, v17.2d
+	WORD $0x4e70d673 // fadd v19.2d, v19.2d, v16.2d
+	WORD $0x4e6fd694 // fadd v20.2d, v20.2d, v15.2d
+	FMOVQ F18, 0(R3)
+	FMOVQ F19, 16(R3)
+	FMOVQ F20, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F20
+	FMOVQ 16(R3), F19
+	FMOVQ 32(R3), F18
+	WORD $0x4e74d6b5 // fadd v21.2d, v21.2d, v20.2d
+	WORD $0x4e73d6d6 // fadd v22.2d, v22.2d, v19.2d
+	WORD $0x4e72d6f7 // fadd v23.2d, v23.2d, v18.2d
+	FMOVQ F21, 0(R3)
+	FMOVQ F22, 16(R3)
+	FMOVQ F23, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $64, R2
+	SUB $8, R1
+	CMP $8, R1
+	BGE block4
+skip3:
+	CMP $7, R1
+	BLT skip7
+block8:
+	VMOVI $0, V23.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip9
+depth10:
+	FMOVQ 0(R5), F0
+	FMOVQ 16(R5), F1
+	FMOVQ 32(R5), F2
+	FMOVD 0(R4), F25
+	WORD $0x4fd91017 // fmla v23.2d, v0.2d, v25.d[0]
+	WORD $0x4fd91036 // fmla v22.2d, v1.2d, v25.d[0]
+	WORD $0x4fd91055 // fmla v21.2d, v2.2d, v25.d[0]
+	FMOVD 8(R4), F25
+	WORD $0x4fd91012 // fmla v18.2d, v0.2d, v25.d[0]
+	WORD $0x4fd91033 // fmla v19.2d, v1.2d, v25.d[0]
+	WORD $0x4fd91054 // fmla v20.2d, v2.2d, v25.d[0]
+	FMOVD 16(R4), F25
+	WORD $0x4fd9100f // fmla v15.2d, v0.2d, v25.d[0]
+	WORD $0x4fd91030 // fmla v16.2d, v1.2d, v25.d[0]
+	WORD $0x4fd91051 // fmla v17.2d, v2.2d, v25.d[0]
+	FMOVD 24(R4), F25
+	WORD $0x4fd9100c // fmla v12.2d, v0.2d, v25.d[0]
+	WORD $0x4fd9102d // fmla v13.2d, v1.2d, v25.d[0]
+	WORD $0x4fd9104e // fmla v14.2d, v2.2d, v25.d[0]
+	FMOVD 32(R4), F25
+	WORD $0x4fd91009 // fmla v9.2d, v0.2d, v25.d[0]
+	WORD $0x4fd9102a // fmla v10.2d, v1.2d, v25.d[0]
+	WORD $0x4fd9104b // fmla v11.2d, v2.2d, v25.d[0]
+	FMOVD 40(R4), F25
+	WORD $0x4fd91006 // fmla v6.2d, v0.2d, v25.d[0]
+	WORD $0x4fd91027 // fmla v7.2d, v1.2d, v25.d[0]
+	WORD $0x4fd91048 // fmla v8.2d, v2.2d, v25.d[0]
+	FMOVD 48(R4), F25
+	WORD $0x4fd91003 // fmla v3.2d, v0.2d, v25.d[0]
+	WORD $0x4fd91024 // fmla v4.2d, v1.2d, v25.d[0]
+	WORD $0x4fd91045 // fmla v5.2d, v2.2d, v25.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth10
+skip9:
+	FMOVQ 0(R3), F25
+	FMOVQ 16(R3), F2
+	FMOVQ 32(R3), F1
+	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
+	WORD $0x4e62d6d6 // fadd v22.2d, v22.2d, v2.2d
+	WORD $0x4e61d6b5 // fadd v21.2d, v21.2d, v1.2d
+	FMOVQ F23, 0(R3)
+	FMOVQ F22, 16(R3)
+	FMOVQ F21, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F21
+	FMOVQ 16(R3), F22
+	FMOVQ 32(R3), F23
+	WORD $0x4e75d652 // fadd v18.2d, v18.2d, v21.2d
+	WORD $0x4e76d673 // fadd v19.2d, v19.2d, v22.2d
+	WORD $0x4e77d694 // fadd v20.2d, v20.2d, v23.2d
+	FMOVQ F18, 0(R3)
+	FMOVQ F19, 16(R3)
+	FMOVQ F20, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F20
+	FMOVQ 16(R3), F19
+	FMOVQ 32(R3), F18
+	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
+	WORD $0x4e73d610 // fadd v16.2d, v16.2d, v19.2d
+	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F17, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F15
+	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e6ed529 // fadd v9.2d, v9.2d, v14.2d
+	WORD $0x4e6dd54a // fadd v10.2d, v10.2d, v13.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+	FMOVQ F6, 0(R3)
+	FMOVQ F7, 16(R3)
+	FMOVQ F8, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F8
+	FMOVQ 16(R3), F7
+	FMOVQ 32(R3), F6
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	FMOVQ F3, 0(R3)
+	FMOVQ F4, 16(R3)
+	FMOVQ F5, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $56, R2
+	SUB $7, R1
+	CMP $7, R1
+	BGE block8
+skip7:
+	CMP $6, R1
+	BLT skip11
+block12:
+	VMOVI $0, V5.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip13
+depth14:
+	FMOVQ 0(R5), F23
+	FMOVQ 16(R5), F22
+	FMOVQ 32(R5), F21
+	FMOVD 0(R4), F1
+	WORD $0x4fc112e5 // fmla v5.2d, v23.2d, v1.d[0]
+	WORD $0x4fc112c4 // fmla v4.2d, v22.2d, v1.d[0]
+	WORD $0x4fc112a3 // fmla v3.2d, v21.2d, v1.d[0]
+	FMOVD 8(R4), F1
+	WORD $0x4fc112e6 // fmla v6.2d, v23.2d, v1.d[0]
+	WORD $0x4fc112c7 // fmla v7.2d, v22.2d, v1.d[0]
+	WORD $0x4fc112a8 // fmla v8.2d, v21.2d, v1.d[0]
+	FMOVD 16(R4), F1
+	WORD $0x4fc112e9 // fmla v9.2d, v23.2d, v1.d[0]
+	WORD $0x4fc112ca // fmla v10.2d, v22.2d, v1.d[0]
+	WORD $0x4fc112ab // fmla v11.2d, v21.2d, v1.d[0]
+	FMOVD 24(R4), F1
+	WORD $0x4fc112ec // fmla v12.2d, v23.2d, v1.d[0]
+	WORD $0x4fc112cd // fmla v13.2d, v22.2d, v1.d[0]
+	WORD $0x4fc112ae // fmla v14.2d, v21.2d, v1.d[0]
+	FMOVD 32(R4), F1
+	WORD $0x4fc112ef // fmla v15.2d, v23.2d, v1.d[0]
+	WORD $0x4fc112d0 // fmla v16.2d, v22.2d, v1.d[0]
+	WORD $0x4fc112b1 // fmla v17.2d, v21.2d, v1.d[0]
+	FMOVD 40(R4), F1
+	WORD $0x4fc112f2 // fmla v18.2d, v23.2d, v1.d[0]
+	WORD $0x4fc112d3 // fmla v19.2d, v22.2d, v1.d[0]
+	WORD $0x4fc112b4 // fmla v20.2d, v21.2d, v1.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth14
+skip13:
+	FMOVQ 0(R3), F1
+	FMOVQ 16(R3), F21
+	FMOVQ 32(R3), F22
+	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
+	WORD $0x4e75d484 // fadd v4.2d, v4.2d, v21.2d
+	WORD $0x4e76d463 // fadd v3.2d, v3.2d, v22.2d
+	FMOVQ F5, 0(R3)
+	FMOVQ F4, 16(R3)
+	FMOVQ F3, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F3
+	FMOVQ 16(R3), F4
+	FMOVQ 32(R3), F5
+	WORD $0x4e63d4c6 // fadd v6.2d, v6.2d, v3.2d
+	WORD $0x4e64d4e7 // fadd v7.2d, v7.2d, v4.2d
+	WORD $0x4e65d508 // fadd v8.2d, v8.2d, v5.2d
+	FMOVQ F6, 0(R3)
+	FMOVQ F7, 16(R3)
+	FMOVQ F8, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F8
+	FMOVQ 16(R3), F7
+	FMOVQ 32(R3), F6
+	WORD $0x4e68d529 // fadd v9.2d, v9.2d, v8.2d
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	WORD $0x4e66d56b // fadd v11.2d, v11.2d, v6.2d
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e6bd58c // fadd v12.2d, v12.2d, v11.2d
+	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
+	WORD $0x4e69d5ce // fadd v14.2d, v14.2d, v9.2d
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
+	WORD $0x4e6dd610 // fadd v16.2d, v16.2d, v13.2d
+	WORD $0x4e6cd631 // fadd v17.2d, v17.2d, v12.2d
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F17, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F15
+	WORD $0x4e71d652 // fadd v18.2d, v18.2d, v17.2d
+	WORD $0x4e70d673 // fadd v19.2d, v19.2d, v16.2d
+	WORD $0x4e6fd694 // fadd v20.2d, v20.2d, v15.2d
+	FMOVQ F18, 0(R3)
+	FMOVQ F19, 16(R3)
+	FMOVQ F20, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $48, R2
+	SUB $6, R1
+	CMP $6, R1
+	BGE block12
+skip11:
+	CMP $5, R1
+	BLT skip15
+block16:
+	VMOVI $0, V20.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip17
+depth18:
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F4
+	FMOVQ 32(R5), F3
+	FMOVD 0(R4), F22
+	WORD $0x4fd610b4 // fmla v20.2d, v5.2d, v22.d[0]
+	WORD $0x4fd61093 // fmla v19.2d, v4.2d, v22.d[0]
+	WORD $0x4fd61072 // fmla v18.2d, v3.2d, v22.d[0]
+	FMOVD 8(R4), F22
+	WORD $0x4fd610af // fmla v15.2d, v5.2d, v22.d[0]
+	WORD $0x4fd61090 // fmla v16.2d, v4.2d, v22.d[0]
+	WORD $0x4fd61071 // fmla v17.2d, v3.2d, v22.d[0]
+	FMOVD 16(R4), F22
+	WORD $0x4fd610ac // fmla v12.2d, v5.2d, v22.d[0]
+	WORD $0x4fd6108d // fmla v13.2d, v4.2d, v22.d[0]
+	WORD $0x4fd6106e // fmla v14.2d, v3.2d, v22.d[0]
+	FMOVD 24(R4), F22
+	WORD $0x4fd610a9 // fmla v9.2d, v5.2d, v22.d[0]
+	WORD $0x4fd6108a // fmla v10.2d, v4.2d, v22.d[0]
+	WORD $0x4fd6106b // fmla v11.2d, v3.2d, v22.d[0]
+	FMOVD 32(R4), F22
+	WORD $0x4fd610a6 // fmla v6.2d, v5.2d, v22.d[0]
+	WORD $0x4fd61087 // fmla v7.2d, v4.2d, v22.d[0]
+	WORD $0x4fd61068 // fmla v8.2d, v3.2d, v22.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth18
+skip17:
+	FMOVQ 0(R3), F22
+	FMOVQ 16(R3), F3
+	FMOVQ 32(R3), F4
+	WORD $0x4e76d694 // fadd v20.2d, v20.2d, v22.2d
+	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
+	WORD $0x4e64d652 // fadd v18.2d, v18.2d, v4.2d
+	FMOVQ F20, 0(R3)
+	FMOVQ F19, 16(R3)
+	FMOVQ F18, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F18
+	FMOVQ 16(R3), F19
+	FMOVQ 32(R3), F20
+	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
+	WORD $0x4e73d610 // fadd v16.2d, v16.2d, v19.2d
+	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F17, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F15
+	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e6ed529 // fadd v9.2d, v9.2d, v14.2d
+	WORD $0x4e6dd54a // fadd v10.2d, v10.2d, v13.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+	FMOVQ F6, 0(R3)
+	FMOVQ F7, 16(R3)
+	FMOVQ F8, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $40, R2
+	SUB $5, R1
+	CMP $5, R1
+	BGE block16
+skip15:
+	CMP $4, R1
+	BLT skip19
+block20:
+	VMOVI $0, V8.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip21
+depth22:
+	FMOVQ 0(R5), F20
+	FMOVQ 16(R5), F19
+	FMOVQ 32(R5), F18
+	FMOVD 0(R4), F4
+	WORD $0x4fc41288 // fmla v8.2d, v20.2d, v4.d[0]
+	WORD $0x4fc41267 // fmla v7.2d, v19.2d, v4.d[0]
+	WORD $0x4fc41246 // fmla v6.2d, v18.2d, v4.d[0]
+	FMOVD 8(R4), F4
+	WORD $0x4fc41289 // fmla v9.2d, v20.2d, v4.d[0]
+	WORD $0x4fc4126a // fmla v10.2d, v19.2d, v4.d[0]
+	WORD $0x4fc4124b // fmla v11.2d, v18.2d, v4.d[0]
+	FMOVD 16(R4), F4
+	WORD $0x4fc4128c // fmla v12.2d, v20.2d, v4.d[0]
+	WORD $0x4fc4126d // fmla v13.2d, v19.2d, v4.d[0]
+	WORD $0x4fc4124e // fmla v14.2d, v18.2d, v4.d[0]
+	FMOVD 24(R4), F4
+	WORD $0x4fc4128f // fmla v15.2d, v20.2d, v4.d[0]
+	WORD $0x4fc41270 // fmla v16.2d, v19.2d, v4.d[0]
+	WORD $0x4fc41251 // fmla v17.2d, v18.2d, v4.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth22
+skip21:
+	FMOVQ 0(R3), F4
+	FMOVQ 16(R3), F18
+	FMOVQ 32(R3), F19
+	WORD $0x4e64d508 // fadd v8.2d, v8.2d, v4.2d
+	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
+	FMOVQ F8, 0(R3)
+	FMOVQ F7, 16(R3)
+	FMOVQ F6, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F7
+	FMOVQ 32(R3), F8
+	WORD $0x4e66d529 // fadd v9.2d, v9.2d, v6.2d
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	WORD $0x4e68d56b // fadd v11.2d, v11.2d, v8.2d
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e6bd58c // fadd v12.2d, v12.2d, v11.2d
+	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
+	WORD $0x4e69d5ce // fadd v14.2d, v14.2d, v9.2d
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
+	WORD $0x4e6dd610 // fadd v16.2d, v16.2d, v13.2d
+	WORD $0x4e6cd631 // fadd v17.2d, v17.2d, v12.2d
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F17, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $32, R2
+	SUB $4, R1
+	CMP $4, R1
+	BGE block20
+skip19:
+	CMP $3, R1
+	BLT skip23
+block24:
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip25
+depth26:
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F7
+	FMOVQ 32(R5), F6
+	FMOVD 0(R4), F19
+	WORD $0x4fd31111 // fmla v17.2d, v8.2d, v19.d[0]
+	WORD $0x4fd310f0 // fmla v16.2d, v7.2d, v19.d[0]
+	WORD $0x4fd310cf // fmla v15.2d, v6.2d, v19.d[0]
+	FMOVD 8(R4), F19
+	WORD $0x4fd3110c // fmla v12.2d, v8.2d, v19.d[0]
+	WORD $0x4fd310ed // fmla v13.2d, v7.2d, v19.d[0]
+	WORD $0x4fd310ce // fmla v14.2d, v6.2d, v19.d[0]
+	FMOVD 16(R4), F19
+	WORD $0x4fd31109 // fmla v9.2d, v8.2d, v19.d[0]
+	WORD $0x4fd310ea // fmla v10.2d, v7.2d, v19.d[0]
+	WORD $0x4fd310cb // fmla v11.2d, v6.2d, v19.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth26
+skip25:
+	FMOVQ 0(R3), F19
+	FMOVQ 16(R3), F6
+	FMOVQ 32(R3), F7
+	WORD $0x4e73d631 // fadd v17.2d, v17.2d, v19.2d
+	WORD $0x4e66d610 // fadd v16.2d, v16.2d, v6.2d
+	WORD $0x4e67d5ef // fadd v15.2d, v15.2d, v7.2d
+	FMOVQ F17, 0(R3)
+	FMOVQ F16, 16(R3)
+	FMOVQ F15, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F17
+	WORD $0x4e6fd58c // fadd v12.2d, v12.2d, v15.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F12
+	WORD $0x4e6ed529 // fadd v9.2d, v9.2d, v14.2d
+	WORD $0x4e6dd54a // fadd v10.2d, v10.2d, v13.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $24, R2
+	SUB $3, R1
+	CMP $3, R1
+	BGE block24
+skip23:
+	CMP $2, R1
+	BLT skip27
+block28:
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V19.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip29
+depth30:
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F18
+	FMOVQ 32(R5), F4
+	FMOVD 0(R4), F20
+	WORD $0x4fd4110b // fmla v11.2d, v8.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41089 // fmla v9.2d, v4.2d, v20.d[0]
+	FMOVD 8(R4), F20
+	WORD $0x4fd4110c // fmla v12.2d, v8.2d, v20.d[0]
+	WORD $0x4fd4124d // fmla v13.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4108e // fmla v14.2d, v4.2d, v20.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F20
+	FMOVQ 16(R5), F4
+	FMOVQ 32(R5), F18
+	FMOVD 0(R4), F8
+	WORD $0x4fc81291 // fmla v17.2d, v20.2d, v8.d[0]
+	WORD $0x4fc81090 // fmla v16.2d, v4.2d, v8.d[0]
+	WORD $0x4fc8124f // fmla v15.2d, v18.2d, v8.d[0]
+	FMOVD 8(R4), F8
+	WORD $0x4fc81287 // fmla v7.2d, v20.2d, v8.d[0]
+	WORD $0x4fc81086 // fmla v6.2d, v4.2d, v8.d[0]
+	WORD $0x4fc81253 // fmla v19.2d, v18.2d, v8.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth30
+skip29:
+	CMP $1, R7
+	BLT skip31
+depth32:
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F18
+	FMOVQ 32(R5), F4
+	FMOVD 0(R4), F20
+	WORD $0x4fd4110b // fmla v11.2d, v8.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41089 // fmla v9.2d, v4.2d, v20.d[0]
+	FMOVD 8(R4), F20
+	WORD $0x4fd4110c // fmla v12.2d, v8.2d, v20.d[0]
+	WORD $0x4fd4124d // fmla v13.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4108e // fmla v14.2d, v4.2d, v20.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth32
+skip31:
+	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	FMOVQ 32(R3), F17
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	FMOVQ F11, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F9, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e67d58c // fadd v12.2d, v12.2d, v7.2d
+	WORD $0x4e66d5ad // fadd v13.2d, v13.2d, v6.2d
+	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
+	FMOVQ 0(R3), F19
+	FMOVQ 16(R3), F6
+	FMOVQ 32(R3), F7
+	WORD $0x4e73d58c // fadd v12.2d, v12.2d, v19.2d
+	WORD $0x4e66d5ad // fadd v13.2d, v13.2d, v6.2d
+	WORD $0x4e67d5ce // fadd v14.2d, v14.2d, v7.2d
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $16, R2
+	SUB $2, R1
+	CMP $2, R1
+	BGE block28
+skip27:
+	CMP $1, R1
+	BLT skip33
+block34:
+	VMOVI $0, V14.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $3, R7
+	BLT skip35
+depth36:
+	FMOVQ 0(R5), F17
+	FMOVQ 16(R5), F16
+	FMOVQ 32(R5), F15
+	FMOVD 0(R4), F20
+	WORD $0x4fd4122e // fmla v14.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4120d // fmla v13.2d, v16.2d, v20.d[0]
+	WORD $0x4fd411ec // fmla v12.2d, v15.2d, v20.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F20
+	FMOVQ 16(R5), F15
+	FMOVQ 32(R5), F16
+	FMOVD 0(R4), F17
+	WORD $0x4fd11287 // fmla v7.2d, v20.2d, v17.d[0]
+	WORD $0x4fd111e6 // fmla v6.2d, v15.2d, v17.d[0]
+	WORD $0x4fd11213 // fmla v19.2d, v16.2d, v17.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F17
+	FMOVQ 16(R5), F16
+	FMOVQ 32(R5), F15
+	FMOVD 0(R4), F20
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4120a // fmla v10.2d, v16.2d, v20.d[0]
+	WORD $0x4fd411eb // fmla v11.2d, v15.2d, v20.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $3, R7
+	CMP $3, R7
+	BGE depth36
+skip35:
+	CMP $1, R7
+	BLT skip37
+depth38:
+	FMOVQ 0(R5), F20
+	FMOVQ 16(R5), F15
+	FMOVQ 32(R5), F16
+	FMOVD 0(R4), F17
+	WORD $0x4fd1128e // fmla v14.2d, v20.2d, v17.d[0]
+	WORD $0x4fd111ed // fmla v13.2d, v15.2d, v17.d[0]
+	WORD $0x4fd1120c // fmla v12.2d, v16.2d, v17.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth38
+skip37:
+	WORD $0x4e67d5ce // fadd v14.2d, v14.2d, v7.2d
+	WORD $0x4e66d5ad // fadd v13.2d, v13.2d, v6.2d
+	WORD $0x4e73d58c // fadd v12.2d, v12.2d, v19.2d
+	WORD $0x4e69d5ce // fadd v14.2d, v14.2d, v9.2d
+	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
+	WORD $0x4e6bd58c // fadd v12.2d, v12.2d, v11.2d
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F9
+	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
+	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
+	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
+	FMOVQ F14, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F12, 32(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $8, R2
+	SUB $1, R1
+	CMP $1, R1
+	BGE block34
+skip33:
+	ADD $48, R0
+	JMP strip1
+past2:
+strip39:
+	MOVD R0, R7
+	ADD $32, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BGT past40
+	MOVD a+8(FP), R2
+	MOVD c+0(FP), R3
+	ADD R0, R3
+	MOVD rows+24(FP), R1
+	CMP $8, R1
+	BLT skip41
+block42:
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V8.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip43
+depth44:
+	FMOVQ 0(R5), F3
+	FMOVQ 16(R5), F22
+	FMOVD 0(R4), F5
+	WORD $0x4fc5106c // fmla v12.2d, v3.2d, v5.d[0]
+	WORD $0x4fc512cd // fmla v13.2d, v22.2d, v5.d[0]
+	FMOVD 8(R4), F5
+	WORD $0x4fc5106e // fmla v14.2d, v3.2d, v5.d[0]
+	WORD $0x4fc512c9 // fmla v9.2d, v22.2d, v5.d[0]
+	FMOVD 16(R4), F5
+	WORD $0x4fc5106a // fmla v10.2d, v3.2d, v5.d[0]
+	WORD $0x4fc512cb // fmla v11.2d, v22.2d, v5.d[0]
+	FMOVD 24(R4), F5
+	WORD $0x4fc51073 // fmla v19.2d, v3.2d, v5.d[0]
+	WORD $0x4fc512c6 // fmla v6.2d, v22.2d, v5.d[0]
+	FMOVD 32(R4), F5
+	WORD $0x4fc51067 // fmla v7.2d, v3.2d, v5.d[0]
+	WORD $0x4fc512d1 // fmla v17.2d, v22.2d, v5.d[0]
+	FMOVD 40(R4), F5
+	WORD $0x4fc51070 // fmla v16.2d, v3.2d, v5.d[0]
+	WORD $0x4fc512cf // fmla v15.2d, v22.2d, v5.d[0]
+	FMOVD 48(R4), F5
+	WORD $0x4fc51074 // fmla v20.2d, v3.2d, v5.d[0]
+	WORD $0x4fc512c4 // fmla v4.2d, v22.2d, v5.d[0]
+	FMOVD 56(R4), F5
+	WORD $0x4fc51072 // fmla v18.2d, v3.2d, v5.d[0]
+	WORD $0x4fc512c8 // fmla v8.2d, v22.2d, v5.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth44
+skip43:
+	FMOVQ 0(R3), F5
+	FMOVQ 16(R3), F22
+	WORD $0x4e65d58c // fadd v12.2d, v12.2d, v5.2d
+	WORD $0x4e76d5ad // fadd v13.2d, v13.2d, v22.2d
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F13
+	FMOVQ 16(R3), F12
+	WORD $0x4e6dd5ce // fadd v14.2d, v14.2d, v13.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ F14, 0(R3)
+	FMOVQ F9, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F9
+	FMOVQ 16(R3), F14
+	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
+	WORD $0x4e6ed56b // fadd v11.2d, v11.2d, v14.2d
+	FMOVQ F10, 0(R3)
+	FMOVQ F11, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	WORD $0x4e6bd673 // fadd v19.2d, v19.2d, v11.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F19
+	WORD $0x4e66d4e7 // fadd v7.2d, v7.2d, v6.2d
+	WORD $0x4e73d631 // fadd v17.2d, v17.2d, v19.2d
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F7
+	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
+	WORD $0x4e67d5ef // fadd v15.2d, v15.2d, v7.2d
+	FMOVQ F16, 0(R3)
+	FMOVQ F15, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	WORD $0x4e6fd694 // fadd v20.2d, v20.2d, v15.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	FMOVQ F20, 0(R3)
+	FMOVQ F4, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F4
+	FMOVQ 16(R3), F20
+	WORD $0x4e64d652 // fadd v18.2d, v18.2d, v4.2d
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	FMOVQ F18, 0(R3)
+	FMOVQ F8, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $64, R2
+	SUB $8, R1
+	CMP $8, R1
+	BGE block42
+skip41:
+	CMP $7, R1
+	BLT skip45
+block46:
+	VMOVI $0, V8.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V9.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip47
+depth48:
+	FMOVQ 0(R5), F12
+	FMOVQ 16(R5), F13
+	FMOVD 0(R4), F22
+	WORD $0x4fd61188 // fmla v8.2d, v12.2d, v22.d[0]
+	WORD $0x4fd611b2 // fmla v18.2d, v13.2d, v22.d[0]
+	FMOVD 8(R4), F22
+	WORD $0x4fd61194 // fmla v20.2d, v12.2d, v22.d[0]
+	WORD $0x4fd611a4 // fmla v4.2d, v13.2d, v22.d[0]
+	FMOVD 16(R4), F22
+	WORD $0x4fd61190 // fmla v16.2d, v12.2d, v22.d[0]
+	WORD $0x4fd611af // fmla v15.2d, v13.2d, v22.d[0]
+	FMOVD 24(R4), F22
+	WORD $0x4fd61187 // fmla v7.2d, v12.2d, v22.d[0]
+	WORD $0x4fd611b1 // fmla v17.2d, v13.2d, v22.d[0]
+	FMOVD 32(R4), F22
+	WORD $0x4fd61193 // fmla v19.2d, v12.2d, v22.d[0]
+	WORD $0x4fd611a6 // fmla v6.2d, v13.2d, v22.d[0]
+	FMOVD 40(R4), F22
+	WORD $0x4fd6118a // fmla v10.2d, v12.2d, v22.d[0]
+	WORD $0x4fd611ab // fmla v11.2d, v13.2d, v22.d[0]
+	FMOVD 48(R4), F22
+	WORD $0x4fd6118e // fmla v14.2d, v12.2d, v22.d[0]
+	WORD $0x4fd611a9 // fmla v9.2d, v13.2d, v22.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth48
+skip47:
+	FMOVQ 0(R3), F22
+	FMOVQ 16(R3), F13
+	WORD $0x4e76d508 // fadd v8.2d, v8.2d, v22.2d
+	WORD $0x4e6dd652 // fadd v18.2d, v18.2d, v13.2d
+	FMOVQ F8, 0(R3)
+	FMOVQ F18, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F18
+	FMOVQ 16(R3), F8
+	WORD $0x4e72d694 // fadd v20.2d, v20.2d, v18.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ F20, 0(R3)
+	FMOVQ F4, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F4
+	FMOVQ 16(R3), F20
+	WORD $0x4e64d610 // fadd v16.2d, v16.2d, v4.2d
+	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
+	FMOVQ F16, 0(R3)
+	FMOVQ F15, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e70d631 // fadd v17.2d, v17.2d, v16.2d
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F7
+	WORD $0x4e71d673 // fadd v19.2d, v19.2d, v17.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F19
+	WORD $0x4e66d54a // fadd v10.2d, v10.2d, v6.2d
+	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
+	FMOVQ F10, 0(R3)
+	FMOVQ F11, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	FMOVQ F14, 0(R3)
+	FMOVQ F9, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $56, R2
+	SUB $7, R1
+	CMP $7, R1
+	BGE block46
+skip45:
+	CMP $6, R1
+	BLT skip49
+block50:
+	VMOVI $0, V9.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V4.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip51
+depth52:
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F18
+	FMOVD 0(R4), F13
+	WORD $0x4fcd1109 // fmla v9.2d, v8.2d, v13.d[0]
+	WORD $0x4fcd124e // fmla v14.2d, v18.2d, v13.d[0]
+	FMOVD 8(R4), F13
+	WORD $0x4fcd110a // fmla v10.2d, v8.2d, v13.d[0]
+	WORD $0x4fcd124b // fmla v11.2d, v18.2d, v13.d[0]
+	FMOVD 16(R4), F13
+	WORD $0x4fcd1113 // fmla v19.2d, v8.2d, v13.d[0]
+	WORD $0x4fcd1246 // fmla v6.2d, v18.2d, v13.d[0]
+	FMOVD 24(R4), F13
+	WORD $0x4fcd1107 // fmla v7.2d, v8.2d, v13.d[0]
+	WORD $0x4fcd1251 // fmla v17.2d, v18.2d, v13.d[0]
+	FMOVD 32(R4), F13
+	WORD $0x4fcd1110 // fmla v16.2d, v8.2d, v13.d[0]
+	WORD $0x4fcd124f // fmla v15.2d, v18.2d, v13.d[0]
+	FMOVD 40(R4), F13
+	WORD $0x4fcd1114 // fmla v20.2d, v8.2d, v13.d[0]
+	WORD $0x4fcd1244 // fmla v4.2d, v18.2d, v13.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth52
+skip51:
+	FMOVQ 0(R3), F13
+	FMOVQ 16(R3), F18
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	FMOVQ F9, 0(R3)
+	FMOVQ F14, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F9
+	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
+	WORD $0x4e69d56b // fadd v11.2d, v11.2d, v9.2d
+	FMOVQ F10, 0(R3)
+	FMOVQ F11, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F10
+	WORD $0x4e6bd673 // fadd v19.2d, v19.2d, v11.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F19
+	WORD $0x4e66d4e7 // fadd v7.2d, v7.2d, v6.2d
+	WORD $0x4e73d631 // fadd v17.2d, v17.2d, v19.2d
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F7
+	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
+	WORD $0x4e67d5ef // fadd v15.2d, v15.2d, v7.2d
+	FMOVQ F16, 0(R3)
+	FMOVQ F15, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	WORD $0x4e6fd694 // fadd v20.2d, v20.2d, v15.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	FMOVQ F20, 0(R3)
+	FMOVQ F4, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $48, R2
+	SUB $6, R1
+	CMP $6, R1
+	BGE block50
+skip49:
+	CMP $5, R1
+	BLT skip53
+block54:
+	VMOVI $0, V4.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip55
+depth56:
+	FMOVQ 0(R5), F9
+	FMOVQ 16(R5), F14
+	FMOVD 0(R4), F18
+	WORD $0x4fd21124 // fmla v4.2d, v9.2d, v18.d[0]
+	WORD $0x4fd211d4 // fmla v20.2d, v14.2d, v18.d[0]
+	FMOVD 8(R4), F18
+	WORD $0x4fd21130 // fmla v16.2d, v9.2d, v18.d[0]
+	WORD $0x4fd211cf // fmla v15.2d, v14.2d, v18.d[0]
+	FMOVD 16(R4), F18
+	WORD $0x4fd21127 // fmla v7.2d, v9.2d, v18.d[0]
+	WORD $0x4fd211d1 // fmla v17.2d, v14.2d, v18.d[0]
+	FMOVD 24(R4), F18
+	WORD $0x4fd21133 // fmla v19.2d, v9.2d, v18.d[0]
+	WORD $0x4fd211c6 // fmla v6.2d, v14.2d, v18.d[0]
+	FMOVD 32(R4), F18
+	WORD $0x4fd2112a // fmla v10.2d, v9.2d, v18.d[0]
+	WORD $0x4fd211cb // fmla v11.2d, v14.2d, v18.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth56
+skip55:
+	FMOVQ 0(R3), F18
+	FMOVQ 16(R3), F14
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
+	WORD $0x4e6ed694 // fadd v20.2d, v20.2d, v14.2d
+	FMOVQ F4, 0(R3)
+	FMOVQ F20, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F20
+	FMOVQ 16(R3), F4
+	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
+	WORD $0x4e64d5ef // fadd v15.2d, v15.2d, v4.2d
+	FMOVQ F16, 0(R3)
+	FMOVQ F15, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F15
+	FMOVQ 16(R3), F16
+	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	WORD $0x4e70d631 // fadd v17.2d, v17.2d, v16.2d
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F7
+	WORD $0x4e71d673 // fadd v19.2d, v19.2d, v17.2d
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F19
+	WORD $0x4e66d54a // fadd v10.2d, v10.2d, v6.2d
+	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
+	FMOVQ F10, 0(R3)
+	FMOVQ F11, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $40, R2
+	SUB $5, R1
+	CMP $5, R1
+	BGE block54
+skip53:
+	CMP $4, R1
+	BLT skip57
+block58:
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip59
+depth60:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F20
+	FMOVD 0(R4), F14
+	WORD $0x4fce108b // fmla v11.2d, v4.2d, v14.d[0]
+	WORD $0x4fce128a // fmla v10.2d, v20.2d, v14.d[0]
+	FMOVD 8(R4), F14
+	WORD $0x4fce1093 // fmla v19.2d, v4.2d, v14.d[0]
+	WORD $0x4fce1286 // fmla v6.2d, v20.2d, v14.d[0]
+	FMOVD 16(R4), F14
+	WORD $0x4fce1087 // fmla v7.2d, v4.2d, v14.d[0]
+	WORD $0x4fce1291 // fmla v17.2d, v20.2d, v14.d[0]
+	FMOVD 24(R4), F14
+	WORD $0x4fce1090 // fmla v16.2d, v4.2d, v14.d[0]
+	WORD $0x4fce128f // fmla v15.2d, v20.2d, v14.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth60
+skip59:
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F20
+	WORD $0x4e6ed56b // fadd v11.2d, v11.2d, v14.2d
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	FMOVQ F11, 0(R3)
+	FMOVQ F10, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F10
+	FMOVQ 16(R3), F11
+	WORD $0x4e6ad673 // fadd v19.2d, v19.2d, v10.2d
+	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	FMOVQ 16(R3), F19
+	WORD $0x4e66d4e7 // fadd v7.2d, v7.2d, v6.2d
+	WORD $0x4e73d631 // fadd v17.2d, v17.2d, v19.2d
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	FMOVQ 16(R3), F7
+	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
+	WORD $0x4e67d5ef // fadd v15.2d, v15.2d, v7.2d
+	FMOVQ F16, 0(R3)
+	FMOVQ F15, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $32, R2
+	SUB $4, R1
+	CMP $4, R1
+	BGE block58
+skip57:
+	CMP $3, R1
+	BLT skip61
+block62:
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V18.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip63
+depth64:
+	FMOVQ 0(R5), F9
+	FMOVQ 16(R5), F13
+	FMOVD 0(R4), F8
+	WORD $0x4fc8112f // fmla v15.2d, v9.2d, v8.d[0]
+	WORD $0x4fc811b0 // fmla v16.2d, v13.2d, v8.d[0]
+	FMOVD 8(R4), F8
+	WORD $0x4fc81127 // fmla v7.2d, v9.2d, v8.d[0]
+	WORD $0x4fc811b1 // fmla v17.2d, v13.2d, v8.d[0]
+	FMOVD 16(R4), F8
+	WORD $0x4fc81133 // fmla v19.2d, v9.2d, v8.d[0]
+	WORD $0x4fc811a6 // fmla v6.2d, v13.2d, v8.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F13
+	FMOVD 0(R4), F9
+	WORD $0x4fc9110b // fmla v11.2d, v8.2d, v9.d[0]
+	WORD $0x4fc911aa // fmla v10.2d, v13.2d, v9.d[0]
+	FMOVD 8(R4), F9
+	WORD $0x4fc91114 // fmla v20.2d, v8.2d, v9.d[0]
+	WORD $0x4fc911ae // fmla v14.2d, v13.2d, v9.d[0]
+	FMOVD 16(R4), F9
+	WORD $0x4fc91104 // fmla v4.2d, v8.2d, v9.d[0]
+	WORD $0x4fc911b2 // fmla v18.2d, v13.2d, v9.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth64
+skip63:
+	CMP $1, R7
+	BLT skip65
+depth66:
+	FMOVQ 0(R5), F9
+	FMOVQ 16(R5), F13
+	FMOVD 0(R4), F8
+	WORD $0x4fc8112f // fmla v15.2d, v9.2d, v8.d[0]
+	WORD $0x4fc811b0 // fmla v16.2d, v13.2d, v8.d[0]
+	FMOVD 8(R4), F8
+	WORD $0x4fc81127 // fmla v7.2d, v9.2d, v8.d[0]
+	WORD $0x4fc811b1 // fmla v17.2d, v13.2d, v8.d[0]
+	FMOVD 16(R4), F8
+	WORD $0x4fc81133 // fmla v19.2d, v9.2d, v8.d[0]
+	WORD $0x4fc811a6 // fmla v6.2d, v13.2d, v8.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth66
+skip65:
+	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
+	WORD $0x4e6ad610 // fadd v16.2d, v16.2d, v10.2d
+	FMOVQ 0(R3), F10
+	FMOVQ 16(R3), F11
+	WORD $0x4e6ad5ef // fadd v15.2d, v15.2d, v10.2d
+	WORD $0x4e6bd610 // fadd v16.2d, v16.2d, v11.2d
+	FMOVQ F15, 0(R3)
+	FMOVQ F16, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
+	WORD $0x4e6ed631 // fadd v17.2d, v17.2d, v14.2d
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F20
+	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
+	WORD $0x4e74d631 // fadd v17.2d, v17.2d, v20.2d
+	FMOVQ F7, 0(R3)
+	FMOVQ F17, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e64d673 // fadd v19.2d, v19.2d, v4.2d
+	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
+	FMOVQ 0(R3), F18
+	FMOVQ 16(R3), F4
+	WORD $0x4e72d673 // fadd v19.2d, v19.2d, v18.2d
+	WORD $0x4e64d4c6 // fadd v6.2d, v6.2d, v4.2d
+	FMOVQ F19, 0(R3)
+	FMOVQ F6, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $24, R2
+	SUB $3, R1
+	CMP $3, R1
+	BGE block62
+skip61:
+	CMP $2, R1
+	BLT skip67
+block68:
+	VMOVI $0, V6.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V14.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip69
+depth70:
+	FMOVQ 0(R5), F16
+	FMOVQ 16(R5), F15
+	FMOVD 0(R4), F11
+	WORD $0x4fcb1206 // fmla v6.2d, v16.2d, v11.d[0]
+	WORD $0x4fcb11f3 // fmla v19.2d, v15.2d, v11.d[0]
+	FMOVD 8(R4), F11
+	WORD $0x4fcb1204 // fmla v4.2d, v16.2d, v11.d[0]
+	WORD $0x4fcb11f2 // fmla v18.2d, v15.2d, v11.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F11
+	FMOVQ 16(R5), F15
+	FMOVD 0(R4), F16
+	WORD $0x4fd01171 // fmla v17.2d, v11.2d, v16.d[0]
+	WORD $0x4fd011e7 // fmla v7.2d, v15.2d, v16.d[0]
+	FMOVD 8(R4), F16
+	WORD $0x4fd01174 // fmla v20.2d, v11.2d, v16.d[0]
+	WORD $0x4fd011ee // fmla v14.2d, v15.2d, v16.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth70
+skip69:
+	CMP $1, R7
+	BLT skip71
+depth72:
+	FMOVQ 0(R5), F16
+	FMOVQ 16(R5), F15
+	FMOVD 0(R4), F11
+	WORD $0x4fcb1206 // fmla v6.2d, v16.2d, v11.d[0]
+	WORD $0x4fcb11f3 // fmla v19.2d, v15.2d, v11.d[0]
+	FMOVD 8(R4), F11
+	WORD $0x4fcb1204 // fmla v4.2d, v16.2d, v11.d[0]
+	WORD $0x4fcb11f2 // fmla v18.2d, v15.2d, v11.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth72
+skip71:
+	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
+	WORD $0x4e67d673 // fadd v19.2d, v19.2d, v7.2d
+	FMOVQ 0(R3), F7
+	FMOVQ 16(R3), F17
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	WORD $0x4e71d673 // fadd v19.2d, v19.2d, v17.2d
+	FMOVQ F6, 0(R3)
+	FMOVQ F19, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
+	WORD $0x4e6ed652 // fadd v18.2d, v18.2d, v14.2d
+	FMOVQ 0(R3), F14
+	FMOVQ 16(R3), F20
+	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
+	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
+	FMOVQ F4, 0(R3)
+	FMOVQ F18, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $16, R2
+	SUB $2, R1
+	CMP $2, R1
+	BGE block68
+skip67:
+	CMP $1, R1
+	BLT skip73
+block74:
+	VMOVI $0, V18.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V7.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $4, R7
+	BLT skip75
+depth76:
+	FMOVQ 0(R5), F11
+	FMOVQ 16(R5), F15
+	FMOVD 0(R4), F16
+	WORD $0x4fd01172 // fmla v18.2d, v11.2d, v16.d[0]
+	WORD $0x4fd011e4 // fmla v4.2d, v15.2d, v16.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F16
+	FMOVQ 16(R5), F15
+	FMOVD 0(R4), F11
+	WORD $0x4fcb1214 // fmla v20.2d, v16.2d, v11.d[0]
+	WORD $0x4fcb11ee // fmla v14.2d, v15.2d, v11.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F11
+	FMOVQ 16(R5), F15
+	FMOVD 0(R4), F16
+	WORD $0x4fd01173 // fmla v19.2d, v11.2d, v16.d[0]
+	WORD $0x4fd011e6 // fmla v6.2d, v15.2d, v16.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F16
+	FMOVQ 16(R5), F15
+	FMOVD 0(R4), F11
+	WORD $0x4fcb1211 // fmla v17.2d, v16.2d, v11.d[0]
+	WORD $0x4fcb11e7 // fmla v7.2d, v15.2d, v11.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE depth76
+skip75:
+	CMP $1, R7
+	BLT skip77
+depth78:
+	FMOVQ 0(R5), F11
+	FMOVQ 16(R5), F15
+	FMOVD 0(R4), F16
+	WORD $0x4fd01172 // fmla v18.2d, v11.2d, v16.d[0]
+	WORD $0x4fd011e4 // fmla v4.2d, v15.2d, v16.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth78
+skip77:
+	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
+	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
+	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e71d652 // fadd v18.2d, v18.2d, v17.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
+	FMOVQ 0(R3), F7
+	FMOVQ 16(R3), F17
+	WORD $0x4e67d652 // fadd v18.2d, v18.2d, v7.2d
+	WORD $0x4e71d484 // fadd v4.2d, v4.2d, v17.2d
+	FMOVQ F18, 0(R3)
+	FMOVQ F4, 16(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $8, R2
+	SUB $1, R1
+	CMP $1, R1
+	BGE block74
+skip73:
+	ADD $32, R0
+	JMP strip39
+past40:
+strip79:
+	MOVD R0, R7
+	ADD $16, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BGT past80
+	MOVD a+8(FP), R2
+	MOVD c+0(FP), R3
+	ADD R0, R3
+	MOVD rows+24(FP), R1
+	CMP $8, R1
+	BLT skip81
+block82:
+	VMOVI $0, V4.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V20.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $1, R7
+	BLT skip83
+depth84:
+	FMOVQ 0(R5), F16
+	FMOVD 0(R4), F15
+	WORD $0x4fcf1204 // fmla v4.2d, v16.2d, v15.d[0]
+	FMOVD 8(R4), F15
+	WORD $0x4fcf1212 // fmla v18.2d, v16.2d, v15.d[0]
+	FMOVD 16(R4), F15
+	WORD $0x4fcf1211 // fmla v17.2d, v16.2d, v15.d[0]
+	FMOVD 24(R4), F15
+	WORD $0x4fcf1207 // fmla v7.2d, v16.2d, v15.d[0]
+	FMOVD 32(R4), F15
+	WORD $0x4fcf1206 // fmla v6.2d, v16.2d, v15.d[0]
+	FMOVD 40(R4), F15
+	WORD $0x4fcf1213 // fmla v19.2d, v16.2d, v15.d[0]
+	FMOVD 48(R4), F15
+	WORD $0x4fcf120e // fmla v14.2d, v16.2d, v15.d[0]
+	FMOVD 56(R4), F15
+	WORD $0x4fcf1214 // fmla v20.2d, v16.2d, v15.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth84
+skip83:
+	FMOVQ 0(R3), F15
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	FMOVQ F4, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F4
+	WORD $0x4e64d652 // fadd v18.2d, v18.2d, v4.2d
+	FMOVQ F18, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F18
+	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
+	FMOVQ F17, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F17
+	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
+	FMOVQ F7, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F7
+	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
+	FMOVQ F6, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F6
+	WORD $0x4e66d673 // fadd v19.2d, v19.2d, v6.2d
+	FMOVQ F19, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F19
+	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	FMOVQ 0(R3), F14
+	WORD $0x4e6ed694 // fadd v20.2d, v20.2d, v14.2d
+	FMOVQ F20, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $64, R2
+	SUB $8, R1
+	CMP $8, R1
+	BGE block82
+skip81:
+	CMP $7, R1
+	BLT skip85
+block86:
+	VMOVI $0, V20.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V13.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip87
+depth88:
+	FMOVQ 0(R5), F9
+	FMOVD 0(R4), F22
+	WORD $0x4fd61134 // fmla v20.2d, v9.2d, v22.d[0]
+	FMOVD 8(R4), F22
+	WORD $0x4fd6112e // fmla v14.2d, v9.2d, v22.d[0]
+	FMOVD 16(R4), F22
+	WORD $0x4fd61133 // fmla v19.2d, v9.2d, v22.d[0]
+	FMOVD 24(R4), F22
+	WORD $0x4fd61126 // fmla v6.2d, v9.2d, v22.d[0]
+	FMOVD 32(R4), F22
+	WORD $0x4fd61127 // fmla v7.2d, v9.2d, v22.d[0]
+	FMOVD 40(R4), F22
+	WORD $0x4fd61131 // fmla v17.2d, v9.2d, v22.d[0]
+	FMOVD 48(R4), F22
+	WORD $0x4fd61132 // fmla v18.2d, v9.2d, v22.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F22
+	FMOVD 0(R4), F9
+	WORD $0x4fc912c4 // fmla v4.2d, v22.2d, v9.d[0]
+	FMOVD 8(R4), F9
+	WORD $0x4fc912cf // fmla v15.2d, v22.2d, v9.d[0]
+	FMOVD 16(R4), F9
+	WORD $0x4fc912d0 // fmla v16.2d, v22.2d, v9.d[0]
+	FMOVD 24(R4), F9
+	WORD $0x4fc912cb // fmla v11.2d, v22.2d, v9.d[0]
+	FMOVD 32(R4), F9
+	WORD $0x4fc912ca // fmla v10.2d, v22.2d, v9.d[0]
+	FMOVD 40(R4), F9
+	WORD $0x4fc912c8 // fmla v8.2d, v22.2d, v9.d[0]
+	FMOVD 48(R4), F9
+	WORD $0x4fc912cd // fmla v13.2d, v22.2d, v9.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth88
+skip87:
+	CMP $1, R7
+	BLT skip89
+depth90:
+	FMOVQ 0(R5), F9
+	FMOVD 0(R4), F22
+	WORD $0x4fd61134 // fmla v20.2d, v9.2d, v22.d[0]
+	FMOVD 8(R4), F22
+	WORD $0x4fd6112e // fmla v14.2d, v9.2d, v22.d[0]
+	FMOVD 16(R4), F22
+	WORD $0x4fd61133 // fmla v19.2d, v9.2d, v22.d[0]
+	FMOVD 24(R4), F22
+	WORD $0x4fd61126 // fmla v6.2d, v9.2d, v22.d[0]
+	FMOVD 32(R4), F22
+	WORD $0x4fd61127 // fmla v7.2d, v9.2d, v22.d[0]
+	FMOVD 40(R4), F22
+	WORD $0x4fd61131 // fmla v17.2d, v9.2d, v22.d[0]
+	FMOVD 48(R4), F22
+	WORD $0x4fd61132 // fmla v18.2d, v9.2d, v22.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth90
+skip89:
+	WORD $0x4e64d694 // fadd v20.2d, v20.2d, v4.2d
+	FMOVQ 0(R3), F4
+	WORD $0x4e64d694 // fadd v20.2d, v20.2d, v4.2d
+	FMOVQ F20, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+	FMOVQ 0(R3), F15
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e70d673 // fadd v19.2d, v19.2d, v16.2d
+	FMOVQ 0(R3), F16
+	WORD $0x4e70d673 // fadd v19.2d, v19.2d, v16.2d
+	FMOVQ F19, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
+	FMOVQ 0(R3), F11
+	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
+	FMOVQ F6, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	FMOVQ 0(R3), F10
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
+	FMOVQ F7, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e68d631 // fadd v17.2d, v17.2d, v8.2d
+	FMOVQ 0(R3), F8
+	WORD $0x4e68d631 // fadd v17.2d, v17.2d, v8.2d
+	FMOVQ F17, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6dd652 // fadd v18.2d, v18.2d, v13.2d
+	FMOVQ 0(R3), F13
+	WORD $0x4e6dd652 // fadd v18.2d, v18.2d, v13.2d
+	FMOVQ F18, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $56, R2
+	SUB $7, R1
+	CMP $7, R1
+	BGE block86
+skip85:
+	CMP $6, R1
+	BLT skip91
+block92:
+	VMOVI $0, V18.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip93
+depth94:
+	FMOVQ 0(R5), F20
+	FMOVD 0(R4), F4
+	WORD $0x4fc41292 // fmla v18.2d, v20.2d, v4.d[0]
+	FMOVD 8(R4), F4
+	WORD $0x4fc4128d // fmla v13.2d, v20.2d, v4.d[0]
+	FMOVD 16(R4), F4
+	WORD $0x4fc41291 // fmla v17.2d, v20.2d, v4.d[0]
+	FMOVD 24(R4), F4
+	WORD $0x4fc41288 // fmla v8.2d, v20.2d, v4.d[0]
+	FMOVD 32(R4), F4
+	WORD $0x4fc41287 // fmla v7.2d, v20.2d, v4.d[0]
+	FMOVD 40(R4), F4
+	WORD $0x4fc4128a // fmla v10.2d, v20.2d, v4.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F4
+	FMOVD 0(R4), F20
+	WORD $0x4fd41086 // fmla v6.2d, v4.2d, v20.d[0]
+	FMOVD 8(R4), F20
+	WORD $0x4fd4108b // fmla v11.2d, v4.2d, v20.d[0]
+	FMOVD 16(R4), F20
+	WORD $0x4fd41093 // fmla v19.2d, v4.2d, v20.d[0]
+	FMOVD 24(R4), F20
+	WORD $0x4fd41090 // fmla v16.2d, v4.2d, v20.d[0]
+	FMOVD 32(R4), F20
+	WORD $0x4fd4108e // fmla v14.2d, v4.2d, v20.d[0]
+	FMOVD 40(R4), F20
+	WORD $0x4fd4108f // fmla v15.2d, v4.2d, v20.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth94
+skip93:
+	CMP $1, R7
+	BLT skip95
+depth96:
+	FMOVQ 0(R5), F20
+	FMOVD 0(R4), F4
+	WORD $0x4fc41292 // fmla v18.2d, v20.2d, v4.d[0]
+	FMOVD 8(R4), F4
+	WORD $0x4fc4128d // fmla v13.2d, v20.2d, v4.d[0]
+	FMOVD 16(R4), F4
+	WORD $0x4fc41291 // fmla v17.2d, v20.2d, v4.d[0]
+	FMOVD 24(R4), F4
+	WORD $0x4fc41288 // fmla v8.2d, v20.2d, v4.d[0]
+	FMOVD 32(R4), F4
+	WORD $0x4fc41287 // fmla v7.2d, v20.2d, v4.d[0]
+	FMOVD 40(R4), F4
+	WORD $0x4fc4128a // fmla v10.2d, v20.2d, v4.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth96
+skip95:
+	WORD $0x4e66d652 // fadd v18.2d, v18.2d, v6.2d
+	FMOVQ 0(R3), F6
+	WORD $0x4e66d652 // fadd v18.2d, v18.2d, v6.2d
+	FMOVQ F18, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6bd5ad // fadd v13.2d, v13.2d, v11.2d
+	FMOVQ 0(R3), F11
+	WORD $0x4e6bd5ad // fadd v13.2d, v13.2d, v11.2d
+	FMOVQ F13, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e73d631 // fadd v17.2d, v17.2d, v19.2d
+	FMOVQ 0(R3), F19
+	WORD $0x4e73d631 // fadd v17.2d, v17.2d, v19.2d
+	FMOVQ F17, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	FMOVQ 0(R3), F16
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	FMOVQ F8, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
+	FMOVQ 0(R3), F14
+	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
+	FMOVQ F7, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	FMOVQ 0(R3), F15
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	FMOVQ F10, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $48, R2
+	SUB $6, R1
+	CMP $6, R1
+	BGE block92
+skip91:
+	CMP $5, R1
+	BLT skip97
+block98:
+	VMOVI $0, V10.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V11.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip99
+depth100:
+	FMOVQ 0(R5), F18
+	FMOVD 0(R4), F6
+	WORD $0x4fc6124a // fmla v10.2d, v18.2d, v6.d[0]
+	FMOVD 8(R4), F6
+	WORD $0x4fc6124f // fmla v15.2d, v18.2d, v6.d[0]
+	FMOVD 16(R4), F6
+	WORD $0x4fc61247 // fmla v7.2d, v18.2d, v6.d[0]
+	FMOVD 24(R4), F6
+	WORD $0x4fc6124e // fmla v14.2d, v18.2d, v6.d[0]
+	FMOVD 32(R4), F6
+	WORD $0x4fc61248 // fmla v8.2d, v18.2d, v6.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F6
+	FMOVD 0(R4), F18
+	WORD $0x4fd210d0 // fmla v16.2d, v6.2d, v18.d[0]
+	FMOVD 8(R4), F18
+	WORD $0x4fd210d1 // fmla v17.2d, v6.2d, v18.d[0]
+	FMOVD 16(R4), F18
+	WORD $0x4fd210d3 // fmla v19.2d, v6.2d, v18.d[0]
+	FMOVD 24(R4), F18
+	WORD $0x4fd210cd // fmla v13.2d, v6.2d, v18.d[0]
+	FMOVD 32(R4), F18
+	WORD $0x4fd210cb // fmla v11.2d, v6.2d, v18.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth100
+skip99:
+	CMP $1, R7
+	BLT skip101
+depth102:
+	FMOVQ 0(R5), F18
+	FMOVD 0(R4), F6
+	WORD $0x4fc6124a // fmla v10.2d, v18.2d, v6.d[0]
+	FMOVD 8(R4), F6
+	WORD $0x4fc6124f // fmla v15.2d, v18.2d, v6.d[0]
+	FMOVD 16(R4), F6
+	WORD $0x4fc61247 // fmla v7.2d, v18.2d, v6.d[0]
+	FMOVD 24(R4), F6
+	WORD $0x4fc6124e // fmla v14.2d, v18.2d, v6.d[0]
+	FMOVD 32(R4), F6
+	WORD $0x4fc61248 // fmla v8.2d, v18.2d, v6.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth102
+skip101:
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	FMOVQ 0(R3), F16
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	FMOVQ F10, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	FMOVQ 0(R3), F17
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	FMOVQ F15, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
+	FMOVQ 0(R3), F19
+	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
+	FMOVQ F7, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6dd5ce // fadd v14.2d, v14.2d, v13.2d
+	FMOVQ 0(R3), F13
+	WORD $0x4e6dd5ce // fadd v14.2d, v14.2d, v13.2d
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
+	FMOVQ 0(R3), F11
+	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
+	FMOVQ F8, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $40, R2
+	SUB $5, R1
+	CMP $5, R1
+	BGE block98
+skip97:
+	CMP $4, R1
+	BLT skip103
+block104:
+	VMOVI $0, V8.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V17.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $2, R7
+	BLT skip105
+depth106:
+	FMOVQ 0(R5), F10
+	FMOVD 0(R4), F16
+	WORD $0x4fd01148 // fmla v8.2d, v10.2d, v16.d[0]
+	FMOVD 8(R4), F16
+	WORD $0x4fd0114b // fmla v11.2d, v10.2d, v16.d[0]
+	FMOVD 16(R4), F16
+	WORD $0x4fd0114e // fmla v14.2d, v10.2d, v16.d[0]
+	FMOVD 24(R4), F16
+	WORD $0x4fd0114d // fmla v13.2d, v10.2d, v16.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F16
+	FMOVD 0(R4), F10
+	WORD $0x4fca1207 // fmla v7.2d, v16.2d, v10.d[0]
+	FMOVD 8(R4), F10
+	WORD $0x4fca1213 // fmla v19.2d, v16.2d, v10.d[0]
+	FMOVD 16(R4), F10
+	WORD $0x4fca120f // fmla v15.2d, v16.2d, v10.d[0]
+	FMOVD 24(R4), F10
+	WORD $0x4fca1211 // fmla v17.2d, v16.2d, v10.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $2, R7
+	CMP $2, R7
+	BGE depth106
+skip105:
+	CMP $1, R7
+	BLT skip107
+depth108:
+	FMOVQ 0(R5), F10
+	FMOVD 0(R4), F16
+	WORD $0x4fd01148 // fmla v8.2d, v10.2d, v16.d[0]
+	FMOVD 8(R4), F16
+	WORD $0x4fd0114b // fmla v11.2d, v10.2d, v16.d[0]
+	FMOVD 16(R4), F16
+	WORD $0x4fd0114e // fmla v14.2d, v10.2d, v16.d[0]
+	FMOVD 24(R4), F16
+	WORD $0x4fd0114d // fmla v13.2d, v10.2d, v16.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth108
+skip107:
+	WORD $0x4e67d508 // fadd v8.2d, v8.2d, v7.2d
+	FMOVQ 0(R3), F7
+	WORD $0x4e67d508 // fadd v8.2d, v8.2d, v7.2d
+	FMOVQ F8, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
+	FMOVQ 0(R3), F19
+	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
+	FMOVQ F11, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+	FMOVQ 0(R3), F15
+	WORD $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	FMOVQ 0(R3), F17
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	FMOVQ F13, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $32, R2
+	SUB $4, R1
+	CMP $4, R1
+	BGE block104
+skip103:
+	CMP $3, R1
+	BLT skip109
+block110:
+	VMOVI $0, V13.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V16.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $3, R7
+	BLT skip111
+depth112:
+	FMOVQ 0(R5), F10
+	FMOVD 0(R4), F6
+	WORD $0x4fc6114d // fmla v13.2d, v10.2d, v6.d[0]
+	FMOVD 8(R4), F6
+	WORD $0x4fc61151 // fmla v17.2d, v10.2d, v6.d[0]
+	FMOVD 16(R4), F6
+	WORD $0x4fc6114e // fmla v14.2d, v10.2d, v6.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F6
+	FMOVD 0(R4), F10
+	WORD $0x4fca10cf // fmla v15.2d, v6.2d, v10.d[0]
+	FMOVD 8(R4), F10
+	WORD $0x4fca10cb // fmla v11.2d, v6.2d, v10.d[0]
+	FMOVD 16(R4), F10
+	WORD $0x4fca10d3 // fmla v19.2d, v6.2d, v10.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F10
+	FMOVD 0(R4), F6
+	WORD $0x4fc61148 // fmla v8.2d, v10.2d, v6.d[0]
+	FMOVD 8(R4), F6
+	WORD $0x4fc61147 // fmla v7.2d, v10.2d, v6.d[0]
+	FMOVD 16(R4), F6
+	WORD $0x4fc61150 // fmla v16.2d, v10.2d, v6.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $3, R7
+	CMP $3, R7
+	BGE depth112
+skip111:
+	CMP $1, R7
+	BLT skip113
+depth114:
+	FMOVQ 0(R5), F6
+	FMOVD 0(R4), F10
+	WORD $0x4fca10cd // fmla v13.2d, v6.2d, v10.d[0]
+	FMOVD 8(R4), F10
+	WORD $0x4fca10d1 // fmla v17.2d, v6.2d, v10.d[0]
+	FMOVD 16(R4), F10
+	WORD $0x4fca10ce // fmla v14.2d, v6.2d, v10.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth114
+skip113:
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x4e68d5ad // fadd v13.2d, v13.2d, v8.2d
+	FMOVQ 0(R3), F8
+	WORD $0x4e68d5ad // fadd v13.2d, v13.2d, v8.2d
+	FMOVQ F13, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e6bd631 // fadd v17.2d, v17.2d, v11.2d
+	WORD $0x4e67d631 // fadd v17.2d, v17.2d, v7.2d
+	FMOVQ 0(R3), F7
+	WORD $0x4e67d631 // fadd v17.2d, v17.2d, v7.2d
+	FMOVQ F17, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	FMOVQ 0(R3), F16
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $24, R2
+	SUB $3, R1
+	CMP $3, R1
+	BGE block110
+skip109:
+	CMP $2, R1
+	BLT skip115
+block116:
+	VMOVI $0, V14.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V8.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $4, R7
+	BLT skip117
+depth118:
+	FMOVQ 0(R5), F15
+	FMOVD 0(R4), F10
+	WORD $0x4fca11ee // fmla v14.2d, v15.2d, v10.d[0]
+	FMOVD 8(R4), F10
+	WORD $0x4fca11f0 // fmla v16.2d, v15.2d, v10.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F10
+	FMOVD 0(R4), F15
+	WORD $0x4fcf1153 // fmla v19.2d, v10.2d, v15.d[0]
+	FMOVD 8(R4), F15
+	WORD $0x4fcf1151 // fmla v17.2d, v10.2d, v15.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F15
+	FMOVD 0(R4), F10
+	WORD $0x4fca11e7 // fmla v7.2d, v15.2d, v10.d[0]
+	FMOVD 8(R4), F10
+	WORD $0x4fca11eb // fmla v11.2d, v15.2d, v10.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F10
+	FMOVD 0(R4), F15
+	WORD $0x4fcf114d // fmla v13.2d, v10.2d, v15.d[0]
+	FMOVD 8(R4), F15
+	WORD $0x4fcf1148 // fmla v8.2d, v10.2d, v15.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE depth118
+skip117:
+	CMP $1, R7
+	BLT skip119
+depth120:
+	FMOVQ 0(R5), F15
+	FMOVD 0(R4), F10
+	WORD $0x4fca11ee // fmla v14.2d, v15.2d, v10.d[0]
+	FMOVD 8(R4), F10
+	WORD $0x4fca11f0 // fmla v16.2d, v15.2d, v10.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth120
+skip119:
+	WORD $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
+	WORD $0x4e67d5ce // fadd v14.2d, v14.2d, v7.2d
+	WORD $0x4e6dd5ce // fadd v14.2d, v14.2d, v13.2d
+	FMOVQ 0(R3), F13
+	WORD $0x4e6dd5ce // fadd v14.2d, v14.2d, v13.2d
+	FMOVQ F14, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
+	WORD $0x4e6bd610 // fadd v16.2d, v16.2d, v11.2d
+	WORD $0x4e68d610 // fadd v16.2d, v16.2d, v8.2d
+	FMOVQ 0(R3), F8
+	WORD $0x4e68d610 // fadd v16.2d, v16.2d, v8.2d
+	FMOVQ F16, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $16, R2
+	SUB $2, R1
+	CMP $2, R1
+	BGE block116
+skip115:
+	CMP $1, R1
+	BLT skip121
+block122:
+	VMOVI $0, V16.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V17.B16
+	MOVD R2, R4
+	MOVD b+16(FP), R5
+	ADD R0, R5
+	MOVD depth+32(FP), R7
+	CMP $4, R7
+	BLT skip123
+depth124:
+	FMOVQ 0(R5), F14
+	FMOVD 0(R4), F13
+	WORD $0x4fcd11d0 // fmla v16.2d, v14.2d, v13.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F13
+	FMOVD 0(R4), F14
+	WORD $0x4fce11a8 // fmla v8.2d, v13.2d, v14.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F14
+	FMOVD 0(R4), F13
+	WORD $0x4fcd11cb // fmla v11.2d, v14.2d, v13.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	FMOVQ 0(R5), F13
+	FMOVD 0(R4), F14
+	WORD $0x4fce11b1 // fmla v17.2d, v13.2d, v14.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $4, R7
+	CMP $4, R7
+	BGE depth124
+skip123:
+	CMP $1, R7
+	BLT skip125
+depth126:
+	FMOVQ 0(R5), F14
+	FMOVD 0(R4), F13
+	WORD $0x4fcd11d0 // fmla v16.2d, v14.2d, v13.d[0]
+	ADD R8, R4
+	ADD R9, R5
+	SUB $1, R7
+	CMP $1, R7
+	BGE depth126
+skip125:
+	WORD $0x4e68d610 // fadd v16.2d, v16.2d, v8.2d
+	WORD $0x4e6bd610 // fadd v16.2d, v16.2d, v11.2d
+	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
+	FMOVQ 0(R3), F17
+	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
+	FMOVQ F16, 0(R3)
+	MOVD ldc+48(FP), R19
+	ADD R19, R3
+	ADD $8, R2
+	SUB $1, R1
+	CMP $1, R1
+	BGE block122
+skip121:
+	ADD $16, R0
+	JMP strip79
+past80:
+	RET
+
+TEXT ·neonF64Sqrt(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+16(FP)
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+strip1:
+	MOVD R2, R3
+	ADD $64, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past2
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F0
+	ADD R2, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R2, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R2, R1, R19
+	FMOVQ 48(R19), F3
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	ADD R2, R0, R19
+	FMOVQ F0, 0(R19)
+	ADD R2, R0, R19
+	FMOVQ F1, 16(R19)
+	ADD R2, R0, R19
+	FMOVQ F2, 32(R19)
+	ADD R2, R0, R19
+	FMOVQ F3, 48(R19)
+	ADD $64, R2
+	JMP strip1
+past2:
+strip3:
+	MOVD R2, R3
+	ADD $16, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past4
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F3
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	ADD R2, R0, R19
+	FMOVQ F3, 0(R19)
+	ADD $16, R2
+	JMP strip3
+past4:
+	RET
+
+TEXT ·neonF64Largest(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+16(FP)
+	MOVD out+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F0
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F1
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+960(SB), R19
+	FMOVQ 0(R19), F3
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD $constants<>+976(SB), R19
+	FMOVQ 0(R19), F8
+	MOVD $0, R2
+strip1:
+	MOVD R2, R3
+	ADD $64, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past2
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F9
+	ADD R2, R1, R19
+	FMOVQ 16(R19), F10
+	ADD R2, R1, R19
+	FMOVQ 32(R19), F11
+	ADD R2, R1, R19
+	FMOVQ 48(R19), F12
+	WORD $0x4e69f400 // fmax v0.2d, v0.2d, v9.2d
+	WORD $0x4e6af421 // fmax v1.2d, v1.2d, v10.2d
+	WORD $0x4e6bf442 // fmax v2.2d, v2.2d, v11.2d
+	WORD $0x4e6cf463 // fmax v3.2d, v3.2d, v12.2d
+	WORD $0x4e69f509 // fmax v9.2d, v8.2d, v9.2d
+	WORD $0x4e6af50a // fmax v10.2d, v8.2d, v10.2d
+	WORD $0x4e6bf50b // fmax v11.2d, v8.2d, v11.2d
+	WORD $0x4e6cf50c // fmax v12.2d, v8.2d, v12.2d
+	VORR V9.B16, V4.B16, V4.B16
+	VORR V10.B16, V5.B16, V5.B16
+	VORR V11.B16, V6.B16, V6.B16
+	VORR V12.B16, V7.B16, V7.B16
+	ADD $64, R2
+	JMP strip1
+past2:
+strip3:
+	MOVD R2, R3
+	ADD $16, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past4
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F12
+	WORD $0x4e6cf400 // fmax v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cf50c // fmax v12.2d, v8.2d, v12.2d
+	VORR V12.B16, V4.B16, V4.B16
+	ADD $16, R2
+	JMP strip3
+past4:
+	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
+	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
+	WORD $0x4e63f400 // fmax v0.2d, v0.2d, v3.2d
+	WORD $0x6e60f400 // fmaxp v0.2d, v0.2d, v0.2d
+	FMOVD F0, 0(R0)
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
+	WORD $0x6e64d484 // faddp v4.2d, v4.2d, v4.2d
+	FMOVD F4, 8(R0)
+	RET
+
+TEXT ·neonF64Expand(SB), NOSPLIT, $0-48
+	MOVD cols+24(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD ld+32(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ld+32(FP)
+	MOVD ldm+40(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldm+40(FP)
+	MOVD w+0(FP), R0
+	MOVD masks+8(FP), R1
+	MOVD $constants<>+992(SB), R19
+	FMOVQ 0(R19), F0
+	MOVD rows+16(FP), R5
+row1:
+	MOVD R1, R2
+	MOVD $0, R3
+strip2:
+	MOVD R3, R4
+	ADD $128, R4
+	MOVD cols+24(FP), R19
+	CMP R19, R4
+	BGT past3
+	VLD1R 0(R2), [V9.H8]
+	MOVD $constants<>+1008(SB), R19
+	FMOVQ 0(R19), F1
+	VCMTST V9.D2, V1.D2, V1.D2
+	VAND V0.B16, V1.B16, V1.B16
+	MOVD $constants<>+1024(SB), R19
+	FMOVQ 0(R19), F2
+	VCMTST V9.D2, V2.D2, V2.D2
+	VAND V0.B16, V2.B16, V2.B16
+	MOVD $constants<>+1040(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V9.D2, V3.D2, V3.D2
+	VAND V0.B16, V3.B16, V3.B16
+	MOVD $constants<>+1056(SB), R19
+	FMOVQ 0(R19), F4
+	VCMTST V9.D2, V4.D2, V4.D2
+	VAND V0.B16, V4.B16, V4.B16
+	MOVD $constants<>+1072(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V9.D2, V5.D2, V5.D2
+	VAND V0.B16, V5.B16, V5.B16
+	MOVD $constants<>+1088(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V9.D2, V6.D2, V6.D2
+	VAND V0.B16, V6.B16, V6.B16
+	MOVD $constants<>+1104(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V9.D2, V7.D2, V7.D2
+	VAND V0.B16, V7.B16, V7.B16
+	MOVD $constants<>+1120(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V9.D2, V8.D2, V8.D2
+	VAND V0.B16, V8.B16, V8.B16
+	ADD R3, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F2, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F3, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F4, 48(R19)
+	ADD R3, R0, R19
+	FMOVQ F5, 64(R19)
+	ADD R3, R0, R19
+	FMOVQ F6, 80(R19)
+	ADD R3, R0, R19
+	FMOVQ F7, 96(R19)
+	ADD R3, R0, R19
+	FMOVQ F8, 112(R19)
+	ADD $2, R2
+	ADD $128, R3
+	JMP strip2
+past3:
+	MOVD ld+32(FP), R19
+	ADD R19, R0
+	MOVD ldm+40(FP), R19
+	ADD R19, R1
+	SUB $1, R5
+	CMP $0, R5
 	BGT row1
+	RET
+
+TEXT ·neonF64BinaryPlus(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.D2]
+	VLD1R 0(R2), [V1.D2]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F4
+	WORD $0x4e64d4a5 // fadd v5.2d, v5.2d, v4.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F4
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F2
+	WORD $0x4e65d405 // fadd v5.2d, v0.2d, v5.2d
+	WORD $0x4e64d404 // fadd v4.2d, v0.2d, v4.2d
+	WORD $0x4e63d403 // fadd v3.2d, v0.2d, v3.2d
+	WORD $0x4e62d402 // fadd v2.2d, v0.2d, v2.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F2, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e62d402 // fadd v2.2d, v0.2d, v2.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x4e61d484 // fadd v4.2d, v4.2d, v1.2d
+	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x4e61d405 // fadd v5.2d, v0.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x4e61d405 // fadd v5.2d, v0.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF64BinaryMinus(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.D2]
+	VLD1R 0(R2), [V1.D2]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F4
+	WORD $0x4ee4d4a5 // fsub v5.2d, v5.2d, v4.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F4
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F2
+	WORD $0x4ee5d405 // fsub v5.2d, v0.2d, v5.2d
+	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
+	WORD $0x4ee3d403 // fsub v3.2d, v0.2d, v3.2d
+	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F2, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F2
+	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	WORD $0x4ee1d442 // fsub v2.2d, v2.2d, v1.2d
+	WORD $0x4ee1d463 // fsub v3.2d, v3.2d, v1.2d
+	WORD $0x4ee1d484 // fsub v4.2d, v4.2d, v1.2d
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x4ee1d4a5 // fsub v5.2d, v5.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x4ee1d405 // fsub v5.2d, v0.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x4ee1d405 // fsub v5.2d, v0.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF64BinaryTimes(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.D2]
+	VLD1R 0(R2), [V1.D2]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F4
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F4
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F2
+	WORD $0x6e65dc05 // fmul v5.2d, v0.2d, v5.2d
+	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
+	WORD $0x6e63dc03 // fmul v3.2d, v0.2d, v3.2d
+	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F2, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F2
+	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x6e61dc05 // fmul v5.2d, v0.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x6e61dc05 // fmul v5.2d, v0.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF64BinaryOver(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.D2]
+	VLD1R 0(R2), [V1.D2]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
+	WORD $0x6e67fc63 // fdiv v3.2d, v3.2d, v7.2d
+	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
+	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F4
+	WORD $0x6e64fca5 // fdiv v5.2d, v5.2d, v4.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F4
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F2
+	WORD $0x6e65fc05 // fdiv v5.2d, v0.2d, v5.2d
+	WORD $0x6e64fc04 // fdiv v4.2d, v0.2d, v4.2d
+	WORD $0x6e63fc03 // fdiv v3.2d, v0.2d, v3.2d
+	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F2, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F2
+	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	WORD $0x6e61fc42 // fdiv v2.2d, v2.2d, v1.2d
+	WORD $0x6e61fc63 // fdiv v3.2d, v3.2d, v1.2d
+	WORD $0x6e61fc84 // fdiv v4.2d, v4.2d, v1.2d
+	WORD $0x6e61fca5 // fdiv v5.2d, v5.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x6e61fca5 // fdiv v5.2d, v5.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x6e61fc05 // fdiv v5.2d, v0.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x6e61fc05 // fdiv v5.2d, v0.2d, v1.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF64BinaryMinimum(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.D2]
+	VLD1R 0(R2), [V1.D2]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6ee6e44a // fcmgt v10.2d, v2.2d, v6.2d
+	VBSL V2.B16, V6.B16, V10.B16
+	VMOV V10.B16, V6.B16
+	WORD $0x6ee7e46a // fcmgt v10.2d, v3.2d, v7.2d
+	VBSL V3.B16, V7.B16, V10.B16
+	VMOV V10.B16, V7.B16
+	WORD $0x6ee8e48a // fcmgt v10.2d, v4.2d, v8.2d
+	VBSL V4.B16, V8.B16, V10.B16
+	VMOV V10.B16, V8.B16
+	WORD $0x6ee9e4aa // fcmgt v10.2d, v5.2d, v9.2d
+	VBSL V5.B16, V9.B16, V10.B16
+	VMOV V10.B16, V9.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F9
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ee8e527 // fcmgt v7.2d, v9.2d, v8.2d
+	VBSL V9.B16, V8.B16, V7.B16
+	VMOV V7.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F9
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F6
+	WORD $0x6ee8e405 // fcmgt v5.2d, v0.2d, v8.2d
+	VBSL V0.B16, V8.B16, V5.B16
+	VMOV V5.B16, V8.B16
+	WORD $0x6ee9e405 // fcmgt v5.2d, v0.2d, v9.2d
+	VBSL V0.B16, V9.B16, V5.B16
+	VMOV V5.B16, V9.B16
+	WORD $0x6ee7e405 // fcmgt v5.2d, v0.2d, v7.2d
+	VBSL V0.B16, V7.B16, V5.B16
+	VMOV V5.B16, V7.B16
+	WORD $0x6ee6e405 // fcmgt v5.2d, v0.2d, v6.2d
+	VBSL V0.B16, V6.B16, V5.B16
+	VMOV V5.B16, V6.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	WORD $0x6ee6e407 // fcmgt v7.2d, v0.2d, v6.2d
+	VBSL V0.B16, V6.B16, V7.B16
+	VMOV V7.B16, V6.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F9
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F8
+	WORD $0x6ee1e4c5 // fcmgt v5.2d, v6.2d, v1.2d
+	VBSL V6.B16, V1.B16, V5.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x6ee1e4e5 // fcmgt v5.2d, v7.2d, v1.2d
+	VBSL V7.B16, V1.B16, V5.B16
+	VMOV V5.B16, V7.B16
+	WORD $0x6ee1e525 // fcmgt v5.2d, v9.2d, v1.2d
+	VBSL V9.B16, V1.B16, V5.B16
+	VMOV V5.B16, V9.B16
+	WORD $0x6ee1e505 // fcmgt v5.2d, v8.2d, v1.2d
+	VBSL V8.B16, V1.B16, V5.B16
+	VMOV V5.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ee1e509 // fcmgt v9.2d, v8.2d, v1.2d
+	VBSL V8.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x6ee1e409 // fcmgt v9.2d, v0.2d, v1.2d
+	VBSL V0.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x6ee1e409 // fcmgt v9.2d, v0.2d, v1.2d
+	VBSL V0.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF64BinaryMaximum(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.D2]
+	VLD1R 0(R2), [V1.D2]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6ee2e4ca // fcmgt v10.2d, v6.2d, v2.2d
+	VBSL V2.B16, V6.B16, V10.B16
+	VMOV V10.B16, V6.B16
+	WORD $0x6ee3e4ea // fcmgt v10.2d, v7.2d, v3.2d
+	VBSL V3.B16, V7.B16, V10.B16
+	VMOV V10.B16, V7.B16
+	WORD $0x6ee4e50a // fcmgt v10.2d, v8.2d, v4.2d
+	VBSL V4.B16, V8.B16, V10.B16
+	VMOV V10.B16, V8.B16
+	WORD $0x6ee5e52a // fcmgt v10.2d, v9.2d, v5.2d
+	VBSL V5.B16, V9.B16, V10.B16
+	VMOV V10.B16, V9.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F9
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ee9e507 // fcmgt v7.2d, v8.2d, v9.2d
+	VBSL V9.B16, V8.B16, V7.B16
+	VMOV V7.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F9
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F6
+	WORD $0x6ee0e505 // fcmgt v5.2d, v8.2d, v0.2d
+	VBSL V0.B16, V8.B16, V5.B16
+	VMOV V5.B16, V8.B16
+	WORD $0x6ee0e525 // fcmgt v5.2d, v9.2d, v0.2d
+	VBSL V0.B16, V9.B16, V5.B16
+	VMOV V5.B16, V9.B16
+	WORD $0x6ee0e4e5 // fcmgt v5.2d, v7.2d, v0.2d
+	VBSL V0.B16, V7.B16, V5.B16
+	VMOV V5.B16, V7.B16
+	WORD $0x6ee0e4c5 // fcmgt v5.2d, v6.2d, v0.2d
+	VBSL V0.B16, V6.B16, V5.B16
+	VMOV V5.B16, V6.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
+	VBSL V0.B16, V6.B16, V7.B16
+	VMOV V7.B16, V6.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F9
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F8
+	WORD $0x6ee6e425 // fcmgt v5.2d, v1.2d, v6.2d
+	VBSL V6.B16, V1.B16, V5.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x6ee7e425 // fcmgt v5.2d, v1.2d, v7.2d
+	VBSL V7.B16, V1.B16, V5.B16
+	VMOV V5.B16, V7.B16
+	WORD $0x6ee9e425 // fcmgt v5.2d, v1.2d, v9.2d
+	VBSL V9.B16, V1.B16, V5.B16
+	VMOV V5.B16, V9.B16
+	WORD $0x6ee8e425 // fcmgt v5.2d, v1.2d, v8.2d
+	VBSL V8.B16, V1.B16, V5.B16
+	VMOV V5.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F6, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F7, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F9, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ee8e429 // fcmgt v9.2d, v1.2d, v8.2d
+	VBSL V8.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	WORD $0x6ee0e429 // fcmgt v9.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F8, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	WORD $0x6ee0e429 // fcmgt v9.2d, v1.2d, v0.2d
+	VBSL V0.B16, V1.B16, V9.B16
+	VMOV V9.B16, V8.B16
+	ADD R4, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
 	RET
 
 TEXT ·neonF64ProductAssign(SB), NOSPLIT, $0-88
@@ -15118,15 +25450,15 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+768(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	MOVD $constants<>+784(SB), R19
+	MOVD $constants<>+1152(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+800(SB), R19
+	MOVD $constants<>+1168(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e60f4a0 // fmax v0.2d, v5.2d, v0.2d
 	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
@@ -15136,9 +25468,9 @@ strip1:
 	WORD $0x4ee1f481 // fmin v1.2d, v4.2d, v1.2d
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V6.B16
 	VFMLA V4.D2, V0.D2, V6.D2
@@ -15148,13 +25480,13 @@ strip1:
 	VFMLA V4.D2, V2.D2, V8.D2
 	VMOV V5.B16, V9.B16
 	VFMLA V4.D2, V3.D2, V9.D2
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4ee4d4c5 // fsub v5.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4ea // fsub v10.2d, v7.2d, v4.2d
 	WORD $0x4ee4d50b // fsub v11.2d, v8.2d, v4.2d
 	WORD $0x4ee4d52c // fsub v12.2d, v9.2d, v4.2d
-	MOVD $constants<>+848(SB), R19
+	MOVD $constants<>+1216(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.D2, V5.D2, V0.D2
 	VFMLA V4.D2, V10.D2, V1.D2
@@ -15168,9 +25500,9 @@ strip1:
 	WORD $0x6e61dc2b // fmul v11.2d, v1.2d, v1.2d
 	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V4.D2, V12.D2, V14.D2
@@ -15180,7 +25512,7 @@ strip1:
 	VFMLA V4.D2, V10.D2, V16.D2
 	VMOV V13.B16, V17.B16
 	VFMLA V4.D2, V5.D2, V17.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F4
 	VMOV V4.B16, V13.B16
 	VFMLA V12.D2, V14.D2, V13.D2
@@ -15194,13 +25526,13 @@ strip1:
 	WORD $0x6e61de52 // fmul v18.2d, v18.2d, v1.2d
 	WORD $0x6e62de73 // fmul v19.2d, v19.2d, v2.2d
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
-	MOVD $constants<>+912(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F3
 	WORD $0x4e63d582 // fadd v2.2d, v12.2d, v3.2d
 	WORD $0x4e63d561 // fadd v1.2d, v11.2d, v3.2d
 	WORD $0x4e63d540 // fadd v0.2d, v10.2d, v3.2d
 	WORD $0x4e63d4b1 // fadd v17.2d, v5.2d, v3.2d
-	MOVD $constants<>+928(SB), R19
+	MOVD $constants<>+1296(SB), R19
 	FMOVQ 0(R19), F3
 	VMOV V3.B16, V16.B16
 	VFMLA V12.D2, V2.D2, V16.D2
@@ -15210,7 +25542,7 @@ strip1:
 	VFMLA V10.D2, V0.D2, V14.D2
 	VMOV V3.B16, V4.B16
 	VFMLA V5.D2, V17.D2, V4.D2
-	MOVD $constants<>+944(SB), R19
+	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V0.B16
 	VFMLA V12.D2, V16.D2, V0.D2
@@ -15224,7 +25556,7 @@ strip1:
 	WORD $0x4ef2d421 // fsub v1.2d, v1.2d, v18.2d
 	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V0.B16, V10.B16
 	VFMLA V5.D2, V13.D2, V10.D2
@@ -15265,48 +25597,48 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F3
-	MOVD $constants<>+768(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	MOVD $constants<>+784(SB), R19
+	MOVD $constants<>+1152(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+800(SB), R19
+	MOVD $constants<>+1168(SB), R19
 	FMOVQ 0(R19), F1
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	WORD $0x4ee1f442 // fmin v2.2d, v2.2d, v1.2d
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F1
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V1.D2, V2.D2, V3.D2
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F1
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
-	MOVD $constants<>+848(SB), R19
+	MOVD $constants<>+1216(SB), R19
 	FMOVQ 0(R19), F0
 	VFMLA V0.D2, V1.D2, V2.D2
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e62dc41 // fmul v1.2d, v2.2d, v2.2d
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F0
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F18
 	VFMLA V0.D2, V1.D2, V18.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F0
 	VFMLA V1.D2, V18.D2, V0.D2
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	MOVD $constants<>+912(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
-	MOVD $constants<>+928(SB), R19
+	MOVD $constants<>+1296(SB), R19
 	FMOVQ 0(R19), F18
 	VFMLA V1.D2, V2.D2, V18.D2
-	MOVD $constants<>+944(SB), R19
+	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F2
 	VFMLA V1.D2, V18.D2, V2.D2
 	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F1
 	VMOV V2.B16, V18.B16
 	VFMLA V1.D2, V0.D2, V18.D2
@@ -15342,9 +25674,9 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1344(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e60f4a0 // fmax v0.2d, v5.2d, v0.2d
 	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
@@ -15354,9 +25686,9 @@ strip1:
 	WORD $0x4ee1f481 // fmin v1.2d, v4.2d, v1.2d
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V6.B16
 	VFMLA V4.D2, V0.D2, V6.D2
@@ -15366,19 +25698,19 @@ strip1:
 	VFMLA V4.D2, V2.D2, V8.D2
 	VMOV V5.B16, V9.B16
 	VFMLA V4.D2, V3.D2, V9.D2
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4ee4d4c5 // fsub v5.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4ea // fsub v10.2d, v7.2d, v4.2d
 	WORD $0x4ee4d50b // fsub v11.2d, v8.2d, v4.2d
 	WORD $0x4ee4d52c // fsub v12.2d, v9.2d, v4.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.D2, V5.D2, V0.D2
 	VFMLA V4.D2, V10.D2, V1.D2
 	VFMLA V4.D2, V11.D2, V2.D2
 	VFMLA V4.D2, V12.D2, V3.D2
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1392(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.D2, V5.D2, V0.D2
 	VFMLA V4.D2, V10.D2, V1.D2
@@ -15392,9 +25724,9 @@ strip1:
 	WORD $0x6e61dc2b // fmul v11.2d, v1.2d, v1.2d
 	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V4.D2, V12.D2, V14.D2
@@ -15404,7 +25736,7 @@ strip1:
 	VFMLA V4.D2, V10.D2, V16.D2
 	VMOV V13.B16, V17.B16
 	VFMLA V4.D2, V5.D2, V17.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F4
 	VMOV V4.B16, V13.B16
 	VFMLA V12.D2, V14.D2, V13.D2
@@ -15418,13 +25750,13 @@ strip1:
 	WORD $0x6e61de52 // fmul v18.2d, v18.2d, v1.2d
 	WORD $0x6e62de73 // fmul v19.2d, v19.2d, v2.2d
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
-	MOVD $constants<>+912(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F3
 	WORD $0x4e63d582 // fadd v2.2d, v12.2d, v3.2d
 	WORD $0x4e63d561 // fadd v1.2d, v11.2d, v3.2d
 	WORD $0x4e63d540 // fadd v0.2d, v10.2d, v3.2d
 	WORD $0x4e63d4b1 // fadd v17.2d, v5.2d, v3.2d
-	MOVD $constants<>+928(SB), R19
+	MOVD $constants<>+1296(SB), R19
 	FMOVQ 0(R19), F3
 	VMOV V3.B16, V16.B16
 	VFMLA V12.D2, V2.D2, V16.D2
@@ -15434,7 +25766,7 @@ strip1:
 	VFMLA V10.D2, V0.D2, V14.D2
 	VMOV V3.B16, V4.B16
 	VFMLA V5.D2, V17.D2, V4.D2
-	MOVD $constants<>+944(SB), R19
+	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V0.B16
 	VFMLA V12.D2, V16.D2, V0.D2
@@ -15448,7 +25780,7 @@ strip1:
 	WORD $0x4ef2d421 // fsub v1.2d, v1.2d, v18.2d
 	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V0.B16, V10.B16
 	VFMLA V5.D2, V13.D2, V10.D2
@@ -15489,48 +25821,48 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F0
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F1
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1344(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F0
 	VFMLA V2.D2, V1.D2, V0.D2
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V3.D2, V2.D2, V1.D2
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1392(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V3.D2, V2.D2, V1.D2
 	VSHL $52, V0.D2, V0.D2
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F3
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F9
 	VFMLA V3.D2, V2.D2, V9.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V2.D2, V9.D2, V3.D2
 	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
-	MOVD $constants<>+912(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F1
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	MOVD $constants<>+928(SB), R19
+	MOVD $constants<>+1296(SB), R19
 	FMOVQ 0(R19), F9
 	VFMLA V2.D2, V1.D2, V9.D2
-	MOVD $constants<>+944(SB), R19
+	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F1
 	VFMLA V2.D2, V9.D2, V1.D2
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F2
 	VMOV V1.B16, V9.B16
 	VFMLA V2.D2, V3.D2, V9.D2
@@ -15566,7 +25898,7 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F4
 	VADD V4.D2, V0.D2, V0.D2
 	VADD V4.D2, V1.D2, V1.D2
@@ -15576,37 +25908,37 @@ strip1:
 	VUSHR $52, V1.D2, V5.D2
 	VUSHR $52, V2.D2, V6.D2
 	VUSHR $52, V3.D2, V7.D2
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+880(SB), R19
 	FMOVQ 0(R19), F8
 	VORR V8.B16, V4.B16, V4.B16
 	VORR V8.B16, V5.B16, V5.B16
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V8.B16, V7.B16, V7.B16
-	MOVD $constants<>+1088(SB), R19
+	MOVD $constants<>+1424(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	MOVD $constants<>+1104(SB), R19
+	MOVD $constants<>+1440(SB), R19
 	FMOVQ 0(R19), F8
 	VAND V8.B16, V0.B16, V0.B16
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V8.B16, V2.B16, V2.B16
 	VAND V8.B16, V3.B16, V3.B16
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1456(SB), R19
 	FMOVQ 0(R19), F8
 	VADD V8.D2, V0.D2, V0.D2
 	VADD V8.D2, V1.D2, V1.D2
 	VADD V8.D2, V2.D2, V2.D2
 	VADD V8.D2, V3.D2, V3.D2
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ee8d409 // fsub v9.2d, v0.2d, v8.2d
 	WORD $0x4ee8d42a // fsub v10.2d, v1.2d, v8.2d
 	WORD $0x4ee8d44b // fsub v11.2d, v2.2d, v8.2d
 	WORD $0x4ee8d46c // fsub v12.2d, v3.2d, v8.2d
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
@@ -15620,9 +25952,9 @@ strip1:
 	WORD $0x6e6add42 // fmul v2.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd61 // fmul v1.2d, v11.2d, v11.2d
 	WORD $0x6e6cdd80 // fmul v0.2d, v12.2d, v12.2d
-	MOVD $constants<>+1152(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1168(SB), R19
+	MOVD $constants<>+1504(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V8.D2, V3.D2, V14.D2
@@ -15632,7 +25964,7 @@ strip1:
 	VFMLA V8.D2, V1.D2, V16.D2
 	VMOV V13.B16, V17.B16
 	VFMLA V8.D2, V0.D2, V17.D2
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V13.B16
 	VFMLA V3.D2, V14.D2, V13.D2
@@ -15642,7 +25974,7 @@ strip1:
 	VFMLA V1.D2, V16.D2, V19.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V16.B16
 	VFMLA V3.D2, V13.D2, V16.D2
@@ -15652,7 +25984,7 @@ strip1:
 	VFMLA V1.D2, V19.D2, V14.D2
 	VMOV V17.B16, V8.B16
 	VFMLA V0.D2, V20.D2, V8.D2
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F20
 	VMOV V20.B16, V19.B16
 	VFMLA V3.D2, V16.D2, V19.D2
@@ -15662,7 +25994,7 @@ strip1:
 	VFMLA V1.D2, V14.D2, V13.D2
 	VMOV V20.B16, V17.B16
 	VFMLA V0.D2, V8.D2, V17.D2
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V14.B16
 	VFMLA V3.D2, V19.D2, V14.D2
@@ -15672,7 +26004,7 @@ strip1:
 	VFMLA V1.D2, V13.D2, V16.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V13.B16
 	VFMLA V3.D2, V14.D2, V13.D2
@@ -15682,7 +26014,7 @@ strip1:
 	VFMLA V1.D2, V16.D2, V19.D2
 	VMOV V17.B16, V8.B16
 	VFMLA V0.D2, V20.D2, V8.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1600(SB), R19
 	FMOVQ 0(R19), F20
 	VMOV V20.B16, V16.B16
 	VFMLA V3.D2, V13.D2, V16.D2
@@ -15692,7 +26024,7 @@ strip1:
 	VFMLA V1.D2, V19.D2, V14.D2
 	VMOV V20.B16, V17.B16
 	VFMLA V0.D2, V8.D2, V17.D2
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1616(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V19.B16
 	VFMLA V3.D2, V16.D2, V19.D2
@@ -15702,7 +26034,7 @@ strip1:
 	VFMLA V1.D2, V14.D2, V13.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V14.B16
 	VFMLA V3.D2, V19.D2, V14.D2
@@ -15716,7 +26048,7 @@ strip1:
 	WORD $0x6e6addef // fmul v15.2d, v15.2d, v10.2d
 	WORD $0x6e6bde10 // fmul v16.2d, v16.2d, v11.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1632(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V12.D2, V4.D2, V14.D2
 	VFMLA V12.D2, V5.D2, V15.D2
@@ -15741,61 +26073,61 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F16
 	VADD V16.D2, V8.D2, V8.D2
 	VUSHR $52, V8.D2, V16.D2
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+880(SB), R19
 	FMOVQ 0(R19), F15
 	VORR V15.B16, V16.B16, V16.B16
-	MOVD $constants<>+1088(SB), R19
+	MOVD $constants<>+1424(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eefd610 // fsub v16.2d, v16.2d, v15.2d
-	MOVD $constants<>+1104(SB), R19
+	MOVD $constants<>+1440(SB), R19
 	FMOVQ 0(R19), F15
 	VAND V15.B16, V8.B16, V8.B16
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1456(SB), R19
 	FMOVQ 0(R19), F15
 	VADD V15.D2, V8.D2, V8.D2
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eefd50f // fsub v15.2d, v8.2d, v15.2d
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x4e6ed508 // fadd v8.2d, v8.2d, v14.2d
 	WORD $0x6e68fdef // fdiv v15.2d, v15.2d, v8.2d
 	WORD $0x6e6fdde8 // fmul v8.2d, v15.2d, v15.2d
-	MOVD $constants<>+1152(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F14
-	MOVD $constants<>+1168(SB), R19
+	MOVD $constants<>+1504(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V14.D2, V8.D2, V12.D2
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1600(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1616(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
 	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1632(SB), R19
 	FMOVQ 0(R19), F15
 	VFMLA V15.D2, V16.D2, V12.D2
 	ADD R2, R0, R19
@@ -15829,7 +26161,7 @@ TEXT ·neonF64DenseIdentity(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -15949,7 +26281,7 @@ TEXT ·neonF64MaskedIdentity(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -16017,22 +26349,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.D2, V10.D2, V10.D2
 	VAND V10.B16, V2.B16, V2.B16
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.D2, V9.D2, V9.D2
 	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.D2, V8.D2, V8.D2
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.D2, V7.D2, V7.D2
 	VAND V7.B16, V5.B16, V5.B16
@@ -16087,7 +26419,7 @@ TEXT ·neonF64DenseSigmoid(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -16140,9 +26472,9 @@ skip3:
 	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
 	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
 	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
-	MOVD $constants<>+784(SB), R19
+	MOVD $constants<>+1152(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+800(SB), R19
+	MOVD $constants<>+1168(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -16152,9 +26484,9 @@ skip3:
 	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -16164,13 +26496,13 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+848(SB), R19
+	MOVD $constants<>+1216(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -16184,9 +26516,9 @@ skip3:
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V14.D2, V16.D2
@@ -16196,7 +26528,7 @@ skip3:
 	VFMLA V10.D2, V12.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V9.D2, V19.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V14.D2, V16.D2, V15.D2
@@ -16210,13 +26542,13 @@ skip3:
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
 	WORD $0x6e64deb5 // fmul v21.2d, v21.2d, v4.2d
 	WORD $0x6e65ded6 // fmul v22.2d, v22.2d, v5.2d
-	MOVD $constants<>+912(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e65d5c4 // fadd v4.2d, v14.2d, v5.2d
 	WORD $0x4e65d5a3 // fadd v3.2d, v13.2d, v5.2d
 	WORD $0x4e65d582 // fadd v2.2d, v12.2d, v5.2d
 	WORD $0x4e65d533 // fadd v19.2d, v9.2d, v5.2d
-	MOVD $constants<>+928(SB), R19
+	MOVD $constants<>+1296(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V18.B16
 	VFMLA V14.D2, V4.D2, V18.D2
@@ -16226,7 +26558,7 @@ skip3:
 	VFMLA V12.D2, V2.D2, V16.D2
 	VMOV V5.B16, V10.B16
 	VFMLA V9.D2, V19.D2, V10.D2
-	MOVD $constants<>+944(SB), R19
+	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V2.B16
 	VFMLA V14.D2, V18.D2, V2.D2
@@ -16240,7 +26572,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -16336,7 +26668,7 @@ TEXT ·neonF64MaskedSigmoid(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -16389,9 +26721,9 @@ skip3:
 	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
 	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
 	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
-	MOVD $constants<>+784(SB), R19
+	MOVD $constants<>+1152(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+800(SB), R19
+	MOVD $constants<>+1168(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -16401,9 +26733,9 @@ skip3:
 	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -16413,13 +26745,13 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+848(SB), R19
+	MOVD $constants<>+1216(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -16433,9 +26765,9 @@ skip3:
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V14.D2, V16.D2
@@ -16445,7 +26777,7 @@ skip3:
 	VFMLA V10.D2, V12.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V9.D2, V19.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V14.D2, V16.D2, V15.D2
@@ -16459,13 +26791,13 @@ skip3:
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
 	WORD $0x6e64deb5 // fmul v21.2d, v21.2d, v4.2d
 	WORD $0x6e65ded6 // fmul v22.2d, v22.2d, v5.2d
-	MOVD $constants<>+912(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e65d5c4 // fadd v4.2d, v14.2d, v5.2d
 	WORD $0x4e65d5a3 // fadd v3.2d, v13.2d, v5.2d
 	WORD $0x4e65d582 // fadd v2.2d, v12.2d, v5.2d
 	WORD $0x4e65d533 // fadd v19.2d, v9.2d, v5.2d
-	MOVD $constants<>+928(SB), R19
+	MOVD $constants<>+1296(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V18.B16
 	VFMLA V14.D2, V4.D2, V18.D2
@@ -16475,7 +26807,7 @@ skip3:
 	VFMLA V12.D2, V2.D2, V16.D2
 	VMOV V5.B16, V10.B16
 	VFMLA V9.D2, V19.D2, V10.D2
-	MOVD $constants<>+944(SB), R19
+	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V2.B16
 	VFMLA V14.D2, V18.D2, V2.D2
@@ -16489,7 +26821,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -16533,22 +26865,22 @@ skip3:
 	FMOVQ 48(R19), F9
 	VLD1R 0(R7), [V10.B16]
 	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F20
 	VCMTST V10.D2, V20.D2, V20.D2
 	VAND V20.B16, V2.B16, V2.B16
 	WORD $0x6e75dc63 // fmul v3.2d, v3.2d, v21.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F21
 	VCMTST V10.D2, V21.D2, V21.D2
 	VAND V21.B16, V3.B16, V3.B16
 	WORD $0x6e76dc84 // fmul v4.2d, v4.2d, v22.2d
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F22
 	VCMTST V10.D2, V22.D2, V22.D2
 	VAND V22.B16, V4.B16, V4.B16
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V10.D2, V9.D2, V9.D2
 	VAND V9.B16, V5.B16, V5.B16
@@ -16603,7 +26935,7 @@ TEXT ·neonF64DenseExp(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -16652,9 +26984,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1344(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -16664,9 +26996,9 @@ skip3:
 	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -16676,19 +27008,19 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
 	VFMLA V10.D2, V13.D2, V4.D2
 	VFMLA V10.D2, V14.D2, V5.D2
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1392(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -16702,9 +27034,9 @@ skip3:
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V14.D2, V16.D2
@@ -16714,7 +27046,7 @@ skip3:
 	VFMLA V10.D2, V12.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V9.D2, V19.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V14.D2, V16.D2, V15.D2
@@ -16728,13 +27060,13 @@ skip3:
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
 	WORD $0x6e64deb5 // fmul v21.2d, v21.2d, v4.2d
 	WORD $0x6e65ded6 // fmul v22.2d, v22.2d, v5.2d
-	MOVD $constants<>+912(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e65d5c4 // fadd v4.2d, v14.2d, v5.2d
 	WORD $0x4e65d5a3 // fadd v3.2d, v13.2d, v5.2d
 	WORD $0x4e65d582 // fadd v2.2d, v12.2d, v5.2d
 	WORD $0x4e65d533 // fadd v19.2d, v9.2d, v5.2d
-	MOVD $constants<>+928(SB), R19
+	MOVD $constants<>+1296(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V18.B16
 	VFMLA V14.D2, V4.D2, V18.D2
@@ -16744,7 +27076,7 @@ skip3:
 	VFMLA V12.D2, V2.D2, V16.D2
 	VMOV V5.B16, V10.B16
 	VFMLA V9.D2, V19.D2, V10.D2
-	MOVD $constants<>+944(SB), R19
+	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V2.B16
 	VFMLA V14.D2, V18.D2, V2.D2
@@ -16758,7 +27090,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -16854,7 +27186,7 @@ TEXT ·neonF64MaskedExp(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -16903,9 +27235,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1344(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -16915,9 +27247,9 @@ skip3:
 	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -16927,19 +27259,19 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
 	VFMLA V10.D2, V13.D2, V4.D2
 	VFMLA V10.D2, V14.D2, V5.D2
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1392(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -16953,9 +27285,9 @@ skip3:
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V14.D2, V16.D2
@@ -16965,7 +27297,7 @@ skip3:
 	VFMLA V10.D2, V12.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V9.D2, V19.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V14.D2, V16.D2, V15.D2
@@ -16979,13 +27311,13 @@ skip3:
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
 	WORD $0x6e64deb5 // fmul v21.2d, v21.2d, v4.2d
 	WORD $0x6e65ded6 // fmul v22.2d, v22.2d, v5.2d
-	MOVD $constants<>+912(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e65d5c4 // fadd v4.2d, v14.2d, v5.2d
 	WORD $0x4e65d5a3 // fadd v3.2d, v13.2d, v5.2d
 	WORD $0x4e65d582 // fadd v2.2d, v12.2d, v5.2d
 	WORD $0x4e65d533 // fadd v19.2d, v9.2d, v5.2d
-	MOVD $constants<>+928(SB), R19
+	MOVD $constants<>+1296(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V18.B16
 	VFMLA V14.D2, V4.D2, V18.D2
@@ -16995,7 +27327,7 @@ skip3:
 	VFMLA V12.D2, V2.D2, V16.D2
 	VMOV V5.B16, V10.B16
 	VFMLA V9.D2, V19.D2, V10.D2
-	MOVD $constants<>+944(SB), R19
+	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V2.B16
 	VFMLA V14.D2, V18.D2, V2.D2
@@ -17009,7 +27341,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -17053,22 +27385,22 @@ skip3:
 	FMOVQ 48(R19), F8
 	VLD1R 0(R7), [V10.B16]
 	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F11
 	VCMTST V10.D2, V11.D2, V11.D2
 	VAND V11.B16, V5.B16, V5.B16
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F6
 	VCMTST V10.D2, V6.D2, V6.D2
 	VAND V6.B16, V4.B16, V4.B16
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V10.D2, V7.D2, V7.D2
 	VAND V7.B16, V3.B16, V3.B16
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V10.D2, V8.D2, V8.D2
 	VAND V8.B16, V2.B16, V2.B16
@@ -17123,7 +27455,7 @@ TEXT ·neonF64DensePositive(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -17172,9 +27504,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
 	VAND V9.B16, V2.B16, V2.B16
@@ -17258,7 +27590,7 @@ TEXT ·neonF64MaskedPositive(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -17307,9 +27639,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
 	VAND V9.B16, V2.B16, V2.B16
@@ -17341,22 +27673,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.D2, V9.D2, V9.D2
 	VAND V9.B16, V2.B16, V2.B16
 	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.D2, V10.D2, V10.D2
 	VAND V10.B16, V3.B16, V3.B16
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.D2, V8.D2, V8.D2
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.D2, V7.D2, V7.D2
 	VAND V7.B16, V5.B16, V5.B16
@@ -17411,7 +27743,7 @@ TEXT ·neonF64DenseClip(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -17460,7 +27792,7 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4ee0d54a // fsub v10.2d, v10.2d, v0.2d
 	WORD $0x4e62f402 // fmax v2.2d, v0.2d, v2.2d
@@ -17545,7 +27877,7 @@ TEXT ·neonF64MaskedClip(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -17594,7 +27926,7 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4ee0d54a // fsub v10.2d, v10.2d, v0.2d
 	WORD $0x4e62f402 // fmax v2.2d, v0.2d, v2.2d
@@ -17627,22 +27959,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.D2, V10.D2, V10.D2
 	VAND V10.B16, V2.B16, V2.B16
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.D2, V9.D2, V9.D2
 	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.D2, V8.D2, V8.D2
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.D2, V7.D2, V7.D2
 	VAND V7.B16, V5.B16, V5.B16
@@ -17697,7 +28029,7 @@ TEXT ·neonF64DenseSquare(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -17824,7 +28156,7 @@ TEXT ·neonF64MaskedSquare(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -17899,22 +28231,22 @@ skip3:
 	FMOVQ 48(R19), F2
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F5
 	VCMTST V6.D2, V5.D2, V5.D2
 	VAND V5.B16, V10.B16, V10.B16
 	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F4
 	VCMTST V6.D2, V4.D2, V4.D2
 	VAND V4.B16, V9.B16, V9.B16
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F3
 	VCMTST V6.D2, V3.D2, V3.D2
 	VAND V3.B16, V8.B16, V8.B16
 	WORD $0x6e62dce7 // fmul v7.2d, v7.2d, v2.2d
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F2
 	VCMTST V6.D2, V2.D2, V2.D2
 	VAND V2.B16, V7.B16, V7.B16
@@ -17969,7 +28301,7 @@ TEXT ·neonF64ShrinkIdentity(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -18070,7 +28402,7 @@ TEXT ·neonF64ShrinkBump(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -18092,7 +28424,7 @@ strip2:
 	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
 	WORD $0x4e61d484 // fadd v4.2d, v4.2d, v1.2d
 	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F6
 	VMOV V6.B16, V7.B16
 	VFMLA V2.D2, V2.D2, V7.D2
@@ -18216,7 +28548,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -18230,21 +28562,21 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1648(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1664(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1680(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V7.B16
 	VFMLA V9.D2, V2.D2, V7.D2
@@ -18277,20 +28609,20 @@ strip4:
 	WORD $0x4ea19d6b // mul v11.4s, v11.4s, v1.4s
 	VUSHR $16, V11.S4, V10.S4
 	VEOR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaa9d6b // mul v11.4s, v11.4s, v10.4s
 	VUSHR $41, V11.D2, V11.D2
 	VSHL $29, V11.D2, V11.D2
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1648(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead56b // fsub v11.2d, v11.2d, v10.2d
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1664(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1680(SB), R19
 	FMOVQ 0(R19), F6
 	VFMLA V10.D2, V11.D2, V6.D2
 	ADD R3, R0, R19
@@ -18354,7 +28686,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -18368,19 +28700,19 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1648(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F9
 	VADD V9.D2, V2.D2, V2.D2
 	VADD V9.D2, V3.D2, V3.D2
@@ -18390,37 +28722,37 @@ strip2:
 	VUSHR $52, V3.D2, V8.D2
 	VUSHR $52, V4.D2, V7.D2
 	VUSHR $52, V5.D2, V6.D2
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+880(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V9.B16, V9.B16
 	VORR V10.B16, V8.B16, V8.B16
 	VORR V10.B16, V7.B16, V7.B16
 	VORR V10.B16, V6.B16, V6.B16
-	MOVD $constants<>+1088(SB), R19
+	MOVD $constants<>+1424(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
 	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
-	MOVD $constants<>+1104(SB), R19
+	MOVD $constants<>+1440(SB), R19
 	FMOVQ 0(R19), F10
 	VAND V10.B16, V2.B16, V2.B16
 	VAND V10.B16, V3.B16, V3.B16
 	VAND V10.B16, V4.B16, V4.B16
 	VAND V10.B16, V5.B16, V5.B16
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1456(SB), R19
 	FMOVQ 0(R19), F10
 	VADD V10.D2, V2.D2, V2.D2
 	VADD V10.D2, V3.D2, V3.D2
 	VADD V10.D2, V4.D2, V4.D2
 	VADD V10.D2, V5.D2, V5.D2
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead44b // fsub v11.2d, v2.2d, v10.2d
 	WORD $0x4eead46c // fsub v12.2d, v3.2d, v10.2d
 	WORD $0x4eead48d // fsub v13.2d, v4.2d, v10.2d
 	WORD $0x4eead4ae // fsub v14.2d, v5.2d, v10.2d
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
@@ -18434,9 +28766,9 @@ strip2:
 	WORD $0x6e6cdd84 // fmul v4.2d, v12.2d, v12.2d
 	WORD $0x6e6ddda3 // fmul v3.2d, v13.2d, v13.2d
 	WORD $0x6e6eddc2 // fmul v2.2d, v14.2d, v14.2d
-	MOVD $constants<>+1424(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1440(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V5.D2, V16.D2
@@ -18446,7 +28778,7 @@ strip2:
 	VFMLA V10.D2, V3.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V2.D2, V19.D2
-	MOVD $constants<>+1456(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V5.D2, V16.D2, V15.D2
@@ -18456,7 +28788,7 @@ strip2:
 	VFMLA V3.D2, V18.D2, V21.D2
 	VMOV V10.B16, V22.B16
 	VFMLA V2.D2, V19.D2, V22.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V18.B16
 	VFMLA V5.D2, V15.D2, V18.D2
@@ -18466,7 +28798,7 @@ strip2:
 	VFMLA V3.D2, V21.D2, V16.D2
 	VMOV V19.B16, V10.B16
 	VFMLA V2.D2, V22.D2, V10.D2
-	MOVD $constants<>+1488(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F22
 	VMOV V22.B16, V21.B16
 	VFMLA V5.D2, V18.D2, V21.D2
@@ -18476,7 +28808,7 @@ strip2:
 	VFMLA V3.D2, V16.D2, V15.D2
 	VMOV V22.B16, V19.B16
 	VFMLA V2.D2, V10.D2, V19.D2
-	MOVD $constants<>+1504(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V16.B16
 	VFMLA V5.D2, V21.D2, V16.D2
@@ -18486,7 +28818,7 @@ strip2:
 	VFMLA V3.D2, V15.D2, V18.D2
 	VMOV V10.B16, V22.B16
 	VFMLA V2.D2, V19.D2, V22.D2
-	MOVD $constants<>+1520(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V15.B16
 	VFMLA V5.D2, V16.D2, V15.D2
@@ -18496,7 +28828,7 @@ strip2:
 	VFMLA V3.D2, V18.D2, V21.D2
 	VMOV V19.B16, V10.B16
 	VFMLA V2.D2, V22.D2, V10.D2
-	MOVD $constants<>+1536(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F22
 	VMOV V22.B16, V18.B16
 	VFMLA V5.D2, V15.D2, V18.D2
@@ -18506,7 +28838,7 @@ strip2:
 	VFMLA V3.D2, V21.D2, V16.D2
 	VMOV V22.B16, V19.B16
 	VFMLA V2.D2, V10.D2, V19.D2
-	MOVD $constants<>+1552(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V21.B16
 	VFMLA V5.D2, V18.D2, V21.D2
@@ -18516,7 +28848,7 @@ strip2:
 	VFMLA V3.D2, V16.D2, V15.D2
 	VMOV V10.B16, V22.B16
 	VFMLA V2.D2, V19.D2, V22.D2
-	MOVD $constants<>+1568(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V16.B16
 	VFMLA V5.D2, V21.D2, V16.D2
@@ -18530,7 +28862,7 @@ strip2:
 	WORD $0x6e6cde31 // fmul v17.2d, v17.2d, v12.2d
 	WORD $0x6e6dde52 // fmul v18.2d, v18.2d, v13.2d
 	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
-	MOVD $constants<>+848(SB), R19
+	MOVD $constants<>+1216(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V14.D2, V9.D2, V16.D2
 	VFMLA V14.D2, V8.D2, V17.D2
@@ -18559,72 +28891,72 @@ strip4:
 	WORD $0x4ea19d4a // mul v10.4s, v10.4s, v1.4s
 	VUSHR $16, V10.S4, V18.S4
 	VEOR V18.B16, V10.B16, V10.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F18
 	WORD $0x4eb29d4a // mul v10.4s, v10.4s, v18.4s
 	VUSHR $41, V10.D2, V10.D2
 	VSHL $29, V10.D2, V10.D2
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F18
 	VORR V18.B16, V10.B16, V10.B16
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1648(SB), R19
 	FMOVQ 0(R19), F18
 	WORD $0x4ef2d54a // fsub v10.2d, v10.2d, v18.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F18
 	VADD V18.D2, V10.D2, V10.D2
 	VUSHR $52, V10.D2, V18.D2
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+880(SB), R19
 	FMOVQ 0(R19), F17
 	VORR V17.B16, V18.B16, V18.B16
-	MOVD $constants<>+1088(SB), R19
+	MOVD $constants<>+1424(SB), R19
 	FMOVQ 0(R19), F17
 	WORD $0x4ef1d652 // fsub v18.2d, v18.2d, v17.2d
-	MOVD $constants<>+1104(SB), R19
+	MOVD $constants<>+1440(SB), R19
 	FMOVQ 0(R19), F17
 	VAND V17.B16, V10.B16, V10.B16
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1456(SB), R19
 	FMOVQ 0(R19), F17
 	VADD V17.D2, V10.D2, V10.D2
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F17
 	WORD $0x4ef1d551 // fsub v17.2d, v10.2d, v17.2d
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
 	WORD $0x6e6afe31 // fdiv v17.2d, v17.2d, v10.2d
 	WORD $0x6e71de2a // fmul v10.2d, v17.2d, v17.2d
-	MOVD $constants<>+1424(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F16
-	MOVD $constants<>+1440(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V16.D2, V10.D2, V14.D2
-	MOVD $constants<>+1456(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V10.D2, V14.D2, V16.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.D2, V16.D2, V14.D2
-	MOVD $constants<>+1488(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V10.D2, V14.D2, V16.D2
-	MOVD $constants<>+1504(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.D2, V16.D2, V14.D2
-	MOVD $constants<>+1520(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V10.D2, V14.D2, V16.D2
-	MOVD $constants<>+1536(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.D2, V16.D2, V14.D2
-	MOVD $constants<>+1552(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V10.D2, V14.D2, V16.D2
-	MOVD $constants<>+1568(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.D2, V16.D2, V14.D2
 	WORD $0x6e71ddce // fmul v14.2d, v14.2d, v17.2d
-	MOVD $constants<>+848(SB), R19
+	MOVD $constants<>+1216(SB), R19
 	FMOVQ 0(R19), F17
 	VFMLA V17.D2, V18.D2, V14.D2
 	ADD R3, R0, R19
@@ -18688,7 +29020,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -18702,23 +29034,23 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1648(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1584(SB), R19
+	MOVD $constants<>+1856(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee8e446 // fcmgt v6.2d, v2.2d, v8.2d
 	VAND V7.B16, V6.B16, V6.B16
@@ -18732,9 +29064,9 @@ strip2:
 	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
 	WORD $0x4e69d56b // fadd v11.2d, v11.2d, v9.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	MOVD $constants<>+1600(SB), R19
+	MOVD $constants<>+1872(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e448 // fcmgt v8.2d, v2.2d, v9.2d
 	VAND V7.B16, V8.B16, V8.B16
@@ -18748,9 +29080,9 @@ strip2:
 	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
 	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
-	MOVD $constants<>+1616(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece44a // fcmgt v10.2d, v2.2d, v12.2d
 	VAND V11.B16, V10.B16, V10.B16
@@ -18764,9 +29096,9 @@ strip2:
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	MOVD $constants<>+1632(SB), R19
+	MOVD $constants<>+1904(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe44d // fcmgt v13.2d, v2.2d, v15.2d
 	VAND V14.B16, V13.B16, V13.B16
@@ -18780,9 +29112,9 @@ strip2:
 	WORD $0x4e66d508 // fadd v8.2d, v8.2d, v6.2d
 	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	MOVD $constants<>+1648(SB), R19
+	MOVD $constants<>+1920(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e446 // fcmgt v6.2d, v2.2d, v9.2d
 	VAND V7.B16, V6.B16, V6.B16
@@ -18796,9 +29128,9 @@ strip2:
 	WORD $0x4e68d54a // fadd v10.2d, v10.2d, v8.2d
 	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
-	MOVD $constants<>+1664(SB), R19
+	MOVD $constants<>+1936(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece448 // fcmgt v8.2d, v2.2d, v12.2d
 	VAND V11.B16, V8.B16, V8.B16
@@ -18812,9 +29144,9 @@ strip2:
 	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	MOVD $constants<>+1680(SB), R19
+	MOVD $constants<>+1952(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe44a // fcmgt v10.2d, v2.2d, v15.2d
 	VAND V14.B16, V10.B16, V10.B16
@@ -18828,9 +29160,9 @@ strip2:
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
 	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	MOVD $constants<>+1696(SB), R19
+	MOVD $constants<>+1968(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e44d // fcmgt v13.2d, v2.2d, v9.2d
 	VAND V7.B16, V13.B16, V13.B16
@@ -18844,9 +29176,9 @@ strip2:
 	WORD $0x4e66d508 // fadd v8.2d, v8.2d, v6.2d
 	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
-	MOVD $constants<>+1712(SB), R19
+	MOVD $constants<>+1984(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece446 // fcmgt v6.2d, v2.2d, v12.2d
 	VAND V11.B16, V6.B16, V6.B16
@@ -18860,9 +29192,9 @@ strip2:
 	WORD $0x4e68d54a // fadd v10.2d, v10.2d, v8.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	MOVD $constants<>+1728(SB), R19
+	MOVD $constants<>+2000(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe448 // fcmgt v8.2d, v2.2d, v15.2d
 	VAND V14.B16, V8.B16, V8.B16
@@ -18899,85 +29231,85 @@ strip4:
 	WORD $0x4ea19d8c // mul v12.4s, v12.4s, v1.4s
 	VUSHR $16, V12.S4, V11.S4
 	VEOR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4eab9d8c // mul v12.4s, v12.4s, v11.4s
 	VUSHR $41, V12.D2, V12.D2
 	VSHL $29, V12.D2, V12.D2
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F11
 	VORR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+1376(SB), R19
-	FMOVQ 0(R19), F11
-	WORD $0x4eebd58c // fsub v12.2d, v12.2d, v11.2d
-	MOVD $constants<>+400(SB), R19
-	FMOVQ 0(R19), F11
-	MOVD $constants<>+1584(SB), R19
-	FMOVQ 0(R19), F13
-	MOVD $constants<>+1136(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
-	VAND V8.B16, V5.B16, V5.B16
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	MOVD $constants<>+1600(SB), R19
-	FMOVQ 0(R19), F11
-	MOVD $constants<>+1136(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
-	VAND V8.B16, V13.B16, V13.B16
-	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
-	MOVD $constants<>+1616(SB), R19
-	FMOVQ 0(R19), F5
-	MOVD $constants<>+1136(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
-	VAND V8.B16, V11.B16, V11.B16
-	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
-	MOVD $constants<>+1632(SB), R19
-	FMOVQ 0(R19), F13
-	MOVD $constants<>+1136(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
-	VAND V8.B16, V5.B16, V5.B16
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	MOVD $constants<>+1648(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1136(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
-	VAND V8.B16, V13.B16, V13.B16
-	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
-	MOVD $constants<>+1664(SB), R19
-	FMOVQ 0(R19), F5
-	MOVD $constants<>+1136(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
-	VAND V8.B16, V11.B16, V11.B16
-	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
-	MOVD $constants<>+1680(SB), R19
+	WORD $0x4eebd58c // fsub v12.2d, v12.2d, v11.2d
+	MOVD $constants<>+576(SB), R19
+	FMOVQ 0(R19), F11
+	MOVD $constants<>+1856(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	MOVD $constants<>+1696(SB), R19
+	MOVD $constants<>+1872(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
-	MOVD $constants<>+1712(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
-	MOVD $constants<>+1728(SB), R19
+	MOVD $constants<>+1904(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1472(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	MOVD $constants<>+1920(SB), R19
+	FMOVQ 0(R19), F11
+	MOVD $constants<>+1472(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
+	VAND V8.B16, V13.B16, V13.B16
+	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
+	MOVD $constants<>+1936(SB), R19
+	FMOVQ 0(R19), F5
+	MOVD $constants<>+1472(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
+	VAND V8.B16, V11.B16, V11.B16
+	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
+	MOVD $constants<>+1952(SB), R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+1472(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	MOVD $constants<>+1968(SB), R19
+	FMOVQ 0(R19), F11
+	MOVD $constants<>+1472(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
+	VAND V8.B16, V13.B16, V13.B16
+	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
+	MOVD $constants<>+1984(SB), R19
+	FMOVQ 0(R19), F5
+	MOVD $constants<>+1472(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
+	VAND V8.B16, V11.B16, V11.B16
+	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
+	MOVD $constants<>+2000(SB), R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16

@@ -4,7 +4,7 @@
 // positive, that a column count is a whole number of [Set.Width] elements, and
 // that outputs overlap inputs only where a kernel says that they may. Strides
 // count elements. No alignment is needed, and no kernel touches memory outside
-// the ranges in its formula.
+// the ranges in its formula, except to prefetch it. No kernel keeps a pointer.
 package abi
 
 // Float is an element type.
@@ -12,6 +12,34 @@ type Float interface{ float32 | float64 }
 
 // Tile is the number of paths that one mask word covers.
 const Tile = 64
+
+// CacheLine is the number of bytes to which the rows of a matrix are padded.
+const CacheLine = 64
+
+// OuterVectors is the width, in vectors, of the widest block that [Set.Outer]
+// holds in registers.
+const OuterVectors = 3
+
+// ExpandColumns is the unit in which the columns of [Set.Expand] come. It is a
+// whole number of vectors, and of bytes of a mask, on every back end.
+const ExpandColumns = 16
+
+// The elementwise operations on two operands, a and b.
+const (
+	Plus    = iota // a + b
+	Minus          // a - b
+	Times          // a * b
+	Over           // a / b
+	Minimum        // b if b < a, else a
+	Maximum        // b if b > a, else a
+	Operators
+)
+
+// These flags say which operands of [Set.Binary] are one element, repeated.
+const (
+	RepeatA = 1 << iota
+	RepeatB
+)
 
 // The ways in which a product is stored.
 const (
@@ -84,6 +112,40 @@ type Set[T Float] struct {
 	Width int
 
 	Product [Stores]Product[T]
+
+	// Outer computes c[i*ldc+j] += sum over k of a[k*lda+i] * b[k*ldb+j]. Unlike
+	// Product, it is fast for a thin c too, because it may split a sum into parts.
+	Outer func(c, a, b *T, rows, depth, cols, ldc, lda, ldb int)
+
+	// Standardize computes, for j < cols,
+	//
+	//	z[i*ldz+j] = (x[i*ldx+j] - centre[j]) * scale[j]
+	//	u[i] = sum over j of z[i*ldz+j] * theta[j]
+	//	norm[i] = sum over j of z[i*ldz+j]^2
+	//
+	// cols is a whole number of cache lines. The first lead cells of a row of x,
+	// and all but the first tail cells of its last line, count as zero whatever
+	// they hold, but must be readable. x may be z. The kernel may prefetch the
+	// memory that lies ahead elements beyond what it reads of x.
+	Standardize func(z, u, norm, x, centre, scale, theta *T, rows, cols, ldz, ldx, lead, tail, ahead int)
+
+	// Scatter computes dst[index[i]*ldd+j] += factor[i] * src[i*lds+j], in order of i.
+	Scatter func(dst, src, factor *T, index *uint16, rows, cols, ldd, lds int)
+
+	// Binary computes dst[j] from a[j] and b[j], or from a[0] and b[0] as the
+	// flags in repeats say. dst may be a or b.
+	Binary [Operators]func(dst, a, b *T, cols, repeats int)
+
+	// Sqrt computes dst[j] = sqrt(src[j]). dst may be src.
+	Sqrt func(dst, src *T, cols int)
+
+	// Largest sets out[1] to NaN if any src[j] is NaN. Otherwise it sets out[1]
+	// to +Inf, and out[0] to the largest src[j].
+	Largest func(out, src *T, cols int)
+
+	// Expand sets w[i*ld+j] to 2 where bit j of masks[i*ldm:] is set, and to 0
+	// elsewhere. Assembly takes cols in multiples of ExpandColumns.
+	Expand func(w *T, masks *uint64, rows, cols, ld, ldm int)
 
 	// Dots computes out[i*ldo] = sum over j of a[i*lda+j] * b[i*ldb+j].
 	Dots func(out, a, b *T, rows, cols, ldo, lda, ldb int)

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/sgdboot/sgdboot/kernel/internal/abi"
 )
 
 // A function is one kernel under construction, for one target and element size.
@@ -106,6 +108,12 @@ func (f *function) repeat(purpose string, a gpr, c condition, b scalar, body fun
 	f.branch(a, c, b, top)
 }
 
+// while runs body for as long as "a c b" holds, which may be never.
+func (f *function) while(purpose string, a gpr, c condition, b scalar, body func()) {
+	opposite := map[condition]condition{less: atLeast, atLeast: less, greater: atMost, atMost: greater}
+	f.unless(a, opposite[c], b, func() { f.repeat(purpose, a, c, b, body) })
+}
+
 // unless skips body if "a c b" holds.
 func (f *function) unless(a gpr, c condition, b scalar, body func()) {
 	past := f.newLabel("skip")
@@ -138,6 +146,53 @@ func (f *function) eachStrip(at, spare gpr, widths []int, body func()) {
 		f.scalar(plus, at, step)
 		f.jump(top)
 		f.place(past)
+	}
+}
+
+// either runs yes if "a c b" holds, and no otherwise. The general registers
+// that one of them takes are free again afterwards.
+func (f *function) either(a gpr, c condition, b scalar, yes, no func()) {
+	holds, done, used := f.newLabel("holds"), f.newLabel("done"), f.usedGPRs
+	f.branch(a, c, b, holds)
+	no()
+	f.usedGPRs = used
+	f.jump(done)
+	f.place(holds)
+	yes()
+	f.usedGPRs = used
+	f.place(done)
+}
+
+// maxNarrowVectors is the widest row that gets code of its own. Up to here, a
+// loop over strips would cost more than the arithmetic.
+const maxNarrowVectors = 4
+
+// byRowWidth emits rows once for each narrow value of "cols", and once for all
+// the others. rows receives a function that does the work of eachStrip, without
+// a loop if the row is narrow. It overwrites spare.
+func (f *function) byRowWidth(at, spare gpr, rows func(narrow bool, eachStrip func(body func()))) {
+	f.scalar(set, at, imm(0))
+	f.scalar(set, spare, arg("cols"))
+	var from func(vectors int)
+	from = func(vectors int) {
+		if vectors > maxNarrowVectors {
+			rows(false, func(body func()) { f.eachStrip(at, spare, f.anyWidth(), body) })
+			return
+		}
+		f.either(spare, greater, imm(vectors*f.vectorBytes), func() { from(vectors + 1) }, func() {
+			rows(true, func(body func()) {
+				f.copies = vectors
+				body()
+			})
+		})
+	}
+	from(1)
+}
+
+// prefetchStrip asks for the cache lines of the f.copies vectors at src.
+func (f *function) prefetchStrip(src mem) {
+	for offset := 0; offset < f.copies*f.vectorBytes; offset += abi.CacheLine {
+		f.prefetch(src.plus(offset))
 	}
 }
 

@@ -54,6 +54,8 @@ const (
 	div
 	lesser // a NaN in the second operand survives, here and in larger
 	larger
+	firstIfLess    // a if a < b, else b: unlike lesser, alike on every target for NaN and zeros
+	firstIfGreater // a if a > b, else b
 	bitAnd
 	bitOr
 	bitXor
@@ -81,6 +83,10 @@ type isa interface {
 	address(dst gpr, of arg)
 	branch(a gpr, c condition, b scalar, label string)
 	ret()
+	// loadIndex loads an unsigned 16-bit number.
+	loadIndex(dst gpr, src mem)
+	// prefetch asks for a cache line. It never faults, whatever the address.
+	prefetch(src mem)
 
 	zero(dst vreg)
 	load(dst vreg, src mem)
@@ -90,6 +96,7 @@ type isa interface {
 	// broadcast repeats the size bytes at src.
 	broadcast(dst vreg, src mem, size int)
 	binary(op vectorOp, dst, a, b vreg)
+	sqrt(dst, a vreg)
 	// shift moves words of the given size left, or right if bits is negative.
 	shift(dst, a vreg, bits, size int)
 	// fma computes dst = a*b + c.
@@ -102,8 +109,11 @@ type isa interface {
 	// maskedMul computes v[i] *= w[i] in the lanes whose bits at mask are set,
 	// and clears the others. It destroys w.
 	maskedMul(v, w []vreg, mask mem)
-	// storeSum stores the sum of v's elements. It destroys v and spare.
-	storeSum(dst mem, v, spare vreg)
+	// whereSet computes dst[i] = value in the lanes whose bits at mask are set, and 0 in the others.
+	whereSet(dst []vreg, value vreg, mask mem)
+	// storeFolded stores the sum of v's elements if op is add, and their maximum
+	// if it is larger. It destroys v and spare.
+	storeFolded(op vectorOp, dst mem, v, spare vreg)
 	// narrow and widen convert as many elements as a float64 vector holds.
 	narrow(dst, src mem, spare vreg)
 	widen(dst, src mem, spare vreg)

@@ -25,9 +25,10 @@ type kernel struct {
 }
 
 var (
-	storeNames = [abi.Stores]string{"Assign", "Add", "Step", "Walk"}
-	shapeNames = [abi.Shapes]string{"Identity", "Sigmoid", "Exp", "Positive", "Clip", "Square", "Bump", "Log"}
-	lawNames   = [abi.Laws]string{"Uniform", "Exponential", "Poisson"}
+	storeNames    = [abi.Stores]string{"Assign", "Add", "Step", "Walk"}
+	shapeNames    = [abi.Shapes]string{"Identity", "Sigmoid", "Exp", "Positive", "Clip", "Square", "Bump", "Log"}
+	operatorNames = [abi.Operators]string{"Plus", "Minus", "Times", "Over", "Minimum", "Maximum"}
+	lawNames      = [abi.Laws]string{"Uniform", "Exponential", "Poisson"}
 )
 
 func kernelsOf(t target) []kernel {
@@ -43,6 +44,15 @@ func kernelsOf(t target) []kernel {
 		add("Squares", (*function).squares)
 		add("Scale", func(f *function) { f.rowwise(false) })
 		add("AXPY", func(f *function) { f.rowwise(true) })
+		add("Scatter", (*function).scatter)
+		add("Standardize", (*function).standardize)
+		add("Outer", (*function).outer)
+		add("Sqrt", (*function).squareRoots)
+		add("Largest", (*function).largest)
+		add("Expand", (*function).expand)
+		for operator, name := range operatorNames {
+			add("Binary[abi."+name+"]", func(f *function) { f.elementwise(operator) })
+		}
 		for storing, name := range storeNames {
 			add("Product[abi."+name+"]", func(f *function) { f.product(storing) })
 		}

@@ -11,10 +11,13 @@ const neonSpare gpr = "R19"
 var neon = target{
 	name: "NEON", arch: "arm64", requires: "Advanced SIMD",
 	vectorBytes: 16, vregs: 32, gprs: neonGPRs, strip: 4,
-	bind: func(f *function) isa { return arm{f} },
+	bind: func(f *function) isa { return arm{f, vectorMasks{f}} },
 }
 
-type arm struct{ f *function }
+type arm struct {
+	f *function
+	vectorMasks
+}
 
 // operand returns s as a register or a constant.
 func (n arm) operand(s scalar) string {
@@ -62,6 +65,9 @@ func (n arm) at(m mem) string {
 	return fmt.Sprintf("%d(%s)", m.offset, m.base)
 }
 
+func (n arm) loadIndex(dst gpr, src mem) { n.f.emit("MOVHU %s, %s", n.at(src), dst) }
+func (n arm) prefetch(src mem)           { n.f.emit("PRFM %s, PLDL1KEEP", n.at(src)) }
+
 func (n arm) zero(dst vreg)           { n.f.emit("VMOVI $0, V%d.B16", dst) }
 func (n arm) load(dst vreg, src mem)  { n.f.emit("FMOVQ %s, F%d", n.at(src), dst) }
 func (n arm) store(dst mem, src vreg) { n.f.emit("FMOVQ F%d, %s", src, n.at(dst)) }
@@ -108,6 +114,10 @@ func (n arm) binary(op vectorOp, dst, a, b vreg) {
 	switch op {
 	case bitAnd, bitOr, bitXor:
 		n.integer([]string{bitAnd: "VAND", bitOr: "VORR", bitXor: "VEOR"}[op], 1, dst, a, b)
+	case firstIfLess:
+		n.selectWhereGreater(dst, b, a, a, b)
+	case firstIfGreater:
+		n.selectWhereGreater(dst, a, b, a, b)
 	case intAdd:
 		n.integer("VADD", n.f.size, dst, a, b)
 	case mul32:
@@ -115,6 +125,23 @@ func (n arm) binary(op vectorOp, dst, a, b vreg) {
 	default:
 		n.float(neonFloatOps[op].mnemonic, neonFloatOps[op].opcode, dst, a, b)
 	}
+}
+
+// selectWhereGreater computes dst = yes if a > b, else no.
+func (n arm) selectWhereGreater(dst, a, b, yes, no vreg) {
+	choice := n.f.newValue(1)
+	n.greater(choice.regs[0], a, b)
+	n.integer("VBSL", 1, choice.regs[0], yes, no)
+	n.move(dst, choice.regs[0])
+	n.f.release(choice)
+}
+
+func (n arm) greater(dst, a, b vreg) { n.float("fcmgt", 0x6ea0e400, dst, a, b) }
+func (n arm) move(dst, src vreg)     { n.f.emit("VMOV V%d.B16, V%d.B16", src, dst) }
+
+func (n arm) sqrt(dst, a vreg) {
+	shape := pick(n.f, "4s", "2d")
+	n.word(pick[uint32](n.f, 0x6ea1f800, 0x6ee1f800), dst, a, 0, "fsqrt v%d.%s, v%d.%s", dst, shape, a, shape)
 }
 
 func (n arm) shift(dst, a vreg, bits, size int) {
@@ -127,13 +154,17 @@ func (n arm) shift(dst, a vreg, bits, size int) {
 
 func (n arm) fma(dst, a, b, c vreg) {
 	if dst != c {
-		n.f.emit("VMOV V%d.B16, V%d.B16", c, dst)
+		n.move(dst, c)
 	}
 	n.integer("VFMLA", n.f.size, dst, a, b)
 }
 
 func (n arm) factor(dst vreg, src mem) {
-	n.f.emit("%s (%s)(%s), F%d", pick(n.f, "FMOVS", "FMOVD"), src.base, src.index, dst)
+	address := fmt.Sprintf("(%s)(%s)", src.base, src.index)
+	if src.index == "" || src.offset != 0 {
+		address = n.at(src)
+	}
+	n.f.emit("%s %s, F%d", pick(n.f, "FMOVS", "FMOVD"), address, dst)
 }
 
 func (n arm) fmaFactor(acc, a, factor vreg) {
@@ -143,24 +174,20 @@ func (n arm) fmaFactor(acc, a, factor vreg) {
 }
 
 func (n arm) whereGreater(dst, a, b, value vreg) {
-	n.float("fcmgt", 0x6ea0e400, dst, a, b)
+	n.greater(dst, a, b)
 	n.binary(bitAnd, dst, dst, value)
 }
 
-func (n arm) maskedMul(v, w []vreg, mask mem) {
-	bits := n.f.repeated(mask, len(v)*n.f.lanes()/8)
-	for i := range v {
-		n.binary(mul, v[i], v[i], w[i])
-		n.constant(w[i], n.f.laneBits(i))
-		n.integer("VCMTST", n.f.size, w[i], w[i], bits.regs[0])
-		n.binary(bitAnd, v[i], v[i], w[i])
-	}
-	n.f.release(bits)
+func (n arm) laneMask(dst, bits vreg, i int) {
+	n.constant(dst, n.f.laneBits(i))
+	n.integer("VCMTST", n.f.size, dst, dst, bits)
 }
 
-func (n arm) storeSum(dst mem, v, _ vreg) {
+func (n arm) storeFolded(op vectorOp, dst mem, v, _ vreg) {
+	// The pairwise form of an instruction differs from it in one bit.
+	const pairwise = 1 << 29
 	for lanes := n.f.lanes(); lanes > 1; lanes /= 2 {
-		n.float("faddp", 0x6e20d400, v, v, v)
+		n.float(neonFloatOps[op].mnemonic+"p", neonFloatOps[op].opcode|pairwise, v, v, v)
 	}
 	n.f.emit("%s F%d, %s", pick(n.f, "FMOVS", "FMOVD"), v, n.at(dst))
 }

@@ -9,31 +9,23 @@ func (f *function) dots() {
 	f.toBytes(f.size, "cols", "ldo", "lda", "ldb")
 	out, a, b := f.regWith(arg("out")), f.regWith(arg("a")), f.regWith(arg("b"))
 	at, spare := f.reg(), f.regWith(arg("cols"))
-	// Long rows need several sums to hide latency; short ones would pay to fold them.
-	short, done := f.newLabel("short"), f.newLabel("done")
-	rows := func(widths ...int) {
+	rows := func(sums int, eachStrip func(body func())) {
 		f.eachRow(func() {
-			f.copies = widths[0]
-			acc, last := f.zeros(), f.newValue(1)
-			f.eachStrip(at, spare, widths, func() {
-				f.accumulate(&value{regs: acc.regs[:f.copies]}, f.read(mem{base: a, index: at}), f.read(mem{base: b, index: at}))
-			})
-			for _, r := range acc.regs[1:] {
-				f.binary(add, acc.regs[0], acc.regs[0], r)
-			}
-			f.storeSum(mem{base: out}, acc.regs[0], last.regs[0])
-			f.release(last, acc)
+			f.copies = sums
+			acc := f.zeros()
+			eachStrip(func() { f.accumulate(acc, f.read(mem{base: a, index: at}), f.read(mem{base: b, index: at})) })
+			f.writeFolded(add, mem{base: out}, acc)
 			f.scalar(plus, out, arg("ldo"))
 			f.scalar(plus, a, arg("lda"))
 			f.scalar(plus, b, arg("ldb"))
 		})
 	}
-	f.branch(spare, less, imm(8*f.vectorBytes), short)
-	rows(4, 1)
-	f.jump(done)
-	f.place(short)
-	rows(1)
-	f.place(done)
+	// Long rows need several sums to hide latency; short ones would pay to fold them.
+	f.either(spare, atLeast, imm(8*f.vectorBytes), func() {
+		rows(4, func(body func()) { f.eachStrip(at, spare, []int{4, 1}, body) })
+	}, func() {
+		f.byRowWidth(at, spare, func(_ bool, eachStrip func(func())) { rows(1, eachStrip) })
+	})
 }
 
 // squares is abi.Set.Squares.
@@ -62,32 +54,68 @@ func (f *function) rowwise(adds bool) {
 	f.toBytes(f.size, "cols", "ldd", "lds")
 	dst, src, factors := f.regWith(arg("dst")), f.regWith(arg("src")), f.regWith(arg("factor"))
 	at, spare := f.reg(), f.reg()
-	f.eachRow(func() {
-		factor := f.repeated(mem{base: factors}, f.size)
-		f.eachStrip(at, spare, f.anyWidth(), func() {
-			to, v := mem{base: dst, index: at}, f.read(mem{base: src, index: at})
-			if adds {
-				f.write(to, f.mulAdd(v, factor.again(), f.read(to)))
-			} else {
-				f.write(to, f.op(mul, v, factor.again()))
-			}
+	f.byRowWidth(at, spare, func(_ bool, eachStrip func(func())) {
+		f.eachRow(func() {
+			factor := f.repeated(mem{base: factors}, f.size)
+			eachStrip(func() { f.scaleStrip(mem{base: dst, index: at}, mem{base: src, index: at}, factor, adds) })
+			f.release(factor)
+			f.scalar(plus, dst, arg("ldd"))
+			f.scalar(plus, src, arg("lds"))
+			f.scalar(plus, factors, imm(f.size))
 		})
-		f.release(factor)
-		f.scalar(plus, dst, arg("ldd"))
-		f.scalar(plus, src, arg("lds"))
-		f.scalar(plus, factors, imm(f.size))
 	})
 }
 
-// mapShape is abi.Set.Map.
-func (f *function) mapShape(kind int) {
-	f.declare("dst src", "*T")
-	f.declare("cols", "int")
-	f.toBytes(f.size, "cols")
-	dst, src, at, spare := f.regWith(arg("dst")), f.regWith(arg("src")), f.reg(), f.reg()
-	f.eachStrip(at, spare, f.anyWidth(), func() {
-		v := f.shape(kind, f.read(mem{base: src, index: at}), func() *value { return f.number(-1) })
-		f.write(mem{base: dst, index: at}, v)
+// scaleStrip stores factor times the strip at src in dst, or adds it.
+func (f *function) scaleStrip(dst, src mem, factor *value, adds bool) {
+	if v := f.read(src); adds {
+		f.write(dst, f.mulAdd(v, factor.again(), f.read(dst)))
+	} else {
+		f.write(dst, f.op(mul, v, factor.again()))
+	}
+}
+
+// Scatter prefetches the row that it will need this many steps later, so that
+// a few dozen cache lines are on their way.
+const (
+	narrowRowsAhead = 16
+	wideRowsAhead   = 4
+)
+
+// scatter is abi.Set.Scatter.
+func (f *function) scatter() {
+	const indexBytes = 2
+	f.declare("dst src factor", "*T")
+	f.declare("index", "*uint16")
+	f.declare("rows cols ldd lds", "int")
+	f.toBytes(f.size, "cols", "ldd", "lds")
+	dst, src, factors := f.regWith(arg("dst")), f.regWith(arg("src")), f.regWith(arg("factor"))
+	index, left, ldd := f.regWith(arg("index")), f.regWith(arg("rows")), f.regWith(arg("ldd"))
+	at, spare, target, later := f.reg(), f.reg(), f.reg(), f.regWith(dst)
+	locate := func(row gpr, ahead int) {
+		f.loadIndex(row, mem{base: index, offset: ahead * indexBytes})
+		f.scalar(times, row, ldd)
+		f.scalar(plus, row, dst)
+	}
+	f.byRowWidth(at, spare, func(narrow bool, eachStrip func(func())) {
+		ahead := wideRowsAhead
+		if narrow {
+			ahead = narrowRowsAhead
+		}
+		f.repeat("row", left, greater, imm(0), func() {
+			f.unless(left, atMost, imm(ahead), func() { locate(later, ahead) })
+			locate(target, 0)
+			factor := f.repeated(mem{base: factors}, f.size)
+			eachStrip(func() {
+				f.prefetchStrip(mem{base: later, index: at})
+				f.scaleStrip(mem{base: target, index: at}, mem{base: src, index: at}, factor, true)
+			})
+			f.release(factor)
+			f.scalar(plus, src, arg("lds"))
+			f.scalar(plus, factors, imm(f.size))
+			f.scalar(plus, index, imm(indexBytes))
+			f.scalar(minus, left, imm(1))
+		})
 	})
 }
 

@@ -120,6 +120,31 @@ func (f *function) draw(law int) {
 	})
 }
 
+// expand is abi.Set.Expand.
+func (f *function) expand() {
+	f.declare("w", "*T")
+	f.declare("masks", "*uint64")
+	f.declare("rows cols ld ldm", "int")
+	f.toBytes(f.size, "cols", "ld")
+	f.toBytes(8, "ldm")
+	w, masks, mask, at, spare := f.regWith(arg("w")), f.regWith(arg("masks")), f.reg(), f.reg(), f.reg()
+	two, widths := f.number(2), []int{abi.ExpandColumns / f.lanes()}
+	if widths[0] < f.strip {
+		widths = []int{f.strip, widths[0]}
+	}
+	f.eachRow(func() {
+		f.scalar(set, mask, masks)
+		f.eachStrip(at, spare, widths, func() {
+			v := f.newValue(f.copies)
+			f.whereSet(v.regs, two.regs[0], mem{base: mask})
+			f.write(mem{base: w, index: at}, v)
+			f.scalar(plus, mask, imm(f.copies*f.lanes()/8))
+		})
+		f.scalar(plus, w, arg("ld"))
+		f.scalar(plus, masks, arg("ldm"))
+	})
+}
+
 // variate turns the top 23 bits of h into a number in (0, 1), the same at both precisions.
 func (f *function) variate(h *value) *value {
 	h = f.shifted(h, 23-8*f.size, f.size)

@@ -80,10 +80,12 @@ func (f *function) shifted(a *value, bits, size int) *value {
 }
 
 // exceeds returns 1 where a > b, and 0 elsewhere.
-func (f *function) exceeds(a, b *value) *value {
-	one := f.number(1)
-	return f.apply([]*value{a, b, one}, []*value{a}, func(dst vreg, i int) {
-		f.whereGreater(dst, a.reg(i), b.reg(i), one.reg(i))
+func (f *function) exceeds(a, b *value) *value { return f.ifGreater(a, b, f.number(1)) }
+
+// ifGreater returns v where a > b, and 0 elsewhere.
+func (f *function) ifGreater(a, b, v *value) *value {
+	return f.apply([]*value{a, b, v}, []*value{a}, func(dst vreg, i int) {
+		f.whereGreater(dst, a.reg(i), b.reg(i), v.reg(i))
 	})
 }
 
@@ -92,6 +94,15 @@ func (f *function) number(v float64) *value { return f.word(f.floatBits(v), f.si
 func (f *function) word(bits uint64, size int) *value {
 	v := f.newValue(1)
 	f.constant(v.regs[0], f.pattern(size, func(int) uint64 { return bits }))
+	return v
+}
+
+// perLane returns f.copies vectors whose elements, counted across all of them, are number(0), number(1), ...
+func (f *function) perLane(number func(lane int) float64) *value {
+	v := f.newValue(f.copies)
+	for i, r := range v.regs {
+		f.constant(r, f.pattern(f.size, func(lane int) uint64 { return f.floatBits(number(i*f.lanes() + lane)) }))
+	}
 	return v
 }
 
@@ -124,12 +135,31 @@ func (f *function) write(dst mem, v *value) {
 	f.release(v)
 }
 
-// accumulate adds a*b to acc in acc's own registers, as a loop needs.
+// accumulate adds a*b to acc in acc's own registers, as a loop needs. If acc
+// has fewer vectors than there are copies, they take turns.
 func (f *function) accumulate(acc, a, b *value) {
-	for i, r := range acc.regs {
-		f.fma(r, a.reg(i), b.reg(i), r)
+	for i := range f.copies {
+		f.fma(acc.reg(i), a.reg(i), b.reg(i), acc.reg(i))
 	}
 	f.release(a, b)
+}
+
+// combine replaces acc by "acc op v" in acc's own registers.
+func (f *function) combine(op vectorOp, acc, v *value) {
+	for i, r := range v.regs {
+		f.binary(op, acc.reg(i), acc.reg(i), r)
+	}
+	f.release(v)
+}
+
+// writeFolded stores the sum of all the elements of v if op is add, and their maximum if it is larger.
+func (f *function) writeFolded(op vectorOp, dst mem, v *value) {
+	for _, r := range v.regs[1:] {
+		f.binary(op, v.regs[0], v.regs[0], r)
+	}
+	spare := f.newValue(1)
+	f.storeFolded(op, dst, v.regs[0], spare.regs[0])
+	f.release(spare, v)
 }
 
 // polynomial evaluates at x, by Horner's rule, coefficients given highest first.

@@ -17,7 +17,7 @@ var avx512 = target{
 var avx2 = target{
 	name: "AVX2", arch: "amd64", requires: "AVX2 and FMA",
 	vectorBytes: 32, vregs: 16, gprs: x86GPRs, strip: 2, overwritesFactor: true,
-	bind: func(f *function) isa { return ymm{x86{f, "Y"}} },
+	bind: func(f *function) isa { return ymm{x86{f, "Y"}, vectorMasks{f}} },
 }
 
 // x86 holds what AVX2 and AVX-512 spell alike.
@@ -68,6 +68,10 @@ func (x x86) branch(a gpr, c condition, b scalar, label string) {
 
 func (x x86) ret() { x.f.emit("VZEROUPPER\n\tRET") }
 
+func (x x86) loadIndex(dst gpr, src mem) { x.plain("MOVWQZX", src, dst) }
+func (x x86) prefetch(src mem)           { x.plain("PREFETCHT0", src) }
+
+func (x x86) sqrt(dst, a vreg)                 { x.vector("VSQRTP*", a, dst) }
 func (x x86) zero(dst vreg)                    { x.vector("VXORPS", dst, dst, dst) }
 func (x x86) load(dst vreg, src mem)           { x.vector("VMOVUPS", src, dst) }
 func (x x86) store(dst mem, src vreg)          { x.vector("VMOVUPS", src, dst) }
@@ -82,6 +86,7 @@ func (x x86) broadcast(dst vreg, src mem, size int) {
 func (x x86) binary(op vectorOp, dst, a, b vreg) {
 	x.vector([]string{
 		add: "VADDP*", sub: "VSUBP*", mul: "VMULP*", div: "VDIVP*", lesser: "VMINP*", larger: "VMAXP*",
+		firstIfLess: "VMINP*", firstIfGreater: "VMAXP*",
 		bitAnd: "VANDPS", bitOr: "VORPS", bitXor: "VXORPS", intAdd: "VPADD#", mul32: "VPMULLD",
 	}[op], b, a, dst)
 }
@@ -108,8 +113,8 @@ func (x x86) fma(dst, a, b, c vreg) {
 	}
 }
 
-func (x x86) storeSum(dst mem, v, spare vreg) {
-	fold := func(prefix string) { x86{x.f, prefix}.binary(add, v, v, spare) }
+func (x x86) storeFolded(op vectorOp, dst mem, v, spare vreg) {
+	fold := func(prefix string) { x86{x.f, prefix}.binary(op, v, v, spare) }
 	low := x86{x.f, "X"}
 	if x.prefix == "Z" {
 		x.vector("VEXTRACTF64X4", imm(1), v, fmt.Sprint("Y", spare))
@@ -143,22 +148,19 @@ func (x x86) widen(dst, src mem, spare vreg) {
 // orderedGreater is the comparison predicate GT_OQ.
 const orderedGreater = imm(0x1e)
 
-type ymm struct{ x86 }
+type ymm struct {
+	x86
+	vectorMasks
+}
 
 func (y ymm) whereGreater(dst, a, b, value vreg) {
 	y.vector("VCMPP*", orderedGreater, b, a, dst)
 	y.binary(bitAnd, dst, dst, value)
 }
 
-func (y ymm) maskedMul(v, w []vreg, mask mem) {
-	bits := y.f.repeated(mask, len(v)*y.f.lanes()/8)
-	for i := range v {
-		y.binary(mul, v[i], v[i], w[i])
-		y.vector("VPAND", y.f.laneBits(i), bits.regs[0], w[i])
-		y.vector("VPCMPEQ#", y.f.laneBits(i), w[i], w[i])
-		y.binary(bitAnd, v[i], v[i], w[i])
-	}
-	y.f.release(bits)
+func (y ymm) laneMask(dst, bits vreg, i int) {
+	y.vector("VPAND", y.f.laneBits(i), bits, dst)
+	y.vector("VPCMPEQ#", y.f.laneBits(i), dst, dst)
 }
 
 type zmm struct{ x86 }
@@ -168,10 +170,21 @@ func (z zmm) whereGreater(dst, a, b, value vreg) {
 	z.vector("VMOVAP*.Z", value, "K1", dst)
 }
 
+// laneMask loads the mask bits of a strip's i-th vector, and returns their register.
+func (z zmm) laneMask(mask mem, i int) string {
+	k := fmt.Sprint("K", i+1)
+	z.vector(pick(z.f, "KMOVW", "KMOVB"), mask.plus(i*z.f.lanes()/8), k)
+	return k
+}
+
 func (z zmm) maskedMul(v, w []vreg, mask mem) {
 	for i := range v {
-		k := fmt.Sprint("K", i+1)
-		z.vector(pick(z.f, "KMOVW", "KMOVB"), mask.plus(i*z.f.lanes()/8), k)
-		z.vector("VMULP*.Z", w[i], v[i], k, v[i])
+		z.vector("VMULP*.Z", w[i], v[i], z.laneMask(mask, i), v[i])
+	}
+}
+
+func (z zmm) whereSet(dst []vreg, value vreg, mask mem) {
+	for i, r := range dst {
+		z.vector("VMOVAP*.Z", value, z.laneMask(mask, i), r)
 	}
 }

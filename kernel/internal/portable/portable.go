@@ -17,11 +17,20 @@ func Backend() *abi.Backend {
 }
 
 func set[T abi.Float]() abi.Set[T] {
-	s := abi.Set[T]{Width: 1, Dots: dots[T], Squares: squares[T], Scale: scale[T], AXPY: axpy[T]}
+	s := abi.Set[T]{
+		Width: 1, Dots: dots[T], Squares: squares[T], Scale: scale[T], AXPY: axpy[T],
+		Standardize: standardize[T], Scatter: scatter[T], Sqrt: sqrt[T], Largest: largest[T], Expand: expand[T],
+	}
+	for operator := range s.Binary {
+		s.Binary[operator] = binary[T](operator)
+	}
 	for storing := range s.Product {
 		s.Product[storing] = product[T](storing)
 	}
 	s.Product[abi.Walk] = walk[T]
+	s.Outer = func(c, a, b *T, rows, depth, cols, ldc, lda, ldb int) {
+		s.Product[abi.Add](c, c, a, b, rows, depth, cols, ldc, 1, lda, ldb)
+	}
 	for kind := range abi.Shapes {
 		s.Map[kind] = func(dst, src *T, cols int) {
 			out := row(dst, 0, cols)
@@ -87,6 +96,32 @@ func axpy[T abi.Float](dst, src, factor *T, rows, cols, ldd, lds int) {
 		for j, v := range row(src, i*lds, cols) {
 			out[j] += f * v
 		}
+	}
+}
+
+func scatter[T abi.Float](dst, src, factor *T, index *uint16, rows, cols, ldd, lds int) {
+	for i, target := range row(index, 0, rows) {
+		axpy(at(dst, int(target)*ldd), at(src, i*lds), at(factor, i), 1, cols, 0, 0)
+	}
+}
+
+func standardize[T abi.Float](z, u, norm, x, centre, scale, theta *T, rows, cols, ldz, ldx, lead, tail, _ int) {
+	used := cols - abi.CacheLine/int(unsafe.Sizeof(*z)) + tail
+	centres, scales, thetas := row(centre, 0, cols), row(scale, 0, cols), row(theta, 0, cols)
+	for i := range rows {
+		var dot, squares T
+		out := row(z, i*ldz, cols)
+		for j := range out {
+			var v T
+			if j >= lead && j < used {
+				v = *at(x, i*ldx+j)
+			}
+			v = (v - centres[j]) * scales[j]
+			out[j] = v
+			dot += v * thetas[j]
+			squares += v * v
+		}
+		*at(u, i), *at(norm, i) = dot, squares
 	}
 }
 

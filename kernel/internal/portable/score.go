@@ -112,6 +112,19 @@ func draw[T abi.Float](law int) func(w *T, tokens *uint64, salts *uint32, rows, 
 	}
 }
 
+func expand[T abi.Float](w *T, masks *uint64, rows, cols, ld, ldm int) {
+	values := [2]T{0, 2}
+	for i := range rows {
+		for j := 0; j < cols; j += abi.Tile {
+			word, out := *at(masks, i*ldm+j/abi.Tile), row(w, i*ld+j, min(abi.Tile, cols-j))
+			for lane := range out {
+				out[lane] = values[word&1]
+				word >>= 1
+			}
+		}
+	}
+}
+
 // Multiplier is one element of abi.Set.Draw.
 func Multiplier(law int, token uint64, salt uint32) float64 {
 	h := (uint32(token) ^ salt) * uint32(token>>32)

@@ -1,0 +1,72 @@
+package kernel
+
+import "github.com/sgdboot/sgdboot/kernel/internal/abi"
+
+// stripBytes limits the strip of z that AddSymmetric goes over again and again,
+// so that it stays in the first-level cache. It is a constant, and not the
+// CPU's own figure, because it decides the order of the additions.
+const stripBytes = 24 << 10
+
+// AddSymmetric adds the sum over i of factor[i] * z_i z_i' to the lower triangle
+// of h, where z_i is row i of z. A nil factor stands for ones. It adds the same
+// sum to some cells of the upper triangle, and leaves the others alone.
+//
+// h is z.Cols square. scratch is at least as large as z in both directions, and
+// its cells are overwritten. All three must be padded with zeros as by
+// [NewMatrix], and their padding stays zero.
+func (o Ops[T]) AddSymmetric(h, z Matrix[T], factor []T, scratch Matrix[T]) {
+	n := z.Cols
+	mustFit(h.isPadded(n, n) && z.isPadded(z.Rows, n) && (factor == nil || len(factor) == z.Rows) &&
+		scratch.Rows >= z.Rows && scratch.Cols >= n && scratch.isPadded(scratch.Rows, scratch.Cols), "AddSymmetric")
+	if n == 0 || z.Rows == 0 {
+		return
+	}
+	cols := roundUp(n, o.vector.Width)
+	width := min(cols, abi.OuterVectors*o.vector.Width)
+	// Passes of equal depth avoid a thin last one.
+	maxDepth := stripBytes / cacheLine * lineElements[T]() / width
+	passes := (z.Rows + maxDepth - 1) / maxDepth
+	depth := (z.Rows + passes - 1) / passes
+	for k := 0; k < z.Rows; k += depth {
+		rows := z.Slice(k, min(k+depth, z.Rows))
+		for j := 0; j < cols; j += width {
+			strip := rows.Columns(j, min(j+width, cols))
+			if factor != nil {
+				o.vector.Scale(&scratch.Data[0], &strip.Data[0], &factor[k], strip.Rows, strip.Cols, width, strip.Stride)
+				strip.Data, strip.Stride = scratch.Data, width
+			}
+			o.addBelowDiagonal(&h, &rows, &strip, j)
+		}
+	}
+	// A padding cell has had zeros added, but zero times infinity is NaN.
+	h.clearPadding(cols-o.vector.Width, n)
+	if factor != nil {
+		scratch.restorePadding(depth * width)
+	}
+}
+
+// addBelowDiagonal adds z' strip to the columns of h that start at column j,
+// from the diagonal down. It leaves out the vectors that lie above the diagonal.
+func (o Ops[T]) addBelowDiagonal(h, z, strip *Matrix[T], j int) {
+	vector := o.vector.Width
+	for i := j; i < h.Rows; {
+		rows, cols := vector, min(i-j+vector, strip.Cols)
+		if cols == strip.Cols {
+			rows = maxSymmetricRows
+		}
+		rows = min(rows, h.Rows-i)
+		o.vector.Outer(h.at(i, j), &z.Data[i], &strip.Data[0], rows, z.Rows, cols, h.Stride, z.Stride, strip.Stride)
+		i += rows
+	}
+}
+
+// maxSymmetricRows keeps a call within maxMultiplyAdds: a strip holds at most
+// stripBytes/4 elements. It is a multiple of every kernel's block height.
+const maxSymmetricRows = maxMultiplyAdds / (stripBytes / 4) &^ 15
+
+// restorePadding zeroes the padding among the first count cells of m.Data.
+func (m *Matrix[T]) restorePadding(count int) {
+	for start := 0; start+m.Cols < count; start += m.Stride {
+		clear(m.Data[start+m.Cols : min(start+m.Stride, count)])
+	}
+}

@@ -1,6 +1,10 @@
 package kernel
 
-import "github.com/sgdboot/sgdboot/kernel/internal/abi"
+import (
+	"math"
+
+	"github.com/sgdboot/sgdboot/kernel/internal/abi"
+)
 
 // stripBytes limits the strip of z that AddSymmetric goes over again and again,
 // so that it stays in the first-level cache. It is a constant, and not the
@@ -27,21 +31,28 @@ func (o Ops[T]) AddSymmetric(h, z Matrix[T], factor []T, scratch Matrix[T]) {
 	maxDepth := stripBytes / cacheLine * lineElements[T]() / width
 	passes := (z.Rows + maxDepth - 1) / maxDepth
 	depth := (z.Rows + passes - 1) / passes
+	// Each strip is scaled into the start of scratch. One of several is packed
+	// tightly, and an only strip keeps to scratch's rows, and so out of its padding.
+	packed, stride := width < cols, scratch.Stride
+	if packed {
+		stride = width
+	}
 	for k := 0; k < z.Rows; k += depth {
 		rows := z.Slice(k, min(k+depth, z.Rows))
 		for j := 0; j < cols; j += width {
 			strip := rows.Columns(j, min(j+width, cols))
 			if factor != nil {
-				o.vector.Scale(&scratch.Data[0], &strip.Data[0], &factor[k], strip.Rows, strip.Cols, width, strip.Stride)
-				strip.Data, strip.Stride = scratch.Data, width
+				o.vector.Scale(&scratch.Data[0], &strip.Data[0], &factor[k], strip.Rows, strip.Cols, stride, strip.Stride)
+				strip.Data, strip.Stride = scratch.Data, stride
 			}
 			o.addBelowDiagonal(&h, &rows, &strip, j)
 		}
 	}
 	// A padding cell has had zeros added, but zero times infinity is NaN.
 	h.clearPadding(cols-o.vector.Width, n)
-	if factor != nil {
-		scratch.restorePadding(depth * width)
+	// A factor that is not finite spoils scratch's padding too, and shows in h[0,0].
+	if corner := float64(h.Data[0]); factor != nil && (packed || math.IsNaN(corner) || math.IsInf(corner, 0)) {
+		clear(scratch.Data[:(depth-1)*stride+width])
 	}
 }
 
@@ -63,10 +74,3 @@ func (o Ops[T]) addBelowDiagonal(h, z, strip *Matrix[T], j int) {
 // maxSymmetricRows keeps a call within maxMultiplyAdds: a strip holds at most
 // stripBytes/4 elements. It is a multiple of every kernel's block height.
 const maxSymmetricRows = maxMultiplyAdds / (stripBytes / 4) &^ 15
-
-// restorePadding zeroes the padding among the first count cells of m.Data.
-func (m *Matrix[T]) restorePadding(count int) {
-	for start := 0; start+m.Cols < count; start += m.Stride {
-		clear(m.Data[start+m.Cols : min(start+m.Stride, count)])
-	}
-}

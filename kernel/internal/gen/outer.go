@@ -23,7 +23,7 @@ type outer struct {
 	column, left   gpr // the strip's byte offset, and the rows of it that remain
 	blockA, blockC gpr
 	a, b, c, k     gpr
-	lda, ldb       gpr
+	lda, ldb, ldc  gpr
 }
 
 func (f *function) outer() {
@@ -34,7 +34,7 @@ func (f *function) outer() {
 	o := outer{function: f, height: min(maxOuterHeight, (f.vregs-1)/abi.OuterVectors-1)}
 	o.column, o.left, o.blockA, o.blockC = f.reg(), f.reg(), f.reg(), f.reg()
 	o.a, o.b, o.c, o.k = f.reg(), f.reg(), f.reg(), f.reg()
-	o.lda, o.ldb = f.regWith(arg("lda")), f.regWith(arg("ldb"))
+	o.lda, o.ldb, o.ldc = f.regWith(arg("lda")), f.regWith(arg("ldb")), f.regWith(arg("ldc"))
 	var widths []int
 	for w := abi.OuterVectors; w > 0; w-- {
 		widths = append(widths, w)
@@ -68,7 +68,7 @@ func (o outer) block(rows int) {
 		o.scalar(set, o.c, o.blockC)
 		for range rows {
 			o.prefetchStrip(mem{base: o.c})
-			o.scalar(plus, o.c, arg("ldc"))
+			o.scalar(plus, o.c, o.ldc)
 		}
 	}
 	o.scalar(set, o.a, o.blockA)
@@ -84,7 +84,7 @@ func (o outer) block(rows int) {
 			o.combine(add, total, part[i])
 		}
 		o.write(mem{base: o.blockC}, o.op(add, total, o.read(mem{base: o.blockC})))
-		o.scalar(plus, o.blockC, arg("ldc"))
+		o.scalar(plus, o.blockC, o.ldc)
 	}
 	o.scalar(plus, o.blockA, imm(rows*o.size))
 	o.scalar(minus, o.left, imm(rows))

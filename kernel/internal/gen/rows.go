@@ -1,6 +1,8 @@
 package main
 
-// This file describes the kernels that go along each row once.
+// This file describes the kernels that go along each row once. They keep
+// strides in registers, because some systems make every load wait until the
+// addresses of all earlier stores are known.
 
 // dots is abi.Set.Dots.
 func (f *function) dots() {
@@ -8,6 +10,7 @@ func (f *function) dots() {
 	f.declare("rows cols ldo lda ldb", "int")
 	f.toBytes(f.size, "cols", "ldo", "lda", "ldb")
 	out, a, b := f.regWith(arg("out")), f.regWith(arg("a")), f.regWith(arg("b"))
+	ldo, lda, ldb := f.regWith(arg("ldo")), f.regWith(arg("lda")), f.regWith(arg("ldb"))
 	at, spare := f.reg(), f.regWith(arg("cols"))
 	rows := func(sums int, eachStrip func(body func())) {
 		f.eachRow(func() {
@@ -15,9 +18,9 @@ func (f *function) dots() {
 			acc := f.zeros()
 			eachStrip(func() { f.accumulate(acc, f.read(mem{base: a, index: at}), f.read(mem{base: b, index: at})) })
 			f.writeFolded(add, mem{base: out}, acc)
-			f.scalar(plus, out, arg("ldo"))
-			f.scalar(plus, a, arg("lda"))
-			f.scalar(plus, b, arg("ldb"))
+			f.scalar(plus, out, ldo)
+			f.scalar(plus, a, lda)
+			f.scalar(plus, b, ldb)
 		})
 	}
 	// Long rows need several sums to hide latency; short ones would pay to fold them.
@@ -53,14 +56,15 @@ func (f *function) rowwise(adds bool) {
 	f.declare("rows cols ldd lds", "int")
 	f.toBytes(f.size, "cols", "ldd", "lds")
 	dst, src, factors := f.regWith(arg("dst")), f.regWith(arg("src")), f.regWith(arg("factor"))
+	ldd, lds := f.regWith(arg("ldd")), f.regWith(arg("lds"))
 	at, spare := f.reg(), f.reg()
 	f.byRowWidth(at, spare, func(_ bool, eachStrip func(func())) {
 		f.eachRow(func() {
 			factor := f.repeated(mem{base: factors}, f.size)
 			eachStrip(func() { f.scaleStrip(mem{base: dst, index: at}, mem{base: src, index: at}, factor, adds) })
 			f.release(factor)
-			f.scalar(plus, dst, arg("ldd"))
-			f.scalar(plus, src, arg("lds"))
+			f.scalar(plus, dst, ldd)
+			f.scalar(plus, src, lds)
 			f.scalar(plus, factors, imm(f.size))
 		})
 	})
@@ -91,12 +95,15 @@ func (f *function) scatter() {
 	f.toBytes(f.size, "cols", "ldd", "lds")
 	dst, src, factors := f.regWith(arg("dst")), f.regWith(arg("src")), f.regWith(arg("factor"))
 	index, left, ldd := f.regWith(arg("index")), f.regWith(arg("rows")), f.regWith(arg("ldd"))
-	at, spare, target, later := f.reg(), f.reg(), f.reg(), f.regWith(dst)
+	lds := f.regWith(arg("lds"))
+	at, spare, target, next, later := f.reg(), f.reg(), f.reg(), f.reg(), f.regWith(dst)
 	locate := func(row gpr, ahead int) {
 		f.loadIndex(row, mem{base: index, offset: ahead * indexBytes})
 		f.scalar(times, row, ldd)
 		f.scalar(plus, row, dst)
 	}
+	// Each row is located one step early, so that its stores hold up no load.
+	locate(next, 0)
 	f.byRowWidth(at, spare, func(narrow bool, eachStrip func(func())) {
 		ahead := wideRowsAhead
 		if narrow {
@@ -104,14 +111,15 @@ func (f *function) scatter() {
 		}
 		f.repeat("row", left, greater, imm(0), func() {
 			f.unless(left, atMost, imm(ahead), func() { locate(later, ahead) })
-			locate(target, 0)
+			f.scalar(set, target, next)
+			f.unless(left, atMost, imm(1), func() { locate(next, 1) })
 			factor := f.repeated(mem{base: factors}, f.size)
 			eachStrip(func() {
 				f.prefetchStrip(mem{base: later, index: at})
 				f.scaleStrip(mem{base: target, index: at}, mem{base: src, index: at}, factor, true)
 			})
 			f.release(factor)
-			f.scalar(plus, src, arg("lds"))
+			f.scalar(plus, src, lds)
 			f.scalar(plus, factors, imm(f.size))
 			f.scalar(plus, index, imm(indexBytes))
 			f.scalar(minus, left, imm(1))

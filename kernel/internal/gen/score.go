@@ -128,6 +128,7 @@ func (f *function) expand() {
 	f.toBytes(f.size, "cols", "ld")
 	f.toBytes(8, "ldm")
 	w, masks, mask, at, spare := f.regWith(arg("w")), f.regWith(arg("masks")), f.reg(), f.reg(), f.reg()
+	ld, ldm := f.regWith(arg("ld")), f.regWith(arg("ldm"))
 	two, widths := f.number(2), []int{abi.ExpandColumns / f.lanes()}
 	if widths[0] < f.strip {
 		widths = []int{f.strip, widths[0]}
@@ -140,8 +141,8 @@ func (f *function) expand() {
 			f.write(mem{base: w, index: at}, v)
 			f.scalar(plus, mask, imm(f.copies*f.lanes()/8))
 		})
-		f.scalar(plus, w, arg("ld"))
-		f.scalar(plus, masks, arg("ldm"))
+		f.scalar(plus, w, ld)
+		f.scalar(plus, masks, ldm)
 	})
 }
 

@@ -10,6 +10,10 @@
 //	ops.Score(u, u, &score)      // u = (f(u) - target) * gain * multiplier
 //	ops.Update(theta, sum, x, u) // theta += x' u; sum += theta
 //
+// A Newton pass works on blocks of rows instead: [Ops.Standardize] prepares a
+// block, elementwise operations such as [Ops.Mul] give each row's derivatives,
+// and [Ops.AddRows], [Ops.AddSymmetric] and [Ops.ScatterRows] add them up.
+//
 // [Open] chooses the back end, and [For] gives its operations at one precision.
 // The purego build tag leaves the assembly out.
 //

@@ -1546,12 +1546,12 @@ row3:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
-	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
-	FMOVS F0, 0(R1)
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
 	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	WORD $0x6e20d400 // faddp v0.4s, v0.4s, v0.4s
+	FMOVS F0, 0(R1)
 	WORD $0x6e24d484 // faddp v4.4s, v4.4s, v4.4s
 	WORD $0x6e24d484 // faddp v4.4s, v4.4s, v4.4s
 	FMOVS F4, 0(R2)
@@ -1769,12 +1769,12 @@ skip5:
 	WORD $0x4e2ed5ef // fadd v15.4s, v15.4s, v14.4s
 	WORD $0x4e25d5ef // fadd v15.4s, v15.4s, v5.4s
 	WORD $0x4e24d5ef // fadd v15.4s, v15.4s, v4.4s
-	WORD $0x6e2fd5ef // faddp v15.4s, v15.4s, v15.4s
-	WORD $0x6e2fd5ef // faddp v15.4s, v15.4s, v15.4s
-	FMOVS F15, 0(R1)
 	WORD $0x4e22d463 // fadd v3.4s, v3.4s, v2.4s
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+	WORD $0x6e2fd5ef // faddp v15.4s, v15.4s, v15.4s
+	WORD $0x6e2fd5ef // faddp v15.4s, v15.4s, v15.4s
+	FMOVS F15, 0(R1)
 	WORD $0x6e23d463 // faddp v3.4s, v3.4s, v3.4s
 	WORD $0x6e23d463 // faddp v3.4s, v3.4s, v3.4s
 	FMOVS F3, 0(R2)
@@ -15714,11 +15714,11 @@ row3:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
-	WORD $0x6e60d400 // faddp v0.2d, v0.2d, v0.2d
-	FMOVD F0, 0(R1)
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	WORD $0x4e6ed484 // fadd v4.2d, v4.2d, v14.2d
 	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	WORD $0x6e60d400 // faddp v0.2d, v0.2d, v0.2d
+	FMOVD F0, 0(R1)
 	WORD $0x6e64d484 // faddp v4.2d, v4.2d, v4.2d
 	FMOVD F4, 0(R2)
 	ADD R7, R0
@@ -15935,11 +15935,11 @@ skip5:
 	WORD $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
 	WORD $0x4e65d5ef // fadd v15.2d, v15.2d, v5.2d
 	WORD $0x4e64d5ef // fadd v15.2d, v15.2d, v4.2d
-	WORD $0x6e6fd5ef // faddp v15.2d, v15.2d, v15.2d
-	FMOVD F15, 0(R1)
 	WORD $0x4e62d463 // fadd v3.2d, v3.2d, v2.2d
 	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
 	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x6e6fd5ef // faddp v15.2d, v15.2d, v15.2d
+	FMOVD F15, 0(R1)
 	WORD $0x6e63d463 // faddp v3.2d, v3.2d, v3.2d
 	FMOVD F3, 0(R2)
 	ADD R7, R0

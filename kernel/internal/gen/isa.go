@@ -114,6 +114,9 @@ type isa interface {
 	// storeFolded stores the sum of v's elements if op is add, and their maximum
 	// if it is larger. It destroys v and spare.
 	storeFolded(op vectorOp, dst mem, v, spare vreg)
+	// storeSums stores the sum of a's elements and that of b's, which may share
+	// some of the work. It destroys a, b and spare.
+	storeSums(dstA, dstB mem, a, b, spare vreg)
 	// narrow and widen convert as many elements as a float64 vector holds.
 	narrow(dst, src mem, spare vreg)
 	widen(dst, src mem, spare vreg)

@@ -192,6 +192,11 @@ func (n arm) storeFolded(op vectorOp, dst mem, v, _ vreg) {
 	n.f.emit("%s F%d, %s", pick(n.f, "FMOVS", "FMOVD"), v, n.at(dst))
 }
 
+func (n arm) storeSums(dstA, dstB mem, a, b, spare vreg) {
+	n.storeFolded(add, dstA, a, spare)
+	n.storeFolded(add, dstB, b, spare)
+}
+
 func (n arm) narrow(dst, src mem, spare vreg) {
 	n.load(spare, src)
 	n.word(0x0e616800, spare, spare, 0, "fcvtn v%d.2s, v%d.2d", spare, spare)

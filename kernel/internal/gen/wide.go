@@ -152,14 +152,26 @@ func (f *function) combine(op vectorOp, acc, v *value) {
 	f.release(v)
 }
 
-// writeFolded stores the sum of all the elements of v if op is add, and their maximum if it is larger.
-func (f *function) writeFolded(op vectorOp, dst mem, v *value) {
+// foldCopies combines all of v's vectors into the first, and returns that one.
+func (f *function) foldCopies(op vectorOp, v *value) vreg {
 	for _, r := range v.regs[1:] {
 		f.binary(op, v.regs[0], v.regs[0], r)
 	}
+	return v.regs[0]
+}
+
+// writeFolded stores the sum of all the elements of v if op is add, and their maximum if it is larger.
+func (f *function) writeFolded(op vectorOp, dst mem, v *value) {
 	spare := f.newValue(1)
-	f.storeFolded(op, dst, v.regs[0], spare.regs[0])
+	f.storeFolded(op, dst, f.foldCopies(op, v), spare.regs[0])
 	f.release(spare, v)
+}
+
+// writeSums stores the sum of all the elements of a, and that of b.
+func (f *function) writeSums(dstA, dstB mem, a, b *value) {
+	spare := f.newValue(1)
+	f.storeSums(dstA, dstB, f.foldCopies(add, a), f.foldCopies(add, b), spare.regs[0])
+	f.release(spare, a, b)
 }
 
 // polynomial evaluates at x, by Horner's rule, coefficients given highest first.

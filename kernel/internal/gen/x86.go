@@ -113,22 +113,44 @@ func (x x86) fma(dst, a, b, c vreg) {
 	}
 }
 
-func (x x86) storeFolded(op vectorOp, dst mem, v, spare vreg) {
-	fold := func(prefix string) { x86{x.f, prefix}.binary(op, v, v, spare) }
-	low := x86{x.f, "X"}
+// fold combines the upper half of v with the lower half, until the given number of elements is left.
+func (x x86) fold(op vectorOp, v, spare vreg, elements int) {
+	combine := func(prefix string) { x86{x.f, prefix}.binary(op, v, v, spare) }
+	low, bytes := x86{x.f, "X"}, elements*x.f.size
 	if x.prefix == "Z" {
 		x.vector("VEXTRACTF64X4", imm(1), v, fmt.Sprint("Y", spare))
-		fold("Y")
+		combine("Y")
 	}
 	low.vector(map[string]string{"Y": "VEXTRACTF128", "Z": "VEXTRACTF32X4"}[x.prefix], imm(1), fmt.Sprint("Y", v), spare)
-	fold("X")
-	low.vector("VUNPCKHPD", v, v, spare)
-	fold("X")
-	if x.f.size == 4 {
-		low.vector("VMOVSHDUP", v, spare)
-		fold("X")
+	combine("X")
+	if bytes <= 8 {
+		low.vector("VUNPCKHPD", v, v, spare)
+		combine("X")
 	}
-	low.vector("VMOVS*", v, dst)
+	if bytes <= 4 {
+		low.vector("VMOVSHDUP", v, spare)
+		combine("X")
+	}
+}
+
+func (x x86) storeFolded(op vectorOp, dst mem, v, spare vreg) {
+	x.fold(op, v, spare, 1)
+	x86{x.f, "X"}.vector("VMOVS*", v, dst)
+}
+
+func (x x86) storeSums(dstA, dstB mem, a, b, spare vreg) {
+	// The even lanes of a come to hold partial sums of a, and the odd lanes those of b.
+	x.vector("VUNPCKHP*", b, a, spare)
+	x.vector("VUNPCKLP*", b, a, a)
+	x.binary(add, a, a, spare)
+	x.fold(add, a, spare, 2)
+	low := x86{x.f, "X"}
+	low.vector("VMOVS*", a, dstA)
+	if x.f.size == 4 {
+		low.vector("VEXTRACTPS", imm(1), a, dstB)
+	} else {
+		low.vector("VMOVHPD", a, dstB)
+	}
 }
 
 func (x x86) narrow(dst, src mem, spare vreg) {

@@ -116,7 +116,7 @@ func (p *plan) extend(f *frame, x dense.Matrix) {
 			settled = settled && (alive[a] && squared > 1e-6*whole || whole <= least*least)
 			return alive[a]
 		})
-		vectors = p.Mul(combinations, vectors)
+		vectors = p.Product(combinations, vectors)
 		eliminate(vectors, f.dropped, alive)
 	}
 

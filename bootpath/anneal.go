@@ -88,7 +88,7 @@ func (p *plan) refineBandwidth(v *solver, shape curvature) error {
 	if !ok || !shape.definite {
 		return because(ErrNoMinimum, "the density at the quantile cannot be estimated along %s", p.leadingTerms(v, shape.grown))
 	}
-	v.spread = dense.Scaled(1/v.seen.weight, p.Mul(v.basis, p.Mul(meat, root)))
+	v.spread = dense.Scaled(1/v.seen.weight, p.Product(v.basis, p.Product(meat, root)))
 	v.done = settled || v.rounds == maxRounds
 	return nil
 }

@@ -161,7 +161,7 @@ func (a *automatic) moveTo(v solver, pace float64) (err error) {
 		a.sweep = a.newSweep(v.rank())
 		a.sweep.sieve = a
 	} else {
-		a.sweep.tally = tally{v.prior, a.MulT(v.change, a.sweep.pushes)}
+		a.sweep.tally = tally{v.prior, a.ProductT(v.change, a.sweep.pushes)}
 	}
 	v.prior, v.change = nil, dense.Matrix{}
 	a.solved = v

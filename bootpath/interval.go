@@ -100,7 +100,7 @@ func (r *Result) Predict(rows Rows, method Method, level float64) ([]Interval, e
 	}
 	u := make([]float64, n)
 	p.shifts(u, &x, p.vectorOf(r.Estimate))
-	intervals, err := r.intervals(method, level, u, p.Mul(x.x, r.deviations))
+	intervals, err := r.intervals(method, level, u, p.Product(x.x, r.deviations))
 	for i := 0; p.loss.Mean != nil && i < len(intervals); i++ {
 		c := intervals[i]
 		a, b := p.loss.Mean(c.Lower), p.loss.Mean(c.Upper)
@@ -165,7 +165,7 @@ func (r *Result) combine(a mat.Matrix) ([]float64, dense.Matrix, error) {
 			return nil, m, because(ErrShape, "a involves %s, which was dropped", plain.Text(r.Names[j]))
 		}
 	}
-	return r.plan.Apply(m, r.Estimate), r.plan.Mul(m, r.deviations), nil
+	return r.plan.Apply(m, r.Estimate), r.plan.Product(m, r.deviations), nil
 }
 
 func (r *Result) checkLevel(method Method, level float64) error {

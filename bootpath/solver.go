@@ -83,7 +83,7 @@ func (p *plan) widen(v *solver, x dense.Matrix) bool {
 
 func (p *plan) rebasePrior(v *solver, t dense.Matrix) {
 	if v.prior != nil {
-		v.prior, v.change = p.rebased(v.prior, t), p.Mul(v.change, t)
+		v.prior, v.change = p.rebased(v.prior, t), p.Product(v.change, t)
 	}
 }
 

@@ -27,18 +27,18 @@ func (p *plan) concludeTally(v *solver, t tally, seen *intake, precision int) (*
 	if !ok {
 		return nil, because(ErrNoMinimum, "the Hessian at the estimate is not positive definite")
 	}
-	inverse := p.Mul(p.Mul(v.basis, root), dense.Transposed(root))
+	inverse := p.Product(p.Product(v.basis, root), dense.Transposed(root))
 	estimate := dense.Plus(v.theta, -1, p.Apply(inverse, t.total.gradient))
 	for j, rounding := 0, 1e-14*v.size(estimate); j < len(estimate) && !p.loss.actsOnTheta(); j++ {
 		if v.peak[j] > 0 && math.Abs(estimate[j])*v.peak[j] < rounding {
 			estimate[j] = 0 // or a perfect fit would find its own rounding significant
 		}
 	}
-	deviations := p.Mul(inverse, t.pushes).Columns(1, p.Paths+1)
+	deviations := p.Product(inverse, t.pushes).Columns(1, p.Paths+1)
 	keep := slices.Repeat([]bool{true}, p.Paths)
 	if !p.loss.isConvex() {
 		// Distances are in the whitened coordinates, so that no unit dominates.
-		inBasin(keep, p.MulT(root, t.pushes).Columns(1, p.Paths+1), 0)
+		inBasin(keep, p.ProductT(root, t.pushes).Columns(1, p.Paths+1), 0)
 	}
 	if p.loss.vector().Length != nil {
 		inBasin(keep, deviations, floats.Norm(estimate, 2))

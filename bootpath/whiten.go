@@ -50,7 +50,7 @@ func (p *plan) whiten(v *solver, s *sums) (curvature, error) {
 		}
 	}
 	white := p.rebased(s, t)
-	v.basis, v.seen, shape.meat = p.Mul(v.basis, t), white.totals, white.meat
+	v.basis, v.seen, shape.meat = p.Product(v.basis, t), white.totals, white.meat
 	if !dense.Finite(v.basis.Data...) || !white.isFinite() {
 		return shape, because(ErrNoMinimum, "the loss has no curvature along %s", p.leadingTerms(v, v.lastStep))
 	}
@@ -77,5 +77,5 @@ func (p *plan) positivePart(values []float64, vectors dense.Matrix) dense.Matrix
 	rows := dense.Transposed(vectors)
 	scaled := dense.New(rows.Rows, rows.Cols)
 	p.Scale(scaled, sizes, rows)
-	return p.MulT(rows, scaled)
+	return p.ProductT(rows, scaled)
 }

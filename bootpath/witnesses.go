@@ -114,7 +114,7 @@ func (a *automatic) correct(t *tally) error {
 	// Directions without noise, and noise that is only rounding, are left alone.
 	floor := 1e-6*dense.Trace(said.meatIs)/float64(f.rank()) + 1e-300
 	meatThen, meatIs := dense.Shifted(said.meatThen, floor), dense.Shifted(said.meatIs, floor)
-	inverse := func(root dense.Matrix) dense.Matrix { return a.Mul(a.Mul(f.basis, root), dense.Transposed(root)) }
+	inverse := func(root dense.Matrix) dense.Matrix { return a.Product(a.Product(f.basis, root), dense.Transposed(root)) }
 	inverseIs := inverse(rootIs)
 	then, is := a.Variances(inverse(rootThen), meatThen), a.Variances(inverseIs, meatIs)
 	shifts := a.Apply(inverseIs, said.gap.gradient)
@@ -131,7 +131,7 @@ func (a *automatic) correct(t *tally) error {
 	whiteThen, okThen := a.InverseRoot(meatThen)
 	whiteIs, okIs := a.InverseRoot(meatIs)
 	if okThen && okIs {
-		t.pushes = a.Mul(a.Mul(a.Mul(meatIs, whiteIs), dense.Transposed(whiteThen)), t.pushes)
+		t.pushes = a.Product(a.Product(a.Product(meatIs, whiteIs), dense.Transposed(whiteThen)), t.pushes)
 	}
 	return nil
 }

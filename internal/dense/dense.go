@@ -112,22 +112,22 @@ func Finite(values ...float64) bool {
 // Algebra multiplies on one back end.
 type Algebra struct{ kernel.Ops[float64] }
 
-// Mul returns a b.
-func (g Algebra) Mul(a, b Matrix) Matrix {
+// Product returns a b.
+func (g Algebra) Product(a, b Matrix) Matrix {
 	c := New(a.Rows, b.Cols)
 	g.Project(Wide(c), a, Wide(b))
 	return c
 }
 
-// MulT returns a'b.
-func (g Algebra) MulT(a, b Matrix) Matrix {
+// ProductT returns a'b.
+func (g Algebra) ProductT(a, b Matrix) Matrix {
 	c := New(a.Cols, b.Cols)
 	g.AddOuter(Wide(c), a, Wide(b))
 	return c
 }
 
 // Congruent returns t'h t: the quadratic form h in the coordinates t.
-func (g Algebra) Congruent(h, t Matrix) Matrix { return g.MulT(t, g.Mul(h, t)) }
+func (g Algebra) Congruent(h, t Matrix) Matrix { return g.ProductT(t, g.Product(h, t)) }
 
 // Apply returns a v.
 func (g Algebra) Apply(a Matrix, v []float64) []float64 {
@@ -138,7 +138,7 @@ func (g Algebra) Apply(a Matrix, v []float64) []float64 {
 
 // ApplyT returns a'v.
 func (g Algebra) ApplyT(a Matrix, v []float64) []float64 {
-	return g.Mul(kernel.RowMatrix(v), a).Row(0)
+	return g.Product(kernel.RowMatrix(v), a).Row(0)
 }
 
 // stripCols is the number of columns in which triangular products advance.
@@ -210,7 +210,7 @@ func (g Algebra) InverseRoot(h Matrix) (t Matrix, ok bool) {
 // Variances returns the diagonal of a h a'.
 func (g Algebra) Variances(a, h Matrix) []float64 {
 	out := Vector(a.Rows)
-	g.Dots(out, 1, g.Mul(a, h), a)
+	g.Dots(out, 1, g.Product(a, h), a)
 	return out
 }
 
@@ -255,4 +255,136 @@ func Column(m Matrix, j int) []float64 {
 		out[i] = m.Row(i)[j]
 	}
 	return out
+}
+
+// One and MinusOne are operands for the elementwise kernels, which repeat a single value.
+var One, MinusOne = []float64{1}, []float64{-1}
+
+// Fill sets every element of dst to v.
+func Fill(dst []float64, v float64) {
+	if len(dst) > 0 {
+		dst[0] = v
+	}
+	for filled := 1; filled < len(dst); filled *= 2 {
+		copy(dst[filled:], dst[:filled])
+	}
+}
+
+// Copy copies src to dst, which has its shape.
+func Copy(dst, src Matrix) {
+	if dst.Stride == src.Cols && src.Stride == src.Cols {
+		copy(dst.Data, src.Data[:src.Rows*src.Cols])
+		return
+	}
+	for i := range src.Rows {
+		copy(dst.Row(i), src.Row(i))
+	}
+}
+
+// Clone returns a copy of m.
+func Clone(m Matrix) Matrix { return Resized(m, m.Rows, m.Cols) }
+
+// Grown returns m with the given number of rows, if that is more. The new rows
+// are zeros. It keeps spare room, so that adding rows one by one takes linear time.
+func Grown(m Matrix, rows int) Matrix {
+	if rows*m.Stride > len(m.Data) {
+		m = Resized(m, max(rows, 2*m.Rows), m.Cols).Slice(0, m.Rows)
+	}
+	m.Rows = max(m.Rows, rows)
+	return m
+}
+
+// WithRow appends a row to m, as Grown does.
+func WithRow(m Matrix, row []float64) Matrix {
+	m = Grown(m, m.Rows+1)
+	copy(m.Row(m.Rows-1), row)
+	return m
+}
+
+// WithRows appends the rows of more to m, as Grown does.
+func WithRows(m, more Matrix) Matrix {
+	m = Grown(m, m.Rows+more.Rows)
+	Copy(m.Slice(m.Rows-more.Rows, m.Rows), more)
+	return m
+}
+
+// Dot returns the inner product of a and b. out is scratch space for one value, which keeps the call from allocating.
+func (g Algebra) Dot(out, a, b []float64) float64 {
+	g.Dots(out, 1, kernel.RowMatrix(a), kernel.RowMatrix(b))
+	return out[0]
+}
+
+// AddGram adds the sum over the rows z of m of z z' to the lower triangle of sum, and to some of the rest.
+func (g Algebra) AddGram(sum, m Matrix) { g.AddSymmetric(sum, m, nil, m) }
+
+// Gram returns the sum over the rows z of m of z z'.
+func (g Algebra) Gram(m Matrix) Matrix {
+	sum := New(m.Cols, m.Cols)
+	g.AddGram(sum, m)
+	Mirror(sum)
+	return sum
+}
+
+// Transformed returns m t. It overwrites m if t is square, which spares a tall m a copy.
+func (g Algebra) Transformed(m, t Matrix) Matrix {
+	if t.Rows != t.Cols {
+		return g.Product(m, t)
+	}
+	const blockRows = 96 // few enough to stay in cache
+	block, depths := New(min(blockRows, m.Rows), m.Cols), Depths(nil, t)
+	for from := 0; from < m.Rows; from += blockRows {
+		part := m.Slice(from, min(from+blockRows, m.Rows))
+		g.MulUpper(block.Slice(0, part.Rows), part, t, depths)
+		copy(part.Data, block.Data[:part.Rows*block.Stride])
+	}
+	return m
+}
+
+// IsUpper reports whether m is square and upper triangular.
+func IsUpper(m Matrix) bool {
+	for i := range m.Rows {
+		if m.Rows != m.Cols || floats.Norm(m.Row(i)[:i], 1) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// InverseUpper returns the inverse of an upper triangular matrix, by back substitution.
+func (g Algebra) InverseUpper(t Matrix) Matrix {
+	n := t.Rows
+	inverse := New(n, n)
+	for i := n - 1; i >= 0; i-- {
+		right := Wide(inverse).Columns(i&^7, Padded(n))
+		g.Project(right.Slice(i, i+1), kernel.RowMatrix(t.Row(i)[i+1:]), right.Slice(i+1, n))
+		inverse.Row(i)[i] = -1
+		floats.Scale(-1/t.Row(i)[i], inverse.Row(i)[i:])
+	}
+	return inverse
+}
+
+// Factor returns f with f'f = h, for a positive semidefinite h. It has as many
+// rows as h has rank, where a pivot under the given floor counts as zero. This
+// is Cholesky's method with the largest pivot first.
+func (g Algebra) Factor(h Matrix, floor float64) Matrix {
+	f, left := New(h.Rows, h.Cols), make([]float64, h.Rows)
+	for j := range left {
+		left[j] = h.Row(j)[j]
+	}
+	rank := 0
+	for ; rank < h.Rows; rank++ {
+		pivot := floats.MaxIdx(left)
+		if !(left[pivot] > floor) {
+			break
+		}
+		row, earlier := f.Row(rank), f.Slice(0, rank)
+		g.AddOuter(Wide(f.Slice(rank, rank+1)), earlier.Columns(pivot, pivot+1), Wide(earlier))
+		floats.SubTo(row, h.Row(pivot), row)
+		floats.Scale(1/math.Sqrt(left[pivot]), row)
+		for j, v := range row {
+			left[j] -= v * v
+		}
+		left[pivot] = 0
+	}
+	return f.Slice(0, rank)
 }

@@ -53,8 +53,8 @@ func TestProductsMatchGonum(t *testing.T) {
 	eachSize(t, func(t *testing.T, g dense.Algebra, n int) {
 		a, h, v := random(n+3, n), random(n, n), random(1, n)
 		ga, gh, gv := dense.Gonum(a), dense.Gonum(h), dense.Gonum(v)
-		wantMatrix(t, "Mul", g.Mul(a, h), product(ga, gh))
-		wantMatrix(t, "MulT", g.MulT(a, a), product(ga.T(), ga))
+		wantMatrix(t, "Mul", g.Product(a, h), product(ga, gh))
+		wantMatrix(t, "MulT", g.ProductT(a, a), product(ga.T(), ga))
 		wantMatrix(t, "Congruent", g.Congruent(h, dense.Transposed(a)), product(ga, gh, ga.T()))
 		for what, c := range map[string][2][]float64{
 			"Apply":     {g.Apply(a, v.Row(0)), product(gv, ga.T()).RawRowView(0)},
@@ -82,12 +82,12 @@ func TestInverseRootIsTheInverseCholeskyFactor(t *testing.T) {
 		if !cholesky.Factorize(&gram) || want.InverseTri(cholesky.RawU()) != nil {
 			t.Fatal("gonum cannot factorise the matrix")
 		}
-		root, ok := g.InverseRoot(g.MulT(a, a))
+		root, ok := g.InverseRoot(g.ProductT(a, a))
 		wantMatrix(t, "InverseRoot", root, &want)
 		white := dense.New(a.Rows, n)
 		g.MulUpper(white, a, root, dense.Depths(nil, root))
 		wantMatrix(t, "MulUpper", white, product(dense.Gonum(a), &want))
-		if _, indefinite := g.InverseRoot(dense.Shifted(g.MulT(a, a), -1e3)); !ok || indefinite {
+		if _, indefinite := g.InverseRoot(dense.Shifted(g.ProductT(a, a), -1e3)); !ok || indefinite {
 			t.Errorf("size %d: ok is %t for a definite matrix, and %t for a negative one", n, ok, indefinite)
 		}
 	})
@@ -100,7 +100,7 @@ func TestOrthogonaliseRejectsTheLaterVector(t *testing.T) {
 			a.Row(i)[2] = 2*a.Row(i)[0] - a.Row(i)[1]
 		}
 		var rejected []int
-		out := g.Orthogonalise(g.MulT(a, a), func(j int, _ []float64, squared float64) bool {
+		out := g.Orthogonalise(g.ProductT(a, a), func(j int, _ []float64, squared float64) bool {
 			if squared < 1e-9 {
 				rejected = append(rejected, j)
 			}
@@ -109,8 +109,8 @@ func TestOrthogonaliseRejectsTheLaterVector(t *testing.T) {
 		if !slices.Equal(rejected, []int{2}) || !floats.EqualApprox(out.Row(2), []float64{-2, 1, 1, 0}, 1e-12) {
 			t.Errorf("rejected %v, with the remainder %v", rejected, out.Row(2))
 		}
-		vectors := g.Mul(a, dense.Transposed(out))
-		wantMatrix(t, "the inner products", g.MulT(vectors, vectors), mat.NewDiagDense(4, []float64{1, 1, 0, 1}))
+		vectors := g.Product(a, dense.Transposed(out))
+		wantMatrix(t, "the inner products", g.ProductT(vectors, vectors), mat.NewDiagDense(4, []float64{1, 1, 0, 1}))
 	})
 }
 

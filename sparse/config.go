@@ -1,12 +1,12 @@
 package sparse
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath"
-	"github.com/sgdboot/sgdboot/internal/screen"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
 // MaxSize limits the number of columns chosen, and the number kept.
@@ -16,10 +16,10 @@ const MaxSize = 1024
 type Config struct {
 	// Size is the number of columns to choose, besides those in Keep. Fewer come
 	// back only if the others add nothing at all, as constants and duplicates do.
-	// Zero leaves the number to the extended BIC, which charges each column
-	// log(n) + 2 log(d) of deviance, for n rows and d columns.
+	// Zero leaves the number to the extended BIC, which adds a penalty of
+	// log(n) + 2 log(d) to the deviance for each column, for n rows and d columns.
 	Size int
-	// Weak lowers that charge to log(n) + log(d). It finds weaker signals, but
+	// Weak lowers that penalty to log(n) + log(d). It finds weaker signals, but
 	// often chooses a column or two from pure noise.
 	Weak bool
 	// Keep lists columns of X, from zero, that stay in the model whatever they add.
@@ -38,40 +38,36 @@ type Config struct {
 func (c *Config) check(features int) error {
 	switch free := features - len(c.Keep); {
 	case len(c.Fit.Names) != 0 && len(c.Fit.Names) != features:
-		return because(bootpath.ErrConfig, "%d Names for %d columns", len(c.Fit.Names), features)
+		return fault.Because(bootpath.ErrConfig, "%d Names for %d columns", len(c.Fit.Names), features)
 	case c.Size < 0:
-		return because(bootpath.ErrConfig, "cannot select %d columns", c.Size)
+		return fault.Because(bootpath.ErrConfig, "cannot select %d columns", c.Size)
 	case c.Size > 0 && c.Size > free:
-		return because(bootpath.ErrConfig, "cannot select %d columns out of %d", c.Size, max(0, free))
+		return fault.Because(bootpath.ErrConfig, "cannot select %d columns out of %d", c.Size, max(0, free))
 	case max(c.Size, len(c.Keep)) > MaxSize:
-		return because(bootpath.ErrConfig, "cannot select %d columns and keep %d; the limit for each is %d", c.Size, len(c.Keep), MaxSize)
+		return fault.Because(bootpath.ErrConfig, "cannot select %d columns and keep %d; the limit for each is %d", c.Size, len(c.Keep), MaxSize)
 	case !(c.Share >= 0 && c.Share < 1):
-		return because(bootpath.ErrConfig, "Share is %v; it must lie between 0 and 1", c.Share)
+		return fault.Because(bootpath.ErrConfig, "Share is %v; it must lie between 0 and 1", c.Share)
 	case c.Fit.Threads < 0:
-		return because(bootpath.ErrConfig, "Threads is %d", c.Fit.Threads)
+		return fault.Because(bootpath.ErrConfig, "Threads is %d", c.Fit.Threads)
 	case c.Fit.Start != nil:
-		return because(bootpath.ErrConfig, "Start cannot be given before the columns are selected")
+		return fault.Because(bootpath.ErrConfig, "Start cannot be given before the columns are selected")
 	}
 	for i, j := range c.Keep {
 		if j < 0 || j >= features {
-			return because(bootpath.ErrConfig, "Keep holds %d, and the columns are 0 to %d", j, features-1)
+			return fault.Because(bootpath.ErrConfig, "Keep holds %d, and the columns are 0 to %d", j, features-1)
 		}
 		if slices.Contains(c.Keep[:i], j) {
-			return because(bootpath.ErrConfig, "column %q is kept twice", screen.ColumnName(c.Fit.Names, j))
+			return fault.Because(bootpath.ErrConfig, "column %q is kept twice", rows.ColumnName(c.Fit.Names, j))
 		}
 	}
 	return nil
 }
 
-// charge is the deviance that a column must remove to earn its place.
-func (c *Config) charge(rows float64, features int) float64 {
+// penalty is the extended BIC's price of one column: the deviance that it must remove to be chosen.
+func (c *Config) penalty(effectiveRows float64, features int) float64 {
 	perColumn := 2.0
 	if c.Weak {
 		perColumn = 1
 	}
-	return math.Log(rows) + perColumn*math.Log(float64(features))
-}
-
-func because(kind error, format string, args ...any) error {
-	return fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
+	return math.Log(effectiveRows) + perColumn*math.Log(float64(features))
 }

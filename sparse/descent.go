@@ -6,32 +6,36 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// A descent is the loop of all three methods, on the caller's matrix or on a panel.
+// scatteredCost is about how many multiply-adds on adjacent values take as long as one on a scattered value.
+const scatteredCost = 16
+
+// A descent is the loop that SVRG-HT and its two baselines share. It runs on the caller's matrix or on a panel.
 type descent struct {
 	*outcome
-	x      matrix
-	free   int // leading columns that are never thresholded
-	method Method
-	batch  int
-	step   float64
-	random *rand.Rand
+	x        matrix
+	baseSize int // the number of leading columns that are never thresholded
+	method   Method
+	batch    int
+	step     float64
+	random   *rand.Rand
 
-	w    []float64
-	keep thresholder // of w[free:]
-	// u holds the predictions at the snapshot, and drift its part of every step.
-	u, drift []float64
+	w         []float64
+	threshold thresholder // of w[baseSize:]
+	// u holds the predictions at the snapshot, the point at which an epoch starts.
+	u []float64
+	// snapshotStep is -step times the mean gradient there, which every step of the epoch includes.
+	snapshotStep []float64
 }
 
 // predict sets u to the predictions of the rows that start at first.
 func (d *descent) predict(u []float64, first int) {
-	// A scattered multiply-add costs about as much as sixteen dense ones.
-	if 16*d.keep.size > d.x.Cols || d.free > 0 {
+	if scatteredCost*d.threshold.size > d.x.Cols || d.baseSize > 0 {
 		d.ops.MulVec(u, d.x.Slice(first, first+len(u)), d.w)
 		return
 	}
 	for i := range u {
 		row, sum := d.x.Row(first+i), 0.0
-		for _, j := range d.keep.support {
+		for _, j := range d.threshold.support {
 			sum += row[j] * d.w[j]
 		}
 		u[i] = sum
@@ -46,19 +50,19 @@ func (d *descent) snapshot() float64 {
 
 func (d *descent) batches() int { return (d.x.Rows + d.batch - 1) / d.batch }
 
-// epoch takes steps from the snapshot, which it uses up.
+// epoch takes that many steps from the snapshot, and overwrites u.
 func (d *descent) epoch(steps int) {
 	scores, n := d.u, d.x.Rows
-	clear(d.drift)
+	clear(d.snapshotStep)
 	if d.method == Stochastic {
 		clear(scores)
 	} else {
 		d.toScores(scores, 0)
-		addRows(d.ops, d.drift, d.x, scores)
-		floats.Scale(-d.step/float64(n), d.drift)
+		addRows(d.ops, d.snapshotStep, d.x, scores)
+		floats.Scale(-d.step/float64(n), d.snapshotStep)
 	}
-	// This gain keeps a step unbiased when the last batch is short.
-	gain := -d.step * float64(d.batches()) / float64(n)
+	// Dividing by the mean size of a batch keeps a step unbiased when the last batch is short.
+	stepPerRow := -d.step * float64(d.batches()) / float64(n)
 	for range steps {
 		if d.method != FullGradient {
 			from := d.random.IntN(d.batches()) * d.batch
@@ -67,11 +71,11 @@ func (d *descent) epoch(steps int) {
 			d.predict(c, from)
 			d.toScores(c, from)
 			for i, old := range scores[from:to] {
-				c[i] = gain * (c[i] - old)
+				c[i] = stepPerRow * (c[i] - old)
 			}
 			addRows(d.ops, d.w, d.x.Slice(from, to), c)
 		}
-		floats.Add(d.w, d.drift)
-		d.keep.apply(d.w[d.free:])
+		floats.Add(d.w, d.snapshotStep)
+		d.threshold.apply(d.w[d.baseSize:])
 	}
 }

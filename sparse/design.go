@@ -12,10 +12,15 @@ import (
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
-// stripColumns bounds the width of a block, so that it stays in cache between operations.
-const stripColumns = 4096
+const (
+	// stripColumns bounds the width of a block, so that it stays in cache between operations.
+	stripColumns = 4096
+	// cancelCheckRows is how many rows a pass reads between looks at its context: a few milliseconds' worth at most.
+	cancelCheckRows = 1024
+)
 
-// A design reads the matrix Z = root * (x - origin) over some of a table's rows, without storing it.
+// A design is the matrix Z = rootWeight * (x - origin) over some of a table's rows.
+// Z is computed as it is read, and never stored.
 type design struct {
 	*outcome
 	ctx   context.Context
@@ -23,11 +28,12 @@ type design struct {
 	rows  []int
 	// origin is one of the rows, or zero without an intercept. Measured from it,
 	// a constant column is exactly zero and a large mean costs no digits.
-	origin  []float64
-	workers *team.Team
-	store   []float64 // of the one panel in use
+	origin       []float64
+	workers      *team.Team
+	panelStorage []float64 // shared by all panels, so only the newest is valid
 
-	// The survey finds each column's sum of squares, and its coefficients on the basis.
+	// measureColumns sets each column's sum of squares, and its loadings: its
+	// regression coefficients on the base, with a row for each column of the base.
 	squares  []float64
 	loadings matrix
 }
@@ -36,7 +42,7 @@ func (t *table) newDesign(ctx context.Context, rows []int, cfg *Config) *design 
 	z := &design{outcome: t.newOutcome(rows), ctx: ctx, table: t, rows: rows, origin: make([]float64, t.x.Cols),
 		workers: team.New(team.SizeFor(cfg.Fit.Threads))}
 	if z.normalise(!cfg.Fit.NoIntercept); !cfg.Fit.NoIntercept {
-		z.origin = t.x.Row(rows[floats.MaxIdx(z.root)])
+		z.origin = t.x.Row(rows[floats.MaxIdx(z.rootWeight)])
 	}
 	return z
 }
@@ -46,7 +52,7 @@ func (z *design) inPlace() bool { return z.table.Weight == nil && len(z.rows) ==
 
 // products returns c'Z in one pass. If squares is not nil, that pass also adds
 // each column's sum of squares to it. Workers take strips of columns, so their
-// number does not change a bit.
+// number does not change the result.
 func (z *design) products(c matrix, squares []float64) (matrix, error) {
 	features := len(z.origin)
 	out := kernel.NewMatrix[float64](c.Cols, features)
@@ -78,7 +84,7 @@ func (z *design) stripProducts(out, c matrix, squares []float64, first int) {
 	if !z.inPlace() {
 		centre, copies = make([]float64, x.Cols), kernel.NewMatrix[float64](streamRows, x.Cols)
 	}
-	for i := 0; i < len(z.rows) && (i%1024 != 0 || z.ctx.Err() == nil); i += streamRows {
+	for i := 0; i < len(z.rows) && (i%cancelCheckRows != 0 || z.ctx.Err() == nil); i += streamRows {
 		end := min(i+streamRows, len(z.rows))
 		block := x.Slice(i, end)
 		if !z.inPlace() {
@@ -86,7 +92,7 @@ func (z *design) stripProducts(out, c matrix, squares []float64, first int) {
 			for r, row := range z.rows[i:end] {
 				floats.SubTo(block.Row(r), x.Row(row), origin)
 			}
-			z.ops.Scale(block, z.root[i:end], block)
+			z.ops.Scale(block, z.rootWeight[i:end], block)
 		}
 		z.ops.AddOuter(out, c.Slice(i, end), block)
 		if squares != nil {
@@ -99,12 +105,12 @@ func (z *design) stripProducts(out, c matrix, squares []float64, first int) {
 // factor. origin holds the elements of z.origin for those columns.
 func (z *design) gather(dst matrix, first int, columns []int, origin, factors []float64) {
 	z.table.copyCells(dst, z.rows[first:first+dst.Rows], columns)
-	for i, root := range z.root[first : first+dst.Rows] {
+	for i, root := range z.rootWeight[first : first+dst.Rows] {
 		rescale(dst.Row(i), origin, factors, root)
 	}
 }
 
-// rescale is kept apart so that its loop stays in registers.
+// rescale is not inlined, so that the variables of its loop stay in registers.
 //
 //go:noinline
 func rescale(row, origin, factors []float64, root float64) {
@@ -125,8 +131,8 @@ func (z *design) combine(columns []int, factors []float64) []float64 {
 	return out
 }
 
-// survey measures the columns against a basis and, in the same pass, returns their products with scores.
-func (z *design) survey(base basis, scores []float64) ([]float64, error) {
+// measureColumns sets z.squares and z.loadings and, from the same pass, returns Z'scores.
+func (z *design) measureColumns(base orthogonalSet, scores []float64) ([]float64, error) {
 	z.squares = make([]float64, len(z.origin))
 	products, err := z.products(append(slices.Clip(base), scores).matrix(len(z.rows)), z.squares)
 	z.loadings = products.Slice(0, len(base))
@@ -135,57 +141,58 @@ func (z *design) survey(base basis, scores []float64) ([]float64, error) {
 }
 
 // standardiser returns the factor that gives column j a mean square of one once
-// the first columns of the basis are projected out, or zero if nothing is left.
-func (z *design) standardiser(j, free int) float64 {
+// the first baseSize columns of the base are projected out, or zero if they determine it.
+func (z *design) standardiser(j, baseSize int) float64 {
 	left := z.squares[j] / z.count
-	for b := range free {
+	for b := range baseSize {
 		loading := z.loadings.Row(b)[j]
 		left -= loading * loading
 	}
-	if left > aliased*z.squares[j]/z.count {
+	if left > aliasedShare*z.squares[j]/z.count {
 		return 1 / math.Sqrt(left)
 	}
 	return 0
 }
 
-func (z *design) standardisers(free int) []float64 {
+func (z *design) standardisers(baseSize int) []float64 {
 	factors := make([]float64, len(z.origin))
 	for j := range factors {
-		factors[j] = z.standardiser(j, free)
+		factors[j] = z.standardiser(j, baseSize)
 	}
 	return factors
 }
 
-func (z *design) intercept(cfg *Config) basis {
+func (z *design) intercept(cfg *Config) orthogonalSet {
 	if cfg.Fit.NoIntercept {
 		return nil
 	}
-	return basis{z.root}
+	return orthogonalSet{z.rootWeight}
 }
 
-// A basis holds orthogonal columns, of squared length count, that are in every
-// model: the intercept, the kept columns and the common factors.
-type basis [][]float64
+// An orthogonalSet holds orthogonal columns, each with a sum of squares of count.
+// A search keeps its base in one: the columns that are in every model, which are
+// the intercept, the kept columns and the common factors.
+type orthogonalSet [][]float64
 
-// extend adds what is new in v, if anything, and takes v over.
-func (b *basis) extend(v []float64, count float64) {
+// extend appends the part of v that is orthogonal to b, unless v is aliased. It overwrites and keeps v.
+func (b *orthogonalSet) extend(v []float64, count float64) {
 	before := floats.Norm(v, 2)
-	b.project(v, count)
-	b.project(v, count) // one sweep leaves rounding errors when v is nearly in the span
-	if after := floats.Norm(v, 2); after > math.Sqrt(aliased)*before {
+	b.projectOut(v, count)
+	b.projectOut(v, count) // one sweep leaves rounding errors when v is nearly in the span
+	if after := floats.Norm(v, 2); after > math.Sqrt(aliasedShare)*before {
 		floats.Scale(math.Sqrt(count)/after, v)
 		*b = append(*b, v)
 	}
 }
 
-// project removes from v its part in the span of b.
-func (b basis) project(v []float64, count float64) {
+// projectOut removes from v its part in the span of b.
+func (b orthogonalSet) projectOut(v []float64, count float64) {
 	for _, column := range b {
 		floats.AddScaled(v, -floats.Dot(column, v)/count, column)
 	}
 }
 
-func (b basis) matrix(rows int) matrix {
+func (b orthogonalSet) matrix(rows int) matrix {
 	m := matrix{Data: make([]float64, rows*len(b)), Rows: rows, Cols: len(b), Stride: len(b)}
 	for l, column := range b {
 		for i, v := range column {

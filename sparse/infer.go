@@ -11,6 +11,14 @@ import (
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/fault"
+)
+
+const (
+	// defaultShare gives selection and the intervals the same number of rows.
+	defaultShare = 0.5
+	// minHeldOutUnits is the fewest rows or clusters among which the bootstrap can see any variation.
+	minHeldOutUnits = 2
 )
 
 // An Inference holds intervals after selection.
@@ -30,7 +38,7 @@ type Inference struct {
 
 // Infer selects columns on a random part of the rows, as [Select] does, and
 // fits them to the rest with [bootpath.Fit]. A cluster goes whole to one side.
-// No row serves both ends, since intervals from the rows that chose the columns
+// No row is used for both, since intervals from the rows that chose the columns
 // cover far less often than they claim.
 //
 // The split depends on cfg.Fit.Seed. Trying seeds until a result pleases undoes its protection.
@@ -39,7 +47,7 @@ func Infer(ctx context.Context, model bootpath.Model, source bootpath.Source, cf
 	if err != nil {
 		return nil, err
 	}
-	choosing, heldOut, err := t.split(cmp.Or(cfg.Share, 0.5), cfg.Fit.Seed)
+	choosing, heldOut, err := t.split(cmp.Or(cfg.Share, defaultShare), cfg.Fit.Seed)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +56,7 @@ func Infer(ctx context.Context, model bootpath.Model, source bootpath.Source, cf
 		return nil, err
 	}
 	if len(selection.Columns) == 0 && cfg.Fit.NoIntercept {
-		return nil, because(bootpath.ErrConfig, "no column stands out from noise, and without an intercept nothing is left to fit")
+		return nil, fault.Because(bootpath.ErrConfig, "no column stands out from noise, and without an intercept nothing is left to fit")
 	}
 	cfg.Fit.Names = selection.Names
 	result, err := bootpath.Fit(ctx, model, t.subset(heldOut, selection.Columns), cfg.Fit)
@@ -65,15 +73,14 @@ func (t *table) split(share float64, seed uint64) (choosing, heldOut []int, err 
 	if err != nil {
 		return nil, nil, err
 	}
-	// The bootstrap needs two units to see any variation.
-	if units < 3 {
+	if units <= minHeldOutUnits {
 		kind := bootpath.ErrTooFewRows
 		if units < len(rows) {
 			kind = bootpath.ErrTooFewClusters
 		}
-		return nil, nil, because(kind, "%d cannot be divided between selection and intervals", units)
+		return nil, nil, fault.Because(kind, "%d cannot be divided between selection and intervals", units)
 	}
-	taken := min(max(1, int(math.Round(share*float64(units)))), units-2)
+	taken := min(max(1, int(math.Round(share*float64(units)))), units-minHeldOutUnits)
 	rank := newRandom(seed, splitStream).Perm(units)
 	for i, row := range rows {
 		if rank[unitOf[i]] < taken {
@@ -90,7 +97,7 @@ func (t *table) units(rows []int) (unitOf []int, count int, err error) {
 	var none bootpath.ClusterKey
 	clustered := slices.ContainsFunc(t.Cluster, func(key bootpath.ClusterKey) bool { return key != none })
 	if clustered && slices.Contains(t.Cluster, none) {
-		return nil, 0, because(bootpath.ErrShape, "row %d has no Cluster, and others have", slices.Index(t.Cluster, none))
+		return nil, 0, fault.Because(bootpath.ErrShape, "row %d has no Cluster, and others have", slices.Index(t.Cluster, none))
 	}
 	unitOf = make([]int, len(rows))
 	numbers := map[bootpath.ClusterKey]int{}

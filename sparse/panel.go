@@ -8,123 +8,140 @@ import (
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
-// A panel is a contiguous copy of a basis and a few columns, with a fit to them.
-// The columns are standardised and at right angles to the basis.
+// A panel is a contiguous copy of the base and of a few of the table's columns,
+// with a fit to them. Those columns are standardised, and orthogonal to the base.
 type panel struct {
 	*outcome
-	ctx     context.Context
-	x       matrix // the basis, the columns, and zeros up to a whole vector
-	free    int    // the size of the basis
-	columns []int  // their places in the table
+	ctx      context.Context
+	x        matrix // the base, the columns, and zeros up to a whole vector
+	baseSize int    // the number of columns of the base
+	columns  []int  // the table's index of each column after the base
 
-	w, u    []float64 // coefficients and predictions
-	out     []bool    // columns of x that are held at zero
-	inverse inverse   // of the Hessian, over the others
+	w, u     []float64 // coefficients and predictions
+	excluded []bool    // columns of x whose coefficients are held at zero
+
+	// hessian is the last one measured, over all the columns of x and without the ridge.
+	hessian, hessianScratch matrix
+	// inverseRoot' inverseRoot is the inverse Hessian at the last refit, over the included columns.
+	inverseRoot matrix
 }
 
-// layOut views store as a matrix of whole vectors. A narrower one never has a longer stride.
-func layOut(store []float64, rows, cols int) matrix {
-	stride := max(8, dense.Padded(cols))
-	m := matrix{Data: store, Rows: rows, Cols: stride, Stride: stride}
-	if stride%64 == 0 {
-		m.Stride += 8 // or the rows would crowd into a few cache sets
+const (
+	// vectorWidth is the number of values in the widest vector, and in a cache line.
+	vectorWidth = 8
+	// Rows whose stride is a multiple of conflictStride compete for a few cache sets.
+	conflictStride = 64
+)
+
+// layOut views storage as a matrix that is padded to whole vectors. Fewer columns
+// never give a longer stride, so a panel can be compacted in place.
+func layOut(storage []float64, rows, cols int) matrix {
+	stride := max(vectorWidth, dense.Padded(cols))
+	m := matrix{Data: storage, Rows: rows, Cols: stride, Stride: stride}
+	if stride%conflictStride == 0 {
+		m.Stride += vectorWidth
 	}
 	return m
 }
 
 // newPanel overwrites the previous panel. Its coefficients start at zero. base
-// is the start of the surveyed basis.
-func (z *design) newPanel(base basis, columns []int) *panel {
-	n, free := len(z.rows), len(base)
-	x := layOut(nil, n, free+len(columns))
-	if n*x.Stride > len(z.store) {
-		// Room to grow is nearly free, and touching fresh pages is not.
-		room := max(x.Stride, min(2*x.Stride, free+len(z.origin)+16))
-		z.store = kernel.NewMatrix[float64](n, room).Data
+// must be the base that measureColumns saw, or its first columns.
+func (z *design) newPanel(base orthogonalSet, columns []int) *panel {
+	n, baseSize := len(z.rows), len(base)
+	x := layOut(nil, n, baseSize+len(columns))
+	if n*x.Stride > len(z.panelStorage) {
+		// Reserve room for a panel twice as wide, if the table could fill one. Unused
+		// pages cost nothing, and a second allocation would fault all of its pages in again.
+		room := max(x.Stride, min(2*x.Stride, baseSize+len(z.origin)+2*vectorWidth))
+		z.panelStorage = kernel.NewMatrix[float64](n, room).Data
 	}
-	x.Data = z.store
+	x.Data = z.panelStorage
 
 	origin, factors := pick(z.origin, columns), make([]float64, len(columns))
-	shifts := kernel.NewMatrix[float64](free, x.Cols)
+	shifts := kernel.NewMatrix[float64](baseSize, x.Cols)
 	for l, j := range columns {
-		factors[l] = z.standardiser(j, free)
-		for b := range free {
-			shifts.Row(b)[free+l] = -z.loadings.Row(b)[j] * factors[l]
+		factors[l] = z.standardiser(j, baseSize)
+		for b := range baseSize {
+			shifts.Row(b)[baseSize+l] = -z.loadings.Row(b)[j] * factors[l]
 		}
 	}
-	along, alongRows := base.matrix(n), matrix{Data: slices.Concat(base...), Rows: free, Cols: n, Stride: n}
+	along, alongRows := base.matrix(n), matrix{Data: slices.Concat(base...), Rows: baseSize, Cols: n, Stride: n}
 	z.workers.Run((n+panelRows-1)/panelRows, func(_, task int) {
 		first := task * panelRows
 		block := x.Slice(first, min(first+panelRows, n))
 		leading := along.Slice(first, first+block.Rows)
 		for i := range block.Rows {
 			copy(block.Row(i), leading.Row(i))
-			clear(block.Row(i)[free+len(columns):])
+			clear(block.Row(i)[baseSize+len(columns):])
 		}
-		z.gather(block.Columns(free, free+len(columns)), first, columns, origin, factors)
+		z.gather(block.Columns(baseSize, baseSize+len(columns)), first, columns, origin, factors)
 		z.ops.AddOuter(block, alongRows.Columns(first, first+block.Rows), shifts)
 	})
-	p := &panel{outcome: z.outcome, ctx: z.ctx, x: x, free: free, columns: columns, w: make([]float64, x.Cols), u: make([]float64, n)}
-	p.admitAll()
+	p := &panel{outcome: z.outcome, ctx: z.ctx, x: x, baseSize: baseSize, columns: columns, w: make([]float64, x.Cols), u: make([]float64, n)}
+	p.includeAll()
 	return p
 }
 
-func (p *panel) width() int { return p.free + len(p.columns) }
+func (p *panel) width() int { return p.baseSize + len(p.columns) }
 
-func (p *panel) admitAll() {
-	p.out = make([]bool, p.x.Cols)
+// tableColumn returns the index in the table of column l of x, which is not in the base.
+func (p *panel) tableColumn(l int) int { return p.columns[l-p.baseSize] }
+
+// includeAll excludes only the padding.
+func (p *panel) includeAll() {
+	p.excluded = make([]bool, p.x.Cols)
 	for l := p.width(); l < p.x.Cols; l++ {
-		p.out[l] = true
+		p.excluded[l] = true
 	}
 }
 
-// members lists the columns of x that are not out.
-func (p *panel) members() (list []int) {
-	for l, out := range p.out {
-		if !out {
+// included lists the columns of x that are not excluded.
+func (p *panel) included() (list []int) {
+	for l, excluded := range p.excluded {
+		if !excluded {
 			list = append(list, l)
 		}
 	}
 	return list
 }
 
-// compact drops the columns that are out, in place. It spoils the inverse.
+// compact deletes the excluded columns, in place. The others keep their order, so inverseRoot stays valid.
 func (p *panel) compact() {
-	members := p.members()
-	x := layOut(p.x.Data, p.x.Rows, len(members))
+	included := p.included()
+	x := layOut(p.x.Data, p.x.Rows, len(included))
 	for i := range x.Rows {
 		from, to := p.x.Row(i), x.Row(i)
-		for l, old := range members {
+		for l, old := range included {
 			to[l] = from[old]
 		}
-		clear(to[len(members):])
+		clear(to[len(included):])
 	}
 	fit := p.model()
 	p.x, p.columns, p.w = x, fit.support, make([]float64, x.Cols)
 	copy(p.w, fit.w)
-	p.admitAll()
+	p.includeAll()
 }
 
 // A model is a panel's fit without the panel.
 type model struct {
 	support []int
-	w       []float64 // of the basis, and then of the support
+	w       []float64 // of the base, and then of the support
 }
 
 func (p *panel) model() model {
-	members := p.members()
-	m := model{w: pick(p.w, members)}
-	for _, l := range members[p.free:] {
-		m.support = append(m.support, p.columns[l-p.free])
+	included := p.included()
+	m := model{w: pick(p.w, included)}
+	for _, l := range included[p.baseSize:] {
+		m.support = append(m.support, p.tableColumn(l))
 	}
 	return m
 }
 
-// resume starts from m, whose support is among the panel's ascending columns.
+// resume sets the coefficients to those of m. The panel's columns must be ascending, and include m's support.
 func (p *panel) resume(m model) {
-	copy(p.w[:p.free], m.w)
+	copy(p.w[:p.baseSize], m.w)
 	for s, j := range m.support {
 		l, _ := slices.BinarySearch(p.columns, j)
-		p.w[p.free+l] = m.w[p.free+s]
+		p.w[p.baseSize+l] = m.w[p.baseSize+s]
 	}
 }

@@ -6,8 +6,18 @@ import (
 	"math"
 
 	"github.com/sgdboot/sgdboot/bootpath"
-	"github.com/sgdboot/sgdboot/internal/screen"
-	"github.com/sgdboot/sgdboot/kernel"
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/rows"
+)
+
+const (
+	// defaultBatch is the number of rows in a batch for which the default step was worked out.
+	defaultBatch = 50
+	// No stable step multiplies the first loss by divergedLossFactor.
+	divergedLossFactor = 1e6
+	// defaultStepIterations of power iteration are cheap, since they read only Size columns.
+	defaultStepIterations = 20
 )
 
 // A Method is the direction in which [Descend] steps before it thresholds.
@@ -59,18 +69,17 @@ func Descend(ctx context.Context, model bootpath.Model, source bootpath.Source, 
 		return nil, err
 	}
 	d := s.newDescent(t)
-	steps, cost := d.batches(), 1
+	steps, passesPerEpoch := d.batches(), 1
 	if s.Method == SVRG {
-		cost = 2
+		passesPerEpoch = 2
 	}
-	// No stable step takes the loss this far above its start.
-	limit := 1e6 * d.snapshot()
-	for passes := cost; ; passes += cost {
+	limit := divergedLossFactor * d.snapshot()
+	for passes := passesPerEpoch; ; passes += passesPerEpoch {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		if d.epoch(steps); !(d.snapshot() <= limit) {
-			return nil, because(bootpath.ErrDiverged, "after %d passes with the step %.3g; standardise the columns or take a smaller Step", passes, d.step)
+			return nil, fault.Because(bootpath.ErrDiverged, "after %d passes with the step %.3g; standardise the columns or take a smaller Step", passes, d.step)
 		}
 		if s.Trace != nil && !s.Trace(passes, d.w) || passes >= s.Passes {
 			return d.w, nil
@@ -81,39 +90,39 @@ func Descend(ctx context.Context, model bootpath.Model, source bootpath.Source, 
 func (s *Schedule) check(t *table) error {
 	switch {
 	case s.Method < SVRG || s.Method > Stochastic:
-		return because(bootpath.ErrConfig, "unknown Method %d", int(s.Method))
+		return fault.Because(bootpath.ErrConfig, "unknown Method %d", int(s.Method))
 	case s.Size < 1 || s.Size > t.x.Cols:
-		return because(bootpath.ErrConfig, "Size is %d; it must be from 1 to the %d columns", s.Size, t.x.Cols)
+		return fault.Because(bootpath.ErrConfig, "Size is %d; it must be from 1 to the %d columns", s.Size, t.x.Cols)
 	case s.Passes < 1:
-		return because(bootpath.ErrConfig, "Passes is %d; it must be positive", s.Passes)
-	case s.Batch < 0 || !(s.Step >= 0 && s.Step <= screen.Largest):
-		return because(bootpath.ErrConfig, "Batch is %d and Step is %v; both must be finite and not negative", s.Batch, s.Step)
+		return fault.Because(bootpath.ErrConfig, "Passes is %d; it must be positive", s.Passes)
+	case s.Batch < 0 || !(s.Step >= 0 && s.Step <= rows.Largest):
+		return fault.Because(bootpath.ErrConfig, "Batch is %d and Step is %v; both must be finite and not negative", s.Batch, s.Step)
 	case t.Weight != nil:
-		return because(bootpath.ErrConfig, "Descend takes no weights; Select does")
+		return fault.Because(bootpath.ErrConfig, "Descend takes no weights; Select does")
 	}
 	return nil
 }
 
 func (s *Schedule) newDescent(t *table) *descent {
 	n, features := t.x.Rows, t.x.Cols
-	d := &descent{outcome: t.newOutcome(t.weighted()), x: t.x, method: s.Method, batch: min(n, cmp.Or(s.Batch, 50)),
-		step: s.Step, random: newRandom(s.Seed, searchStream), keep: thresholder{size: s.Size},
-		w: make([]float64, features), u: make([]float64, n), drift: make([]float64, features)}
+	d := &descent{outcome: t.newOutcome(t.weighted()), x: t.x, method: s.Method, batch: min(n, cmp.Or(s.Batch, defaultBatch)),
+		step: s.Step, random: newRandom(s.Seed, searchStream), threshold: thresholder{size: s.Size},
+		w: make([]float64, features), u: make([]float64, n), snapshotStep: make([]float64, features)}
 	if s.Method == FullGradient {
 		d.batch = n
 	}
 	if d.step == 0 {
 		d.step = defaultStep(t.ops, t.x, s.Size, d.batch)
 		if t.logistic {
-			d.step *= 4
+			d.step /= maxLogisticCurvature
 		}
 	}
 	return d
 }
 
-func defaultStep(ops kernel.Ops[float64], x matrix, size, batch int) float64 {
-	lambda, _ := leadingEigen(ops, x.Columns(0, size), nil, 20, newRandom(0, searchStream))
-	// The floors serve columns of zeros, and a size near the number of columns.
-	spread := 2 * float64(size) * max(1, math.Log(float64(x.Cols)/float64(size)))
-	return 1 / (max(1, lambda) + spread/float64(batch))
+func defaultStep(ops dense.Algebra, x matrix, size, batch int) float64 {
+	lambda, _ := leadingEigen(ops, x.Columns(0, size), nil, defaultStepIterations, newRandom(0, searchStream))
+	// The lower limits of 1 keep the step finite for columns of zeros, and stable when size is near the number of columns.
+	batchNoise := 2 * float64(size) * max(1, math.Log(float64(x.Cols)/float64(size)))
+	return 1 / (max(1, lambda) + batchNoise/float64(batch))
 }

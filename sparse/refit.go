@@ -5,184 +5,204 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/family"
+	"github.com/sgdboot/sgdboot/internal/newton"
+	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
-const (
-	// searchRidge, on the summed logistic loss, keeps standardised coefficients
-	// finite while there are enough candidates to separate the outcome.
-	searchRidge = 1.0
-	// basisShare is the part of the ridge that the basis bears.
-	basisShare = 1e-6
-	// searchTolerance is a Newton decrement, in deviance, too small to change a choice.
-	searchTolerance = 0.05
-	maxNewtonSteps  = 60
+// A fitGoal says which objective to minimise, and how closely. It affects
+// logistic loss only, since one Newton step solves least squares exactly.
+type fitGoal struct {
+	// ridge times the sum of squared coefficients is added to the deviance.
+	ridge float64
+	// The solver stops when its next step promises to lower the objective by no more than tolerance.
+	tolerance float64
+}
+
+var (
+	// searchFit compares sets of columns. Its ridge keeps the coefficients finite
+	// while there are enough candidates to separate the outcome. Its tolerance is
+	// small beside minRoundGain, and so rarely changes a choice.
+	searchFit = fitGoal{ridge: 1, tolerance: 0.05}
+	// finalFit gives the estimates. Its last step is at most 1e-4 standard errors
+	// long, and leaves an error of about the square of that.
+	finalFit = fitGoal{tolerance: 1e-8}
 )
 
-func (p *panel) ridgeOn(l int, ridge float64) float64 {
+// baseRidgeShare is the part of the ridge that applies to the base. It is enough
+// to keep a kept column finite if it separates the outcome, and too little to shrink the intercept.
+const baseRidgeShare = 1e-6
+
+// ridgeOn returns the ridge on column l of the panel.
+func (p *panel) ridgeOn(l int, goal fitGoal) float64 {
 	switch {
 	case !p.logistic:
 		return 0
-	case l < p.free:
-		return basisShare * ridge
+	case l < p.baseSize:
+		return baseRidgeShare * goal.ridge
 	}
-	return ridge
+	return goal.ridge
 }
 
-// objective brings u up to date, and returns the penalised loss.
-func (p *panel) objective(ridge float64) float64 {
+// objective brings the predictions up to date, and returns the loss plus the ridge.
+func (p *panel) objective(goal fitGoal) float64 {
 	p.ops.MulVec(p.u, p.x, p.w)
 	loss := p.loss(p.u)
 	for l, w := range p.w {
-		loss += p.ridgeOn(l, ridge) * w * w
+		loss += p.ridgeOn(l, goal) * w * w
 	}
 	return loss
 }
 
-// dropAliased holds at zero each column that earlier ones determine.
+// dropAliased excludes each column that earlier ones determine. It leaves the
+// inverseRoot of the other columns' Gram matrix, which is the Hessian of least squares.
+//
+// The solver's own test for aliasing makes several more passes over the rows, to
+// tell apart columns that agree in up to seven digits. Selection has no use for both of such a pair.
 func (p *panel) dropAliased() {
-	var skipped []int
-	p.inverse, skipped = invert(p.ops, gram(p.ops, p.x, nil), p.out)
-	for _, l := range skipped {
-		p.out[l], p.w[l] = true, 0
-	}
-}
-
-// newtonStep returns the step from w, and the fall in the objective that it promises.
-func (p *panel) newtonStep(ridge float64) (step []float64, promise float64) {
-	scores, gradient := p.scratch, make([]float64, len(p.w))
-	copy(scores, p.u)
-	p.toScores(scores, 0)
-	addRows(p.ops, gradient, p.x, scores)
-	for l, w := range p.w {
-		gradient[l] += p.ridgeOn(l, ridge) * w
-	}
-	step = make([]float64, len(p.w))
-	p.ops.MulVec(step, p.inverse.matrix, gradient)
-	return step, -floats.Dot(step, gradient)
-}
-
-// refit minimises the objective, after dropAliased, and leaves the inverse
-// Hessian. settled is false if the minimum seems to lie at infinity.
-func (p *panel) refit(ridge, tolerance float64) (objective float64, settled bool) {
-	objective = p.objective(ridge)
+	p.measureHessian(nil)
+	root := p.ops.Orthogonalise(p.hessian, func(l int, _ []float64, unexplained float64) bool {
+		if !(unexplained > aliasedShare*p.hessian.Row(l)[l]) {
+			p.excluded[l], p.w[l] = true, 0
+		}
+		return !p.excluded[l]
+	})
 	if !p.logistic {
-		step, _ := p.newtonStep(0)
-		floats.Add(p.w, step)
-		return p.objective(0), true
+		p.inverseRoot = submatrix(root, p.included())
 	}
-	for range maxNewtonSteps {
-		hessian := gram(p.ops, p.x, p.curvatures(p.u))
-		for l := range p.w {
-			hessian.Row(l)[l] += p.ridgeOn(l, ridge)
-		}
-		var flat []int
-		p.inverse, flat = invert(p.ops, hessian, p.out)
-		step, promise := p.newtonStep(ridge)
-		if !(promise > tolerance) || p.ctx.Err() != nil {
-			return objective, ridge > 0 || len(flat) == 0 && p.reach(step) < 0.5
-		}
-		objective = p.lineSearch(step, objective, ridge)
-	}
-	return objective, false
 }
 
-// reach is the most that a step changes any row's log odds. Under separation it
-// stays near one however little the step gains.
-func (p *panel) reach(step []float64) float64 {
-	p.ops.MulVec(p.scratch, p.x, step)
-	floats.Div(p.scratch, p.root)
+// measureHessian sets p.hessian to x' diag(curvatures) x. Nil curvatures stand for ones.
+func (p *panel) measureHessian(curvatures []float64) {
+	if p.hessian.Cols != p.x.Cols {
+		p.hessian, p.hessianScratch = dense.New(p.x.Cols, p.x.Cols), dense.New(panelRows, p.x.Cols)
+	}
+	clear(p.hessian.Data)
+	for from := 0; from < p.x.Rows; from += panelRows {
+		to := min(from+panelRows, p.x.Rows)
+		p.ops.AddSymmetric(p.hessian, p.x.Slice(from, to), rows.Part(curvatures, from, to), p.hessianScratch)
+	}
+	dense.Mirror(p.hessian)
+}
+
+// gradient returns that of half the objective, along the listed columns. It overwrites the predictions, which must be up to date.
+func (p *panel) gradient(columns []int, goal fitGoal) []float64 {
+	all, listed := make([]float64, len(p.w)), dense.Vector(len(columns))
+	p.toScores(p.u, 0)
+	addRows(p.ops, all, p.x, p.u)
+	for i, l := range columns {
+		listed[i] = all[l] + p.ridgeOn(l, goal)*p.w[l]
+	}
+	return listed
+}
+
+// refit minimises the search's objective over the included columns, and returns
+// its value. It leaves the inverseRoot for the pruner. dropAliased must have run.
+func (p *panel) refit() float64 {
+	if p.logistic {
+		// A search goes on from the best point that the solver found, converged or not.
+		p.minimise(searchFit)
+		return p.objective(searchFit)
+	}
+	// dropAliased has factorised the normal equations already. The solver would do that
+	// again, and a search for hundreds of columns would take about 1.5 times as long.
+	included := p.included()
+	p.ops.MulVec(p.u, p.x, p.w)
+	for i, excess := range p.ops.ApplyT(p.inverseRoot, p.ops.Apply(p.inverseRoot, p.gradient(included, searchFit))) {
+		p.w[included[i]] -= excess
+	}
+	return p.objective(searchFit)
+}
+
+// minimise runs Newton's method on the included columns, after dropAliased. It
+// reports false if the solver finds no minimum, as when the columns separate the
+// outcome. The coefficients are then the last that it accepted.
+func (p *panel) minimise(goal fitGoal) (converged bool) {
+	included := p.included()
+	if len(included) == 0 {
+		p.inverseRoot = dense.New(0, 0)
+		return true
+	}
+	solver := p.newSolver(pick(p.w, included), goal)
+	for !solver.Done && p.ctx.Err() == nil {
+		if solver.Advance(p.totalsAt(solver, included, goal)) != nil {
+			break
+		}
+	}
+	place(p.w, solver.Line.From, included)
+	// In the solver's basis the Hessian is the total weight times the identity.
+	p.inverseRoot = dense.Transposed(solver.Point.Basis)
+	floats.Scale(1/math.Sqrt(p.count), p.inverseRoot.Data)
+	return solver.Done
+}
+
+// newSolver returns a solver at start, with the identity as its first basis.
+func (p *panel) newSolver(start []float64, goal fitGoal) *newton.Solver {
+	loss := &panelLoss{tolerance: goal.tolerance, traits: family.Traits{Convex: true, Quadratic: !p.logistic,
+		// Smooth lets the solver end with a step that it does not measure. A search
+		// forgoes that, since the pruner needs the Hessian at the coefficients themselves.
+		Smooth: goal == finalFit,
+		// With a ridge there is always a minimum, so the test for separation could only be wrong.
+		Link: p.logistic && goal.ridge == 0}}
+	// The solver's messages are never shown, so the terms need no names.
+	problem := &newton.Problem{Objective: loss, Ops: p.ops, Terms: make([]string, len(start))}
+	// The columns are standardised and free of aliases, so the solver needs no sample from which to learn a basis and scales.
+	ones := slices.Repeat([]float64{1}, len(start))
+	solver := &newton.Solver{Problem: problem, Point: family.Point{Theta: start, Basis: dense.Identity(len(start))},
+		Scales: newton.Scales{Peak: ones, Deviation: ones, Outcome: 1}}
+	solver.Restart(newton.Goal{})
+	return solver
+}
+
+// totalsAt moves the panel to the solver's point, and measures half of the objective there, in the solver's basis.
+func (p *panel) totalsAt(solver *newton.Solver, included []int, goal fitGoal) *family.Totals {
+	place(p.w, solver.Point.Theta, included)
+	if p.ops.MulVec(p.u, p.x, p.w); p.logistic {
+		p.measureHessian(p.curvatures(p.u))
+	}
+	t := &family.Totals{Counts: family.Counts{Rows: float64(p.x.Rows), Weight: p.count},
+		Gradient: p.gradient(included, goal), Hessian: submatrix(p.hessian, included)}
+	for i, l := range included {
+		t.Hessian.Row(i)[i] += p.ridgeOn(l, goal)
+	}
+	if solver.Problem.Objective.Traits().Link {
+		t.MaxMove = p.largestMove(solver.LastStep, included)
+	}
+	if solver.Passes > 0 { // until then the basis is the identity
+		t = t.Rebased(p.ops, solver.Point.Basis)
+	}
+	// A score's variance is taken to equal its curvature, as it does in a logistic model.
+	t.Noise = dense.Trace(t.Hessian)
+	return t
+}
+
+// largestMove returns the most that a change in the coefficients of the listed columns changes any row's log odds.
+func (p *panel) largestMove(change []float64, columns []int) float64 {
+	all := make([]float64, len(p.w))
+	place(all, change, columns)
+	p.ops.MulVec(p.scratch, p.x, all)
+	p.ops.Div(p.scratch, p.scratch, p.rootWeight)
 	return floats.Norm(p.scratch, math.Inf(1))
 }
 
-// lineSearch halves a step until the objective does not rise by more than its rounding.
-func (p *panel) lineSearch(step []float64, before, ridge float64) float64 {
-	start := slices.Clone(p.w)
-	for length := 1.0; length > 1e-9; length /= 2 {
-		floats.AddScaledTo(p.w, start, length, step)
-		if after := p.objective(ridge); after <= before*(1+1e-12) {
-			return after
-		}
-	}
-	copy(p.w, start)
-	return p.objective(ridge)
+// A panelLoss describes a panel's objective to the solver, and tells it when to stop.
+type panelLoss struct {
+	traits    family.Traits
+	tolerance float64
 }
 
-// A pruner removes columns from a refitted panel, cheapest first.
-type pruner struct {
-	*panel
-	size   int     // remove until this many are left,
-	charge float64 // and then any that is worth less deviance than this
-	// measured holds costs, by column of the table, that the quadratic model got badly wrong.
-	measured map[int]float64
-}
+func (f *panelLoss) Traits() *family.Traits { return &f.traits }
 
-// cost is the rise in the objective from removing column l.
-func (p *pruner) cost(l int) float64 {
-	curvature := -p.inverse.diagonal(l)
-	if !(curvature > 0) {
-		return p.measured[p.columns[l-p.free]]
+// Tune stops at the tolerance. The solver sees half of the deviance, so its
+// Decrement is the fall in the whole deviance that the next step promises.
+func (f *panelLoss) Tune(_ *family.Tuning, p *family.Progress) (family.Action, error) {
+	gainIsSmall := p.Decrement <= f.tolerance || p.StepIsRounding
+	// The gain is also small on the way to infinity. Only the solver can tell that from a minimum.
+	mayBeSeparated := f.traits.Link && !p.Converged
+	if f.traits.Quadratic || gainIsSmall && !mayBeSeparated {
+		return family.Stop, nil
 	}
-	return max(p.w[l]*p.w[l]/curvature, p.measured[p.columns[l-p.free]])
-}
-
-// removeUpTo follows the quadratic model, and returns the objective that it predicts.
-func (p *pruner) removeUpTo(limit int, objective float64) (removed []int, predicted float64) {
-	left := p.members()[p.free:]
-	for len(removed) < limit && len(left) > 0 {
-		cheapest, least := 0, math.Inf(1)
-		for i, l := range left {
-			if cost := p.cost(l); cost < least {
-				cheapest, least = i, cost
-			}
-		}
-		if len(left) <= p.size && p.deviance(objective+least)-p.deviance(objective) >= p.charge {
-			break
-		}
-		l := left[cheapest]
-		if p.inverse.diagonal(l) < 0 {
-			p.inverse.remove(l, p.w)
-		}
-		p.out[l], p.w[l], objective = true, 0, objective+least
-		removed, left = append(removed, l), slices.Delete(left, cheapest, cheapest+1)
-	}
-	return removed, objective
-}
-
-// pending estimates how many columns are still to go.
-func (p *pruner) pending() int {
-	left, cheap := p.members()[p.free:], 0
-	for _, l := range left {
-		if p.cost(l) < p.charge {
-			cheap++
-		}
-	}
-	return max(cheap, len(left)-p.size)
-}
-
-// prune takes the objective before, and returns it after.
-func (p *pruner) prune(objective float64) float64 {
-	if !p.logistic {
-		p.removeUpTo(math.MaxInt, objective)
-		return p.objective(0)
-	}
-	for limit := math.MaxInt; p.ctx.Err() == nil; {
-		w, out := slices.Clone(p.w), slices.Clone(p.out)
-		removed, predicted := p.removeUpTo(min(limit, (p.pending()+1)/2), objective)
-		if len(removed) == 0 {
-			break
-		}
-		after, _ := p.refit(searchRidge, searchTolerance)
-		if after-objective <= 2*(predicted-objective)+1 {
-			objective = after
-			continue
-		}
-		// A column that nearly separates the outcome has little curvature, and
-		// looks cheap when it is not. Go back and find it by bisection.
-		if limit = len(removed) / 2; limit == 0 {
-			p.measured[p.columns[removed[0]-p.free]], limit = after-objective, math.MaxInt
-		}
-		p.w, p.out = w, out
-		objective, _ = p.refit(searchRidge, searchTolerance)
-	}
-	return objective
+	return family.Step, nil
 }

@@ -8,17 +8,51 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/internal/dense"
-	"github.com/sgdboot/sgdboot/internal/screen"
+	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
+// Limits on one run of SVRG-HT. It only has to find the support, since a refit follows.
 const (
-	maxEpochs   = 8
-	maxHalvings = 16
+	// maxEpochs ends a slow descent, whose time is better spent on new candidates.
+	maxEpochs = 8
 	// maxSteps shortens the epochs of a tall table, which converge long before they end.
 	maxSteps = 256
-	// smallPanel is a number of cells that any table can afford.
-	smallPanel = 1 << 22
+	// After maxHalvings of the step, a loss that still rises does so by rounding.
+	maxHalvings = 16
+	// An epoch that gains less than this share of one column's penalty is unlikely to have found a column, and is the last.
+	minEpochGainShare = 0.25
+
+	// minBatch spreads the cost of thresholding over enough rows, and minBatches gives an epoch enough steps.
+	minBatch, minBatches = 16, 16
+	// stepIterations of power iteration give only a rough eigenvalue, but a step that is too long is halved.
+	stepIterations = 5
+	// maxLogisticCurvature is the largest value of p (1 - p).
+	maxLogisticCurvature = 0.25
+	// minLogisticCurvature bounds the step when nearly every row is predicted perfectly.
+	minLogisticCurvature = 1e-4
 )
+
+// Sizes of the working set, which is the k columns that survive thresholding, and of the panel.
+const (
+	// k is twice the size sought or found, but at least this many more, so that a small model can still change.
+	spareForGivenSize, spareForFoundSize = 8, 16
+	// minFirstWorkingSize is the least k of the first round, when the size is not given.
+	minFirstWorkingSize = 8
+	// The first k is at most the number of columns over columnsPerFirstPlace, or
+	// cheapWorkingSize if that is more. Its panel is then an eighth of the table.
+	columnsPerFirstPlace, cheapWorkingSize = candidatesPerPlace * tableToPanelRatio, 32
+	// minRowsPerPlace keeps an automatic size far from a perfect fit, where the criterion falls without limit.
+	minRowsPerPlace = 4
+
+	// candidatesPerPlace compete for each open place, since the gradient ranks columns only roughly.
+	candidatesPerPlace = 3
+	// To save memory the table is tableToPanelRatio times a panel's size, unless the panel has under smallPanelCells (32 MB).
+	tableToPanelRatio, smallPanelCells = 8, 1 << 22
+)
+
+// minRoundGain is the fall in the criterion, in deviance, that earns another pass
+// over the table. A column of pure noise removes this much on average.
+const minRoundGain = 1
 
 // A search alternates between one pass over all columns, which ranks them by
 // gradient, and SVRG-HT on a panel of the best.
@@ -26,10 +60,11 @@ type search struct {
 	*design
 	cfg    *Config
 	random *rand.Rand
-	charge float64
+	// penalty is the criterion's price of one column, in deviance.
+	penalty float64
 
-	base  basis
-	fixed int // how much of base is not factors
+	base        orthogonalSet
+	firstFactor int // where the common factors start in base
 
 	best      model
 	objective float64
@@ -37,12 +72,12 @@ type search struct {
 }
 
 func newSearch(z *design, cfg *Config) *search {
-	s := &search{design: z, cfg: cfg, random: newRandom(cfg.Fit.Seed, searchStream), charge: cfg.charge(z.count, len(z.origin))}
+	s := &search{design: z, cfg: cfg, random: newRandom(cfg.Fit.Seed, searchStream), penalty: cfg.penalty(z.count, len(z.origin))}
 	s.base = z.intercept(cfg)
 	for _, j := range cfg.Keep {
 		s.base.extend(z.combine([]int{j}, []float64{1}), z.count)
 	}
-	s.fixed = len(s.base)
+	s.firstFactor = len(s.base)
 	return s
 }
 
@@ -50,22 +85,23 @@ func newSearch(z *design, cfg *Config) *search {
 func (s *search) accept(p *panel, objective float64) {
 	s.best, s.objective, s.residuals = p.model(), objective, p.u
 	s.toScores(s.residuals, 0)
-	s.base.project(s.residuals, s.count)
+	s.base.projectOut(s.residuals, s.count)
 }
 
-// startFrom fits the basis and a support.
+// startFrom makes the fit to the base and the given columns the best so far.
 func (s *search) startFrom(support []int) {
 	p := s.newPanel(s.base, support)
 	p.dropAliased()
-	objective, _ := p.refit(searchRidge, searchTolerance)
+	objective := p.refit()
 	s.accept(p, objective)
 }
 
-// firstGradient also surveys the columns, and checks them.
+// firstGradient returns the gradient at the best fit. Its pass also measures the columns, and checks their values.
 func (s *search) firstGradient() ([]float64, error) {
-	gradient, err := s.survey(s.base, s.residuals)
-	// A value over the limit is either far from the origin, or the origin is near the limit.
-	if err == nil && !(math.Sqrt(floats.Sum(s.squares))+floats.Norm(s.origin, 2) <= screen.Largest) {
+	gradient, err := s.measureColumns(s.base, s.residuals)
+	// No value exceeds its distance from the origin plus the size of the origin, so
+	// the checker needs a pass of its own only if this bound is too large, or NaN.
+	if err == nil && !(math.Sqrt(floats.Sum(s.squares))+floats.Norm(s.origin, 2) <= rows.Largest) {
 		err = s.table.checkFeatures()
 	}
 	return gradient, err
@@ -76,33 +112,33 @@ func (s *search) gradient() ([]float64, error) {
 	return products.Row(0), err
 }
 
-// improve runs rounds, from the gradient at the best fit, until one gains next to nothing.
+// improve runs rounds, from the gradient at the best fit, until one gains less than minRoundGain.
 func (s *search) improve(gradient []float64) (err error) {
-	factors := s.standardisers(len(s.base))
+	scales := s.standardisers(len(s.base))
 	for _, j := range s.cfg.Keep {
-		factors[j] = 0
+		scales[j] = 0
 	}
 	for {
 		size := s.workingSize()
-		floats.Mul(gradient, factors)
+		floats.Mul(gradient, scales)
 		p := s.newPanel(s.base, s.candidates(gradient, size))
 		p.resume(s.best)
 		s.descend(p, size)
 		p.compact()
 		p.dropAliased()
-		objective, _ := p.refit(searchRidge, searchTolerance)
-		objective = s.pruner(p).prune(objective)
+		objective := p.refit()
+		objective = s.prune(p, objective)
 
-		gain, grown := s.deviance(s.objective)-s.deviance(objective), len(p.members())-p.free-len(s.best.support)
+		gain, grown := s.deviance(s.objective)-s.deviance(objective), len(p.included())-p.baseSize-len(s.best.support)
 		if s.cfg.Size == 0 {
-			gain -= s.charge * float64(grown)
+			gain -= s.penalty * float64(grown)
 		} else if grown > 0 {
-			gain = math.Inf(1)
+			gain = math.Inf(1) // a model nearer to the given size always wins
 		}
 		if gain > 0 {
 			s.accept(p, objective)
 		}
-		if !(gain >= 1) {
+		if !(gain >= minRoundGain) {
 			return s.ctx.Err()
 		}
 		if gradient, err = s.gradient(); err != nil {
@@ -111,11 +147,13 @@ func (s *search) improve(gradient []float64) (err error) {
 	}
 }
 
-func (s *search) pruner(p *panel) *pruner {
+// prune cuts a refitted panel down to the given size or, without one, to the columns that are worth their penalty.
+func (s *search) prune(p *panel, objective float64) float64 {
 	if s.cfg.Size > 0 {
-		return &pruner{p, s.cfg.Size, math.Inf(-1), map[int]float64{}}
+		return p.prune(objective, s.cfg.Size, math.Inf(-1))
 	}
-	return &pruner{p, MaxSize + 1, s.charge, map[int]float64{}}
+	// One column over the limit shows the caller that the limit was in the way.
+	return p.prune(objective, MaxSize+1, s.penalty)
 }
 
 // workingSize is the k of SVRG-HT. It must be well above the size sought, or
@@ -123,64 +161,78 @@ func (s *search) pruner(p *panel) *pruner {
 func (s *search) workingSize() int {
 	room, features := len(s.rows)-len(s.base), len(s.origin)
 	if size := s.cfg.Size; size > 0 {
-		return min(max(2*size, size+8), features, room-1)
+		return min(max(2*size, size+spareForGivenSize), features, room-1)
 	}
 	size := len(s.best.support)
-	k := max(2*size, size+16)
+	k := max(2*size, size+spareForFoundSize)
 	if size == 0 {
-		// As many as the rows can tell apart, short of copying much of a tall table.
-		k = max(8, min(int(s.count/(4*math.Log(float64(features+1)))), max(32, features/24), MaxSize))
+		// Finding a column among d takes about 2 log d rows. Allow twice that for each.
+		recoverable := int(s.count / (4 * math.Log(float64(features+1))))
+		affordable := max(cheapWorkingSize, features/columnsPerFirstPlace)
+		k = max(minFirstWorkingSize, min(recoverable, affordable, MaxSize))
 	}
-	return max(1, size, min(k, features, room/4))
+	return max(1, size, min(k, features, room/minRowsPerPlace))
 }
 
-// candidates returns the support and the columns of steepest gradient, which it overwrites.
+// candidates returns the support and the columns with the largest gradient, ascending. It overwrites gradient.
 func (s *search) candidates(gradient []float64, size int) []int {
 	for _, j := range s.best.support {
 		gradient[j] = math.Inf(1)
 	}
-	affordable := max(len(gradient)/8, smallPanel/len(s.rows), size+size/4)
-	// Three columns compete for each place that is open.
-	top := thresholder{size: min(3*size-2*len(s.best.support), affordable)}
+	// Whatever the memory, a quarter more columns than places are needed for thresholding to have a choice.
+	affordable := max(len(gradient)/tableToPanelRatio, smallPanelCells/len(s.rows), size+size/4)
+	taken := len(s.best.support)
+	top := thresholder{size: min(taken+candidatesPerPlace*(size-taken), affordable)}
 	top.apply(gradient)
 	return top.support
 }
 
-// descend runs SVRG-HT on a panel, and marks the columns that it leaves at zero as out.
+// descend runs SVRG-HT on a panel, and excludes the columns that it leaves at zero.
 func (s *search) descend(p *panel, size int) {
 	if size >= len(p.columns) {
 		return
 	}
-	n := p.x.Rows
-	d := &descent{outcome: s.outcome, x: p.x, free: p.free, batch: max(1, min(max(16, 3*size/4), n/16)), random: s.random,
-		w: p.w, keep: thresholder{size: size}, u: p.u, drift: make([]float64, len(p.w))}
-	d.keep.apply(d.w[d.free:])
+	// With a batch near the working size, its noise and the curvature limit the step about equally.
+	batch := max(1, min(max(minBatch, 3*size/4), p.x.Rows/minBatches))
+	d := &descent{outcome: s.outcome, x: p.x, baseSize: p.baseSize, batch: batch, random: s.random,
+		w: p.w, threshold: thresholder{size: size}, u: p.u, snapshotStep: make([]float64, len(p.w))}
+	d.threshold.apply(d.w[d.baseSize:])
 	loss, start := d.snapshot(), slices.Clone(d.w)
 
-	lambda, _ := leadingEigen(s.ops, thinned(p.x, 2*p.x.Cols), nil, 5, s.random)
-	meanSquare := s.count / float64(n)
-	d.step = 1 / (max(lambda, meanSquare) + meanSquare*float64(p.width())/float64(d.batch))
-	if s.logistic {
-		d.step /= max(1e-4, min(0.25, 2*floats.Sum(s.curvatures(d.u))/float64(n)))
-	}
+	d.step = s.firstStep(p, batch)
 	for epochs, halvings := 0, 0; epochs < maxEpochs && halvings < maxHalvings && s.ctx.Err() == nil; {
 		d.epoch(min(d.batches(), maxSteps))
 		after := d.snapshot()
 		gain := s.deviance(loss) - s.deviance(after)
 		if !(gain >= 0) {
 			copy(d.w, start)
-			d.keep.apply(d.w[d.free:])
+			d.threshold.apply(d.w[d.baseSize:])
 			d.snapshot()
 			d.step, halvings = d.step/2, halvings+1
 			continue
 		}
-		if gain < s.charge/4 {
+		if gain < minEpochGainShare*s.penalty {
 			break
 		}
 		copy(start, d.w)
 		loss, epochs = after, epochs+1
 	}
-	for l := p.free; l < len(p.w); l++ {
-		p.out[l] = p.w[l] == 0
+	for l := p.baseSize; l < len(p.w); l++ {
+		p.excluded[l] = p.w[l] == 0
 	}
+}
+
+// firstStep returns 1 / (curvature * (lambda + trace/batch)), from the top
+// eigenvalue and the trace of the panel's second moment. p.u must be up to date.
+func (s *search) firstStep(p *panel, batch int) float64 {
+	// Twice as many rows as columns are enough for a rough eigenvalue.
+	lambda, _ := leadingEigen(s.ops, thinned(p.x, 2*p.x.Cols), nil, stepIterations, s.random)
+	n := float64(p.x.Rows)
+	meanSquare := s.count / n
+	step := 1 / (max(lambda, meanSquare) + meanSquare*float64(p.width())/float64(batch))
+	if s.logistic {
+		// The mean curvature is doubled because it may grow during the descent.
+		step /= max(minLogisticCurvature, min(maxLogisticCurvature, 2*floats.Sum(s.curvatures(p.u))/n))
+	}
+	return step
 }

@@ -10,8 +10,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/bootpath"
+	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/plain"
-	"github.com/sgdboot/sgdboot/internal/screen"
+	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
 // A Selection is a set of columns, with an ordinary fit to them.
@@ -54,16 +55,17 @@ func Select(ctx context.Context, model bootpath.Model, source bootpath.Source, c
 	return t.selectOn(ctx, t.weighted(), &cfg)
 }
 
-func (t *table) selectOn(ctx context.Context, rows []int, cfg *Config) (*Selection, error) {
-	if need := max(1, cfg.Size) + len(cfg.Keep) + 2; len(rows) < need {
-		return nil, because(bootpath.ErrTooFewRows, "selection has %d of positive weight, and needs at least %d", len(rows), need)
+func (t *table) selectOn(ctx context.Context, selecting []int, cfg *Config) (*Selection, error) {
+	// One row goes to the intercept, and one is left for the residual.
+	if need := max(1, cfg.Size) + len(cfg.Keep) + 2; len(selecting) < need {
+		return nil, fault.Because(bootpath.ErrTooFewRows, "selection has %d of positive weight, and needs at least %d", len(selecting), need)
 	}
-	z := t.newDesign(ctx, rows, cfg)
+	z := t.newDesign(ctx, selecting, cfg)
 	if t.logistic && floats.Min(z.y) == floats.Max(z.y) {
-		return nil, because(bootpath.ErrSeparated, "all %d rows for selection have the same outcome", len(rows))
+		return nil, fault.Because(bootpath.ErrSeparated, "all %d rows for selection have the same outcome", len(selecting))
 	}
 	if !z.inPlace() {
-		// The search would not see every value at its full size.
+		// The search checks values as it reads them, but here it skips or scales some rows.
 		if err := t.checkFeatures(); err != nil {
 			return nil, err
 		}
@@ -78,10 +80,10 @@ func (t *table) selectOn(ctx context.Context, rows []int, cfg *Config) (*Selecti
 	if err != nil {
 		return nil, err
 	}
-	selection, objective := s.conclude()
-	if len(s.base) > s.fixed && s.deviance(objective)-s.deviance(s.objective) > s.charge {
+	selection, objective := s.fitSelection()
+	if len(s.base) > s.firstFactor && s.deviance(objective)-s.deviance(s.objective) > s.penalty {
 		// The factors stood in for columns that belong in the model.
-		s.base = s.base[:s.fixed]
+		s.base = s.base[:s.firstFactor]
 		s.startFrom(s.best.support)
 		if gradient, err = s.gradient(); err == nil {
 			err = s.improve(gradient)
@@ -89,44 +91,45 @@ func (t *table) selectOn(ctx context.Context, rows []int, cfg *Config) (*Selecti
 		if err != nil {
 			return nil, err
 		}
-		selection, _ = s.conclude()
+		selection, _ = s.fitSelection()
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	if selection.Chosen > MaxSize {
-		return nil, because(bootpath.ErrConfig, "more than %d columns matter, which is the limit; ask for a number of them", MaxSize)
+		return nil, fault.Because(bootpath.ErrConfig, "more than %d columns matter, which is the limit; ask for a number of them", MaxSize)
 	}
 	return selection, nil
 }
 
-// conclude fits the kept and the chosen columns alone. It also returns the search's objective for them.
-func (s *search) conclude() (*Selection, float64) {
+// fitSelection fits the kept and the chosen columns without the factors, and returns the
+// estimates in the columns' own units. It also returns the search's objective for that model.
+func (s *search) fitSelection() (*Selection, float64) {
 	// Kept columns come first, so that they are not the ones found redundant.
 	p := s.newPanel(s.intercept(s.cfg), slices.Concat(s.cfg.Keep, s.best.support))
 	p.dropAliased()
-	objective, _ := p.refit(searchRidge, searchTolerance)
+	objective := p.refit()
 	ridged := slices.Clone(p.w)
 	// For linear loss this second solve refines the first.
-	_, settled := p.refit(0, 1e-14*s.count)
-	if !settled {
+	converged := p.minimise(finalFit)
+	if !converged {
 		p.w = ridged
 	}
 
 	out := &Selection{Columns: slices.Sorted(slices.Values(p.columns)), Estimate: make([]float64, len(p.columns)), Intercept: s.shift,
-		Chosen: len(s.best.support), Candidates: len(s.origin) - len(s.cfg.Keep), N: len(s.rows), Separated: !settled}
-	if p.free > 0 {
+		Chosen: len(s.best.support), Candidates: len(s.origin) - len(s.cfg.Keep), N: len(s.rows), Separated: !converged}
+	if p.baseSize > 0 {
 		out.Intercept += p.w[0] * s.unit
 	}
 	for l, j := range p.columns {
 		at, _ := slices.BinarySearch(out.Columns, j)
-		out.Estimate[at] = p.w[p.free+l] * s.standardiser(j, p.free) * s.unit
-		if p.free > 0 {
+		out.Estimate[at] = p.w[p.baseSize+l] * s.standardiser(j, p.baseSize) * s.unit
+		if p.baseSize > 0 {
 			out.Intercept -= out.Estimate[at] * (s.origin[j] + s.loadings.Row(0)[j])
 		}
 	}
 	for _, j := range out.Columns {
-		out.Names = append(out.Names, screen.ColumnName(s.table.names, j))
+		out.Names = append(out.Names, rows.ColumnName(s.cfg.Fit.Names, j))
 	}
 	return out, objective
 }

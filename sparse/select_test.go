@@ -78,7 +78,7 @@ func checkStationary(t *testing.T, p problem, s sparsestudy.Sample, got *sparse.
 	if !intercept {
 		gradient[0] = got.Intercept
 	}
-	// Newton's method stops at a mean squared gradient of about 1e-14.
+	// Newton's method stops at a mean squared gradient well under 1e-12.
 	if size := floats.Norm(gradient, 2); !(size < 1e-6) {
 		t.Errorf("%+v: the gradient at the estimates is %g", p, size)
 	}
@@ -253,6 +253,20 @@ func TestRareColumnThatSeparates(t *testing.T) {
 	}
 	if got := mustSelect(t, p, s, sparse.Config{}, support(s.Truth)); !got.Separated || !(floats.Norm(got.Estimate, 2) < 20) {
 		t.Errorf("got %+v", got)
+	}
+}
+
+// Newton's first step is far too long where the curvature has all but vanished.
+func TestInterceptAbsorbsALargeOffset(t *testing.T) {
+	p := problem{N: 500, D: 40, K: 3, Logistic: true}
+	s := p.Draw(1)
+	want := mustSelect(t, p, s, sparse.Config{}, nil)
+	for _, offset := range []float64{-30, 30, 800} {
+		s.Offset = slices.Repeat([]float64{offset}, p.N)
+		got := mustSelect(t, p, s, sparse.Config{}, want.Columns)
+		if got.Separated || !testkit.Near(got.Intercept+offset, want.Intercept, 1e-6) || !floats.EqualApprox(got.Estimate, want.Estimate, 1e-6) {
+			t.Errorf("offset %g: got %v, want %v", offset, got, want)
+		}
 	}
 }
 

@@ -1,45 +1,48 @@
 package sparse
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/dense"
-	"github.com/sgdboot/sgdboot/internal/screen"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/rows"
 	"github.com/sgdboot/sgdboot/kernel"
 	"github.com/sgdboot/sgdboot/models"
 )
 
 type matrix = kernel.Matrix[float64]
 
-// A table is the caller's rows, checked but for the values in x.
+// A table is the caller's rows. readTable checks all of their values but those
+// in x, where a pass of its own would be a large part of the time of selection.
 type table struct {
 	bootpath.Rows
 	x        matrix
-	names    []string
+	checker  rows.Checker
 	logistic bool
-	ops      kernel.Ops[float64]
+	ops      dense.Algebra
 }
 
 func readTable(model bootpath.Model, source bootpath.Source, cfg *Config) (*table, error) {
-	t := &table{names: cfg.Fit.Names}
+	t := &table{checker: rows.Checker{Rules: rows.Rules{Names: cfg.Fit.Names, Outcome: rows.Real, TakesOffset: true}}}
 	switch model.(type) {
 	case models.Linear, *models.Linear:
+		t.checker.Model = "linear"
 	case models.Logistic, *models.Logistic:
-		t.logistic = true
+		t.checker.Model = "logistic"
+		t.logistic, t.checker.Outcome = true, rows.Binary
 	default:
-		return nil, because(bootpath.ErrConfig, "columns can be selected only for the linear and logistic models, without a penalty")
+		return nil, fault.Because(bootpath.ErrConfig, "columns can be selected only for the linear and logistic models, without a penalty")
 	}
 	if source == nil {
-		return nil, because(bootpath.ErrShape, "the source is nil")
+		return nil, fault.Because(bootpath.ErrShape, "the source is nil")
 	}
-	rows, features := source.Dims()
-	if rows == 0 {
-		return nil, because(bootpath.ErrTooFewRows, "there are none")
+	n, features := source.Dims()
+	if n == 0 {
+		return nil, fault.Because(bootpath.ErrTooFewRows, "there are none")
 	}
 	if features == 0 {
-		return nil, because(bootpath.ErrShape, "there are no columns to select from")
+		return nil, fault.Because(bootpath.ErrShape, "there are no columns to select from")
 	}
 	if err := cfg.check(features); err != nil {
 		return nil, err
@@ -48,63 +51,42 @@ func readTable(model bootpath.Model, source bootpath.Source, cfg *Config) (*tabl
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", bootpath.ErrConfig, err)
 	}
-	if err := source.ReadRows(&t.Rows, 0, rows); err != nil {
+	if err := source.ReadRows(&t.Rows, 0, n); err != nil {
 		return nil, err
 	}
-	if len(t.Y) != rows {
-		return nil, because(bootpath.ErrShape, "Y has %d elements for %d rows", len(t.Y), rows)
+	if len(t.Y) != n {
+		return nil, fault.Because(bootpath.ErrShape, "Y has %d elements for %d rows", len(t.Y), n)
 	}
-	t.x, t.ops = dense.View(t.X), kernel.For[float64](backend)
-	return t, t.checkOutcomes()
+	t.checker.Ops = kernel.For[float64](backend)
+	t.x, t.ops = dense.View(t.X), dense.Algebra{Ops: t.checker.Ops}
+	// Clusters matter only to the split, which checks them.
+	block := rows.Block{X: t.x, Y: t.Y, Weight: t.Weight, Offset: t.Offset}
+	return t, t.checker.CheckOtherColumns(&block, 0, new(rows.Conventions))
 }
 
-func (t *table) checkOutcomes() error {
-	bad := func(column string, values []float64, i int, rule error) error {
-		if i < 0 {
-			return nil
-		}
-		if !screen.InRange(values[i]) {
-			rule = bootpath.ErrNotFinite
-		}
-		return &bootpath.DataError{Row: i, Column: column, Feature: -1, Value: values[i], Err: rule}
-	}
-	outcome := screen.FirstUnder(-screen.Largest, t.Y)
-	if t.logistic {
-		outcome = new(screen.Labels).FirstBad(t.Y)
-	}
-	return cmp.Or(bad("Y", t.Y, outcome, because(bootpath.ErrOutcome, "logistic takes %s", screen.LabelRule)),
-		bad("Weight", t.Weight, screen.FirstUnder(0, t.Weight), bootpath.ErrWeight),
-		bad("Offset", t.Offset, screen.FirstUnder(-screen.Largest, t.Offset), nil))
-}
-
-// checkFeatures takes a pass over x, and finds its first bad value.
-func (t *table) checkFeatures() error {
-	if i, j := new(screen.Cells).FirstBad(t.ops, t.x); i >= 0 {
-		return &bootpath.DataError{Row: i, Column: screen.ColumnName(t.names, j), Feature: j, Value: t.x.Row(i)[j], Err: bootpath.ErrNotFinite}
-	}
-	return nil
-}
+// checkFeatures takes a pass over x, and returns an error for its first bad value.
+func (t *table) checkFeatures() error { return t.checker.CheckFeatures(t.x, 0) }
 
 // weighted lists the rows of positive weight.
 func (t *table) weighted() []int {
-	rows := make([]int, 0, t.x.Rows)
+	list := make([]int, 0, t.x.Rows)
 	for i := range t.x.Rows {
 		if t.Weight == nil || t.Weight[i] > 0 {
-			rows = append(rows, i)
+			list = append(list, i)
 		}
 	}
-	return rows
+	return list
 }
 
 // copyCells copies the listed rows and columns of x to dst.
-func (t *table) copyCells(dst matrix, rows, columns []int) {
-	for i, row := range rows {
+func (t *table) copyCells(dst matrix, rowList, columns []int) {
+	for i, row := range rowList {
 		pickInto(dst.Row(i), t.x.Row(row), columns)
 	}
 }
 
-// pickInto is bound by cache misses. It is kept apart so that its loop stays in
-// registers, and short enough for many misses to overlap.
+// pickInto sets dst[i] = src[list[i]]. It waits on cache misses. It is not inlined,
+// so that its loop stays in registers and is short enough for many misses to overlap.
 //
 //go:noinline
 func pickInto[E any](dst, src []E, list []int) {

@@ -2,7 +2,8 @@ package sparse
 
 import "math"
 
-// A thresholder is the operator H_k, with the support that it last left.
+// A thresholder is the hard-thresholding operator H_k, where k is size. It remembers
+// the support, the nonzero places of its last result, which makes the next call faster.
 type thresholder struct {
 	size       int
 	support    []int // ascending
@@ -10,13 +11,13 @@ type thresholder struct {
 	magnitudes []uint64
 }
 
-// magnitude orders numbers by absolute value. NaN comes last, so that
+// magnitude orders numbers by absolute value. NaN counts as the largest, so that
 // thresholding cannot hide a divergence.
 func magnitude(v float64) uint64 { return math.Float64bits(v) &^ (1 << 63) }
 
 // apply zeroes all but the largest elements of w. Ties go to the lowest index.
 func (h *thresholder) apply(w []float64) {
-	// A full support proves that nothing under its least element can stay.
+	// If the last support has k elements, nothing smaller than all of them can be among the k largest.
 	floor := uint64(1)
 	if len(h.support) == h.size {
 		floor = math.MaxUint64
@@ -55,7 +56,7 @@ func (h *thresholder) apply(w []float64) {
 	}
 }
 
-// nthLargest is Hoare's selection, counting from zero. It leaves the larger values in v[:n].
+// nthLargest returns the value of rank n, from zero, by Hoare's quickselect. It leaves the larger values in v[:n].
 func nthLargest(v []uint64, n int) uint64 {
 	for low, high := 0, len(v)-1; low < high; {
 		pivot, i, j := v[n], low, high

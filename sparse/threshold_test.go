@@ -8,11 +8,6 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-
-	"github.com/sgdboot/sgdboot/internal/dense"
-	"github.com/sgdboot/sgdboot/internal/testkit"
-	"github.com/sgdboot/sgdboot/kernel"
 )
 
 func thresholdBySorting(w []float64, k int) []float64 {
@@ -78,39 +73,4 @@ func TestThresholdingLemma(t *testing.T) {
 	if expanded == 0 {
 		t.Error("thresholding never raised the error, so the bound went untested")
 	}
-}
-
-func TestInverseMatchesGonum(t *testing.T) {
-	testkit.EachBackend(t, func(t *testing.T, backend kernel.Backend) {
-		const rows, cols, twin, removed = 150, 40, 20, 7
-		ops, random := kernel.For[float64](backend), rand.New(rand.NewPCG(3, 3))
-		x := mat.NewDense(rows, cols, nil)
-		x.Apply(func(int, int, float64) float64 { return random.NormFloat64() }, x)
-		x.SetCol(twin, mat.Col(nil, 3, x))
-
-		got, skipped := invert(ops, gram(ops, dense.View(x), nil), make([]bool, cols))
-		if !slices.Equal(skipped, []int{twin}) {
-			t.Fatalf("skipped %v, want only %d", skipped, twin)
-		}
-		got.remove(removed, make([]float64, cols))
-
-		var product, want mat.Dense
-		x.SetCol(twin, make([]float64, rows))
-		x.SetCol(removed, make([]float64, rows))
-		product.Mul(x.T(), x)
-		product.Set(twin, twin, 1)
-		product.Set(removed, removed, 1)
-		if err := want.Inverse(&product); err != nil {
-			t.Fatal(err)
-		}
-		want.Set(twin, twin, 0)
-		want.Set(removed, removed, 0)
-		for j := range cols {
-			for l, v := range got.Row(j) {
-				if !testkit.Near(-v, want.At(j, l), 1e-14) {
-					t.Fatalf("element %d,%d is %g, want %g", j, l, -v, want.At(j, l))
-				}
-			}
-		}
-	})
 }

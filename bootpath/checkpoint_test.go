@@ -6,10 +6,15 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/testkit"
@@ -148,7 +153,7 @@ func TestACheckpointRemembersTheKindOfRows(t *testing.T) {
 var addGolden = flag.Bool("add-golden", false, "write the golden files that are missing")
 
 // golden returns what a release stored. Users hold such files, so one is never
-// written again: a new format needs a new codec.Version, and new names here.
+// written again: a new format needs a new stored.Format, and new names here.
 func golden(t *testing.T, name string, store func() []byte) []byte {
 	path := filepath.Join("testdata", name+".gz")
 	if _, err := os.Stat(path); err != nil && *addGolden {
@@ -158,6 +163,17 @@ func golden(t *testing.T, name string, store func() []byte) []byte {
 		noError(t, errors.Join(err, w.Close(), os.WriteFile(path, packed.Bytes(), 0o644)))
 	}
 	return testkit.Must(io.ReadAll(testkit.Must(gzip.NewReader(bytes.NewReader(testkit.Must(os.ReadFile(path)))))))
+}
+
+// byReplicates returns res with the standard errors of its replicates, which is all that format 1 kept of clusters.
+func byReplicates(res *bootpath.Result) *bootpath.Result {
+	out := &bootpath.Result{Estimate: res.Estimate}
+	for j, estimate := range res.Estimate {
+		deviations := mat.Col(nil, j, res.Replicates())
+		floats.AddConst(-estimate, deviations)
+		out.SE = append(out.SE, floats.Norm(deviations, 2)/math.Sqrt(float64(res.Kept)))
+	}
+	return out
 }
 
 func TestGoldenWarmStartAndSummary(t *testing.T) {
@@ -180,7 +196,7 @@ func TestGoldenWarmStartAndSummary(t *testing.T) {
 			t.Errorf("the summary has %d rows", all.Rows())
 		}
 		noError(t, all.Merge(summarize(warm, 1, 600, 1000)))
-		wantClose(t, testkit.Must(warm.Result(&all)), fit(t, logistic.model, rows, cfg), 0.05, 0.03)
+		wantClose(t, testkit.Must(warm.Result(&all)), byReplicates(fit(t, logistic.model, rows, cfg)), 0.05, 0.03)
 	})
 }
 
@@ -201,8 +217,18 @@ func TestGoldenCheckpoints(t *testing.T) {
 			eachBackend(t, cfg, func(t *testing.T, cfg bootpath.Config) {
 				s := resumed(t, data, logistic.model, features, cfg)
 				noError(t, s.Update(span(rows, stop, len(rows.Y))))
-				// This leaves room to tune the engine, but not to change a multiplier.
-				wantClose(t, resultOf(t, s), resultOf(t, streamOf(t, logistic.model, rows, cfg)), 0.05, 0.03)
+				got, want := resultOf(t, s), resultOf(t, streamOf(t, logistic.model, rows, cfg))
+				if cfg.Manual != nil {
+					wantClose(t, got, want, 0.05, 0.03)
+					return
+				}
+				// Format 1's paths lack the corrections for few clusters, but must have met the same multipliers.
+				for j, se := range want.SE {
+					correlation := stat.Correlation(mat.Col(nil, j, got.Replicates()), mat.Col(nil, j, want.Replicates()), nil)
+					if !testkit.Near(got.Estimate[j], want.Estimate[j], 0.05*se) || !(correlation > 0.97) {
+						t.Errorf("%s is %v, want %v, and its replicates have the correlation %v", got.Names[j], got.Estimate[j], want.Estimate[j], correlation)
+					}
+				}
 			})
 		})
 	}

@@ -7,10 +7,15 @@
 // takes shards on many machines. Each gives a [Result]. Package models has the
 // usual models, and a [Loss] describes any other.
 //
-// The zero [Config] selects automatic mode, which needs no tuning. It solves a
-// table, or a stream's first rows, exactly, and runs the paths from there in
-// coordinates where the Hessian is the identity. [Config.Manual] selects the
-// paper's procedure as written.
+// There are two engines. [Config.Manual] selects the SGD engine, which is the
+// paper's procedure as written. The zero [Config] selects automatic mode, which
+// needs no tuning and runs the exact engine. That solves by Newton's method, and
+// computes what the paths tend to as their steps shrink. With the Hessian H, the
+// rows' gradients g and their multipliers w,
+//
+//	replicate[b] = estimate - H⁻¹ Σ (w[b] - 1) g
+//
+// Its standard errors come from the gradients themselves, corrected for leverage.
 //
 // The standard errors are robust to heteroskedasticity, and to correlation
 // within clusters if rows name one. On one back end, results are bit-identical

@@ -1,57 +1,39 @@
 package bootpath
 
 import (
-	"errors"
-	"fmt"
-
-	"github.com/sgdboot/sgdboot/internal/plain"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
 // Errors in what the caller passed. The call had no effect.
 var (
-	ErrConfig     = errors.New("bad configuration")
-	ErrShape      = errors.New("wrong shape")
-	ErrNotFinite  = errors.New("not a finite number of size at most 1e100")
-	ErrOutcome    = errors.New("not an outcome of this model")
-	ErrWeight     = errors.New("a weight cannot be negative")
-	ErrCheckpoint = errors.New("stored state cannot be read")
-	ErrMismatch   = errors.New("made with other settings")
+	ErrConfig     = fault.ErrConfig
+	ErrShape      = fault.ErrShape
+	ErrNotFinite  = fault.ErrNotFinite // not a finite number of size at most 1e100
+	ErrOutcome    = fault.ErrOutcome   // not an outcome of the model
+	ErrWeight     = fault.ErrWeight
+	ErrCheckpoint = fault.ErrCheckpoint // stored state cannot be read
+	ErrMismatch   = fault.ErrMismatch   // stored state was made with other settings
 )
 
 // Reasons why the rows have no answer.
 var (
-	ErrTooFewRows     = errors.New("too few rows")
-	ErrTooFewClusters = errors.New("too few clusters")
-	ErrTooFewPaths    = errors.New("too few paths")
-	ErrSeparated      = errors.New("the outcome is separated")
-	ErrMassPoint      = errors.New("the fit lies on a mass point of the outcome")
-	ErrNoMinimum      = errors.New("no strict minimum was found")
-	ErrDiverged       = errors.New("a path diverged")
-	ErrOrdered        = errors.New("the order of the stream makes one pass unreliable")
+	ErrTooFewRows     = fault.ErrTooFewRows
+	ErrTooFewClusters = fault.ErrTooFewClusters
+	ErrTooFewPaths    = fault.ErrTooFewPaths
+	ErrSeparated      = fault.ErrSeparated // some terms predict the outcome perfectly
+	ErrMassPoint      = fault.ErrMassPoint // the fit lies on an atom of the outcome
+	ErrNoMinimum      = fault.ErrNoMinimum
+	ErrDiverged       = fault.ErrDiverged
+	ErrOrdered        = fault.ErrOrdered    // the order of a stream makes one pass unreliable
+	ErrNoInterval     = fault.ErrNoInterval // the rows cannot show the error of a combination
 )
 
-// A DataError locates a bad value.
-type DataError struct {
-	// Row counts from zero, within the rows passed to the call.
-	Row int
-	// Column is a name from [Config.Names], or Y, Weight or Offset.
-	Column string
-	// Feature is the column's index in X, or -1 if it is not in X.
-	Feature int
-	Value   float64
-	// Err wraps ErrNotFinite, ErrOutcome or ErrWeight.
-	Err error
-}
-
-// Error names the row, the column and the value.
-func (e *DataError) Error() string {
-	return fmt.Sprintf("row %d, column %s is %v: %v; no row was added", e.Row, plain.Text(e.Column), e.Value, e.Err)
-}
-
-// Unwrap returns Err.
-func (e *DataError) Unwrap() error { return e.Err }
-
-// because adds the particulars to one of the errors above.
-func because(kind error, format string, args ...any) error {
-	return fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
-}
+// A DataError locates a bad value. It has these fields:
+//
+//	Row     int     // from zero, within the rows passed to the call
+//	Column  string  // a name from Config.Names, or Y, Weight or Offset
+//	Feature int     // the column's index in X, or -1 if it is not in X
+//	Value   float64
+//	Err     error   // wraps ErrNotFinite, ErrOutcome or ErrWeight, and is what Unwrap returns
+type DataError = rows.DataError

@@ -64,7 +64,7 @@ func ExampleLoss_expectile() {
 	}
 	show(bootpath.Fit(context.Background(), expectile(0.9), bootpath.Rows{X: mat.NewDense(len(x), 1, x), Y: y}, bootpath.Config{}))
 	// Output:
-	// (Intercept): 0.20, from -0.03 to 0.43
+	// (Intercept): 0.20, from -0.02 to 0.42
 	// x1: 1.73, from 1.59 to 1.88
 }
 
@@ -93,8 +93,8 @@ func ExampleLoss_unequalMixture() {
 		fmt.Printf("t1 = %.2f, t2 = %.2f; p = %.2f for t2 = 0\n", res.Estimate[0], res.Estimate[1], res.P[1])
 	}
 	// Output:
-	// t1 = 3.00, t2 = -0.03; p = 0.39 for t2 = 0
-	// t1 = -3.00, t2 = -0.03; p = 0.39 for t2 = 0
+	// t1 = 3.00, t2 = -0.03; p = 0.36 for t2 = 0
+	// t1 = -3.00, t2 = -0.03; p = 0.36 for t2 = 0
 }
 
 // Least squares for base + rise * dose / (dose + ED50): three parameters from one column.
@@ -124,7 +124,7 @@ func ExampleLoss_doseResponse() {
 	fmt.Printf("ED50: %.1f, from %.1f to %.1f\n", ed50.Estimate, ed50.Lower, ed50.Upper)
 	// Output:
 	// base: 1.03, from 0.94 to 1.12
-	// rise: 3.97, from 3.82 to 4.12
+	// rise: 3.97, from 3.83 to 4.11
 	// log ED50: 2.33, from 2.20 to 2.47
-	// ED50: 10.3, from 9.0 to 11.9
+	// ED50: 10.3, from 9.1 to 11.9
 }

@@ -47,8 +47,8 @@ func ExampleFit() {
 	show(bootpath.Fit(context.Background(), models.Logistic{}, trial(2000, 1), cfg))
 	// Output:
 	// (Intercept): -0.99, from -1.14 to -0.84
-	// treated: 0.55, from 0.35 to 0.75
-	// history: 0.74, from 0.64 to 0.85
+	// treated: 0.55, from 0.36 to 0.75
+	// history: 0.74, from 0.63 to 0.86
 }
 
 // Setting Manual runs the paper's procedure as written: one pass from a given
@@ -139,7 +139,7 @@ func ExampleWarmStart() {
 	}
 	show(w.Result(summarize(w)))
 	// Output:
-	// (Intercept): -1.02, from -1.16 to -0.87
+	// (Intercept): -1.02, from -1.17 to -0.86
 	// treated: 0.51, from 0.31 to 0.71
 	// history: 0.82, from 0.71 to 0.93
 }

@@ -5,7 +5,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
 	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/family"
 )
 
 // Hash returns the key of the cluster's multipliers.
@@ -13,18 +15,20 @@ func (k ClusterKey) Hash() uint64 { return k.hash }
 
 // Derivatives returns the mean gradient and Hessian that the solver would see at cfg.Start.
 func Derivatives(model Model, rows Rows, cfg Config) ([]float64, mat.Matrix, error) {
-	j, err := newSourceJob(context.Background(), model, rows, cfg)
+	p, err := planFor(context.Background(), model, rows, cfg)
 	if err != nil {
 		return nil, nil, err
 	}
-	terms := len(j.terms)
-	f := frame{theta: j.Start, basis: dense.Identity(terms), unit: 1, k: j.loss.vector().K, lastStep: dense.Vector(terms)}
-	if j.loss.Gradient != nil {
-		f.k = 1e-5
+	terms := len(p.terms)
+	at := family.Point{Theta: p.cfg.Start, Basis: dense.Identity(terms), WeightScale: 1, Tuning: family.Tuning{K: p.loss.Vector.K}}
+	if p.loss.Gradient != nil {
+		at.K = 1e-5
 	}
-	s, err := j.measure(table{source: rows}, f, false)
+	request := &exact.Request{Coordinates: family.NewCoordinates(p.exact.Family, p.ops, at, 1)}
+	sums, err := p.exact.NewJob(context.Background(), nil).Measure(p.tableOf(rows, 0), request)
 	if err != nil {
 		return nil, nil, err
 	}
-	return dense.Plus(dense.Vector(terms), 1/s.weight, s.gradient), dense.Gonum(dense.Scaled(1/s.weight, s.hessian)), nil
+	t := sums.Totals
+	return dense.Plus(dense.Vector(terms), 1/t.Weight, t.Gradient), dense.Gonum(dense.Scaled(1/t.Weight, t.Hessian)), nil
 }

@@ -1,56 +1,150 @@
 package bootpath
 
-// A consumer takes rows in blocks. Only the last block that it ever gets may be short.
-type consumer interface {
-	consume(rows batch) error
-}
+import (
+	"slices"
 
-// A feed cuts rows into blocks at absolute row numbers, however they arrive.
-// That is what makes every division of the input give the same bits.
+	"github.com/sgdboot/sgdboot/bootpath/internal/census"
+	"github.com/sgdboot/sgdboot/bootpath/internal/online"
+	"github.com/sgdboot/sgdboot/bootpath/internal/paths"
+	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/rows"
+)
+
+// A feed is the state of a stream. It cuts rows into blocks at absolute row numbers,
+// however they arrive, which is what makes every division of the input give the same bits.
 type feed struct {
-	plan    *plan
-	pending batch
-	key     uint64 // of the next row
-	chunk   int    // rows to gather before the consumer gets them
+	seen *census.Census
+	// pending holds the rows that the engine has not had, and nextKey is the number of the row after them.
+	pending rows.Buffer
+	nextKey uint64
+
+	// From the first row on, one of these is set, and is also the engine.
+	paths  *paths.Paths
+	online *online.Stream
+	engine consumer
+	// blockRows is the engine's unit, and chunkRows how many rows to gather before it gets them.
+	blockRows, chunkRows int
 }
 
-func newFeed(p *plan) feed {
-	return feed{plan: p, pending: newBatch(p.width, 0), chunk: p.chunkBlocks() * p.blockRows()}
+// A consumer takes whole blocks of checked rows whose weights are positive.
+type consumer interface {
+	BlockRows() int
+	ChunkBlocks() int
+	Consume(rows.Block) error
 }
 
-// chunkBlocks is the number of blocks that make it worth starting the threads:
-// about a millisecond's work, in at most 16 MB.
-func (p *plan) chunkBlocks() int {
-	if p.Threads == 1 {
-		return 1
+func newFeed() *feed {
+	return &feed{seen: new(census.Census)}
+}
+
+func (f *feed) start(p *plan) {
+	clustered := f.seen.Conventions.Clustered
+	if p.sgd == nil {
+		f.online = online.New(p.streamSettings())
+	} else if f.paths = paths.New(p.sgd, clustered); clustered && f.seen.Rows == 0 {
+		f.seen.MeasureSizes()
 	}
-	const multiplyAdds, bytes = 1 << 25, 16 << 20
-	blocks := p.Threads * max(1, multiplyAdds/p.laneCount()/(p.width+8)/p.blockRows())
-	return max(1, min(blocks, 64, p.rowsIn(bytes)/p.blockRows()))
+	f.useEngine()
 }
 
-func (f *feed) push(in *input, to consumer) error {
-	for from := 0; from < in.x.Rows; {
-		from = f.pending.take(f.plan, in, from, f.chunk, &f.key)
-		if f.pending.len() == f.chunk {
-			if err := f.flush(to); err != nil {
-				return err
+func (f *feed) useEngine() {
+	if f.engine = f.online; f.paths != nil {
+		f.engine = f.paths
+	}
+	f.blockRows = f.engine.BlockRows()
+	f.chunkRows = f.engine.ChunkBlocks() * f.blockRows
+}
+
+// push takes checked rows.
+func (f *feed) push(p *plan, b rows.Block) error {
+	if f.engine == nil {
+		f.start(p)
+	}
+	f.seen.Count(&b)
+	allPositive := !slices.Contains(b.Weight, 0)
+	for b.Len() > 0 {
+		b.FirstKey = f.nextKey
+		taken := min(b.Len(), f.chunkRows-f.pending.Len())
+		var err error
+		if allPositive && f.pending.Len() == 0 && taken == f.chunkRows {
+			taken = b.Len() - b.Len()%f.chunkRows // these need no copy
+			f.nextKey, err = f.nextKey+uint64(taken), f.engine.Consume(b.Slice(0, taken))
+		} else {
+			first := b.Slice(0, taken)
+			if f.nextKey += uint64(f.pending.Append(&first)); f.pending.Len() >= f.chunkRows {
+				err = f.flush()
 			}
+		}
+		if b = b.Slice(taken, b.Len()); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 // flush hands over the whole blocks, and keeps the rest.
-func (f *feed) flush(to consumer) error {
-	rows := f.pending.len()
-	whole := rows - rows%f.plan.blockRows()
-	if whole == 0 {
+func (f *feed) flush() error {
+	count := f.pending.Len()
+	if f.engine == nil || count < f.blockRows {
 		return nil
 	}
-	err := to.consume(f.pending.slice(0, whole))
-	rest := f.pending.slice(whole, rows)
-	f.pending.truncate(0)
-	f.pending.addAll(rest)
+	whole := count - count%f.blockRows
+	err := f.engine.Consume(f.pending.Slice(0, whole))
+	rest := f.pending.Slice(whole, count)
+	f.pending.Resize(0)
+	f.pending.Append(&rest)
 	return err
+}
+
+// clone returns a copy that can only be finished.
+func (f *feed) clone() *feed {
+	c := &feed{seen: f.seen.Clone()}
+	if c.pending.Append(&f.pending.Block); f.paths != nil {
+		c.paths = f.paths.Clone()
+	} else if f.online != nil {
+		c.online = f.online.Clone()
+	}
+	return c
+}
+
+// finish returns the fit to all rows, and uses f up.
+func (f *feed) finish(p *plan) (*Result, error) {
+	if f.seen.Rows == 0 {
+		return nil, fault.Because(ErrTooFewRows, "there are none")
+	}
+	if f.online != nil {
+		return p.exactResult(f.online.Finish(f.pending.Block, f.seen))
+	}
+	estimate, deviations, err := f.paths.Finish(f.pending.Block)
+	if err != nil {
+		return nil, err
+	}
+	return p.pathResult(estimate, deviations, f.seen)
+}
+
+func (f *feed) layout(c *stored.Codec, p *plan) {
+	p.layoutSettings(c)
+	f.seen.Layout(c)
+	c.Uint64(&f.nextKey)
+	clustered, started := f.seen.Conventions.Clustered, f.engine != nil
+	c.Buffer(&f.pending, p.features, !p.cfg.NoIntercept, clustered)
+	c.Bool(&started)
+	if c.Check(started || f.seen.Rows == 0 && f.pending.Len() == 0, "count"); !started || !c.OK() {
+		return
+	}
+	if c.Reading() {
+		f.start(p)
+	}
+	if f.paths != nil {
+		f.paths.Layout(c)
+	} else {
+		f.online.Layout(c, clustered)
+	}
+	if c.Reading() && c.OK() {
+		if f.online != nil && !f.online.IsMultiplied() {
+			f.seen.ForgetSizes()
+		}
+		c.Fail(f.flush()) // format 1 had longer blocks for a long Batch
+	}
 }

@@ -209,7 +209,7 @@ func TestFitReportsProgressAndHonoursItsContext(t *testing.T) {
 	}{
 		{5000, nil, []string{"checking", "solving", "bootstrap"}},
 		{5000, &bootpath.SGD{C: 0.1, Alpha: 0.6}, []string{"bootstrap"}},
-		{shortOr(300, largeTable), nil, []string{"checking", "solving", "bootstrap"}},
+		{largeTable, nil, []string{"checking", "bootstrap"}}, // least squares is solved by the pass that checks it
 	} {
 		rows := linear.rows(c.rows, extras{})
 		var stages []string

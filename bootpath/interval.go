@@ -4,11 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/mathext"
 
 	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/plain"
 )
 
@@ -28,213 +27,157 @@ const (
 	Simultaneous Method = "simultaneous"
 )
 
-// Intervals returns an interval for each coefficient, at a level such as 0.95.
-func (r *Result) Intervals(method Method, level float64) ([]Interval, error) {
-	return r.intervals(method, level, r.Estimate, r.deviations)
+// combinations are linear functions of the coefficients, one to a row of a.
+type combinations struct {
+	a         dense.Matrix
+	estimates []float64
+	spreads   []spread
 }
 
-// Interval returns an interval for a'theta.
+// Intervals returns an interval for each coefficient, at a level such as 0.95.
+// The limits are infinite for one that has none; [Result.Why] gives the reason.
+func (r *Result) Intervals(method Method, level float64) ([]Interval, error) {
+	return r.intervals(method, level, combinations{dense.Identity(len(r.Estimate)), r.Estimate, r.terms})
+}
+
+// Interval returns an interval for a'theta, with its own degrees of freedom. The
+// error matches [ErrNoInterval] if the rows cannot show the error of that combination.
 func (r *Result) Interval(a []float64, method Method, level float64) (Interval, error) {
 	if len(a) == 0 {
-		return Interval{}, because(ErrShape, "a is empty")
+		return Interval{}, fault.Because(ErrShape, "a is empty")
 	}
-	estimates, deviations, err := r.combine(mat.NewDense(1, len(a), a))
+	c, err := r.combine(mat.NewDense(1, len(a), a), "a")
 	if err != nil {
 		return Interval{}, err
 	}
-	return only(r.intervals(method, level, estimates, deviations))
-}
-
-func only(intervals []Interval, err error) (Interval, error) {
+	intervals, err := r.intervals(method, level, c)
 	if err != nil {
 		return Interval{}, err
 	}
 	return intervals[0], nil
 }
 
-// IntervalOf returns an interval for any smooth function of the coefficients,
-// such as a ratio, from its quantiles over the reflected replicates. For a
-// linear function it is the [Quantile] interval. f must not keep its argument.
-func (r *Result) IntervalOf(f func(theta []float64) float64, level float64) (Interval, error) {
-	if err := r.checkLevel(Quantile, level); err != nil {
-		return Interval{}, err
-	}
-	theta, values, widen := slices.Clone(r.Estimate), make([]float64, r.Kept), r.widening(level)
-	estimate := f(theta)
-	for b := range values {
-		for j, t := range r.Estimate {
-			theta[j] = t - widen*r.deviations.Row(j)[b]
-		}
-		values[b] = f(theta)
-	}
-	if !dense.Finite(estimate) || !dense.Finite(values...) {
-		return Interval{}, because(ErrNotFinite, "the function's value at the estimate or at a replicate")
-	}
-	slices.Sort(values)
-	return Interval{estimate, quantile(values, (1-level)/2), quantile(values, (1+level)/2)}, nil
-}
-
-// Predict returns an interval for the mean outcome of each row of X, or for the
-// quantile in a quantile model. It reads only rows.X and rows.Offset. It is
-// not an interval for a single new outcome.
-func (r *Result) Predict(rows Rows, method Method, level float64) ([]Interval, error) {
-	p := *r.plan
-	if !p.loss.isRegression() {
-		return nil, because(ErrConfig, "%s has no mean to predict; use IntervalOf", r.Model)
-	}
-	n, _ := rows.Dims()
-	p.loss.Outcome = Real
-	in, err := p.view(&Rows{X: rows.X, Y: make([]float64, n), Offset: rows.Offset})
-	if err == nil {
-		err = new(intake).check(&p, &in, 0)
-	}
-	if err != nil {
-		return nil, err
-	}
-	x := newBatch(p.width, n)
-	x.take(&p, &in, 0, n, new(uint64))
-	for i := 0; i < n && len(r.Dropped) > 0; i++ {
-		if r.aliasing.isNovel(p.ApplyT(r.aliasing.aliases, x.x.Row(i))) {
-			return nil, because(ErrShape, "row %d varies a dropped column in a way that the data never did", i)
-		}
-	}
-	u := make([]float64, n)
-	p.shifts(u, &x, p.vectorOf(r.Estimate))
-	intervals, err := r.intervals(method, level, u, p.Product(x.x, r.deviations))
-	for i := 0; p.loss.Mean != nil && i < len(intervals); i++ {
-		c := intervals[i]
-		a, b := p.loss.Mean(c.Lower), p.loss.Mean(c.Upper)
-		if intervals[i] = (Interval{p.loss.Mean(c.Estimate), min(a, b), max(a, b)}); !dense.Finite(a, b) {
-			return nil, because(ErrNotFinite, "the prediction for row %d", i)
-		}
-	}
-	return intervals, err
-}
-
-// A Test is the outcome of a joint Wald test, with DF hypotheses.
-type Test struct {
-	Statistic float64
-	DF        int
-	P         float64
-}
-
-// Wald tests that a theta equals null, or zero if null is nil. Each row of a is
-// one hypothesis. P comes from Hotelling's F, since the covariance is itself estimated.
-func (r *Result) Wald(a mat.Matrix, null []float64) (Test, error) {
-	gaps, deviations, err := r.combine(a)
-	if err != nil {
-		return Test{}, err
-	}
-	if null != nil {
-		if len(null) != len(gaps) || !dense.Finite(null...) {
-			return Test{}, because(ErrShape, "null needs %d finite numbers", len(gaps))
-		}
-		floats.Sub(gaps, null)
-	}
-	q, df := float64(len(gaps)), min(r.DF, float64(r.Kept))
-	cov := dense.New(len(gaps), len(gaps))
-	dense.Gonum(cov).Copy(r.covarianceOf(deviations))
-	root, ok := r.plan.InverseRoot(cov)
-	if !ok || df < q {
-		return Test{}, because(ErrShape, "the %d hypotheses repeat one another, or outnumber the %.0f degrees of freedom", len(gaps), df)
-	}
-	white := r.plan.ApplyT(root, gaps)
-	statistic := floats.Dot(white, white)
-	if !dense.Finite(statistic) {
-		return Test{}, because(ErrNotFinite, "the statistic, since null is so far away")
-	}
-	// gonum's Survival is 1 - CDF, which rounds a small P to zero. This is the lower tail of 1/F.
-	return Test{statistic, len(gaps), mathext.RegIncBeta((df-q+1)/2, q/2, df/(df+statistic))}, nil
-}
-
-// combine returns the estimate and the deviations of a theta.
-func (r *Result) combine(a mat.Matrix) ([]float64, dense.Matrix, error) {
+// combine returns the combinations in the rows of a, if each has an interval. subject names a in errors.
+func (r *Result) combine(a mat.Matrix, subject string) (c combinations, err error) {
 	if a == nil {
-		return nil, dense.Matrix{}, because(ErrShape, "a is nil")
+		return c, fault.Because(ErrShape, "a is nil")
 	}
-	rows, cols := a.Dims()
-	if cols != len(r.Estimate) || rows == 0 {
-		return nil, dense.Matrix{}, because(ErrShape, "a has %d columns for %d coefficients", cols, len(r.Estimate))
+	count, cols := a.Dims()
+	if cols != len(r.Estimate) || count == 0 {
+		return c, fault.Because(ErrShape, "a has %d columns for %d coefficients", cols, len(r.Estimate))
 	}
-	m := dense.New(rows, cols)
-	if dense.Gonum(m).Copy(a); !dense.Finite(m.Data...) {
-		return nil, m, because(ErrNotFinite, "an element of a")
+	c.a = dense.New(count, cols)
+	if dense.Gonum(c.a).Copy(a); !dense.Finite(c.a.Data...) {
+		return c, fault.Because(ErrNotFinite, "an element of %s", subject)
 	}
 	for _, j := range r.Dropped {
-		if floats.Norm(dense.Column(m, j), 1) != 0 {
-			return nil, m, because(ErrShape, "a involves %s, which was dropped", plain.Text(r.Names[j]))
+		if involves(c.a, j) {
+			return c, fault.Because(ErrShape, "%s involves %s, which was dropped", subject, plain.Text(r.Names[j]))
 		}
 	}
-	return r.plan.Apply(m, r.Estimate), r.plan.Product(m, r.deviations), nil
+	c.estimates, c.spreads = r.plan.ops.Apply(c.a, r.Estimate), r.variance.of(c.a)
+	if i := c.firstUndetermined(); i >= 0 {
+		return c, r.noInterval(subject, c.a.Slice(i, i+1))
+	}
+	return c, nil
+}
+
+func involves(a dense.Matrix, j int) bool {
+	return slices.ContainsFunc(dense.Column(a, j), func(v float64) bool { return v != 0 })
+}
+
+func (c *combinations) firstUndetermined() int {
+	return slices.IndexFunc(c.spreads, func(s spread) bool { return s.Undetermined })
+}
+
+// noInterval explains why the combination in a has none, by a term of it if one has none either.
+func (r *Result) noInterval(subject string, a dense.Matrix) error {
+	for j, why := range r.Why {
+		if why != "" && involves(a, j) {
+			return fault.Because(ErrNoInterval, "%s involves %s, and %s", subject, plain.Text(r.Names[j]), why)
+		}
+	}
+	return fault.Because(ErrNoInterval, "for %s, %s", subject, r.whyUndetermined())
 }
 
 func (r *Result) checkLevel(method Method, level float64) error {
+	const rounding = 1e-9
 	tail := (1 - level) / 2
 	switch {
 	case !(level > 0 && level < 1):
-		return because(ErrConfig, "the level is %v, and must lie between 0 and 1", level)
+		return fault.Because(ErrConfig, "the level is %v, and must lie between 0 and 1", level)
 	case method == Normal:
 		return nil
 	case method == Simultaneous:
 		tail *= 2
 	case method != Quantile:
-		return because(ErrConfig, "unknown method %q", method)
+		return fault.Because(ErrConfig, "unknown method %q", method)
 	}
-	if tail*float64(r.Kept+1) < 1-1e-9 {
-		return because(ErrTooFewPaths, "%s intervals at level %v need %.0f, and there are %d", method, level, math.Ceil(1/tail-1-1e-9), r.Kept)
+	if tail*float64(r.Kept+1) < 1-rounding {
+		return fault.Because(ErrTooFewPaths, "%s intervals at level %v need %.0f, and there are %d", method, level, math.Ceil(1/tail-1-rounding), r.Kept)
 	}
 	return nil
 }
 
-// widening stretches quantiles of the replicates as much as a finite sample stretches a normal interval.
-func (r *Result) widening(level float64) float64 {
-	return r.inflation * critical(level, r.dataDF) / critical(level, math.Inf(1))
+// widening is the factor that gives a combination's deviations its standard error,
+// and stretches their quantiles as much as its degrees of freedom stretch a normal interval.
+func (s spread) widening(deviations []float64, level float64) float64 {
+	factor := critical(level, s.rowsDF) / critical(level, math.Inf(1))
+	if own := rootMeanSquare(deviations); own > 0 {
+		factor *= s.SE / own
+	}
+	return factor
 }
 
-func (r *Result) intervals(method Method, level float64, estimates []float64, deviations dense.Matrix) ([]Interval, error) {
+func (r *Result) intervals(method Method, level float64, c combinations) ([]Interval, error) {
 	if err := r.checkLevel(method, level); err != nil {
 		return nil, err
 	}
-	var multiple float64
-	switch method {
-	case Normal:
-		multiple = critical(level, r.DF)
-	case Quantile:
-		multiple = r.widening(level)
-	case Simultaneous:
-		multiple = r.largestRatio(deviations, level)
+	var deviations dense.Matrix
+	if method != Normal {
+		deviations = combined(r.plan.ops, c.a, r.deviations())
 	}
-	out, sorted := make([]Interval, len(estimates)), make([]float64, r.Kept)
-	for j, estimate := range estimates {
+	if method == Simultaneous {
+		level = levelForAll(deviations, c.spreads, level)
+	}
+	out, sorted := make([]Interval, len(c.estimates)), make([]float64, r.Kept)
+	for j, estimate := range c.estimates {
 		var below, above float64
-		if method == Quantile {
+		switch s := c.spreads[j]; {
+		case s.Undetermined:
+			out[j] = Interval{estimate, math.Inf(-1), math.Inf(1)}
+			continue
+		case method == Quantile:
 			copy(sorted, deviations.Row(j))
 			slices.Sort(sorted)
-			below, above = quantile(sorted, (1+level)/2), -quantile(sorted, (1-level)/2)
-		} else {
-			below = r.spread(deviations.Row(j))
+			factor := s.widening(sorted, level)
+			below, above = factor*quantile(sorted, (1+level)/2), -factor*quantile(sorted, (1-level)/2)
+		default:
+			below = critical(level, s.DF) * s.SE
 			above = below
 		}
-		if out[j] = (Interval{estimate, estimate - multiple*below, estimate + multiple*above}); !dense.Finite(out[j].Lower, out[j].Upper) {
-			return nil, because(ErrNotFinite, "a limit of interval %d", j)
+		if out[j] = (Interval{estimate, estimate - below, estimate + above}); !dense.Finite(out[j].Lower, out[j].Upper) {
+			return nil, fault.Because(ErrNotFinite, "a limit of interval %d", j)
 		}
 	}
 	return out, nil
 }
 
-// largestRatio returns the number of standard errors within which all the estimates lie at once.
-func (r *Result) largestRatio(deviations dense.Matrix, level float64) float64 {
-	ratios := make([]float64, r.Kept)
-	for j := range deviations.Rows {
-		if spread := r.spread(deviations.Row(j)) / r.inflation; spread > 0 {
+// levelForAll returns the level of single intervals at which they all hold together with the given
+// confidence. It reads the largest standardised deviation of a replicate as a normal quantile.
+func levelForAll(deviations dense.Matrix, spreads []spread, level float64) float64 {
+	const leastTail = 1e-15 // keeps the level under 1
+	largest := make([]float64, deviations.Cols)
+	for j, s := range spreads {
+		if own := rootMeanSquare(deviations.Row(j)); own > 0 && !s.Undetermined {
 			for b, v := range deviations.Row(j) {
-				ratios[b] = max(ratios[b], math.Abs(v)/spread)
+				largest[b] = max(largest[b], math.Abs(v)/own)
 			}
 		}
 	}
-	slices.Sort(ratios)
-	// Give the ratio the t distribution's tail, as a single interval has.
-	return critical(1-max(1e-15, twoSided(quantile(ratios, level), math.Inf(1))), r.DF)
+	slices.Sort(largest)
+	// The replicates of very few units are bounded, but no interval may be narrower than it is alone.
+	return max(level, 1-max(leastTail, twoSided(quantile(largest, level), math.Inf(1))))
 }
 
 // quantile interpolates at rank p (n + 1). The more common p (n - 1) + 1 covers too little with few paths.

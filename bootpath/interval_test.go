@@ -20,36 +20,27 @@ func around(centre, half float64) []float64 { return []float64{centre, centre - 
 
 func student(df float64) distuv.StudentsT { return distuv.StudentsT{Sigma: 1, Nu: df} }
 
-// errorOf returns the standard error of a'theta.
-func errorOf(res *bootpath.Result, a ...float64) float64 {
-	v := mat.NewVecDense(len(a), a)
-	return math.Sqrt(mat.Inner(v, res.Covariance(), v))
-}
-
 func TestNormalIntervalsAndPValuesUseT(t *testing.T) {
-	for _, c := range []struct {
-		rows, clusters int
-		df             float64
-	}{{30, 0, 26}, {400, 0, 100}, {400, 8, 7}} {
+	for _, c := range []struct{ rows, clusters int }{{30, 0}, {400, 0}, {400, 8}} {
 		eachBackend(t, bootpath.Config{Paths: 100}, func(t *testing.T, cfg bootpath.Config) {
 			res := fit(t, linear.model, linear.rows(c.rows, extras{clusters: c.clusters}), cfg)
-			wantNear(t, "degrees of freedom", []float64{res.DF}, []float64{c.df}, 1e-9)
+			wantNear(t, "the least degrees of freedom", []float64{res.DF}, []float64{floats.Min(res.TermDF)}, 0)
 			for j, got := range testkit.Must(res.Intervals(bootpath.Normal, 0.9)) {
-				estimate, se := res.Estimate[j], res.SE[j]
-				wantNear(t, "interval", limits(got), around(estimate, student(c.df).Quantile(0.95)*se), 1e-9)
-				wantNear(t, "P and variance", []float64{res.P[j], res.Covariance().At(j, j)}, []float64{2 * student(c.df).Survival(math.Abs(estimate/se)), se * se}, 1e-12)
+				estimate, se, dist := res.Estimate[j], res.SE[j], student(res.TermDF[j])
+				wantNear(t, "interval", limits(got), around(estimate, dist.Quantile(0.95)*se), 1e-9)
+				wantNear(t, "P and variance", []float64{res.P[j], res.Covariance().At(j, j)}, []float64{2 * dist.Survival(math.Abs(estimate/se)), se * se}, 1e-12)
 			}
 		})
 	}
 }
 
-func TestUnequalClustersHaveFewerDegreesOfFreedom(t *testing.T) {
+func TestUnequalClustersHaveFewerDegreesOfFreedomInManualMode(t *testing.T) {
 	// One cluster of 20 rows and 40 of 5.
 	rows := linear.rows(220, extras{})
 	for i := range rows.Y {
 		rows.Cluster = append(rows.Cluster, bootpath.Key(max(i/5, 3)))
 	}
-	res := fit(t, linear.model, rows, bootpath.Config{Paths: 100})
+	res := fit(t, linear.model, rows, manualConfig(linear))
 	wantNear(t, "clusters and degrees of freedom", []float64{float64(res.Clusters), res.DF}, []float64{41, (400 + 40*25) * (400 + 40*25) / (160000 + 40*625.0)}, 1e-9)
 }
 
@@ -85,7 +76,8 @@ func TestPredict(t *testing.T) {
 			res := fit(t, c.model, c.rows(300, extras{}), cfg)
 			for i, got := range testkit.Must(res.Predict(bootpath.Rows{X: x, Offset: offsets}, bootpath.Normal, 0.95)) {
 				a := append([]float64{1}, x.RawRowView(i)...)
-				u := around(floats.Dot(a, res.Estimate)+offsets[i], student(res.DF).Quantile(0.975)*errorOf(res, a...))
+				u := limits(testkit.Must(res.Interval(a, bootpath.Normal, 0.95)))
+				floats.AddConst(offsets[i], u)
 				wantNear(t, c.name, limits(got), []float64{c.mean(u[0]), c.mean(u[1]), c.mean(u[2])}, 1e-9)
 			}
 		})
@@ -127,10 +119,16 @@ func TestWald(t *testing.T) {
 		noError(t, solved.SolveVec(&cov, &gap))
 		statistic, got := mat.Dot(&gap, &solved), testkit.Must(res.Wald(a, null))
 		// With two hypotheses, Hotelling's tail has a closed form.
-		wantNear(t, "two hypotheses", []float64{got.Statistic, float64(got.DF), got.P}, []float64{statistic, 2, math.Pow(1+statistic/res.DF, -(res.DF-1)/2)}, 1e-9)
+		wantNear(t, "two hypotheses", []float64{got.Statistic, float64(got.DF)}, []float64{statistic, 2}, 1e-9)
 
-		far := testkit.Must(res.Wald(a, []float64{30, 30}))
-		wantNear(t, "the logarithm of a tiny P", []float64{math.Log(far.P)}, []float64{-(res.DF - 1) / 2 * math.Log1p(far.Statistic/res.DF)}, 1e-6)
+		// The paper's procedure has the paths' number as degrees of freedom.
+		cfg.Manual, cfg.Start = manualConfig(logistic).Manual, logistic.start
+		res = fit(t, logistic.model, logistic.rows(500, extras{}), cfg)
+		got, df := testkit.Must(res.Wald(a, null)), float64(res.Kept)
+		wantNear(t, "P", []float64{got.P}, []float64{math.Pow(1+got.Statistic/df, -(df-1)/2)}, 1e-9)
+
+		far := testkit.Must(res.Wald(a, []float64{3, 3}))
+		wantNear(t, "the logarithm of a tiny P", []float64{math.Log(far.P)}, []float64{-(df - 1) / 2 * math.Log1p(far.Statistic/df)}, 1e-6)
 		wantError(t, second(res.Wald(a, []float64{1e300, 0})), bootpath.ErrNotFinite, "null")
 	})
 }
@@ -172,7 +170,7 @@ func TestResultRefusesBadQuestions(t *testing.T) {
 func TestTableKeepsNamesAsText(t *testing.T) {
 	names := []string{"\x1b[2Jred", "tab\tand\nline", "größe"}
 	table := fit(t, linear.model, linear.rows(100, extras{clusters: 20}), bootpath.Config{Paths: 30, Names: names}).String()
-	for _, want := range []string{`"\x1b[2Jred"`, `"tab\tand\nline"`, "größe", "100 rows in 20 clusters", "19 degrees of freedom", "30 paths"} {
+	for _, want := range []string{`"\x1b[2Jred"`, `"tab\tand\nline"`, "größe", "100 rows in 20 clusters", " df ", "30 paths"} {
 		if !strings.Contains(table, want) || strings.ContainsAny(table, "\x1b\t") {
 			t.Errorf("the table lacks %s, or has a control character:\n%q", want, table)
 		}

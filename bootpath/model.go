@@ -1,9 +1,12 @@
 package bootpath
 
 import (
+	"cmp"
 	"fmt"
 
-	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/family"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/rows"
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
@@ -94,86 +97,31 @@ type Penalty struct {
 	Rate  float64
 }
 
-// slopes returns the penalty's first two derivatives at t.
-func (p Penalty) slopes(t float64) (first, second float64) {
-	if p.Shape == kernel.Identity {
-		return p.Rate * t, p.Rate
+// lossOf returns a model's checked loss as the engines take it, and the names of a Gradient's parameters.
+func lossOf(model Model) (loss family.Loss, params []string, err error) {
+	if model == nil {
+		return loss, nil, fault.Because(ErrConfig, "the model is nil")
 	}
-	q := 1 / (1 + t*t)
-	return p.Rate * t * q * q, p.Rate * (1 - 3*t*t) * q * q * q
-}
-
-func (l *Loss) check() error {
+	l, err := model.Loss()
+	if err != nil {
+		return loss, nil, fmt.Errorf("%w: %w", ErrConfig, err)
+	}
 	forms := 0
 	for _, set := range []bool{l.Vector != nil, l.Score != nil, l.Gradient != nil} {
 		if set {
 			forms++
 		}
 	}
-	v, p := l.vector(), l.Penalty
 	switch {
 	case forms != 1:
-		return because(ErrConfig, "a Loss needs exactly one of Vector, Score and Gradient")
+		return loss, nil, fault.Because(ErrConfig, "a Loss needs exactly one of Vector, Score and Gradient")
 	case (l.Gradient != nil) != (len(l.Params) > 0):
-		return because(ErrConfig, "a Loss needs Params if and only if it has a Gradient")
-	case l.Outcome < Real || l.Outcome > NoOutcome:
-		return because(ErrConfig, "unknown Outcome %d", l.Outcome)
-	case v.Shape < kernel.Identity || v.Shape > kernel.Clip || v.Gain == 0 || v.K < 0 || v.Disturbance < 0 ||
-		!dense.Finite(v.K, v.Gain, v.Target, v.Shrink, v.ShrinkSquare, v.Disturbance):
-		return because(ErrConfig, "the VectorScore of %s has a shape or a number out of range", l.Name)
-	case v.Shape == kernel.Positive && (!v.Residual || v.Gain < 0 || v.Target <= 0 || v.Target >= 1):
-		return because(ErrConfig, "the shape Positive needs Residual, a positive Gain and a Target between 0 and 1")
-	case l.Outcome != NoOutcome && (l.shrinks() || v.Disturbance != 0 || v.Length != nil):
-		return because(ErrConfig, "Shrink, Disturbance and Length are for models with NoOutcome")
-	case !dense.Finite(p.Rate) || p.Rate < 0 || p.Shape != kernel.Identity && p.Shape != kernel.Bump:
-		return because(ErrConfig, "a penalty needs a finite strength that is not negative, and the shape Identity or Bump")
-	case p.Rate != 0 && !l.isRegression():
-		return because(ErrConfig, "a penalty needs a regression model, and %s is not one", l.Name)
+		return loss, nil, fault.Because(ErrConfig, "a Loss needs Params if and only if it has a Gradient")
 	}
-	return nil
-}
-
-// callbackScore stands in for the VectorScore of a loss that has none.
-var callbackScore = VectorScore{Gain: 1}
-
-func (l *Loss) vector() *VectorScore {
-	if l.Vector == nil {
-		return &callbackScore
+	loss = family.Loss{Name: cmp.Or(l.Name, "custom"), Outcome: rows.Outcome(l.Outcome), Vector: family.VectorScore{Gain: 1},
+		Score: l.Score, Gradient: l.Gradient, Mean: l.Mean, Nonconvex: l.Nonconvex, Penalty: family.Penalty(l.Penalty)}
+	if l.Vector != nil {
+		loss.Vector = family.VectorScore(*l.Vector)
 	}
-	return l.Vector
-}
-
-func (l *Loss) hasShape(s kernel.Shape) bool { return l.Vector != nil && l.Vector.Shape == s }
-func (l *Loss) isRegression() bool           { return l.Gradient == nil && l.Outcome != NoOutcome }
-func (l *Loss) isQuantile() bool             { return l.hasShape(kernel.Positive) }
-func (l *Loss) shrinks() bool                { return l.vector().Shrink != 0 || l.vector().ShrinkSquare != 0 }
-
-// actsOnTheta reports whether the gradient has a part that is not along the row.
-func (l *Loss) actsOnTheta() bool { return l.shrinks() || l.Penalty.Rate != 0 || l.Gradient != nil }
-
-func (l *Loss) isConvex() bool {
-	return !l.Nonconvex && l.isRegression() && (l.Penalty.Rate == 0 || l.Penalty.Shape == kernel.Identity)
-}
-
-func (l *Loss) isLeastSquares() bool { return l.hasShape(kernel.Identity) && l.isConvex() }
-
-// hasLink reports whether u has a natural unit, over which the curvature
-// changes severalfold. Only such losses can be separated.
-func (l *Loss) hasLink() bool {
-	return l.isRegression() && (l.Outcome != Real || l.hasShape(kernel.Sigmoid) || l.hasShape(kernel.Exp))
-}
-
-// target returns what is subtracted from f(t) for a row with outcome y.
-func (l *Loss) target(y float64) float64 {
-	if v := l.vector(); v.Residual || l.Outcome == NoOutcome {
-		return v.Target
-	}
-	return y
-}
-
-// identity tells losses apart in stored state.
-func (l *Loss) identity() string {
-	v := l.vector()
-	return fmt.Sprintf("%s (%d %d %g %g %g %t %g %g %g %d %g)", l.Name, l.Outcome, v.Shape, v.K, v.Gain, v.Target,
-		v.Residual, v.Shrink, v.ShrinkSquare, v.Disturbance, l.Penalty.Shape, l.Penalty.Rate)
+	return loss, l.Params, loss.Check()
 }

@@ -35,44 +35,76 @@ func (r *Result) Table(method Method, level float64) (string, error) {
 	}
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 0, ' ', tabwriter.AlignRight)
-	row := func(name string, cells ...string) {
+	row := func(name, estimate, se, lower, upper, ratio, df, p, stars string) {
+		cells := []string{estimate, se, lower, upper, ratio, df, p, stars}
+		if letter == "z" {
+			cells = slices.Delete(cells, 5, 6)
+		}
 		_, _ = fmt.Fprintf(columns, "%-*s\t  %s\n", width, name, strings.Join(cells, "\t  "))
 	}
-	row("", "Estimate", "Std. Error", fmt.Sprintf("%.6g %%", 50*(1-level)), fmt.Sprintf("%.6g %%", 50*(1+level)), letter+" value", "Pr(>|"+letter+"|)", "")
-	var dropped []string
+	row("", "Estimate", "Std. Error", fmt.Sprintf("%.6g %%", 50*(1-level)), fmt.Sprintf("%.6g %%", 50*(1+level)), letter+" value", "df", "Pr(>|"+letter+"|)", "")
 	for j, c := range intervals {
-		name, ratio := plain.Text(r.Names[j]), "-"
-		if slices.Contains(r.Dropped, j) {
-			dropped = append(dropped, name)
-			continue
+		switch name, ratio := plain.Text(r.Names[j]), "-"; {
+		case slices.Contains(r.Dropped, j):
+		case r.Why[j] != "":
+			row(name, number(c.Estimate), "-", "-", "-", "-", "-", "-", "")
+		default:
+			if r.SE[j] > 0 {
+				ratio = strings.TrimSuffix(fmt.Sprintf("%#.3g", c.Estimate/r.SE[j]), ".")
+			}
+			row(name, number(c.Estimate), number(r.SE[j]), number(c.Lower), number(c.Upper), ratio, degrees(r.TermDF[j]), pValue(r.P[j]), stars(r.P[j]))
 		}
-		if r.SE[j] > 0 {
-			ratio = fmt.Sprintf("%#.3g", c.Estimate/r.SE[j])
-		}
-		row(name, number(c.Estimate), number(r.SE[j]), number(c.Lower), number(c.Upper), strings.TrimSuffix(ratio, "."), pValue(r.P[j]), stars(r.P[j]))
 	}
 	_ = columns.Flush() // a Builder cannot fail
 	lines := strings.Split(text.String(), "\n")
 	for i := range lines {
 		lines[i] = strings.TrimRight(lines[i], " ")
 	}
-	return strings.Join(lines, "\n") + r.footer(method, dropped), nil
+	return strings.Join(lines, "\n") + r.footer(method), nil
 }
 
-func (r *Result) footer(method Method, dropped []string) string {
-	text := "---\nSignif. codes: 0 *** 0.001 ** 0.01 * 0.05 . 0.1\n"
-	if len(dropped) > 0 {
-		text += "Dropped, because earlier terms determine them: " + strings.Join(dropped, ", ") + "\n"
+// fewDF is the degrees of freedom under which a standard error is itself uncertain by a fifth or more.
+const fewDF = 10
+
+func (r *Result) footer(method Method) string {
+	text, units := "---\nSignif. codes: 0 *** 0.001 ** 0.01 * 0.05 . 0.1\n", "rows"
+	if r.Clusters > 0 {
+		units = "clusters"
+	}
+	text += r.termsLine("Dropped, because earlier terms determine them", func(j int) bool { return slices.Contains(r.Dropped, j) })
+	text += r.termsLine(fmt.Sprintf("Resting on few %s (under %d degrees of freedom)", units, fewDF), func(j int) bool { return r.TermDF[j] > 0 && r.TermDF[j] < fewDF })
+	for j, why := range r.Why {
+		if why != "" && slices.Index(r.Why, why) == j {
+			text += r.termsLine("No interval, because "+why, func(j int) bool { return r.Why[j] == why })
+		}
 	}
 	text += fmt.Sprintf("Model %s on %d rows", plain.Text(r.Model), r.N)
 	if r.Clusters > 0 {
 		text += fmt.Sprintf(" in %d clusters", r.Clusters)
 	}
-	text += fmt.Sprintf("; %s intervals", method)
-	if !math.IsInf(r.DF, 1) {
-		text += fmt.Sprintf(", %.0f degrees of freedom", r.DF)
+	return text + fmt.Sprintf("; %s intervals\nBootstrap: %d paths, %d kept, seed %d, back end %s", method, r.Paths, r.Kept, r.Seed, r.Backend)
+}
+
+// termsLine returns a line that lists the chosen terms after a label, or nothing if there are none.
+func (r *Result) termsLine(label string, chosen func(j int) bool) string {
+	var names []string
+	for j, name := range r.Names {
+		if chosen(j) {
+			names = append(names, plain.Text(name))
+		}
 	}
-	return text + fmt.Sprintf("\nBootstrap: %d paths, %d kept, seed %d, back end %s", r.Paths, r.Kept, r.Seed, r.Backend)
+	if names == nil {
+		return ""
+	}
+	return label + ": " + strings.Join(names, ", ") + "\n"
+}
+
+// degrees shows a decimal only where it matters.
+func degrees(df float64) string {
+	if df < fewDF {
+		return fmt.Sprintf("%.1f", df)
+	}
+	return fmt.Sprintf("%.0f", df)
 }
 
 func number(v float64) string { return strings.TrimSuffix(fmt.Sprintf("%#.5g", v), ".") }

@@ -1,14 +1,20 @@
 package bootpath
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/sgdboot/sgdboot/bootpath/internal/census"
+	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
+	"github.com/sgdboot/sgdboot/bootpath/internal/paths"
 	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/newton"
 	"github.com/sgdboot/sgdboot/internal/plain"
 )
 
@@ -19,162 +25,161 @@ type Result struct {
 	// intercept, if any, and then the columns of X. P is two-sided, against zero.
 	Names           []string
 	Estimate, SE, P []float64
+	// TermDF holds the degrees of freedom of each coefficient's t quantiles. They
+	// are few if it rests on few rows or clusters, and infinite in the paper's procedure.
+	TermDF []float64
+	// Why is empty for a coefficient that has an interval, and otherwise gives the
+	// reason. Such a coefficient has an infinite SE, infinite limits, a P of 1 and a TermDF of 0.
+	Why []string
 	// Dropped holds the indices of the columns that earlier ones determine. They
-	// keep their places above, with an Estimate and SE of 0 and a P of 1.
+	// keep their places above, with an Estimate, SE and TermDF of 0 and a P of 1.
 	Dropped []int
 
 	// N counts the rows of positive weight.
 	N int64
 	// Clusters is zero if the rows have none. Above 65536 it is an estimate, good to about 1%.
 	Clusters int64
-	// DF is the degrees of freedom of the t quantiles. It is infinite in the paper's procedure.
+	// DF is the least TermDF of the coefficients that have an interval, or 0 if none has.
 	DF float64
 
-	// Kept is the number of the Paths that stayed in the main path's basin. Only those count.
+	// Kept is the number of the Paths that stayed in the main path's basin. Only those are replicates.
 	Paths, Kept int
 	Seed        uint64
 	Backend     string
-	Precision   int
+	// Precision is that of the paths.
+	Precision int
 
-	plan       *plan
-	aliasing   aliasing
-	deviations dense.Matrix // of each kept replicate from the estimate: a row for each coefficient
-	// inflation multiplies the deviations, for a finite sample. dataDF is DF without the limit that the paths set.
-	inflation, dataDF float64
-}
-
-// An outcome is what a mode knows at the end.
-type outcome struct {
-	estimate   []float64
-	deviations dense.Matrix
-	keep       []bool
-	aliasing   aliasing
-	precision  int
+	plan     *plan
+	aliasing newton.Aliasing
+	variance variance
+	// terms holds the spread of each coefficient.
+	terms []spread
+	// deviations returns each kept replicate less the estimate, with a row for each
+	// coefficient. The exact engine works them out on first use.
+	deviations func() dense.Matrix
 }
 
 // minPaths is the least number of paths from which automatic mode gives intervals.
 const minPaths = 10
 
-// inBasin clears keep for each column of offsets that is longer than radius.
-// A radius of zero stands for eight times the median length.
-func inBasin(keep []bool, offsets dense.Matrix, radius float64) {
-	lengths := make([]float64, len(keep))
-	for j := range offsets.Rows {
-		for b, v := range offsets.Row(j) {
-			lengths[b] += v * v
-		}
-	}
-	limit := radius * radius
-	if radius == 0 {
-		limit = 64 * slices.Sorted(slices.Values(lengths))[len(lengths)/2]
-	}
-	for b, squared := range lengths {
-		keep[b] = keep[b] && squared <= limit
-	}
-}
-
-func (p *plan) newResult(seen *intake, o outcome) (*Result, error) {
-	if err := seen.checkClusters(); err != nil {
+// exactResult turns what the exact engine returns into a result.
+func (p *plan) exactResult(e *exact.Estimate, err error) (*Result, error) {
+	if err != nil {
 		return nil, err
 	}
-	terms := len(p.terms)
-	r := &Result{Model: p.loss.Name, Names: slices.Clone(p.terms), Estimate: o.estimate[:terms:terms], SE: make([]float64, terms), P: make([]float64, terms),
-		Dropped: slices.Clone(o.aliasing.dropped), N: seen.rows, Paths: p.Paths, Seed: p.Seed, Backend: p.backend.Name(), Precision: o.precision,
-		plan: p, aliasing: o.aliasing, deviations: keptColumns(o.deviations, o.keep)}
-	r.Kept = r.deviations.Cols
-	switch {
-	case p.Manual == nil && p.Paths < minPaths:
-		return nil, because(ErrTooFewPaths, "automatic mode needs at least %d, and Paths is %d", minPaths, p.Paths)
-	case r.Kept == 0 || p.Manual == nil && r.Kept < max(minPaths, p.Paths/2):
-		return nil, because(ErrTooFewPaths, "only %d of %d stayed in the main path's basin", r.Kept, p.Paths)
+	if p.cfg.Paths < minPaths {
+		return nil, fault.Because(ErrTooFewPaths, "automatic mode needs at least %d, and Paths is %d", minPaths, p.cfg.Paths)
 	}
-	r.setDegrees(seen)
-	for j, estimate := range r.Estimate {
-		if r.SE[j] = r.spread(r.deviations.Row(j)); !dense.Finite(estimate, r.SE[j]*r.SE[j]) {
-			return nil, because(ErrDiverged, "the replicates of %s, or their squares, are not finite; rescale the data", plain.Text(r.Names[j]))
-		}
-		r.P[j] = 1
-		if estimate != 0 {
-			r.P[j] = twoSided(estimate/r.SE[j], r.DF)
+	r := p.newResult(e.Theta, e.Census)
+	r.Dropped, r.aliasing, r.Precision = slices.Clone(e.Dropped), e.Aliasing, 64
+	if e.Variance == nil {
+		r.deviations = func() dense.Matrix { return e.Deviations }
+	} else {
+		precision := e.Variance.Precision()
+		r.Precision, r.deviations = precision, sync.OnceValue(func() dense.Matrix { return e.Variance.Deviations(precision) })
+	}
+	if p.exact.Family.Traits().Mirrored {
+		// A replicate that is further from the estimate than zero is may belong to the other minimum.
+		kept := paths.InBasin(r.deviations(), r.deviations(), floats.Norm(r.Estimate, 2))
+		if r.Kept, r.deviations = kept.Cols, func() dense.Matrix { return kept }; r.Kept < max(minPaths, r.Paths/2) {
+			return nil, r.tooFewKept()
 		}
 	}
-	return r, nil
+	if r.variance = (foldVariance{e.Variance}); e.Variance == nil {
+		r.variance = newPathVariance(p.ops, r.deviations(), e.Census, e.MaxDF)
+	}
+	return r, r.describeTerms()
 }
 
-func keptColumns(m dense.Matrix, keep []bool) dense.Matrix {
-	out := dense.New(m.Rows, len(keep))
-	for j := range m.Rows {
-		kept := out.Row(j)[:0]
-		for b, v := range m.Row(j) {
-			if keep[b] {
-				kept = append(kept, v)
+// pathResult turns the means of the SGD engine's paths into a result.
+func (p *plan) pathResult(estimate []float64, deviations dense.Matrix, seen *census.Census) (*Result, error) {
+	if err := seen.CheckClusters(); err != nil {
+		return nil, err
+	}
+	r := p.newResult(estimate, seen)
+	r.Precision, r.deviations = p.cfg.Precision, func() dense.Matrix { return deviations }
+	if r.Kept = deviations.Cols; r.Kept == 0 {
+		return nil, r.tooFewKept()
+	}
+	r.variance = newPathVariance(p.ops, deviations, seen, math.Inf(1))
+	return r, r.describeTerms()
+}
+
+func (p *plan) newResult(estimate []float64, seen *census.Census) *Result {
+	return &Result{Model: p.loss.Name, Names: slices.Clone(p.terms), Estimate: slices.Clip(estimate), N: seen.Rows, Clusters: seen.Clusters(),
+		Paths: p.cfg.Paths, Kept: p.cfg.Paths, Seed: p.cfg.Seed, Backend: p.backend.Name(), plan: p}
+}
+
+func (r *Result) tooFewKept() error {
+	return fault.Because(ErrTooFewPaths, "only %d of %d stayed in the main path's basin", r.Kept, r.Paths)
+}
+
+// describeTerms fills in all that follows from the variance.
+func (r *Result) describeTerms() error {
+	terms := len(r.Estimate)
+	r.terms = r.variance.of(dense.Identity(terms))
+	r.SE, r.P, r.TermDF, r.Why = make([]float64, terms), slices.Repeat([]float64{1}, terms), make([]float64, terms), make([]string, terms)
+	for j, s := range r.terms {
+		switch estimate := r.Estimate[j]; {
+		case !dense.Finite(estimate, s.SE*s.SE):
+			return fault.Because(ErrDiverged, "the replicates of %s, or their squares, are not finite; rescale the data", plain.Text(r.Names[j]))
+		case slices.Contains(r.Dropped, j):
+		case s.Undetermined:
+			r.SE[j], r.Why[j] = math.Inf(1), r.whyUndetermined()
+		default:
+			r.SE[j], r.TermDF[j], r.DF = s.SE, s.DF, min(s.DF, cmp.Or(r.DF, s.DF))
+			if estimate != 0 {
+				r.P[j] = twoSided(estimate/s.SE, s.DF)
 			}
 		}
-		if j == m.Rows-1 {
-			out.Cols = len(kept)
+	}
+	return nil
+}
+
+func (r *Result) whyUndetermined() string {
+	if r.Clusters > 0 {
+		return "it rests on a single cluster, whose own error no residual can show"
+	}
+	return "it rests on a single row, whose own error no residual can show"
+}
+
+// Covariance returns the covariance of the estimates, whose diagonal is SE squared. A
+// coefficient with no interval has an infinite variance, and zeros beside it. In manual
+// mode this is the paper's Algorithm 2 over N, multiplied out from the paths' running sums.
+func (r *Result) Covariance() *mat.SymDense {
+	terms := len(r.Estimate)
+	cov, out := r.covarianceOf(dense.Identity(terms), r.terms), mat.NewSymDense(terms, nil)
+	for j := range terms {
+		for l := range j + 1 {
+			out.SetSym(j, l, cov.Row(j)[l])
+			out.RawSymmetric().Data[j*terms+l] = cov.Row(j)[l] // for callers that read the raw matrix whole
+		}
+		if r.Why[j] != "" {
+			out.SetSym(j, j, math.Inf(1))
 		}
 	}
 	return out
 }
 
-func (r *Result) setDegrees(seen *intake) {
-	r.inflation, r.dataDF, r.DF = 1, math.Inf(1), math.Inf(1)
-	if r.plan.Manual == nil {
-		n, rank := float64(r.N), float64(len(r.Names)-len(r.Dropped))
-		r.dataDF, r.inflation = n-rank, math.Sqrt(n/(n-rank))
-		if tau := r.plan.loss.vector().Target; r.plan.loss.isQuantile() {
-			// The density rests on the few rows near the quantile, and is as noisy as a variance from this many.
-			r.dataDF = min(r.dataDF, max(1, math.Sqrt(tau*(1-tau)*n*rank)))
+// covarianceOf returns that of the combinations in the rows of a, scaled to their spreads.
+func (r *Result) covarianceOf(a dense.Matrix, spreads []spread) dense.Matrix {
+	cov, factors := r.variance.covariance(a), make([]float64, a.Rows)
+	for j, s := range spreads {
+		if variance := cov.Row(j)[j]; variance > 0 {
+			factors[j] = s.SE / math.Sqrt(variance)
 		}
 	}
-	if seen.clustered {
-		census := seen.clusters.Census()
-		count := float64(census.Count)
-		r.Clusters, r.inflation, r.dataDF = census.Count, math.Sqrt(count/(count-1)), min(r.dataDF, count-1, census.Effective)
+	for j, factor := range factors {
+		floats.Mul(cov.Row(j), factors)
+		floats.Scale(factor, cov.Row(j))
 	}
-	if !math.IsInf(r.dataDF, 1) {
-		r.DF = min(r.dataDF, float64(r.Kept))
-	}
+	return cov
 }
 
-// spread returns the standard error that deviations give.
-func (r *Result) spread(deviations []float64) float64 {
-	return r.inflation * floats.Norm(deviations, 2) / math.Sqrt(float64(len(deviations)))
-}
-
-// Beyond this many degrees of freedom, t is the normal to six digits.
-const normalDF = 1e7
-
-func twoSided(t, df float64) float64 {
-	if df > normalDF || math.Abs(t) > 1e100 {
-		return 2 * distuv.UnitNormal.CDF(-math.Abs(t))
-	}
-	return 2 * distuv.StudentsT{Sigma: 1, Nu: df}.CDF(-math.Abs(t))
-}
-
-func critical(level, df float64) float64 {
-	if df > normalDF {
-		return -distuv.UnitNormal.Quantile((1 - level) / 2)
-	}
-	return -distuv.StudentsT{Sigma: 1, Nu: df}.Quantile((1 - level) / 2)
-}
-
-// Covariance returns the covariance of the estimates, whose diagonal is SE
-// squared. It is the paper's Algorithm 2 over N, multiplied out from the paths' running sums.
-func (r *Result) Covariance() *mat.SymDense { return r.covarianceOf(r.deviations) }
-
-func (r *Result) covarianceOf(deviations dense.Matrix) *mat.SymDense {
-	n := deviations.Rows
-	cov := dense.Matrix{Data: make([]float64, n*n), Rows: n, Cols: n, Stride: n}
-	r.plan.Covariance(cov, deviations, slices.Repeat([]bool{true}, r.Kept))
-	floats.Scale(r.inflation*r.inflation/float64(r.Kept), cov.Data)
-	return mat.NewSymDense(n, cov.Data)
-}
-
-// Replicates returns the estimates of the kept paths, one to a row, without
-// the widening for a finite sample that SE has.
+// Replicates returns the estimates of the kept paths, one to a row. They lack the widening
+// for few degrees of freedom that intervals have, and understate the error of a coefficient that has no interval.
 func (r *Result) Replicates() *mat.Dense {
-	out := mat.DenseCopyOf(dense.Gonum(r.deviations).T())
+	out := mat.DenseCopyOf(dense.Gonum(r.deviations()).T())
 	for b := range r.Kept {
 		floats.Add(out.RawRowView(b), r.Estimate)
 	}

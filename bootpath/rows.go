@@ -1,11 +1,10 @@
 package bootpath
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/sgdboot/sgdboot/internal/screen"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
 // A ClusterKey stands for a cluster of rows that may be correlated. Make one with [Key].
@@ -22,7 +21,7 @@ func Key[ID string | int | int32 | int64 | uint | uint32 | uint64](id ID) Cluste
 			for i := range min(8, len(id)) {
 				word |= uint64(id[i]) << (8 * i)
 			}
-			h = scramble(h) ^ word
+			h = rows.Scramble(h) ^ word
 		}
 	case int:
 		h = uint64(id)
@@ -37,20 +36,7 @@ func Key[ID string | int | int32 | int64 | uint | uint32 | uint64](id ID) Cluste
 	case uint64:
 		h = id
 	}
-	return ClusterKey{max(1, scramble(h))}
-}
-
-// scramble is a bijection that spreads neighbouring numbers evenly: MurmurHash3's finaliser.
-func scramble(h uint64) uint64 {
-	h += 0x2545f4914f6cdd1d
-	h = (h ^ h>>33) * 0xff51afd7ed558ccd
-	h = (h ^ h>>33) * 0xc4ceb9fe1a85ec53
-	return h ^ h>>33
-}
-
-// chance returns a number in [0, 1) that looks random in its two arguments.
-func chance(seed uint64, row int64) float64 {
-	return math.Ldexp(float64(scramble(scramble(seed)+uint64(row))>>11), -53)
+	return ClusterKey{max(1, rows.Scramble(h))}
 }
 
 // Rows is a table in memory. The slices have one element for each row.
@@ -100,11 +86,11 @@ func (r Rows) Dims() (rows, features int) {
 
 // ReadRows implements [Source], sharing r's storage where it can.
 func (r Rows) ReadRows(dst *Rows, from, to int) error {
-	rows, features := r.Dims()
-	if err := r.checkLengths(rows); err != nil {
+	count, features := r.Dims()
+	if err := r.checkLengths(count); err != nil {
 		return err
 	}
-	*dst = Rows{Y: screen.Part(r.Y, from, to), Weight: screen.Part(r.Weight, from, to), Offset: screen.Part(r.Offset, from, to), Cluster: screen.Part(r.Cluster, from, to)}
+	*dst = Rows{Y: rows.Part(r.Y, from, to), Weight: rows.Part(r.Weight, from, to), Offset: rows.Part(r.Offset, from, to), Cluster: rows.Part(r.Cluster, from, to)}
 	if features == 0 || from == to {
 		return nil
 	}
@@ -123,7 +109,7 @@ func (r Rows) ReadRows(dst *Rows, from, to int) error {
 func (r *Rows) checkLengths(rows int) error {
 	for i, n := range [...]int{len(r.Y), len(r.Weight), len(r.Offset), len(r.Cluster)} {
 		if n != 0 && n != rows {
-			return because(ErrShape, "%s has %d elements for %d rows", [...]string{"Y", "Weight", "Offset", "Cluster"}[i], n, rows)
+			return fault.Because(ErrShape, "%s has %d elements for %d rows", [...]string{"Y", "Weight", "Offset", "Cluster"}[i], n, rows)
 		}
 	}
 	return nil

@@ -3,24 +3,20 @@ package bootpath
 import (
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
-	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
+	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/plain"
 )
 
 // MaxStoredBytes limits a checkpoint, a warm start and a summary.
 const MaxStoredBytes = 1<<31 - 1
 
-// maxCount bounds the counters in stored state, far above any real stream.
-const maxCount = 1 << 53
-
-func open(kind string, data []byte, layout func(*codec.Codec)) error {
+func open(kind string, data []byte, layout func(*stored.Codec)) error {
 	if len(data) > MaxStoredBytes {
-		return because(ErrCheckpoint, "it has %d bytes; the limit is %d", len(data), MaxStoredBytes)
+		return fault.Because(ErrCheckpoint, "it has %d bytes; the limit is %d", len(data), MaxStoredBytes)
 	}
-	err := codec.Open(kind, data, layout)
+	err := stored.Open(kind, data, layout)
 	if err != nil && !errors.Is(err, ErrMismatch) {
 		err = fmt.Errorf("%w: %w", ErrCheckpoint, err)
 	}
@@ -29,40 +25,27 @@ func open(kind string, data []byte, layout func(*codec.Codec)) error {
 
 // settings lists all that decides what stored state means. The wording is part of the format.
 func (p *plan) settings() []string {
-	mode := fmt.Sprint("automatic mode, warm-up ", p.Warmup)
-	if m := p.Manual; m != nil {
+	c := &p.cfg
+	mode := fmt.Sprint("automatic mode, warm-up ", c.Warmup)
+	if m := c.Manual; m != nil {
 		mode = fmt.Sprintf("manual mode (%g %g %g %d %t)", m.C, m.Alpha, m.Radius, m.BurnIn, m.PerRow)
 	}
 	return []string{
-		"model " + p.loss.identity(), fmt.Sprintf("columns %q", p.Names), fmt.Sprintf("terms %q", p.terms), mode,
-		fmt.Sprint(p.Paths, " paths"), fmt.Sprint("seed ", p.Seed), p.Multiplier.String() + " multipliers",
-		fmt.Sprint("batch ", p.Batch), fmt.Sprint("precision ", p.Precision), fmt.Sprint("start ", p.Start),
+		"model " + p.loss.Identity(), fmt.Sprintf("columns %q", c.Names), fmt.Sprintf("terms %q", p.terms), mode,
+		fmt.Sprint(c.Paths, " paths"), fmt.Sprint("seed ", c.Seed), c.Multiplier.String() + " multipliers",
+		fmt.Sprint("batch ", c.Batch), fmt.Sprint("precision ", c.Precision), fmt.Sprint("start ", c.Start),
 	}
 }
 
 // layoutSettings stores p's settings, or checks that the stored ones are p's.
-func (p *plan) layoutSettings(c *codec.Codec) {
-	ours := p.settings()
-	stored := slices.Clone(ours)
-	for i := range stored {
-		if c.String(&stored[i]); c.OK() && stored[i] != ours[i] {
-			c.Fail(because(ErrMismatch, "it has %.200s, and not %.200s", plain.Text(stored[i]), ours[i]))
+func (p *plan) layoutSettings(c *stored.Codec) {
+	for _, ours := range p.settings() {
+		theirs := ours
+		if c.String(&theirs); c.Format() == 1 {
+			theirs = stored.Format1Setting(theirs, ours)
+		}
+		if c.OK() && theirs != ours {
+			c.Fail(fault.Because(ErrMismatch, "it has %.200s, and not %.200s", plain.Text(theirs), ours))
 		}
 	}
-}
-
-// layoutMatrix stores or loads m, whose shape is known.
-func layoutMatrix(c *codec.Codec, m dense.Matrix) {
-	for i := range m.Rows {
-		c.Floats(m.Row(i))
-	}
-}
-
-// layoutSized stores or loads a matrix with the given number of rows and at most limit columns.
-func layoutSized(c *codec.Codec, m *dense.Matrix, rows, limit int) {
-	cols := c.Len(m.Cols, rows)
-	if c.Check(cols <= limit, "size"); c.Reading() {
-		*m = dense.New(rows, min(cols, limit))
-	}
-	layoutMatrix(c, *m)
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/sgdboot/sgdboot/bootpath/internal/codec"
+	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/rows"
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
@@ -18,28 +20,15 @@ import (
 type Stream struct {
 	plan *plan
 
-	mu sync.Mutex
-	streamState
-	err error
+	mu      sync.Mutex
+	state   *feed
+	checker rows.Checker
+	err     error
 
 	// Add copies its row here, so that the caller's does not escape to the heap.
-	x       []float64
-	values  [3]float64
-	cluster [1]ClusterKey
-}
-
-type streamState struct {
-	seen intake
-	feed
-	mode mode // nil until there is a row
-}
-
-// A mode turns a stream's rows into a result.
-type mode interface {
-	consumer
-	// finish takes the last rows, which need not fill a block. The mode cannot go on afterwards.
-	finish(rest batch, seen *intake) (*Result, error)
-	layout(c *codec.Codec)
+	x                 []float64
+	y, weight, offset [1]float64
+	cluster           [1]ClusterKey
 }
 
 // NewStream returns an empty stream for rows with the given number of features.
@@ -52,67 +41,56 @@ func NewStream(model Model, features int, cfg Config) (*Stream, error) {
 }
 
 func newStream(p *plan) *Stream {
-	return &Stream{plan: p, streamState: streamState{feed: newFeed(p)}, x: make([]float64, p.features)}
+	return &Stream{plan: p, state: newFeed(), checker: rows.Checker{Rules: p.rules, Ops: p.ops.Ops}, x: make([]float64, p.features)}
 }
 
 // Add adds one row. In the steady state it allocates nothing.
 func (s *Stream) Add(row Row) error {
 	if len(row.X) != s.plan.features {
-		return because(ErrShape, "the row has %d features, and the model has %d", len(row.X), s.plan.features)
+		return fault.Because(ErrShape, "the row has %d features, and the model has %d", len(row.X), s.plan.features)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	copy(s.x, row.X)
-	s.values, s.cluster[0] = [3]float64{row.Y, 1, row.Offset}, row.Cluster
+	s.y[0], s.weight[0], s.offset[0], s.cluster[0] = row.Y, 1, row.Offset, row.Cluster
 	if row.Weight != nil {
-		s.values[1] = *row.Weight
+		s.weight[0] = *row.Weight
 	}
-	in := input{x: kernel.RowMatrix(s.x), weight: s.values[1:2], offset: s.values[2:3], cluster: s.cluster[:]}
-	if s.plan.loss.Outcome != NoOutcome {
-		in.y = s.values[:1]
+	b := rows.Block{X: kernel.RowMatrix(s.x), Weight: s.weight[:], Offset: s.offset[:]}
+	if setClusters(&b, s.cluster[:]); s.plan.loss.Outcome != rows.NoOutcome {
+		b.Y = s.y[:]
 	}
-	return s.accept(&in, 0)
+	return s.accept(b, 0)
 }
 
 // Update adds all of rows or, if one is bad, none.
 func (s *Stream) Update(rows Rows) error {
-	in, err := s.plan.view(&rows)
+	b, err := s.plan.blockOf(&rows, s.plan.loss.Outcome)
 	if err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.accept(&in, 0)
+	return s.accept(b, 0)
 }
 
-func (s *Stream) accept(in *input, firstRow int) error {
-	if s.err != nil || in.x.Rows == 0 {
+// accept checks and adds rows. firstRow is the number that an error gives to the first.
+func (s *Stream) accept(b rows.Block, firstRow int) error {
+	if s.err != nil || b.Len() == 0 {
 		return s.err
 	}
-	if err := s.seen.check(s.plan, in, firstRow); err != nil {
+	if err := s.checker.Check(&b, firstRow, &s.state.seen.Conventions); err != nil {
 		return err
 	}
-	s.seen.count(in)
-	if s.mode == nil {
-		s.start(s.plan)
-	}
-	s.err = s.push(in, s.mode)
+	s.err = s.state.push(s.plan, b)
 	return s.err
-}
-
-func (s *streamState) start(p *plan) {
-	if p.Manual != nil {
-		s.mode = newManual(p, s.seen.clustered)
-	} else {
-		s.mode = newAutomatic(p)
-	}
 }
 
 // Rows returns the number of rows added, not counting those of weight zero.
 func (s *Stream) Rows() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.seen.rows
+	return s.state.seen.Rows
 }
 
 // Result returns the fit to all rows so far, and leaves the stream as it is. It
@@ -122,16 +100,12 @@ func (s *Stream) Rows() int64 {
 // Each interval holds for one look. Looking again and again, and stopping when
 // one excludes zero, gives more false positives than the level says.
 func (s *Stream) Result() (*Result, error) {
-	data, err := s.MarshalBinary()
-	if err != nil {
+	var state *feed
+	if err := s.whenFlushed(func() { state = s.state.clone() }); err != nil {
 		return nil, err
 	}
-	state, err := loadStream(s.plan, data)
-	if err != nil {
-		return nil, err
-	}
-	res, err := state.result()
-	if errors.Is(err, ErrDiverged) && s.plan.Manual != nil {
+	res, err := state.finish(s.plan)
+	if errors.Is(err, ErrDiverged) && s.plan.sgd != nil {
 		s.mu.Lock()
 		s.err = err
 		s.mu.Unlock()
@@ -139,11 +113,17 @@ func (s *Stream) Result() (*Result, error) {
 	return res, err
 }
 
-func (s *streamState) result() (*Result, error) {
-	if s.seen.rows == 0 {
-		return nil, because(ErrTooFewRows, "there are none")
+// whenFlushed calls read once the engine has had all whole blocks, so that the state does not depend on the threads.
+func (s *Stream) whenFlushed(read func()) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil {
+		s.err = s.state.flush()
 	}
-	return s.mode.finish(s.pending, &s.seen)
+	if s.err == nil {
+		read()
+	}
+	return s.err
 }
 
 const checkpointKind = "sgdbootS"
@@ -153,16 +133,9 @@ const checkpointKind = "sgdbootS"
 //
 // A checkpoint holds raw rows: those that do not fill a block yet and, in
 // automatic mode, the warm-up, unusual rows and a small sample. Guard it as you do the data.
-func (s *Stream) MarshalBinary() ([]byte, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err == nil && s.mode != nil {
-		s.err = s.flush(s.mode)
-	}
-	if s.err != nil {
-		return nil, s.err
-	}
-	return codec.Seal(checkpointKind, func(c *codec.Codec) { s.layout(c, s.plan) }), nil
+func (s *Stream) MarshalBinary() (data []byte, err error) {
+	err = s.whenFlushed(func() { data = stored.Seal(checkpointKind, func(c *stored.Codec) { s.state.layout(c, s.plan) }) })
+	return data, err
 }
 
 // UnmarshalBinary replaces the stream's state by a checkpoint's. The stream must
@@ -170,38 +143,14 @@ func (s *Stream) MarshalBinary() ([]byte, error) {
 // Backend and Progress. On an error, [ErrCheckpoint] or [ErrMismatch], it is unchanged.
 func (s *Stream) UnmarshalBinary(data []byte) error {
 	if s.plan == nil {
-		return because(ErrConfig, "a checkpoint loads into a stream made by NewStream")
+		return fault.Because(ErrConfig, "a checkpoint loads into a stream made by NewStream")
 	}
-	state, err := loadStream(s.plan, data)
-	if err != nil {
-		return err
+	state := newFeed()
+	if err := open(checkpointKind, data, func(c *stored.Codec) { state.layout(c, s.plan) }); err != nil {
+		return fmt.Errorf("checkpoint: %w", err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.streamState, s.err = *state, nil
+	s.state, s.err = state, nil
 	return nil
-}
-
-func loadStream(p *plan, data []byte) (*streamState, error) {
-	state := &streamState{feed: newFeed(p)}
-	if err := open(checkpointKind, data, func(c *codec.Codec) { state.layout(c, p) }); err != nil {
-		return nil, fmt.Errorf("checkpoint: %w", err)
-	}
-	return state, nil
-}
-
-func (s *streamState) layout(c *codec.Codec, p *plan) {
-	p.layoutSettings(c)
-	s.seen.layout(c)
-	c.Uint64(&s.key)
-	s.pending.layout(c)
-	c.Check(s.pending.len() < p.blockRows(), "buffer")
-	started := s.mode != nil
-	c.Bool(&started)
-	if c.Check(started || s.seen.rows == 0 && s.pending.len() == 0, "count"); started && c.OK() {
-		if c.Reading() {
-			s.start(p)
-		}
-		s.mode.layout(c)
-	}
 }

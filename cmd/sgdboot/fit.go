@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"slices"
 
 	"github.com/sgdboot/sgdboot/internal/fitting"
 	"github.com/sgdboot/sgdboot/internal/report"
@@ -48,7 +49,7 @@ func (f *fitCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	for _, note := range last.Notes {
+	for _, note := range slices.Concat(last.Reasons(), last.Notes) {
 		if f.Format == "csv" { // it has no place for them
 			job.Spec.Note(note)
 		}

@@ -77,8 +77,8 @@ func TestCheckpointOfFormat1Resumes(t *testing.T) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
 	for j, term := range want.Terms {
-		// Another back end rounds the paths differently.
-		if !testkit.Near(got.Terms[j].Estimate, term.Estimate, 1e-6*term.SE) || !testkit.Near(got.Terms[j].SE, term.SE, 1e-3*term.SE) {
+		// The stored half of the variance is known only by 1000 paths. This is four times their Monte Carlo error.
+		if !testkit.Near(got.Terms[j].Estimate, term.Estimate, 1e-6*term.SE) || !testkit.Near(got.Terms[j].SE, term.SE, 0.045*term.SE) {
 			t.Errorf("got %+v, want %+v", got.Terms[j], term)
 		}
 	}

@@ -51,8 +51,7 @@ func Run(ctx context.Context) (*report.Report, error) {
 	r.Notes = []string{"",
 		fmt.Sprintf("People who paid 95%% of the bill made %.0f%% fewer visits than those with free care (95%% interval: %.0f%% to %.0f%%).",
 			fewer(t.Estimate), fewer(t.Upper), fewer(t.Lower)),
-		fmt.Sprintf("The interval comes from %d bootstrap paths, and allows for the %d rows being repeated years of %d people.",
-			r.Kept, r.N, r.Clusters),
+		fmt.Sprintf("The interval allows for the %d rows being repeated years of %d people.", r.N, r.Clusters),
 	}
 	return r, nil
 }

@@ -388,3 +388,13 @@ func (g Algebra) Factor(h Matrix, floor float64) Matrix {
 	}
 	return f.Slice(0, rank)
 }
+
+// IsIdentity reports whether m is.
+func IsIdentity(m Matrix) bool {
+	for i := range m.Rows {
+		if m.Rows != m.Cols || m.Row(i)[i] != 1 || floats.Norm(m.Row(i), 1) != 1 {
+			return false
+		}
+	}
+	return m.Rows == m.Cols
+}

@@ -17,6 +17,7 @@ type Loss struct {
 	Vector    VectorScore
 	Score     func(u []float64, y float64)
 	Gradient  func(g, theta, x []float64, y float64)
+	Mean      func(u float64) float64
 	Nonconvex bool
 	Penalty   Penalty
 }

@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/internal/dense"
-	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
 // Totals describe the loss of some rows near a point. They add across rows, so
@@ -20,8 +19,8 @@ type Totals struct {
 	ScoreSquares dense.Matrix
 	// Residuals is there while a threshold is being chosen.
 	Residuals *Histogram
-	// Novel holds some rows that vary a column which is dropped so far.
-	Novel rows.Buffer
+	// Novel holds some rows that vary a column which is dropped so far, with the intercept's column.
+	Novel dense.Matrix
 
 	// Until they are complete, the totals of a model that shrinks also hold the
 	// sum of the factors of theta, and Σ w u z.
@@ -46,8 +45,8 @@ type Counts struct {
 // direction, if the mean Hessian is the identity.
 func (c *Counts) Dispersion(rank int) float64 { return c.Noise / c.Weight / float64(rank) }
 
-// maxNovelRows bounds the novel rows of one pass. Another pass finds any others.
-const maxNovelRows = 4096
+// MaxNovelRows bounds the novel rows of one pass. Another pass finds any others.
+const MaxNovelRows = 4096
 
 // NewTotals returns zeros.
 func NewTotals(rank int, scoreSquares bool) *Totals {
@@ -71,7 +70,7 @@ func (t *Totals) Clear() {
 	clear(t.weightedU)
 	clear(t.Hessian.Data)
 	clear(t.ScoreSquares.Data)
-	t.Novel.Resize(0)
+	t.Novel = dense.Matrix{}
 	if t.Residuals != nil {
 		*t.Residuals = Histogram{}
 	}
@@ -101,15 +100,18 @@ func (t *Totals) Add(other *Totals) {
 	if t.Residuals != nil && other.Residuals != nil {
 		t.Residuals.merge(other.Residuals)
 	}
-	for i := range other.Novel.Len() {
-		t.AddNovel(&other.Novel.Block, i)
+	for i := range other.Novel.Rows {
+		t.AddNovel(other.Novel.Row(i))
 	}
 }
 
-// AddNovel keeps row i of b, if there is room.
-func (t *Totals) AddNovel(b *rows.Block, i int) {
-	if t.Novel.Len() < maxNovelRows {
-		t.Novel.AppendRow(b, i)
+// AddNovel keeps a copy of a row, if there is room.
+func (t *Totals) AddNovel(row []float64) {
+	if t.Novel.Rows == 0 {
+		t.Novel = dense.New(0, len(row))
+	}
+	if t.Novel.Rows < MaxNovelRows {
+		t.Novel = dense.WithRow(t.Novel, row)
 	}
 }
 

@@ -41,25 +41,23 @@ func (a *Aliasing) FirstBroken(products []float64) int {
 	return -1
 }
 
-// WithIntercept returns a padded copy of the features x, after a column of ones if the model has an intercept.
-func (p *Problem) WithIntercept(x dense.Matrix) dense.Matrix {
-	out := dense.New(x.Rows, len(p.Terms))
-	first := out.Cols - x.Cols
-	dense.Copy(out.Columns(first, out.Cols), x)
+// WithIntercept returns a padded copy of the features x, after a column of ones if there is one more term.
+func WithIntercept(x dense.Matrix, terms int) dense.Matrix {
+	out, first := dense.New(x.Rows, terms), terms-x.Cols
+	dense.Copy(out.Columns(first, terms), x)
 	for i := 0; first > 0 && i < x.Rows; i++ {
 		out.Row(i)[0] = 1
 	}
 	return out
 }
 
-// Widen adds to the basis the directions that rows with the features x bring to
-// life, and reports whether there were any. If so, the step on trial is given up.
+// Widen adds to the basis the directions that the rows x, with the intercept's column,
+// bring to life, and reports whether there were any. If so, the step on trial is given up.
 func (s *Solver) Widen(x dense.Matrix) bool {
 	before := s.Point.Rank()
 	if len(s.Point.Dropped) == 0 || x.Rows == 0 {
 		return false
 	}
-	x = s.Problem.WithIntercept(x)
 	peak, deviation := columnSizes(x)
 	if s.revive(x, peak, deviation); s.Point.Rank() == before {
 		return false

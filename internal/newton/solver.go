@@ -60,7 +60,7 @@ const (
 	// linkTolerance is looser, because maxLastMove bounds the error for a link directly.
 	linkTolerance = 1
 	// maxLastMove is the most that a last step may change any row's u. The Hessian changes by at most that share.
-	maxLastMove = 0.05
+	maxLastMove = 0.02
 	// maxDrift is the most that the curvature may have changed on the way to the last point.
 	maxDrift = 2
 
@@ -91,7 +91,7 @@ func (s *Solver) Advance(t *family.Totals) error {
 	if s.Passes++; s.Passes > MaxPasses {
 		return fault.Because(fault.ErrNoMinimum, "the solver was still moving along %s after %d passes", s.LeadingTerms(s.LastStep), MaxPasses)
 	}
-	if s.Widen(t.Novel.X) {
+	if s.Widen(t.Novel) {
 		return nil
 	}
 	heldRows, prior := t.Rows, s.priorHere()

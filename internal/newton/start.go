@@ -32,7 +32,7 @@ func (p *Problem) NewSolver(sample *rows.Block, start []float64) (Solver, error)
 	}
 	s.Point.Basis, s.Aliasing.Aliases = dense.Identity(terms), dense.New(terms, 0)
 	if traits.LinearPredictor {
-		s.chooseBasis(p.WithIntercept(sample.X))
+		s.chooseBasis(WithIntercept(sample.X, terms))
 	}
 	if s.Point.Rank() == 0 {
 		return s, fault.Because(fault.ErrNoMinimum, "every column is zero")

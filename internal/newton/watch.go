@@ -42,7 +42,7 @@ func (w *Watch) Observe(e *family.Evaluator, t *family.Totals) {
 			last, repeats = alias, 1
 		}
 		if repeats <= perDirection {
-			t.AddNovel(&e.Rows, row)
+			t.AddNovel(WithIntercept(e.Rows.X.Slice(row, row+1), w.aliasing.Aliases.Rows).Row(0))
 		}
 	})
 	if w.lastStep.Cols == 0 {

@@ -102,12 +102,16 @@ func (h *History) Plot(path string) error {
 
 func label(text string) string { return fmt.Sprintf("%.40s", plain.Text(text)) }
 
-// shown returns the first terms, and a remark if there are more.
-func shown(terms []Term, limit int) ([]Term, string) {
-	if len(terms) <= limit {
-		return terms, ""
+// shown returns the first terms that have an interval, and a remark if there are others.
+func shown(all []Term, limit int) (terms []Term, remark string) {
+	terms = slices.DeleteFunc(slices.Clone(all), func(t Term) bool { return t.Why != "" })
+	if without := len(all) - len(terms); without > 0 {
+		remark = fmt.Sprintf(" (%d with no interval left out)", without)
 	}
-	return terms[:limit], fmt.Sprintf(" (first %d of %d terms)", limit, len(terms))
+	if len(terms) <= limit {
+		return terms, remark
+	}
+	return terms[:limit], fmt.Sprintf(" (first %d of %d terms)", limit, len(all))
 }
 
 func (h *History) forest() ([][]*plot.Plot, vg.Point, error) {
@@ -118,7 +122,7 @@ func (h *History) forest() ([][]*plot.Plot, vg.Point, error) {
 	}
 	terms, remark := shown(terms, maxForestTerms)
 	if len(terms) == 0 {
-		return nil, vg.Point{}, errors.New("there is no term to plot")
+		return nil, vg.Point{}, errors.New("there is no term with an interval to plot")
 	}
 	var bars struct {
 		plotter.XYs
@@ -149,7 +153,7 @@ func (h *History) panels() ([][]*plot.Plot, vg.Point, error) {
 	last := h.reports[len(h.reports)-1]
 	terms, remark := shown(last.Terms, maxHistoryTerms)
 	if len(terms) == 0 {
-		return nil, vg.Point{}, errors.New("there is no term to plot")
+		return nil, vg.Point{}, errors.New("there is no term with an interval to plot")
 	}
 	across := int(math.Ceil(math.Sqrt(float64(len(terms)))))
 	var plots [][]*plot.Plot
@@ -170,7 +174,7 @@ func (h *History) panels() ([][]*plot.Plot, vg.Point, error) {
 func (h *History) panel(name string) (*plot.Plot, error) {
 	var middle, lower, upper plotter.XYs
 	for _, r := range h.reports {
-		if j := slices.IndexFunc(r.Terms, func(t Term) bool { return t.Name == name }); j >= 0 {
+		if j := slices.IndexFunc(r.Terms, func(t Term) bool { return t.Name == name && t.Why == "" }); j >= 0 {
 			n, t := float64(r.N), r.Terms[j]
 			middle = append(middle, plotter.XY{X: n, Y: t.Estimate})
 			lower, upper = append(lower, plotter.XY{X: n, Y: t.Lower}), append(upper, plotter.XY{X: n, Y: t.Upper})

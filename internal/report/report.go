@@ -54,6 +54,36 @@ type Term struct {
 	Lower    float64 `json:"lower"`
 	Upper    float64 `json:"upper"`
 	P        float64 `json:"p"`
+	// DF is zero if it is infinite, or there is no interval.
+	DF float64 `json:"df,omitempty"`
+	// Why is the reason that there is no interval, or empty.
+	Why string `json:"why,omitempty"`
+}
+
+// MarshalJSON writes null for the numbers that a term without an interval lacks.
+func (t Term) MarshalJSON() ([]byte, error) {
+	type fields Term // without this method
+	if t.Why == "" {
+		return json.Marshal(fields(t))
+	}
+	return json.Marshal(struct {
+		Name     string   `json:"name"`
+		Estimate float64  `json:"estimate"`
+		SE       *float64 `json:"se"`
+		Lower    *float64 `json:"lower"`
+		Upper    *float64 `json:"upper"`
+		P        *float64 `json:"p"`
+		DF       *float64 `json:"df"`
+		Why      string   `json:"why"`
+	}{Name: t.Name, Estimate: t.Estimate, Why: t.Why})
+}
+
+// finiteOrZero suits JSON, which has no infinity.
+func finiteOrZero(df float64) float64 {
+	if math.IsInf(df, 1) {
+		return 0
+	}
+	return df
 }
 
 // New returns the report of a result. Without counts it is an interim one.
@@ -63,7 +93,7 @@ func New(res *bootpath.Result, outcome table.Column, counts *table.Counts, metho
 		return nil, err
 	}
 	r := &Report{Model: res.Model, Outcome: outcome.Name, Interim: counts == nil, N: res.N, Clusters: res.Clusters,
-		Interval: method, Level: level, Paths: res.Paths, Kept: res.Kept, Seed: res.Seed, Backend: res.Backend,
+		Interval: method, Level: level, DF: finiteOrZero(res.DF), Paths: res.Paths, Kept: res.Kept, Seed: res.Seed, Backend: res.Backend,
 		Precision: res.Precision, Dropped: []string{}, Terms: []Term{}, result: res}
 	if outcome.Levels != nil {
 		r.Event = outcome.Levels[1]
@@ -71,17 +101,24 @@ func New(res *bootpath.Result, outcome table.Column, counts *table.Counts, metho
 	if counts != nil {
 		r.Read, r.Missing, r.ZeroWeight = counts.Read, counts.Missing, counts.ZeroWeight
 	}
-	if !math.IsInf(res.DF, 1) {
-		r.DF = res.DF
-	}
 	for j, c := range intervals {
 		if slices.Contains(res.Dropped, j) {
 			r.Dropped = append(r.Dropped, res.Names[j])
 		} else {
-			r.Terms = append(r.Terms, Term{res.Names[j], c.Estimate, res.SE[j], c.Lower, c.Upper, res.P[j]})
+			r.Terms = append(r.Terms, Term{res.Names[j], c.Estimate, res.SE[j], c.Lower, c.Upper, res.P[j], finiteOrZero(res.TermDF[j]), res.Why[j]})
 		}
 	}
 	return r, nil
+}
+
+// Reasons returns a sentence for each term that has no interval.
+func (r *Report) Reasons() (lines []string) {
+	for _, t := range r.Terms {
+		if t.Why != "" {
+			lines = append(lines, fmt.Sprintf("%s has no interval, because %s", plain.Text(t.Name), t.Why))
+		}
+	}
+	return lines
 }
 
 // A Printer writes one report after another.
@@ -113,8 +150,10 @@ func (p *Printer) printCSV(r *Report) error {
 	n := strconv.FormatInt(r.N, 10)
 	for _, t := range r.Terms {
 		row := []string{plain.Cell(t.Name)}
-		for _, v := range []float64{t.Estimate, t.SE, t.Lower, t.Upper, t.P} {
-			row = append(row, strconv.FormatFloat(v, 'g', -1, 64))
+		for i, v := range []float64{t.Estimate, t.SE, t.Lower, t.Upper, t.P} {
+			if row = append(row, strconv.FormatFloat(v, 'g', -1, 64)); i > 0 && t.Why != "" {
+				row[len(row)-1] = ""
+			}
 		}
 		rows = append(rows, append(row, n))
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/sgdboot/sgdboot/bootpath"
-	"github.com/sgdboot/sgdboot/internal/screen"
+	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
 // A Feed reads an input once, in bounded memory.
@@ -151,8 +151,8 @@ func (f *Feed) pass(b *block, use func(bootpath.Rows) (int, error)) error {
 	for from := 0; from < len(b.y); from += step {
 		to := min(from+step, len(b.y))
 		copy(f.encoder.storage(&f.rows, to-from), b.x[from*width:])
-		f.rows.Y, f.rows.Weight, f.rows.Offset = b.y[from:to], screen.Part(b.weights, from, to), screen.Part(b.offsets, from, to)
-		f.rows.Cluster = screen.Part(b.clusters, from, to)
+		f.rows.Y, f.rows.Weight, f.rows.Offset = b.y[from:to], rows.Part(b.weights, from, to), rows.Part(b.offsets, from, to)
+		f.rows.Cluster = rows.Part(b.clusters, from, to)
 		f.encoder.expand(&f.rows)
 		for done := 0; done < to-from; {
 			var left bootpath.Rows

@@ -1,0 +1,125 @@
+package bootpath
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/newton"
+	"github.com/sgdboot/sgdboot/internal/rows"
+)
+
+// This file holds the intervals for functions of the coefficients.
+
+// IntervalOf returns an interval for any smooth function of the coefficients,
+// such as a ratio, from its quantiles over the reflected replicates. For a
+// linear function it is the [Quantile] interval. As for [Result.Interval], it is an error if
+// f depends on a dropped column or on what has no interval. f must not keep its argument.
+func (r *Result) IntervalOf(f func(theta []float64) float64, level float64) (Interval, error) {
+	if err := r.checkLevel(Quantile, level); err != nil {
+		return Interval{}, err
+	}
+	theta := slices.Clone(r.Estimate)
+	estimate, slopes := f(theta), r.slopesOf(f)
+	if !dense.Finite(estimate) || !dense.Finite(slopes...) {
+		return Interval{}, fault.Because(ErrNotFinite, "the function's value at or near the estimate")
+	}
+	tangent, err := r.combine(mat.NewDense(1, len(slopes), slopes), "the function")
+	if err != nil {
+		return Interval{}, err
+	}
+	deviations, values := r.deviations(), make([]float64, r.Kept)
+	if tangent.spreads[0].SE == 0 {
+		tangent.spreads[0].rowsDF = cmp.Or(r.DF, 1) // a function that is flat at the estimate has no degrees of its own
+	}
+	factor := tangent.spreads[0].widening(r.plan.ops.Product(tangent.a, deviations).Row(0), level)
+	for b := range values {
+		for j, t := range r.Estimate {
+			theta[j] = t - factor*deviations.Row(j)[b]
+		}
+		values[b] = f(theta)
+	}
+	if !dense.Finite(values...) {
+		return Interval{}, fault.Because(ErrNotFinite, "the function's value at a replicate")
+	}
+	slices.Sort(values)
+	return Interval{estimate, quantile(values, (1-level)/2), quantile(values, (1+level)/2)}, nil
+}
+
+// slopesOf returns the gradient of f at the estimate, by central differences.
+func (r *Result) slopesOf(f func([]float64) float64) []float64 {
+	// A step is small beside the error, but keeps most digits of the difference.
+	const perError, perEstimate = 1.0 / 64, 1e-6
+	slopes, theta := make([]float64, len(r.Estimate)), make([]float64, len(r.Estimate))
+	at := func(j int, t float64) float64 {
+		copy(theta, r.Estimate)
+		theta[j] = t
+		return f(theta)
+	}
+	for j, t := range r.Estimate {
+		h := max(perError*r.terms[j].SE, perEstimate*math.Abs(t))
+		if h == 0 {
+			h = perEstimate
+		}
+		up, down := at(j, t+h), at(j, t-h)
+		if slopes[j] = (up - down) / (2 * h); slices.Contains(r.Dropped, j) && (up != at(j, t) || down != up) {
+			slopes[j] = 1 // any dependence counts, even that of a square, which has no slope at zero
+		}
+	}
+	return slopes
+}
+
+// Predict returns an interval for the mean outcome of each row of X, or for the
+// quantile in a quantile model. It reads only rows.X and rows.Offset. It is
+// not an interval for a single new outcome.
+func (r *Result) Predict(rows Rows, method Method, level float64) ([]Interval, error) {
+	p := r.plan
+	if !p.loss.IsRegression() {
+		return nil, fault.Because(ErrConfig, "%s has no mean to predict; use IntervalOf", r.Model)
+	}
+	c, err := r.predictors(rows)
+	if err != nil {
+		return nil, err
+	}
+	intervals, err := r.intervals(method, level, c)
+	for i := 0; p.loss.Mean != nil && i < len(intervals); i++ {
+		u := intervals[i]
+		a, b := p.loss.Mean(u.Lower), p.loss.Mean(u.Upper)
+		if intervals[i] = (Interval{p.loss.Mean(u.Estimate), min(a, b), max(a, b)}); !dense.Finite(a, b) {
+			return nil, fault.Because(ErrNotFinite, "the prediction for row %d", i)
+		}
+	}
+	return intervals, err
+}
+
+// predictors returns the linear predictor of each row.
+func (r *Result) predictors(in Rows) (c combinations, err error) {
+	p := r.plan
+	count, _ := in.Dims()
+	b, err := p.blockOf(&Rows{X: in.X, Y: make([]float64, count), Offset: in.Offset}, rows.NoOutcome)
+	if err == nil {
+		err = (&rows.Checker{Rules: p.rules, Ops: p.ops.Ops}).Check(&b, 0, new(rows.Conventions))
+	}
+	if err != nil {
+		return c, err
+	}
+	c.a = newton.WithIntercept(b.X, len(p.terms))
+	for i := 0; i < count && len(r.Dropped) > 0; i++ {
+		if r.aliasing.FirstBroken(p.ops.ApplyT(r.aliasing.Aliases, c.a.Row(i))) >= 0 {
+			return c, fault.Because(ErrShape, "row %d varies a dropped column in a way that the data never did", i)
+		}
+	}
+	c.estimates, c.spreads = p.ops.Apply(c.a, r.Estimate), r.variance.of(c.a)
+	for i := range c.estimates {
+		c.estimates[i] += b.OffsetOf(i)
+	}
+	if i := c.firstUndetermined(); i >= 0 {
+		return c, r.noInterval(fmt.Sprint("row ", i), c.a.Slice(i, i+1))
+	}
+	return c, nil
+}

@@ -1,0 +1,80 @@
+package exact
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sgdboot/sgdboot/bootpath/internal/census"
+	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/family"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/newton"
+)
+
+// An Estimate is a finished fit.
+type Estimate struct {
+	Theta    []float64
+	Dropped  []int
+	Aliasing newton.Aliasing
+	Tuning   family.Tuning
+	Census   *census.Census
+	// MaxDF limits the degrees of freedom of every combination.
+	MaxDF float64
+
+	// Variance is nil if the clusters are known only by their paths, as in format 1.
+	// Deviations then holds each path less the estimate, with a row for each coefficient.
+	Variance   *fold.Variance
+	Deviations dense.Matrix
+}
+
+// Conclude takes one more Newton step from theta, and finishes the fold, which it uses up.
+// The sums are at theta, along the given axes. gap, if not nil, corrects their gradient and Hessian.
+func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, sums *Sums, gap *family.Totals) (*Estimate, error) {
+	g, traits, totals, rank := e.Ops(), e.Family.Traits(), sums.Totals, axes.Cols
+	if err := sums.Census.CheckClusters(); err != nil {
+		return nil, err
+	}
+	if sums.Fold == nil || totals.Rows <= float64(rank) {
+		return nil, fault.Because(fault.ErrTooFewRows, "%.0f rows for %d coefficients", totals.Rows, rank)
+	}
+	gradient, hessian := dense.Vector(rank), dense.Clone(totals.Hessian)
+	if traits.Smooth {
+		copy(gradient, totals.Gradient)
+	}
+	if gap != nil {
+		floats.Add(gradient, gap.Gradient)
+		floats.Add(hessian.Data, gap.Hessian.Data)
+	}
+	root, ok := g.InverseRoot(hessian)
+	if !ok {
+		return nil, fault.Because(fault.ErrNoMinimum, "the Hessian at the estimate is not positive definite")
+	}
+	influence := g.Product(g.Product(axes, root), dense.Transposed(root))
+	out := &Estimate{Theta: dense.Plus(theta, -1, g.Apply(influence, gradient)), Dropped: s.Point.Dropped, Aliasing: s.Aliasing,
+		Tuning: s.Point.Tuning, Census: sums.Census, MaxDF: max(1, e.Family.MaxDF(totals.Rows, rank))}
+	if !traits.KeepsAllColumns {
+		zeroRounding(out.Theta, &s.Scales)
+	}
+	if sums.Fold.IsMultiplied() {
+		out.Deviations = g.Product(dense.Scaled(-1, influence), sums.Fold.Multiply(e.Bootstrap))
+		return out, nil
+	}
+	floats.Scale(-1, gradient)
+	var err error
+	out.Variance, err = sums.Fold.Finish(e.Bootstrap, fold.Solution{Information: e.Family.Information(totals), Influence: influence,
+		GradientChange: gradient, Shares: traits.Shares, Rows: totals.Rows, MaxDF: out.MaxDF})
+	return out, err
+}
+
+// zeroRounding clears the coefficients that are only rounding, which a perfect fit would otherwise find significant.
+func zeroRounding(theta []float64, scales *newton.Scales) {
+	const rounding = 1e-14
+	least := rounding * scales.Size(theta)
+	for j, peak := range scales.Peak {
+		if peak > 0 && math.Abs(theta[j])*peak < least {
+			theta[j] = 0
+		}
+	}
+}

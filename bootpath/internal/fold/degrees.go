@@ -1,0 +1,91 @@
+package fold
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sgdboot/sgdboot/internal/dense"
+)
+
+// dfScratch is the memory for one combination at a time.
+type dfScratch struct {
+	// lengths holds |b|² for each known unit, and b a row for some of them.
+	lengths []float64
+	b       dense.Matrix
+}
+
+func newDFScratch(l *leverages) *dfScratch {
+	rank := l.directions.Cols
+	// The sum over pairs of m units costs m * rank * min(m, rank), and is held to a few dozen microseconds.
+	const work = cheapWork / 4
+	most := max(work/(rank*rank), min(rank, int(math.Sqrt(work/float64(rank)))))
+	return &dfScratch{make([]float64, len(l.units)), dense.New(min(most, len(l.units)), rank)}
+}
+
+// bellMcCaffrey returns the degrees of freedom of a combination a of length one,
+// and the share of it that lies in directions without a residual. along holds its
+// product with each direction. With e[k] = a' A[k] a and b[k] = A[k] (I - A[k])^(-1/2) a,
+//
+//	df = (Σ e[k])² / (Σ e[k]² + Σ over k ≠ l of (b[k]' b[l])²)
+//
+// This is Bell and McCaffrey's (2002) rule, as in R's clubSandwich.
+func (v *Variance) bellMcCaffrey(along []float64, scratch *dfScratch) (df, determinedShare float64) {
+	l := &v.leverages
+	var known, squares, withLight, lightSquares float64
+	first := 0
+	for k, unit := range l.units {
+		var e, length float64
+		for j := first; j < unit.end; j++ {
+			y, gain := along[j]*along[j], l.gain[j]
+			if gain == 0 {
+				determinedShare += y
+			}
+			e, length = e+l.sign[j]*y, length+y*gain*gain*l.size[j]
+		}
+		known, squares, withLight, lightSquares = known+e, squares+e*e, withLight+e*unit.lightShare, lightSquares+unit.lightShare*unit.lightShare
+		scratch.lengths[k], first = length, unit.end
+	}
+	light := 0.0
+	if v.hasLight {
+		light = max(0, 1-known-determinedShare)
+	}
+	// Each unit has its share of the light part on top of its own e.
+	squares += 2*light*withLight + light*light*(lightSquares+v.otherLightSquares)
+	if squares += l.sumOverPairs(along, scratch); squares == 0 {
+		return math.Inf(1), determinedShare
+	}
+	return (known + light) * (known + light) / squares, determinedShare
+}
+
+// sumOverPairs returns the sum over k ≠ l of (b[k]' b[l])². If the units are too
+// many, it takes those with a large b. The others change df only where it is large.
+func (l *leverages) sumOverPairs(along []float64, scratch *dfScratch) float64 {
+	least := 0.0
+	if len(l.units) > scratch.b.Rows {
+		least = floats.Sum(scratch.lengths) / float64(scratch.b.Rows)
+	}
+	count, first, own := 0, 0, 0.0
+	for k, unit := range l.units {
+		if scratch.lengths[k] > least && count < scratch.b.Rows {
+			b := scratch.b.Row(count)
+			floats.ScaleTo(b, l.sign[first]*l.gain[first]*along[first], l.directions.Row(first))
+			for j := first + 1; j < unit.end; j++ {
+				floats.AddScaled(b, l.sign[j]*l.gain[j]*along[j], l.directions.Row(j))
+			}
+			squared := floats.Dot(b, b)
+			count, own = count+1, own+squared*squared
+		}
+		first = unit.end
+	}
+	if count < 2 {
+		return 0
+	}
+	// b'b and b b' have the same sum of squares, so take the smaller.
+	b := scratch.b.Slice(0, count)
+	if count < b.Cols {
+		b = dense.Transposed(b)
+	}
+	products := l.ops.Gram(b).Data
+	return max(0, floats.Dot(products, products)-own)
+}

@@ -1,0 +1,132 @@
+package fold
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/family"
+	"github.com/sgdboot/sgdboot/internal/fault"
+)
+
+// A Solution is what a fold needs to know of the fit, in the fold's coordinates.
+type Solution struct {
+	// Information is the sum of all shares.
+	Information dense.Matrix
+	// Influence turns a score into minus the change that it makes to the coefficients.
+	Influence dense.Matrix
+	// GradientChange is what the move from the fold's point to the estimate adds to the total score.
+	GradientChange []float64
+	Shares         family.ShareKind
+	Rows, MaxDF    float64
+}
+
+// Finish corrects the scores for leverage, and uses f up.
+func (f *Fold) Finish(boot *Bootstrap, s Solution) (*Variance, error) {
+	g := boot.ops()
+	root, ok := g.InverseRoot(s.Information)
+	if !ok {
+		return nil, fault.Because(fault.ErrNoMinimum, "the information at the estimate is not positive definite")
+	}
+	f.Rebase(g, root)
+	f.Move(g, g.ApplyT(root, s.GradientChange))
+	v := &Variance{boot: boot, clustered: f.clustered, maxDF: s.MaxDF, influence: g.Product(s.Influence, g.Product(s.Information, root)),
+		leverages: leverages{ops: g, directions: dense.New(0, f.Rank())}}
+	for slot := range f.scores.Rows {
+		v.keys = append(v.keys, f.slotKey(slot))
+	}
+	if f.clustered {
+		ok = v.takeClusters(f, s.Shares)
+	} else {
+		ok = v.takeRows(f, s.Shares, s.Rows)
+	}
+	if !ok || !v.normalise() {
+		return nil, fault.Because(fault.ErrDiverged, "the scores, or their squares, are not finite; rescale the data")
+	}
+	return v, nil
+}
+
+func (v *Variance) takeRows(f *Fold, kind family.ShareKind, rows float64) bool {
+	heavy, l := &f.heavy, &v.leverages
+	for i, key := range heavy.keys {
+		score := heavy.scores.Row(i)
+		if len(heavy.general) == 0 {
+			l.addDirection(score, heavy.roots.Row(i), 1)
+		} else if !l.addShare(score, heavy.general[i], kind) {
+			return false
+		}
+		l.endUnit(0)
+		lap := lapOf(key)
+		slot, sign := lap.place(key)
+		floats.Scale(sign, score)
+		v.keys = append(v.keys, uint64(slot))
+	}
+	light := rows - float64(len(heavy.keys))
+	if light > 0 {
+		v.otherLightSquares, v.hasLight = 1/light, true
+	}
+	v.units = float64(len(heavy.keys)) + min(light, Slots)
+	v.scores, v.squares = dense.WithRows(f.scores, heavy.scores), f.squares
+	l.ops.AddGram(v.squares, heavy.scores)
+	dense.Mirror(v.squares)
+	return true
+}
+
+// maxEvenLeverage bounds the guess at a light cluster's leverage, which can be too high under a penalty.
+const maxEvenLeverage = 0.5
+
+func (v *Variance) takeClusters(f *Fold, kind family.ShareKind) bool {
+	l, lightRows := &v.leverages, f.rows
+	for _, rows := range f.rows {
+		v.units += min(1, rows)
+	}
+	for slot, s := range f.shares {
+		lightRows[slot] = max(0, lightRows[slot]-s.rows)
+	}
+	allLight := floats.Sum(lightRows)
+	lightShares := make([]float64, len(lightRows))
+	if v.hasLight = allLight > 0; v.hasLight {
+		floats.ScaleTo(lightShares, 1/allLight, lightRows)
+		f.centre(l.ops, lightShares)
+	}
+
+	mean := make([]float64, f.Rank())
+	for slot, lightShare := range lightShares {
+		score := f.scores.Row(slot)
+		switch s := f.shares[uint16(slot)]; {
+		case s != nil:
+			if !l.addShare(score, s, kind) {
+				return false
+			}
+			l.endUnit(lightShare)
+		case f.moments.Rows > 0 && f.masses[slot] > 0:
+			l.addDirection(score, floats.ScaleTo(mean, 1/math.Sqrt(f.masses[slot]), f.moments.Row(slot)), 1)
+			l.endUnit(lightShare)
+		default:
+			v.otherLightSquares += lightShare * lightShare
+		}
+	}
+
+	// The leverage that no direction accounts for lies evenly over the light rows, and
+	// over as many directions in each cluster as its rows can span.
+	unexplained, rank := max(0, float64(f.Rank())-l.trace), float64(f.Rank())
+	for slot, rows := range lightRows {
+		if kind != family.AlongRow {
+			rows = rank
+		}
+		lightShares[slot] = 1 / math.Sqrt(1-min(maxEvenLeverage, unexplained*lightShares[slot]/max(1, min(rows, rank))))
+	}
+	l.ops.Scale(dense.Wide(f.scores), lightShares, dense.Wide(f.scores))
+	v.scores = f.scores
+	return true
+}
+
+// centre makes the scores add up to zero, as they do at the estimate. What is
+// missing is the light rows' part of the moves, so they get it in proportion.
+func (f *Fold) centre(g dense.Algebra, lightShares []float64) {
+	total, minusOnes := dense.WideVector(dense.Vector(f.Rank())), make([]float64, f.scores.Rows)
+	dense.Fill(minusOnes, -1)
+	g.AddRows(total, minusOnes, dense.Wide(f.scores))
+	g.AXPY(dense.Wide(f.scores), lightShares, dense.Matrix{Data: total, Rows: f.scores.Rows, Cols: len(total)})
+}

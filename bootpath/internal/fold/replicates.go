@@ -1,0 +1,117 @@
+package fold
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/rows"
+	"github.com/sgdboot/sgdboot/internal/team"
+	"github.com/sgdboot/sgdboot/kernel"
+)
+
+// A Bootstrap holds the settings of the replicates. It does not change.
+type Bootstrap struct {
+	Backend     kernel.Backend
+	Multipliers *kernel.Multipliers
+	Paths       int
+	Threads     int
+	// Precision is that of the products with the multipliers: 32, 64, or zero for a choice by their size.
+	Precision int
+}
+
+func (b *Bootstrap) ops() dense.Algebra { return dense.Algebra{Ops: kernel.For[float64](b.Backend)} }
+
+// multiply returns, for each path, the sum over the units of (w - 1) times their scores.
+func (b *Bootstrap) multiply(scores dense.Matrix, keys []uint64, precision int) dense.Matrix {
+	tokens := make([]kernel.Token, len(keys))
+	for i, key := range keys {
+		tokens[i] = b.Multipliers.Token(key)
+	}
+	sums := dense.New(scores.Cols, (b.Paths+kernel.Tile)/kernel.Tile*kernel.Tile)
+	if precision == 32 {
+		multiplyIn[float32](b, sums, scores, tokens)
+	} else {
+		multiplyIn[float64](b, sums, scores, tokens)
+	}
+	for j := range sums.Rows {
+		floats.AddConst(-sums.Row(j)[0], sums.Row(j)) // lane 0 has the multiplier 1
+	}
+	return dense.Clone(sums.Columns(1, b.Paths+1))
+}
+
+// multiplyIn sets sums to scores' w, with a column for each lane.
+func multiplyIn[T kernel.Float](b *Bootstrap, sums, scores dense.Matrix, tokens []kernel.Token) {
+	// A panel of lanes and a block of units keep their multipliers in the first-level cache.
+	const panelLanes, blockUnits = 2 * kernel.Tile, 64
+	ops, x := kernel.For[T](b.Backend), kernel.NewMatrix[T](scores.Rows, scores.Cols)
+	kernel.Convert(b.Backend, x, scores)
+	threads := b.Threads
+	if scores.Rows*scores.Cols*sums.Cols < cheapWork/4 {
+		threads = 1
+	}
+	team.New(threads).Run((sums.Cols+panelLanes-1)/panelLanes, func(_, panel int) {
+		out := sums.Columns(panel*panelLanes, min((panel+1)*panelLanes, sums.Cols))
+		sum, w := kernel.NewMatrix[T](out.Rows, out.Cols), kernel.NewMatrix[T](min(blockUnits, x.Rows), out.Cols)
+		for from := 0; from < x.Rows; from += blockUnits {
+			to := min(from+blockUnits, x.Rows)
+			ops.Draw(w.Slice(0, to-from), b.Multipliers, tokens[from:to], panel*panelLanes)
+			ops.AddOuter(sum, x.Slice(from, to), w.Slice(0, to-from))
+		}
+		kernel.Convert(b.Backend, out, sum)
+	})
+}
+
+// FromMultiplied returns a fold of rows that are known only by Σ (w - 1) S for each path.
+//
+// The paths' mean square estimates Σ S S'. So without clusters, each path can
+// stand for a unit with its share of that. A cluster may have more rows to come,
+// which must meet the same multipliers, so there the paths stay as they are.
+func FromMultiplied(g dense.Algebra, multiplied dense.Matrix, clustered bool) *Fold {
+	f := New(multiplied.Rows, clustered)
+	if clustered {
+		f.multiplied = multiplied
+		return f
+	}
+	units := dense.Scaled(1/math.Sqrt(float64(multiplied.Cols)), dense.Transposed(multiplied))
+	f.squares = g.Gram(units)
+	f.useSlots(Slots, false)
+	first := rows.Scramble(math.Float64bits(dense.Trace(f.squares))) // so that the units of two shards do not all meet
+	for b := range units.Rows {
+		floats.Add(f.scores.Row(int((first+uint64(b))%Slots)), units.Row(b))
+	}
+	return f
+}
+
+// IsMultiplied reports whether f holds clusters that are known only by their paths. It then has no Variance.
+func (f *Fold) IsMultiplied() bool { return f.multiplied.Cols > 0 }
+
+// Paths returns the number of paths of a fold that IsMultiplied, and otherwise zero.
+func (f *Fold) Paths() int { return f.multiplied.Cols }
+
+func (f *Fold) openMultiplied(paths int) dense.Matrix {
+	if f.multiplied.Cols == 0 {
+		f.multiplied = dense.New(f.Rank(), paths)
+	}
+	return f.multiplied
+}
+
+// Multiply moves the clusters from the slots to the paths, and returns Σ (w - 1) S for each path.
+func (f *Fold) Multiply(b *Bootstrap) dense.Matrix {
+	sums := b.multiply(f.scores, f.keys.Keys(), 64)
+	floats.Add(sums.Data, f.openMultiplied(b.Paths).Data)
+	f.Clear()
+	f.multiplied = sums
+	return sums
+}
+
+// Recolour multiplies the scores, as rows, by a matrix. f must have no heavy rows.
+func (f *Fold) Recolour(g dense.Algebra, b *Bootstrap, by dense.Matrix) {
+	if f.IsMultiplied() {
+		f.Multiply(b)
+	} else if f.clustered {
+		return // Move has followed the scores of clusters more closely than one matrix could
+	}
+	f.Rebase(g, by)
+}

@@ -1,0 +1,136 @@
+package online
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
+	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/family"
+	"github.com/sgdboot/sgdboot/internal/rows"
+)
+
+// What a row may do and still be forgotten. Its family limits its leverage.
+const (
+	// maxNoiseShare is its part in the variance of the whole fit.
+	maxNoiseShare = 0.1
+	// Under a link, the curvature changes with u. So the standard error of the row's
+	// u must be under maxLinkError, and its own effect on u under maxLinkEffect.
+	maxLinkError, maxLinkEffect = 0.2, 0.1
+)
+
+// limits tell ordinary rows from those to hold, and measure a row's importance.
+type limits struct {
+	// none lets every row pass.
+	none bool
+	// These bound a row's Trace, its Noise times |z|², its |z|², and the product of the last two.
+	trace, noise, squaredNorm, squaredEffect float64
+	// A row's importance is a third each of its shares of the rows, the information and the noise.
+	perRow, perTrace, perNoise float64
+}
+
+// setLimits sets them to the given multiple of the usual ones.
+func (s *Stage) setLimits(raised float64) {
+	const noNoise = 1e-300
+	traits, counts, rank := s.engine.Family.Traits(), &s.solver.Counts, s.solver.Point.Rank()
+	noise := s.coordinates.Noise(counts) + noNoise
+	s.limits = limits{trace: raised * traits.MaxLeverage * counts.Weight, noise: raised * maxNoiseShare * noise,
+		squaredNorm: math.MaxFloat64, squaredEffect: math.Inf(1), perRow: 1 / (3 * counts.Rows), perNoise: 1 / (3 * noise)}
+	if traits.Shares == family.AlongRow {
+		s.limits.perTrace = 1 / (3 * counts.Weight * float64(rank))
+	}
+	if traits.Link {
+		dispersion := max(counts.Dispersion(rank), traits.MinDispersion, noNoise)
+		s.limits.squaredNorm = raised * maxLinkError * maxLinkError * counts.Weight / dispersion
+		s.limits.squaredEffect = math.Pow(raised*maxLinkEffect*counts.Weight, 2)
+	}
+}
+
+// allow is false for NaN.
+func (l *limits) allow(trace, noise, squaredNorm float64) bool {
+	return trace <= l.trace && noise <= l.noise && squaredNorm <= l.squaredNorm && noise*squaredNorm <= l.squaredEffect
+}
+
+// A meter measures one block at a stage, on any goroutine.
+type meter struct {
+	ops       dense.Algebra
+	evaluator *family.Evaluator
+	folder    *fold.Folder
+	// coordinates are those that totals was made for.
+	coordinates *family.Coordinates
+	limits      *limits
+
+	// totals and importance are those of the block's ordinary rows. heldRows lists the others, in order.
+	totals     *family.Totals
+	importance float64
+	heldRows   []int
+
+	noise   []float64
+	holdRow func(int)
+}
+
+// maxMeterBytes limits the memory of a stream's meters.
+const maxMeterBytes = 64 << 20
+
+// meterBytes counts three square matrices and four blocks.
+func meterBytes(terms int) int { return 8 * dense.Padded(terms) * (3*terms + 4*family.BlockRows) }
+
+func newMeter(e *exact.Engine) *meter {
+	b := &meter{ops: e.Ops(), evaluator: family.NewEvaluator(e.Family, e.Ops(), len(e.Problem.Terms), family.BlockRows),
+		heldRows: make([]int, 0, 2*family.BlockRows), noise: make([]float64, family.BlockRows)}
+	b.folder = fold.NewFolder(b.evaluator, e.Family.Traits().Shares, e.Bootstrap, family.BlockRows)
+	b.holdRow = func(i int) { b.heldRows = append(b.heldRows, i) }
+	return b
+}
+
+func (b *meter) measure(s *Stage, block rows.Block) {
+	e := b.evaluator
+	if b.coordinates != s.coordinates {
+		b.coordinates, b.limits, b.totals = s.coordinates, &s.limits, s.newTotals()
+		e.SetCoordinates(s.coordinates)
+	}
+	e.Evaluate(block)
+	if b.heldRows = b.heldRows[:0]; !b.limits.none {
+		s.watch.EachNovel(e, b.holdRow)
+		b.findUnusual()
+	}
+	slices.Sort(b.heldRows)
+	b.heldRows = slices.Compact(b.heldRows)
+	for _, i := range b.heldRows {
+		e.LeaveOut(i)
+	}
+	b.totals.Clear()
+	e.AddTo(b.totals, true)
+	b.totals.Rows -= float64(len(b.heldRows))
+	b.importance = b.limits.perRow*b.totals.Rows + b.limits.perTrace*floats.Sum(e.Trace) + b.limits.perNoise*b.totals.Noise
+	b.folder.SetPlan(&s.plan)
+	b.folder.Prepare()
+}
+
+// findUnusual adds to heldRows those that exceed a limit.
+func (b *meter) findUnusual() {
+	e := b.evaluator
+	noise, slack := b.noise[:len(e.Noise)], e.Slack()
+	b.ops.Mul(noise, e.Noise, e.SquaredNorm)
+	if b.limits.allow(slack*b.ops.Largest(e.Trace), slack*b.ops.Largest(noise), slack*e.MaxSquaredNorm()) {
+		return
+	}
+	e.WhitenNorms()
+	for i, norm := range e.SquaredNorm {
+		if !b.limits.allow(e.Trace[i], e.Noise[i]*norm, norm) {
+			b.holdRow(i)
+		}
+	}
+}
+
+// importanceOf returns that of row i, which is zero if it was held.
+func (b *meter) importanceOf(i int) float64 {
+	e := b.evaluator
+	if e.Weight[i] == 0 {
+		return 0
+	}
+	return b.limits.perRow + b.limits.perTrace*e.Trace[i] + b.limits.perNoise*e.Noise[i]*e.SquaredNorm[i]
+}

@@ -1,0 +1,119 @@
+package paths
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/kernel"
+)
+
+// A block is laneRows in the lanes' precision, shared by all panels.
+type block[T kernel.Float] struct {
+	in     laneRows
+	x      kernel.Matrix[T]
+	terms  []kernel.Term[T]
+	tokens []kernel.Token
+	// rates[i] makes the score Clip with k = 0 yield minus the rate times the
+	// multiplier of tokens[i]. squares[i] does that for row i, times u².
+	rates, squares []kernel.Term[T]
+
+	gram        kernel.Matrix[T] // products with the earlier rows of the same group
+	disturbance kernel.Matrix[T] // a row for each token
+	source      rand.PCG
+	random      *rand.Rand
+}
+
+func (l *laneSet[T]) reserve(slots int) {
+	for len(l.blocks) < slots {
+		rows := l.settings.BlockRows()
+		b := &block[T]{x: kernel.NewMatrix[T](rows, l.terms), terms: make([]kernel.Term[T], rows), tokens: make([]kernel.Token, rows)}
+		b.random = rand.New(&b.source)
+		if l.pulls {
+			b.rates, b.squares = make([]kernel.Term[T], rows), make([]kernel.Term[T], rows)
+		}
+		if l.group > l.settings.Batch {
+			b.gram = kernel.Matrix[T]{Data: make([]T, (rows+l.group)*l.group), Rows: rows, Cols: l.group, Stride: l.group}
+		}
+		if l.disturbs() {
+			b.disturbance = kernel.NewMatrix[T](rows, l.terms)
+		}
+		l.blocks = append(l.blocks, b)
+	}
+}
+
+func (l *laneSet[T]) disturbs() bool { return l.settings.Loss.Vector.Disturbance != 0 }
+
+// rowsPerToken is the number of rows that share a multiplier.
+func (l *laneSet[T]) rowsPerToken() int {
+	if l.perStep {
+		return l.settings.Batch
+	}
+	return 1
+}
+
+func (l *laneSet[T]) pack(slot int, in laneRows) {
+	b, rows, loss := l.blocks[slot], in.x.Rows, &l.settings.Loss
+	b.in = in
+	if loss.Gradient == nil {
+		kernel.Convert(l.settings.Backend, b.x.Slice(0, rows).Columns(0, dense.Padded(l.terms)), dense.Wide(in.x))
+		gain, target, perOutcome := -loss.Vector.Gain, loss.Vector.Target, 0.0
+		if loss.TargetIsOutcome() {
+			target, perOutcome = 0, 1
+		}
+		terms, shift, y, rate := b.terms[:rows], in.shift[:rows], in.y[:rows], in.rate[:rows]
+		for i := range terms {
+			terms[i] = kernel.Term[T]{Shift: T(shift[i]), Target: T(target + perOutcome*y[i]), Gain: T(gain * rate[i])}
+		}
+	}
+	b.tokens = b.tokens[:(rows+l.rowsPerToken()-1)/l.rowsPerToken()]
+	for i := range b.tokens {
+		key := uint64(in.firstStep) + uint64(i)
+		if !l.perStep {
+			key = in.keys[i]
+		}
+		b.tokens[i] = l.settings.Multipliers.Token(key)
+	}
+	if b.rates != nil {
+		l.packRates(b)
+	}
+	if l.group > l.settings.Batch {
+		l.packGram(b)
+	}
+}
+
+func (l *laneSet[T]) packRates(b *block[T]) {
+	v, per := &l.settings.Loss.Vector, l.rowsPerToken()
+	b.source.Seed(l.settings.Seed, uint64(b.in.firstStep))
+	for i := range b.tokens {
+		var sum, squares float64
+		for row := i * per; row < min((i+1)*per, b.in.x.Rows); row++ {
+			rate := b.in.rate[row]
+			sum, squares = sum+rate, squares+rate*rate
+			if v.ShrinkSquare != 0 {
+				b.squares[row] = kernel.Term[T]{Shift: b.terms[row].Shift, Target: T(-v.Shrink / v.ShrinkSquare), Gain: T(-v.ShrinkSquare * rate)}
+			}
+		}
+		b.rates[i] = kernel.Term[T]{Target: 1, Gain: T(sum)}
+		if l.disturbs() {
+			// One draw stands for the weighted mean of its rows' draws.
+			deviation := math.Sqrt(v.Disturbance*squares) / sum
+			for j, row := 0, b.disturbance.Row(i); j < len(row); j++ {
+				row[j] = T(deviation * b.random.NormFloat64())
+			}
+		}
+	}
+}
+
+func (l *laneSet[T]) packGram(b *block[T]) {
+	cols := min(b.x.Stride, (l.terms+15)&^15)
+	for i := 1; i < min(l.group, b.in.x.Rows); i++ {
+		// later holds row i of every group, and earlier holds row r.
+		later := kernel.Matrix[T]{Data: b.x.Data[i*b.x.Stride:], Rows: (b.in.x.Rows - i + l.group - 1) / l.group, Cols: cols, Stride: l.group * b.x.Stride}
+		earlier := later
+		for r := range i {
+			earlier.Data = b.x.Data[r*b.x.Stride:]
+			l.ops.Dots(b.gram.Data[i*l.group+r:], l.group*l.group, later, earlier)
+		}
+	}
+}

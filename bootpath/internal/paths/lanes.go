@@ -1,0 +1,160 @@
+package paths
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/team"
+	"github.com/sgdboot/sgdboot/kernel"
+)
+
+// lanes are the paths, side by side, at one precision. Lane 0 has the
+// multiplier 1. Each holds its offset from a float64 anchor, which keeps
+// float32 exact enough however long the stream.
+type lanes interface {
+	setAnchor(anchor []float64)
+	// reserve makes room for that many packed blocks.
+	reserve(slots int)
+	// pack prepares a block. Calls for different slots may run at the same time.
+	pack(slot int, in laneRows)
+	// run takes every lane through the first count slots.
+	run(workers *team.Team, count int)
+	// save copies the lanes' state to s, and load copies it from there.
+	save(s *laneState)
+	load(s *laneState)
+}
+
+// laneRows is a block of whole steps, but perhaps the last, as the lanes need it.
+type laneRows struct {
+	x     dense.Matrix // with the intercept's column
+	y     []float64
+	keys  []uint64
+	shift []float64 // the score's argument at the anchor
+	rate  []float64 // the step size times the row's weight
+	// firstStep is the number of steps that came before.
+	firstStep int64
+}
+
+// laneState has a row for each coefficient and a column for each lane. The sum
+// of a lane's iterates is recent + total: recent is added to in the lanes'
+// precision, and flushed to total after every flushSteps.
+type laneState struct{ theta, recent, total dense.Matrix }
+
+// flushSteps keeps a float32 sum's rounding near that of one iterate.
+const flushSteps = 2048
+
+// laneCount is the number of lanes for the main path and that many others: whole tiles.
+func laneCount(paths int) int { return (paths + kernel.Tile) / kernel.Tile * kernel.Tile }
+
+func newLaneState(terms, paths int) *laneState {
+	return &laneState{dense.New(terms, laneCount(paths)), dense.New(terms, laneCount(paths)), dense.New(terms, laneCount(paths))}
+}
+
+// newLanes returns lanes at their anchor. perStep gives all the rows of a step one multiplier.
+func newLanes(s *Settings, perStep bool) lanes {
+	if s.Precision == 64 {
+		return newLaneSet[float64](s, perStep)
+	}
+	return newLaneSet[float32](s, perStep)
+}
+
+type laneSet[T kernel.Float] struct {
+	settings *Settings
+	ops      kernel.Ops[T]
+	wideOps  kernel.Ops[float64]
+
+	terms   int
+	perStep bool
+	masked  bool // multipliers as bits
+	// pulls says that a step has a part that is not along its rows.
+	pulls bool
+	// group is the number of rows that are projected together. If it exceeds
+	// the batch, steps of one row are looking ahead.
+	group int
+
+	anchor []float64
+	pull   []kernel.Term[T] // for each coefficient: its anchor, and the rate of its penalty or shrinkage
+	ones   []T
+
+	blocks   []*block[T]
+	panels   []*panel[T]
+	count    int
+	runPanel func(worker, task int)
+}
+
+func newLaneSet[T kernel.Float](s *Settings, perStep bool) *laneSet[T] {
+	l := &laneSet[T]{settings: s, ops: kernel.For[T](s.Backend), wideOps: kernel.For[float64](s.Backend), terms: len(s.Terms), perStep: perStep,
+		masked: s.Law == kernel.TwoPoint && s.Loss.Gradient == nil, pulls: s.Loss.ActsOnTheta() || s.Loss.Vector.Disturbance != 0, group: s.Batch}
+	if s.Batch == 1 && !l.pulls {
+		l.group = lookAhead(l.terms)
+	}
+	l.pull = make([]kernel.Term[T], l.terms)
+	l.ones = slices.Repeat([]T{1}, max(l.group, l.terms))
+	tiles := laneCount(s.Paths) / kernel.Tile
+	panels := (tiles + l.panelTiles() - 1) / l.panelTiles()
+	panels = min(tiles, (panels+s.Threads-1)/s.Threads*s.Threads)
+	for i := range panels {
+		l.panels = append(l.panels, newPanel(l, i*tiles/panels, (i+1)*tiles/panels))
+	}
+	l.runPanel = func(_, task int) {
+		for _, b := range l.blocks[:l.count] {
+			l.panels[task].run(b)
+		}
+	}
+	return l
+}
+
+// lookAhead is the number of rows to project together. Correcting a row costs
+// half of that, against twice the coefficients for its step.
+func lookAhead(terms int) int {
+	const fewTerms, short, long = 24, 8, 16
+	if terms < fewTerms {
+		return short
+	}
+	return long
+}
+
+// panelTiles is the number of tiles that take a step together: a few times
+// what the first-level cache holds, since wide panels spread the cost of a call.
+func (l *laneSet[T]) panelTiles() int {
+	const caches = 4
+	tileBytes := (2*l.terms + 2*l.group) * kernel.Tile * int(unsafe.Sizeof(T(0)))
+	return max(1, caches*kernel.CacheBytes()/tileBytes)
+}
+
+func (l *laneSet[T]) setAnchor(anchor []float64) {
+	l.anchor = anchor
+	for j := range l.pull {
+		l.pull[j] = kernel.Term[T]{Shift: T(anchor[j]), Gain: 1}
+		if loss := &l.settings.Loss; loss.Vector.ShrinkSquare == 0 {
+			l.pull[j].Gain = T(loss.Vector.Shrink + loss.Penalty.Rate)
+		}
+	}
+	if l.settings.Intercept {
+		l.pull[0].Gain = 0
+	}
+}
+
+func (l *laneSet[T]) run(workers *team.Team, count int) {
+	l.count = count
+	workers.Run(len(l.panels), l.runPanel)
+}
+
+func (l *laneSet[T]) save(s *laneState) {
+	for _, p := range l.panels {
+		from, to, backend := p.firstLane, p.firstLane+p.theta.Cols, l.settings.Backend
+		kernel.Convert(backend, s.theta.Columns(from, to), p.theta)
+		kernel.Convert(backend, s.recent.Columns(from, to), p.sum)
+		kernel.Convert(backend, s.total.Columns(from, to), p.total)
+	}
+}
+
+func (l *laneSet[T]) load(s *laneState) {
+	for _, p := range l.panels {
+		from, to, backend := p.firstLane, p.firstLane+p.theta.Cols, l.settings.Backend
+		kernel.Convert(backend, p.theta, s.theta.Columns(from, to))
+		kernel.Convert(backend, p.sum, s.recent.Columns(from, to))
+		kernel.Convert(backend, p.total, s.total.Columns(from, to))
+	}
+}

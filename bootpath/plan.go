@@ -1,0 +1,177 @@
+package bootpath
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
+	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
+	"github.com/sgdboot/sgdboot/bootpath/internal/online"
+	"github.com/sgdboot/sgdboot/bootpath/internal/paths"
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/family"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/newton"
+	"github.com/sgdboot/sgdboot/internal/rows"
+	"github.com/sgdboot/sgdboot/internal/team"
+	"github.com/sgdboot/sgdboot/kernel"
+)
+
+// A plan is a checked model and Config, with the settings of the engine that they pick. It does not change.
+type plan struct {
+	// cfg has its defaults filled in.
+	cfg      Config
+	loss     family.Loss
+	rules    rows.Rules
+	features int      // columns of X
+	terms    []string // names of the coefficients
+	backend  kernel.Backend
+	ops      dense.Algebra
+
+	// One of these is set.
+	sgd   *paths.Settings
+	exact *exact.Engine
+}
+
+func newPlan(model Model, features int, cfg Config) (*plan, error) {
+	loss, params, err := lossOf(model)
+	if err != nil {
+		return nil, err
+	}
+	if features < 0 || max(features, len(params)) > MaxColumns {
+		return nil, fault.Because(ErrConfig, "%d columns; the limit is %d", cmp.Or(len(params), features), MaxColumns)
+	}
+	p := &plan{cfg: cfg, loss: loss, features: features}
+	if p.backend, err = kernel.Open(cfg.Backend); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
+	}
+	p.nameTerms(params)
+	p.cfg.Paths = cmp.Or(cfg.Paths, defaultPaths)
+	if err := cmp.Or(p.checkSizes(), p.checkMode()); err != nil {
+		return nil, err
+	}
+	p.fillDefaults()
+	p.pickEngine()
+	return p, nil
+}
+
+const defaultPaths = 1000
+
+func (p *plan) nameTerms(params []string) {
+	c := &p.cfg
+	if c.Names = slices.Clone(c.Names); len(c.Names) == 0 {
+		for j := range p.features {
+			c.Names = append(c.Names, rows.ColumnName(nil, j))
+		}
+	}
+	if p.terms = c.Names; params != nil {
+		p.terms = slices.Clone(params)
+	}
+	if c.NoIntercept = c.NoIntercept || !p.loss.IsRegression(); !c.NoIntercept {
+		p.terms = append([]string{Intercept}, c.Names...)
+	}
+}
+
+// width is the number of columns in a row, with the intercept's.
+func (p *plan) width() int {
+	if p.cfg.NoIntercept {
+		return p.features
+	}
+	return p.features + 1
+}
+
+func (p *plan) checkSizes() error {
+	c, terms := &p.cfg, len(p.terms)
+	maxPaths, maxBatch := min(MaxPaths, MaxCells/max(1, terms)), min(MaxBatch, MaxCells/max(1, p.width()))
+	switch {
+	case len(c.Names) != p.features:
+		return fault.Because(ErrConfig, "%d Names for %d columns", len(c.Names), p.features)
+	case terms == 0:
+		return fault.Because(ErrConfig, "the model has no coefficients")
+	case c.Paths < 0 || c.Paths > maxPaths:
+		return fault.Because(ErrConfig, "Paths is %d; with %d coefficients the limit is %d", c.Paths, terms, maxPaths)
+	case c.Batch < 0 || c.Batch > maxBatch:
+		return fault.Because(ErrConfig, "Batch is %d; the limit is %d", c.Batch, maxBatch)
+	case c.Threads < 0:
+		return fault.Because(ErrConfig, "Threads is %d", c.Threads)
+	case c.Warmup < 0 || c.Warmup > p.rowsIn(maxHeldBytes):
+		return fault.Because(ErrConfig, "Warmup is %d; with %d columns the limit is %d", c.Warmup, p.width(), p.rowsIn(maxHeldBytes))
+	case c.Start != nil && (len(c.Start) != terms || !dense.Finite(c.Start...)):
+		return fault.Because(ErrConfig, "Start needs %d finite numbers, for %v", terms, p.terms[:min(terms, 5)])
+	}
+	return nil
+}
+
+func (p *plan) checkMode() error {
+	c, v := &p.cfg, &p.loss.Vector
+	switch m := c.Manual; {
+	case c.Multiplier < TwoPoint || c.Multiplier > Poisson:
+		return fault.Because(ErrConfig, "unknown Multiplier %d", c.Multiplier)
+	case c.Precision == 16:
+		return fault.Because(ErrConfig, "Precision is 16, but bfloat16 was removed; use 0 or 32")
+	case !slices.Contains([]int{0, 32, 64}, c.Precision):
+		return fault.Because(ErrConfig, "Precision is %d, and not 32 or 64", c.Precision)
+	case m == nil:
+		return nil
+	case !(m.C > 0) || !dense.Finite(m.C):
+		return fault.Because(ErrConfig, "Manual.C is %v, and must be positive", m.C)
+	case !(m.Alpha > 0.5 && m.Alpha < 1):
+		return fault.Because(ErrConfig, "Manual.Alpha is %v, and must lie strictly between 1/2 and 1", m.Alpha)
+	case !(m.Radius >= 0) || m.BurnIn < 0:
+		return fault.Because(ErrConfig, "Manual.Radius is %v and Manual.BurnIn is %d; neither can be negative", m.Radius, m.BurnIn)
+	case p.loss.Shrinks() && v.Disturbance == 0 && !slices.ContainsFunc(c.Start, func(t float64) bool { return t != 0 }):
+		return fault.Because(ErrConfig, "%s has a saddle at zero, which no path would leave: give a Start", p.loss.Name)
+	case v.Shape == kernel.Clip && v.K == 0:
+		return fault.Because(ErrConfig, "manual mode has no warm start to choose the threshold of %s from: give K", p.loss.Name)
+	}
+	return nil
+}
+
+// The sizes of a stream's warm-up. The default is part of a checkpoint's settings.
+const (
+	// The default has leastWarmup rows, or warmupPerTerm for each coefficient, as far as warmupBytes holds them.
+	leastWarmup, warmupPerTerm, warmupBytes = 1 << 16, 200, 256 << 20
+	// A stream may hold heldPerWarmup times its warm-up, or leastHeld rows, within half of maxHeldBytes.
+	heldPerWarmup, leastHeld, maxHeldBytes = 4, 1 << 18, 1 << 30
+)
+
+// rowsIn is the number of held rows that are sure to fit the given memory.
+func (p *plan) rowsIn(bytes int) int { return bytes / rows.BytesPerRow(dense.Padded(p.width())) }
+
+func (p *plan) fillDefaults() {
+	c, start := &p.cfg, dense.Vector(len(p.terms))
+	copy(start, c.Start)
+	c.Threads, c.Start = team.SizeFor(c.Threads), start
+	if p.loss.Gradient != nil {
+		c.Precision = 64
+	}
+	if c.Manual != nil {
+		c.Manual = new(*c.Manual)
+		c.Batch, c.Precision = cmp.Or(c.Batch, 1), cmp.Or(c.Precision, 32)
+	} else {
+		c.Warmup = cmp.Or(c.Warmup, min(max(leastWarmup, warmupPerTerm*len(p.terms)), p.rowsIn(warmupBytes)))
+	}
+}
+
+func (p *plan) pickEngine() {
+	c := &p.cfg
+	p.ops = dense.Algebra{Ops: kernel.For[float64](p.backend)}
+	p.rules = rows.Rules{Model: p.loss.Name, Names: c.Names, Outcome: p.loss.Outcome, TakesOffset: p.loss.IsRegression()}
+	multipliers := kernel.NewMultipliers(c.Multiplier, c.Seed, c.Paths+1)
+	if m := c.Manual; m != nil {
+		p.sgd = &paths.Settings{Loss: p.loss, Terms: p.terms, Features: p.features, Intercept: !c.NoIntercept, Start: c.Start,
+			Paths: c.Paths, Batch: c.Batch, Precision: c.Precision, Threads: c.Threads, Seed: c.Seed, Law: c.Multiplier,
+			Multipliers: multipliers, Backend: p.backend, C: m.C, Alpha: m.Alpha, Radius: m.Radius, BurnIn: m.BurnIn, PerRow: m.PerRow}
+		return
+	}
+	f := family.New(p.loss, !c.NoIntercept, p.ops.Ops)
+	p.exact = &exact.Engine{Family: f, Problem: &newton.Problem{Objective: f, Ops: p.ops, Terms: p.terms},
+		Bootstrap: &fold.Bootstrap{Backend: p.backend, Multipliers: multipliers, Paths: c.Paths, Threads: c.Threads, Precision: c.Precision},
+		Rules:     p.rules, Features: p.features, Start: c.Start, Threads: c.Threads}
+}
+
+func (p *plan) streamSettings() online.Settings {
+	warmup := p.cfg.Warmup
+	return online.Settings{Engine: p.exact, Warmup: warmup, MaxHeld: max(warmup, min(max(heldPerWarmup*warmup, leastHeld), p.rowsIn(maxHeldBytes/2)))}
+}

@@ -1,0 +1,60 @@
+package bootpath
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/fault"
+	"github.com/sgdboot/sgdboot/internal/rows"
+)
+
+// This file turns the caller's rows into the blocks that the engines take.
+
+// blockOf returns a view of r, if that has the plan's shape. Its values are not checked yet.
+func (p *plan) blockOf(r *Rows, outcome rows.Outcome) (rows.Block, error) {
+	count, features := r.Dims()
+	b := rows.Block{X: dense.Matrix{Rows: count}, Weight: rows.Part(r.Weight, 0, len(r.Weight)), Offset: rows.Part(r.Offset, 0, len(r.Offset))}
+	if err := r.checkLengths(count); err != nil || count == 0 {
+		return b, err
+	}
+	if outcome != rows.NoOutcome {
+		if b.Y = r.Y; len(b.Y) == 0 {
+			return b, fault.Because(ErrShape, "Y has 0 elements for %d rows", count)
+		}
+	}
+	if features != p.features {
+		return b, fault.Because(ErrShape, "X has %d columns, and the model has %d", features, p.features)
+	}
+	if features > 0 {
+		b.X = dense.View(r.X)
+	}
+	setClusters(&b, r.Cluster)
+	return b, nil
+}
+
+// setClusters gives b the clusters' keys, unless no row has one.
+func setClusters(b *rows.Block, clusters []ClusterKey) {
+	if b.Clustered = slices.ContainsFunc(clusters, func(key ClusterKey) bool { return key.hash != 0 }); b.Clustered {
+		b.Keys = unsafe.Slice(&clusters[0].hash, len(clusters)) // a ClusterKey is its hash and nothing else
+	}
+}
+
+// tableOf returns a source as a table whose rows are numbered from firstKey.
+func (p *plan) tableOf(source Source, firstKey uint64) exact.Table {
+	count, _ := source.Dims()
+	return exact.Table{Rows: count, NewReader: func() exact.Reader {
+		var dst Rows
+		return func(from, to int) (rows.Block, error) {
+			if err := source.ReadRows(&dst, from, to); err != nil {
+				return rows.Block{}, err
+			}
+			b, err := p.blockOf(&dst, p.loss.Outcome)
+			if b.FirstKey = firstKey + uint64(from); err == nil && b.Len() != to-from {
+				err = fault.Because(ErrShape, "the source gave %d rows when asked for %d", b.Len(), to-from)
+			}
+			return b, err
+		}
+	}}
+}

@@ -1,0 +1,58 @@
+package bootpath
+
+import (
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/fault"
+)
+
+// A Test is the outcome of a joint Wald test, with DF hypotheses.
+type Test struct {
+	Statistic float64
+	DF        int
+	P         float64
+}
+
+// Wald tests that a theta equals null, or zero if null is nil. Each row of a is
+// one hypothesis. P comes from Hotelling's F, since the covariance is itself estimated.
+func (r *Result) Wald(a mat.Matrix, null []float64) (Test, error) {
+	c, err := r.combine(a, "a")
+	if err != nil {
+		return Test{}, err
+	}
+	gaps, q := c.estimates, float64(len(c.estimates))
+	if null != nil {
+		if len(null) != len(gaps) || !dense.Finite(null...) {
+			return Test{}, fault.Because(ErrShape, "null needs %d finite numbers", len(gaps))
+		}
+		floats.Sub(gaps, null)
+	}
+	g := r.plan.ops
+	root, ok := g.InverseRoot(r.covarianceOf(c.a, c.spreads))
+	if !ok || r.Clusters > 0 && q >= float64(r.Clusters) {
+		return Test{}, fault.Because(ErrShape, "the %d hypotheses repeat one another, or outnumber the degrees of freedom", len(gaps))
+	}
+	// The same hypotheses, made uncorrelated, each have their own degrees of freedom. The noise of their variances adds up.
+	uncorrelated := combinations{a: g.ProductT(root, c.a)}
+	uncorrelated.spreads = r.variance.of(uncorrelated.a)
+	if i := uncorrelated.firstUndetermined(); i >= 0 {
+		return Test{}, r.noInterval("a combination of the hypotheses", uncorrelated.a.Slice(i, i+1))
+	}
+	noise := 0.0
+	for _, s := range uncorrelated.spreads {
+		if _, fromPaths := r.variance.(pathVariance); fromPaths {
+			s.DF = min(s.DF, float64(r.Kept))
+		}
+		noise += 1 / s.DF
+	}
+	white, df := g.ApplyT(root, gaps), max(q, q/noise)
+	statistic := floats.Dot(white, white)
+	if !dense.Finite(statistic) {
+		return Test{}, fault.Because(ErrNotFinite, "the statistic, since null is so far away")
+	}
+	// gonum's Survival is 1 - CDF, which rounds a small P to zero. This is the lower tail of 1/F.
+	return Test{statistic, len(gaps), mathext.RegIncBeta((df-q+1)/2, q/2, df/(df+statistic))}, nil
+}

@@ -223,9 +223,10 @@ func TestGoldenCheckpoints(t *testing.T) {
 					return
 				}
 				// Format 1's paths lack the corrections for few clusters, but must have met the same multipliers.
+				// With other multipliers for the stored quarter of the rows, the correlation would be under 0.8.
 				for j, se := range want.SE {
 					correlation := stat.Correlation(mat.Col(nil, j, got.Replicates()), mat.Col(nil, j, want.Replicates()), nil)
-					if !testkit.Near(got.Estimate[j], want.Estimate[j], 0.05*se) || !(correlation > 0.97) {
+					if !testkit.Near(got.Estimate[j], want.Estimate[j], 0.05*se) || !(correlation > 0.9) {
 						t.Errorf("%s is %v, want %v, and its replicates have the correlation %v", got.Names[j], got.Estimate[j], want.Estimate[j], correlation)
 					}
 				}

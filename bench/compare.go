@@ -12,11 +12,12 @@ import (
 
 // A Comparison times sgdboot and its peers in turn. Its tags are the flags of "bench compare".
 type Comparison struct {
-	Only    []string `help:"Suites to run, of c, python, peak, avx2, go, threads, auto and fit (default: all that can)."`
+	Only    []string `help:"Suites to run, of c, python, peak, avx2, go, threads, fit, stream, fit-threads, fit-hard, conquer and statsmodels (default: all that can)."`
 	Rounds  int      `default:"3" help:"Alternating runs of each side; the medians count."`
 	Seconds float64  `default:"0.3" help:"Length of a run."`
 	CC      string   `default:"gcc" help:"C compiler."`
-	Python  string   `help:"Python with numpy, numba, jax, statsmodels and vowpalwabbit. Without it, python and fit are left out."`
+	Python  string   `help:"Python with numpy, scipy, numba, jax, statsmodels and vowpalwabbit. Without it, their suites are left out."`
+	Rscript string   `help:"Rscript with conquer. Without it, that suite is left out."`
 }
 
 // A measure returns a speed: more is faster.
@@ -25,8 +26,9 @@ type measure func() (float64, error)
 // A Match is one cell of a comparison.
 type Match struct {
 	Suite, Work, Peer string
-	// Ours and Theirs are updates a second, or fits a second. Target is the ratio aimed for.
+	// Ours and Theirs are updates a second, or fits a second if Fits is set. Target is the ratio aimed for.
 	Ours, Theirs, Target float64
+	Fits                 bool
 	ours, theirs         measure
 }
 
@@ -41,7 +43,7 @@ func (c Comparison) Run(ctx context.Context, report func(Match)) error {
 		return err
 	}
 	matches := slices.DeleteFunc(c.matches(ctx, peers{folder, c.CC, c.Python}), func(m Match) bool {
-		return len(c.Only) > 0 && !slices.Contains(c.Only, m.Suite) || c.Python == "" && (m.Suite == "python" || m.Suite == "fit")
+		return len(c.Only) > 0 && !slices.Contains(c.Only, m.Suite) || c.Python == "" && m.Suite == "python"
 	})
 	if len(matches) == 0 || c.Rounds < 1 {
 		return fmt.Errorf("nothing to run in %d rounds of the suites %v on this machine", c.Rounds, c.Only)
@@ -56,9 +58,7 @@ func (c Comparison) Run(ctx context.Context, report func(Match)) error {
 				return err
 			}
 		}
-		slices.Sort(ours)
-		slices.Sort(theirs)
-		m.Ours, m.Theirs = ours[c.Rounds/2], theirs[c.Rounds/2]
+		m.Ours, m.Theirs = median(ours), median(theirs)
 		report(m)
 	}
 	return nil
@@ -128,21 +128,7 @@ func (c Comparison) matches(ctx context.Context, p peers) (matches []Match) {
 		l.Threads = 2
 		add("threads", l, "one thread", 1.8, one.speed)
 	}
-	for _, l := range c.grid([]int{20, 100}, 64) {
-		l.Paths = 1000
-		manual := l
-		l.Method = "auto"
-		add("auto", l, "manual mode", 0.75, manual.speed)
-	}
-	return append(matches, fitMatch(ctx, p, "logistic", 1e6, 4), fitMatch(ctx, p, "quantile", 2e5, 5), fitMatch(ctx, p, "quantile", 2e6, 5))
+	return append(matches, c.tableMatches(ctx, p)...)
 }
 
-func fitMatch(ctx context.Context, p peers, model string, n int, target float64) Match {
-	const d = 20
-	return Match{Suite: "fit", Work: fmt.Sprintf("%s, %d rows, d = %d", model, n, d), Peer: "statsmodels", Target: target,
-		theirs: p.script(ctx, "statsmodels", "--model", model, "--n", fmt.Sprint(n), "--d", fmt.Sprint(d)),
-		ours: func() (float64, error) {
-			seconds, err := TimeFit(ctx, model, n, d, 1)
-			return 1 / seconds, err
-		}}
-}
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

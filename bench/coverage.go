@@ -115,14 +115,7 @@ func (s Study) fit(ctx context.Context, set *setting, rows bootpath.Rows, cfg bo
 		return bootpath.Fit(ctx, set.model, rows, cfg)
 	}
 	cfg.Warmup = set.warmup
-	stream, err := bootpath.NewStream(set.model, set.columns, cfg)
-	if err == nil {
-		err = stream.Update(rows)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return stream.Result()
+	return streamed(set.model, rows, cfg)
 }
 
 func (set *setting) judge(res *bootpath.Result) (scores [4]Score, err error) {

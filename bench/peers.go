@@ -8,10 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
-//go:embed peers/*.c peers/*.py
+//go:embed peers/*.c peers/*.py peers/*.R
 var peerSources embed.FS
 
 // peers builds and runs other systems' programs, in a folder of its own.
@@ -48,7 +49,9 @@ func speedOf(cmd *exec.Cmd) (float64, error) {
 		Rate
 		Seconds float64 `json:"seconds"`
 	}
-	cmd.Stderr = &complaints
+	// A variable that pins OpenBLAS to an older CPU's kernels would slow the peer.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OPENBLAS_") })
+	cmd.Env, cmd.Stderr = append(cmd.Env, "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"), &complaints
 	out, err := cmd.Output()
 	if err == nil {
 		err = json.Unmarshal(out, &line)

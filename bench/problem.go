@@ -63,6 +63,17 @@ var timedModels = []timedModel{
 	{"nonconvex", models.NonconvexPenalty{Model: models.Logistic{}, Lambda: 0.01}, binaryOutcome},
 }
 
+// logisticByGradient is what a user would write for logistic regression without an intercept.
+func logisticByGradient(d int) timedModel {
+	loss := bootpath.Loss{Name: "gradient", Gradient: func(g, theta, x []float64, y float64) {
+		floats.ScaleTo(g, sigmoid(floats.Dot(x, theta))-y, x)
+	}}
+	for j := range d {
+		loss.Params = append(loss.Params, fmt.Sprint("b", j))
+	}
+	return timedModel{loss.Name, loss, binaryOutcome}
+}
+
 // A problem is the one that the peers time: x ~ N(0, I/d), and the coefficients (0, 1, ..., 1).
 type problem struct {
 	timedModel
@@ -72,15 +83,16 @@ type problem struct {
 }
 
 func newProblem(name string, n, d int) (problem, error) {
-	at := slices.IndexFunc(timedModels, func(m timedModel) bool { return m.name == name })
-	if at < 0 {
-		return problem{}, fmt.Errorf("unknown model %q", name)
-	}
 	if n < 1 || d < 1 || d > bootpath.MaxColumns || n > (1<<29)/d {
 		return problem{}, fmt.Errorf("%d rows of %d columns are too few or too many", n, d)
 	}
+	all := append(slices.Clip(timedModels), logisticByGradient(d))
+	at := slices.IndexFunc(all, func(m timedModel) bool { return m.name == name })
+	if at < 0 {
+		return problem{}, fmt.Errorf("unknown model %q", name)
+	}
 	r := rand.New(rand.NewPCG(1, 1))
-	p := problem{timedModels[at], mat.NewDense(n, d, nil), make([]float64, n), slices.Repeat([]float64{1}, d)}
+	p := problem{all[at], mat.NewDense(n, d, nil), make([]float64, n), slices.Repeat([]float64{1}, d)}
 	p.truth[0] = 0
 	for i := range n {
 		row := p.x.RawRowView(i)

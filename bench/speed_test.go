@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/sgdboot/sgdboot/bootpath"
@@ -14,6 +15,12 @@ func reportWork(b *testing.B, rows, d, paths int) {
 	updates := float64(b.N) * float64(rows) * float64(paths+1) / b.Elapsed().Seconds()
 	b.ReportMetric(updates, "updates/s")
 	b.ReportMetric(updates*float64(2*d)/1e9, "GMA/s")
+	b.ReportAllocs()
+}
+
+// reportRows gives the time for each row. The exact engine makes no updates.
+func reportRows(b *testing.B, rows int) {
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/float64(rows), "ns/row")
 	b.ReportAllocs()
 }
 
@@ -69,7 +76,6 @@ func BenchmarkWidth(b *testing.B) {
 func BenchmarkCalls(b *testing.B) {
 	l := usual
 	l.Method, l.Batch = "auto", 0
-	benchmarkLoad(b, "Update", l)
 	r := testkit.Must(l.start())
 	singles := make([]bootpath.Rows, poolRows)
 	for i := range singles {
@@ -92,6 +98,7 @@ func BenchmarkCalls(b *testing.B) {
 		{"Result", 0, func(int) error { _, err := r.stream.Result(); return err }},
 		{"Marshal", 0, func(int) error { _, err := r.stream.MarshalBinary(); return err }},
 		{"Unmarshal", 0, func(int) error { return r.stream.UnmarshalBinary(stored) }},
+		{"Update", partRows, func(int) error { return r.feed() }},
 		{"UpdateOneRow", 1, func(i int) error { return r.stream.Update(singles[i]) }},
 		{"Add", 1, func(i int) error { return r.stream.Add(bootpath.Row{X: r.x.RawRowView(i), Y: r.y[i]}) }},
 		{"ClustersAndWeights", poolRows, func(int) error { return clustered.Update(marked) }},
@@ -103,22 +110,41 @@ func BenchmarkCalls(b *testing.B) {
 				}
 			}
 			if c.rows > 0 {
-				reportWork(b, c.rows, l.D, l.Paths)
+				reportRows(b, c.rows)
 			}
 		})
 	}
 }
 
-func BenchmarkFit(b *testing.B) {
-	for _, m := range timedModels {
-		for _, n := range []int{200, 20000, 200000} {
-			b.Run(fmt.Sprintf("%s/n=%d", m.name, n), func(b *testing.B) {
-				p := testkit.Must(newProblem(m.name, n, usual.D))
-				for b.Loop() {
-					testkit.Must(bootpath.Fit(b.Context(), p.model, p.rows(0, n), bootpath.Config{Threads: 1}))
-				}
-				reportWork(b, n, usual.D, usual.Paths)
-			})
+func benchmarkTable(b *testing.B, t Table, threads int, stream bool) {
+	b.Run(fmt.Sprintf("%s/n=%d/d=%d/clusters=%d", t.Model, t.N, t.D, t.Clusters), func(b *testing.B) {
+		rows := testkit.Must(t.generate())
+		for b.Loop() {
+			testkit.Must(rows.fit(b.Context(), threads, stream))
 		}
+		reportRows(b, t.N)
+	})
+}
+
+func BenchmarkFit(b *testing.B) {
+	for _, m := range append(slices.Clip(timedModels), logisticByGradient(1)) {
+		for _, n := range []int{200, 20000, 200000} {
+			benchmarkTable(b, Table{Model: m.name, N: n, D: usual.D}, 1, false)
+		}
+	}
+}
+
+// BenchmarkTables times narrow and wide tables, with none, few and many clusters, through each way in.
+func BenchmarkTables(b *testing.B) {
+	for _, way := range []string{"Fit", "TwoThreads", "Stream"} {
+		b.Run(way, func(b *testing.B) {
+			for _, t := range append(slices.Clip(tableSizes), Table{N: 200, D: 5}, Table{N: 5000, D: 10}) {
+				for _, t.Model = range []string{"linear", "logistic"} {
+					for _, t.Clusters = range []int{0, 50, t.N / 10} {
+						benchmarkTable(b, t, map[string]int{"Fit": 1, "TwoThreads": 2, "Stream": 1}[way], way == "Stream")
+					}
+				}
+			}
+		})
 	}
 }

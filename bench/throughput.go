@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,7 +14,7 @@ type Load struct {
 	Model     string     `default:"linear" help:"linear, logistic, poisson, quantile, huber, mixture, component, ridge or nonconvex."`
 	D         int        `default:"10" help:"Columns."`
 	Paths     int        `default:"511" help:"Bootstrap paths, beside the main one."`
-	Batch     int        `help:"Rows in a step (default: 1, or automatic mode's choice)."`
+	Batch     int        `help:"Rows in a step of the paper's method (default: 1)."`
 	Precision int        `help:"32 or 64 (default: 32, or automatic mode's choice)."`
 	Weights   kernel.Law `default:"two-point" help:"two-point, uniform, exponential or poisson."`
 	Seconds   float64    `default:"1" help:"Time to run for."`
@@ -24,9 +23,11 @@ type Load struct {
 	Method    string     `default:"paper" enum:"paper,auto" help:"paper or auto."`
 }
 
-// A Rate is a measured throughput. An update is one row applied to one path.
+// A Rate is a measured throughput.
 type Rate struct {
-	UpdatesPerSecond float64 `json:"updates_per_second"`
+	// An update is one row applied to one path of the SGD engine. Automatic mode makes none.
+	UpdatesPerSecond float64 `json:"updates_per_second,omitempty"`
+	RowsPerSecond    float64 `json:"rows_per_second"`
 	// Check is the standard error of coefficient 0 over its theoretical value, for
 	// the linear and logistic models. It is near 1 if the paths did their work.
 	Check   float64 `json:"check,omitempty"`
@@ -98,7 +99,10 @@ func Throughput(l Load) (Rate, error) {
 	if err != nil {
 		return Rate{}, err
 	}
-	rate := Rate{UpdatesPerSecond: math.Round(float64(r.calls-first) * partRows * float64(res.Paths+1) / elapsed), Backend: res.Backend}
+	rate := Rate{RowsPerSecond: math.Round(float64(r.calls-first) * partRows / elapsed), Backend: res.Backend}
+	if l.Method != "auto" {
+		rate.UpdatesPerSecond = rate.RowsPerSecond * float64(res.Paths+1)
+	}
 	if l.Model == "linear" || l.Model == "logistic" {
 		rate.Check = math.Round(1e3*res.SE[0]/r.theoreticalError(l, res.N)) / 1e3
 	}
@@ -134,16 +138,4 @@ func (p *problem) theoreticalError(l Load, n int64) float64 {
 		reach = 1 + (1-gamma*curvature)*reach
 	}
 	return math.Sqrt(variance) / float64(steps)
-}
-
-// TimeFit returns the seconds that Fit takes, with a Config that is zero but for Threads.
-func TimeFit(ctx context.Context, model string, n, d, threads int) (float64, error) {
-	p, err := newProblem(model, n, d)
-	if err != nil {
-		return 0, err
-	}
-	clock := clockFor(threads)
-	start := clock()
-	_, err = bootpath.Fit(ctx, p.model, p.rows(0, n), bootpath.Config{Threads: threads})
-	return clock() - start, err
 }

@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"math"
+	"maps"
+	"slices"
 
 	"github.com/klauspost/cpuid/v2"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/sgdboot/sgdboot/bench"
 )
@@ -19,22 +21,21 @@ func (c *compareCmd) Run() error {
 	fmt.Printf("%s, family %d. Speeds are millions of updates a second, or fits a second.\n\n", cpuid.CPU.BrandName, cpuid.CPU.Family)
 	fmt.Println("| Suite | Work | Peer | Ours | Theirs | Ratio | Target |\n| --- | --- | --- | --- | --- | --- | --- |")
 	var matches []bench.Match
-	logRatios, cells := 0.0, 0.0
+	ratios := map[string][]float64{}
 	err := c.Comparison.Run(context.Background(), func(m bench.Match) {
 		unit, verdict := 1e6, ""
-		if m.Suite == "fit" {
+		if m.Fits {
 			unit = 1
 		}
 		if m.Ours/m.Theirs < m.Target {
 			verdict = ", missed"
 		}
-		if matches = append(matches, m); m.Suite == "c" {
-			logRatios, cells = logRatios+math.Log(m.Ours/m.Theirs), cells+1
-		}
+		matches, ratios[m.Suite] = append(matches, m), append(ratios[m.Suite], m.Ours/m.Theirs)
 		fmt.Printf("| %s | %s | %s | %.4g | %.4g | %.2f | %g%s |\n", m.Suite, m.Work, m.Peer, m.Ours/unit, m.Theirs/unit, m.Ours/m.Theirs, m.Target, verdict)
 	})
-	if cells > 0 {
-		fmt.Printf("\nGeometric mean over tuned C: %.2f\n", math.Exp(logRatios/cells))
+	fmt.Println()
+	for _, suite := range slices.Sorted(maps.Keys(ratios)) {
+		fmt.Printf("Geometric mean of %s: %.2f\n", suite, stat.GeometricMean(ratios[suite], nil))
 	}
 	if err != nil || c.Plot == "" {
 		return err

@@ -50,14 +50,13 @@ func (c *throughputCmd) Run() error {
 }
 
 type fitCmd struct {
-	Model   string `default:"logistic" help:"As for throughput."`
-	N       int    `default:"1000000" help:"Rows."`
-	D       int    `default:"20" help:"Columns."`
-	Threads int    `default:"1" help:"Goroutines."`
+	Table   bench.Table `embed:""`
+	Threads int         `default:"1" help:"Goroutines."`
+	Stream  bool        `help:"Time a Stream in place of Fit."`
 }
 
 func (c *fitCmd) Run() error {
-	seconds, err := bench.TimeFit(context.Background(), c.Model, c.N, c.D, c.Threads)
+	seconds, err := bench.TimeFit(context.Background(), c.Table, c.Threads, c.Stream)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (r *Result) IntervalOf(f func(theta []float64) float64, level float64) (Int
 // slopesOf returns the gradient of f at the estimate, by central differences.
 func (r *Result) slopesOf(f func([]float64) float64) []float64 {
 	// A step is small beside the error, but keeps most digits of the difference.
-	const perError, perEstimate = 1.0 / 64, 1e-6
+	const perError, perEstimate = 1.0 / 256, 1e-6
 	slopes, theta := make([]float64, len(r.Estimate)), make([]float64, len(r.Estimate))
 	at := func(j int, t float64) float64 {
 		copy(theta, r.Estimate)

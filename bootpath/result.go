@@ -179,9 +179,12 @@ func (r *Result) covarianceOf(a dense.Matrix, spreads []spread) dense.Matrix {
 // Replicates returns the estimates of the kept paths, one to a row. They lack the widening
 // for few degrees of freedom that intervals have, and understate the error of a coefficient that has no interval.
 func (r *Result) Replicates() *mat.Dense {
-	out := mat.DenseCopyOf(dense.Gonum(r.deviations()).T())
-	for b := range r.Kept {
-		floats.Add(out.RawRowView(b), r.Estimate)
+	terms, deviations := len(r.Estimate), r.deviations()
+	out := make([]float64, r.Kept*terms)
+	for j, estimate := range r.Estimate {
+		for b, deviation := range deviations.Row(j) {
+			out[b*terms+j] = estimate + deviation
+		}
 	}
-	return out
+	return mat.NewDense(r.Kept, terms, out)
 }

@@ -16,12 +16,12 @@ const stripBytes = 24 << 10
 // sum to some cells of the upper triangle, and leaves the others alone.
 //
 // h is z.Cols square. scratch is at least as large as z in both directions, and
-// its cells are overwritten. All three must be padded with zeros as by
+// its cells are overwritten; a nil factor needs none. All three must be padded with zeros as by
 // [NewMatrix], and their padding stays zero.
 func (o Ops[T]) AddSymmetric(h, z Matrix[T], factor []T, scratch Matrix[T]) {
 	n := z.Cols
-	mustFit(h.isPadded(n, n) && z.isPadded(z.Rows, n) && (factor == nil || len(factor) == z.Rows) &&
-		scratch.Rows >= z.Rows && scratch.Cols >= n && scratch.isPadded(scratch.Rows, scratch.Cols), "AddSymmetric")
+	mustFit(h.isPadded(n, n) && z.isPadded(z.Rows, n) && (factor == nil || len(factor) == z.Rows &&
+		scratch.Rows >= z.Rows && scratch.Cols >= n && scratch.isPadded(scratch.Rows, scratch.Cols)), "AddSymmetric")
 	if n == 0 || z.Rows == 0 {
 		return
 	}

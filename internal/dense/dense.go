@@ -6,6 +6,7 @@ package dense
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -315,7 +316,7 @@ func (g Algebra) Dot(out, a, b []float64) float64 {
 }
 
 // AddGram adds the sum over the rows z of m of z z' to the lower triangle of sum, and to some of the rest.
-func (g Algebra) AddGram(sum, m Matrix) { g.AddSymmetric(sum, m, nil, m) }
+func (g Algebra) AddGram(sum, m Matrix) { g.AddSymmetric(sum, m, nil, Matrix{}) }
 
 // Gram returns the sum over the rows z of m of z z'.
 func (g Algebra) Gram(m Matrix) Matrix {
@@ -389,12 +390,22 @@ func (g Algebra) Factor(h Matrix, floor float64) Matrix {
 	return f.Slice(0, rank)
 }
 
-// IsIdentity reports whether m is.
-func IsIdentity(m Matrix) bool {
-	for i := range m.Rows {
-		if m.Rows != m.Cols || m.Row(i)[i] != 1 || floats.Norm(m.Row(i), 1) != 1 {
-			return false
+// Diagonal returns the diagonal of m as a Vector, or nil unless m is square and holds nothing else.
+func Diagonal(m Matrix) []float64 {
+	if m.Rows != m.Cols {
+		return nil
+	}
+	out := Vector(m.Rows)
+	for i := range out {
+		if out[i] = m.Row(i)[i]; floats.Norm(m.Row(i)[:i], 1)+floats.Norm(m.Row(i)[i+1:], 1) != 0 {
+			return nil
 		}
 	}
-	return m.Rows == m.Cols
+	return out
+}
+
+// IsIdentity reports whether m is.
+func IsIdentity(m Matrix) bool {
+	diagonal := Diagonal(m)
+	return diagonal != nil && !slices.ContainsFunc(diagonal, func(v float64) bool { return v != 1 })
 }

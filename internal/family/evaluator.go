@@ -1,13 +1,15 @@
 package family
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
-// BlockRows is the most rows that an Evaluator takes at once: enough to spread
+// BlockRows is the best number of rows for an Evaluator to take at once: enough to spread
 // the cost of its calls, and few enough to stay in cache between them.
 const BlockRows = 256
 
@@ -48,8 +50,12 @@ type Evaluator struct {
 	// argument is that of the score: u, or u - y. outcome is Y with the lower label as zero.
 	argument, outcome []float64
 	a, b, c           []float64
-	columns           []*[]float64
-	normsAreWhite     bool
+	// columns lists the vectors above, and storage holds a row for each. A vector may be
+	// pointed elsewhere for one block, at ones or at another that is equal, to spare a copy.
+	columns       []*[]float64
+	storage       dense.Matrix
+	ones          []float64
+	normsAreWhite bool
 
 	sum, scalar [1]float64
 	probe       []float64
@@ -61,10 +67,7 @@ func NewEvaluator(f Family, g dense.Algebra, terms, blockRows int) *Evaluator {
 		probe: make([]float64, max(3, terms))}
 	e.columns = []*[]float64{&e.SquaredNorm, &e.Weight, &e.Score, &e.Curvature, &e.Noise, &e.Information, &e.Trace,
 		&e.argument, &e.outcome, &e.a, &e.b, &e.c}
-	storage := dense.New(len(e.columns), blockRows)
-	for i, column := range e.columns {
-		*column = storage.Row(i)
-	}
+	e.storage, e.ones = dense.New(len(e.columns), blockRows), slices.Repeat(dense.One, blockRows)
 	return e
 }
 
@@ -81,15 +84,33 @@ func (e *Evaluator) SetCoordinates(c *Coordinates) {
 // Evaluate computes the Derivatives of rows whose weights are positive.
 func (e *Evaluator) Evaluate(b rows.Block) {
 	e.Rows, e.standard.Rows = b, b.Len()
-	for _, column := range e.columns {
-		*column = (*column)[:b.Len()]
+	for i, column := range e.columns {
+		*column = e.storage.Row(i)[:b.Len()]
 	}
-	if b.Weight == nil {
-		dense.Fill(e.Weight, e.at.WeightScale)
-	} else {
-		e.ops.Mul(e.Weight, b.Weight, e.repeated(e.at.WeightScale))
+	switch scale := e.at.WeightScale; {
+	case b.Weight == nil && scale == 1:
+		e.Weight = e.ones[:b.Len()]
+	case b.Weight == nil:
+		dense.Fill(e.Weight, scale)
+	default:
+		e.ops.Mul(e.Weight, b.Weight, e.repeated(scale))
 	}
 	e.family.evaluate(e)
+}
+
+// isOnes reports whether a vector has been pointed at the ones.
+func (e *Evaluator) isOnes(v []float64) bool { return &v[0] == &e.ones[0] }
+
+// setProduct sets *dst to a times b. It multiplies nothing if either is the ones.
+func (e *Evaluator) setProduct(dst *[]float64, a, b []float64) {
+	switch {
+	case e.isOnes(a):
+		*dst = b
+	case e.isOnes(b):
+		*dst = a
+	default:
+		e.ops.Mul(*dst, a, b)
+	}
 }
 
 // repeated returns v as an operand that the elementwise kernels repeat. The next call overwrites it.
@@ -127,7 +148,7 @@ func (e *Evaluator) WhitenNorms() {
 	white := dense.Wide(e.Products(e.at.toWhite))
 	e.ops.Dots(e.SquaredNorm, 1, white, white)
 	if e.normsAreWhite = true; e.family.Traits().Shares == AlongRow {
-		e.ops.Mul(e.Trace, e.Information, e.SquaredNorm)
+		e.setProduct(&e.Trace, e.Information, e.SquaredNorm)
 	}
 }
 
@@ -139,18 +160,32 @@ func (e *Evaluator) Products(m dense.Matrix) dense.Matrix {
 	return out
 }
 
-// LeaveOut makes row i harmless to every sum, even if its values overflowed.
-func (e *Evaluator) LeaveOut(i int) {
-	for _, column := range e.columns {
-		(*column)[i] = 0
+// LeaveOut makes the given rows harmless to every sum, even if their values overflowed.
+func (e *Evaluator) LeaveOut(left []int) {
+	if len(left) == 0 {
+		return
 	}
-	clear(e.Z.Row(i))
+	for i, column := range e.columns {
+		own := e.storage.Row(i)[:len(*column)]
+		copy(own, *column)
+		*column = own
+	}
+	for _, i := range left {
+		for _, column := range e.columns {
+			(*column)[i] = 0
+		}
+		clear(e.Z.Row(i))
+	}
 }
 
 // AddTo adds the block to t, which [Family.Complete] must finish. It leaves out the Hessian unless asked.
 func (e *Evaluator) AddTo(t *Totals, hessian bool) {
 	t.Rows += float64(e.Rows.Len())
-	t.Weight += floats.Sum(e.Weight)
+	if e.isOnes(e.Weight) {
+		t.Weight += float64(e.Rows.Len())
+	} else {
+		t.Weight += floats.Sum(e.Weight)
+	}
 	t.Noise += e.ops.Dot(e.sum[:], e.Noise, e.SquaredNorm)
 	t.MaxSquaredNorm = max(t.MaxSquaredNorm, e.Slack()*e.MaxSquaredNorm())
 	e.ops.AddRows(dense.WideVector(t.Gradient), e.Score, dense.Wide(e.Z))
@@ -168,13 +203,16 @@ func (e *Evaluator) AddHessian(sum dense.Matrix, i int) { e.family.addHessian(e,
 
 // AddSquares adds Σ factor z z' to the lower triangle of sum, over the rows z of a block.
 func (e *Evaluator) AddSquares(sum, z dense.Matrix, factor []float64) {
+	if e.isOnes(factor) {
+		factor = nil
+	}
 	e.ops.AddSymmetric(sum, z, factor, e.scaled)
 }
 
 // WholeScores returns each row's whole gradient, its terms in theta included, as factor[i] times row i of m.
 func (e *Evaluator) WholeScores() (factor []float64, m dense.Matrix) { return e.family.wholeScores(e) }
 
-// setOutcome copies Y with the lower label of a binary outcome as zero.
+// setOutcome sets it to Y, with the lower label of a binary outcome as zero.
 func (e *Evaluator) setOutcome(kind rows.Outcome) {
 	switch {
 	case e.Rows.Y == nil:
@@ -182,6 +220,6 @@ func (e *Evaluator) setOutcome(kind rows.Outcome) {
 	case kind == rows.Binary:
 		e.ops.Max(e.outcome, e.Rows.Y, e.repeated(0))
 	default:
-		copy(e.outcome, e.Rows.Y)
+		e.outcome = e.Rows.Y
 	}
 }

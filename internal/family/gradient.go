@@ -74,7 +74,7 @@ func (f *gradient) evaluate(e *Evaluator) {
 		f.loss.Gradient(e.standard.Row(i), e.at.Theta, e.Rows.X.Row(i), e.outcome[i])
 	}
 	e.whiten()
-	copy(e.Score, e.Weight)
+	e.Score = e.Weight
 	f.ops.Mul(e.Noise, e.Weight, e.Weight)
 	clear(e.Trace)
 }

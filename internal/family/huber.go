@@ -61,6 +61,7 @@ func (f *huber) evaluate(e *Evaluator) {
 		}
 	}
 	f.weigh(e)
+	f.setShares(e)
 }
 
 func (f *huber) addForTuning(e *Evaluator, t *Totals) {

@@ -44,10 +44,10 @@ func (f *index) evaluate(e *Evaluator) {
 		f.ops.Exp(e.Curvature, e.Curvature)
 		f.ops.Sub(e.Score, e.Curvature, f.target(e))
 	default:
-		dense.Fill(e.Curvature, 1)
-		f.ops.Sub(e.Score, e.argument, f.target(e))
+		f.differentiateIdentity(e)
 	}
 	f.weigh(e)
+	f.setShares(e)
 }
 
 // project sets e's Z, its norms, its outcome and the argument of the score.
@@ -72,22 +72,39 @@ func (f *index) target(e *Evaluator) []float64 {
 	return e.repeated(f.loss.Vector.Target)
 }
 
-// weigh takes the Score and Curvature of rows of weight one, and finishes the Derivatives.
+// weigh multiplies the Score and Curvature of rows of weight one by their weights.
 func (f *index) weigh(e *Evaluator) {
 	factor := e.Weight
-	if f.loss.Vector.Gain != 1 {
+	if gain := f.loss.Vector.Gain; gain != 1 {
 		factor = e.a
-		f.ops.Mul(factor, e.Weight, e.repeated(f.loss.Vector.Gain))
+		f.ops.Mul(factor, e.Weight, e.repeated(gain))
 	}
-	f.ops.Mul(e.Score, e.Score, factor)
-	f.ops.Mul(e.Curvature, e.Curvature, factor)
+	e.setProduct(&e.Score, e.Score, factor)
+	e.setProduct(&e.Curvature, e.Curvature, factor)
+}
+
+// setShares sets the Noise, the Information and the Trace.
+func (f *index) setShares(e *Evaluator) {
 	f.ops.Mul(e.Noise, e.Score, e.Score)
-	if f.traits.Shares == Even {
-		copy(e.Trace, e.Weight)
+	switch {
+	case f.traits.Shares == Even:
+		e.Trace = e.Weight
 		return
+	case f.loss.Score == nil && f.loss.Vector.Gain > 0:
+		e.Information = e.Curvature // no shape has a negative slope
+	default:
+		f.ops.Max(e.Information, e.Curvature, e.repeated(0))
 	}
-	f.ops.Max(e.Information, e.Curvature, e.repeated(0))
-	f.ops.Mul(e.Trace, e.Information, e.SquaredNorm)
+	e.setProduct(&e.Trace, e.Information, e.SquaredNorm)
+}
+
+func (f *index) differentiateIdentity(e *Evaluator) {
+	if f.loss.Vector.Gain == 1 {
+		e.Curvature = e.ones[:len(e.Curvature)]
+	} else {
+		dense.Fill(e.Curvature, 1)
+	}
+	f.ops.Sub(e.Score, e.argument, f.target(e))
 }
 
 // differentiateSigmoid works out both tails, since the test for separation needs the digits of each.
@@ -186,8 +203,7 @@ func (f *index) wholeScores(e *Evaluator) ([]float64, dense.Matrix) {
 	whole, pull := e.whole.Slice(0, e.Z.Rows), dense.WideVector(e.at.pull)
 	f.ops.Scale(dense.Wide(whole), e.Score, dense.Wide(e.Z))
 	f.ops.AXPY(dense.Wide(whole), f.pullFactors(e), dense.Matrix{Data: pull, Rows: whole.Rows, Cols: len(pull)})
-	dense.Fill(e.b, 1)
-	return e.b, whole
+	return e.ones[:whole.Rows], whole
 }
 
 func (f *index) Complete(t *Totals, c *Coordinates) {

@@ -94,7 +94,7 @@ func (f *quantile) evaluate(e *Evaluator) {
 	// The score's variance is known, which is steadier than its square.
 	f.ops.Mul(e.Noise, e.Weight, e.Weight)
 	f.ops.Mul(e.Noise, e.Noise, e.repeated(f.loss.Vector.Gain*f.loss.Vector.Gain*f.tau*(1-f.tau)))
-	copy(e.Information, e.Noise)
+	e.Information = e.Noise
 	f.ops.Mul(e.Trace, e.Information, e.SquaredNorm)
 }
 

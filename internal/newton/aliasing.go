@@ -58,7 +58,7 @@ func (s *Solver) Widen(x dense.Matrix) bool {
 	if len(s.Point.Dropped) == 0 || x.Rows == 0 {
 		return false
 	}
-	peak, deviation := columnSizes(x)
+	peak, deviation := columnSizes(s.Problem.Ops, x)
 	if s.revive(x, peak, deviation); s.Point.Rank() == before {
 		return false
 	}
@@ -147,11 +147,16 @@ func (r *revival) meanSquares() dense.Matrix {
 	const blockRows = 256 // few enough to stay in cache
 	axes := dense.Transposed(r.vectors)
 	gram, depths := dense.New(axes.Cols, axes.Cols), dense.Depths(nil, axes)
-	z, scratch := dense.New(min(blockRows, r.x.Rows), axes.Cols), dense.New(min(blockRows, r.x.Rows), axes.Cols)
+	z, diagonal := dense.New(min(blockRows, r.x.Rows), axes.Cols), dense.Diagonal(axes)
 	for from := 0; from < r.x.Rows; from += blockRows {
 		block := z.Slice(0, min(blockRows, r.x.Rows-from))
-		r.ops.MulUpper(block, r.x.Slice(from, from+block.Rows), axes, depths)
-		r.ops.AddSymmetric(gram, block, nil, scratch)
+		if diagonal == nil {
+			r.ops.MulUpper(block, r.x.Slice(from, from+block.Rows), axes, depths)
+		}
+		for i := 0; diagonal != nil && i < block.Rows; i++ {
+			r.ops.Mul(dense.Wide(block).Row(i), dense.Wide(r.x).Row(from+i), dense.WideVector(diagonal)) // the first round only scales the columns
+		}
+		r.ops.AddGram(gram, block)
 	}
 	dense.Mirror(gram)
 	floats.Scale(1/float64(r.x.Rows), gram.Data)

@@ -22,30 +22,39 @@ type Scales struct {
 // tiny is far below any value that matters, and can be divided by.
 const tiny = 1e-300
 
-// columnSizes returns each column's largest magnitude and standard deviation.
-func columnSizes(x dense.Matrix) (peak, deviation []float64) {
-	peak, deviation = make([]float64, x.Cols), make([]float64, x.Cols)
-	mean := make([]float64, x.Cols)
-	for i := range x.Rows {
-		for j, v := range x.Row(i) {
-			if mean[j] += v; math.Abs(v) > peak[j] {
-				peak[j] = math.Abs(v)
-			}
+// columnSizes returns the largest magnitude and the standard deviation of each column of the padded x.
+func columnSizes(g dense.Algebra, x dense.Matrix) (peak, deviation []float64) {
+	const blockRows = 64 // few enough for the first-level cache
+	block, largest := dense.New(min(blockRows, x.Rows), x.Cols), dense.New(min(blockRows, x.Rows), x.Cols)
+	eachBlock := func(visit func(part dense.Matrix, cells []float64)) {
+		for from := 0; from < x.Rows; from += blockRows {
+			part := x.Slice(from, min(from+blockRows, x.Rows))
+			visit(part, part.Data[:part.Rows*part.Stride])
 		}
 	}
-	// The squares of the values themselves could underflow.
-	inverse, scaled, centred := make([]float64, x.Cols), make([]float64, x.Cols), make([]float64, x.Cols)
-	for j := range mean {
+	mean, shares := dense.Vector(x.Cols), slices.Repeat([]float64{1 / float64(x.Rows)}, block.Rows)
+	eachBlock(func(part dense.Matrix, cells []float64) {
+		g.AddRows(dense.WideVector(mean), shares[:part.Rows], dense.Wide(part))
+		negated, most := block.Data[:len(cells)], largest.Data[:len(cells)]
+		g.Mul(negated, cells, dense.MinusOne)
+		g.Max(most, most, negated)
+		g.Max(most, most, cells)
+	})
+	peak, deviation = dense.Vector(x.Cols), dense.Vector(x.Cols)
+	for i := range largest.Rows {
+		g.Max(peak, peak, largest.Row(i))
+	}
+	// The squares of the values themselves could underflow, so they are taken over the peak.
+	inverse, zeros, unused := dense.Vector(x.Cols), dense.WideVector(dense.Vector(x.Cols)), dense.New(2, block.Rows)
+	for j := range inverse {
 		inverse[j] = 1 / max(peak[j], tiny)
-		centred[j] = mean[j] / float64(x.Rows) * inverse[j]
 	}
-	for i := range x.Rows {
-		for j, v := range x.Row(i) {
-			v = v*inverse[j] - centred[j]
-			scaled[j] += v * v
-		}
-	}
-	for j, sum := range scaled {
+	eachBlock(func(part dense.Matrix, _ []float64) {
+		scaled := block.Slice(0, part.Rows)
+		g.Standardize(scaled, unused.Row(0)[:part.Rows], unused.Row(1)[:part.Rows], part, dense.WideVector(mean), dense.WideVector(inverse), zeros)
+		g.AddSquares(dense.WideVector(deviation), dense.Wide(scaled), zeros)
+	})
+	for j, sum := range deviation {
 		deviation[j] = peak[j] * math.Sqrt(sum/float64(x.Rows))
 	}
 	return peak, deviation

@@ -180,10 +180,15 @@ func (s *Solver) moveBound() float64 {
 	return math.Sqrt(s.Counts.MaxSquaredNorm*s.Drift) * floats.Norm(s.Line.Step, 2)
 }
 
+// IsSteady reports whether a whole step of a smooth loss is on trial, from a point where the Hessian had changed little.
+func (s *Solver) IsSteady() bool {
+	return s.Line.Length == 1 && s.Drift < maxDrift && s.Problem.Objective.Traits().Smooth
+}
+
 // IsAlmostDone reports whether the totals at s's point are likely to be the last that it needs.
 // Newton's method about squares the error, which it measures against the noise of one row.
 func (s *Solver) IsAlmostDone() bool {
-	if !s.Goal.Polishing || s.Line.Length != 1 || s.Drift >= maxDrift || !s.Problem.Objective.Traits().Smooth {
+	if !s.Goal.Polishing || !s.IsSteady() {
 		return false
 	}
 	inErrors := s.Line.Decrement / s.Counts.Dispersion(s.Point.Rank())

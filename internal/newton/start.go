@@ -48,7 +48,7 @@ func (p *Problem) NewSolver(sample *rows.Block, start []float64) (Solver, error)
 // the loss keeps all columns, it only gives those of a regression one scale.
 func (s *Solver) chooseBasis(x dense.Matrix) {
 	traits := s.Problem.Objective.Traits()
-	s.Scales.Peak, s.Scales.Deviation = columnSizes(x)
+	s.Scales.Peak, s.Scales.Deviation = columnSizes(s.Problem.Ops, x)
 	if traits.KeepsAllColumns {
 		for j, peak := range s.Scales.Peak {
 			if peak > 1/rows.Largest && traits.Shares == family.AlongRow {

@@ -2,6 +2,7 @@ package exact
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -51,7 +52,8 @@ func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, 
 	if !ok {
 		return nil, fault.Because(fault.ErrNoMinimum, "the Hessian at the estimate is not positive definite")
 	}
-	influence := g.Product(g.Product(axes, root), dense.Transposed(root))
+	whiteAxes := g.Product(axes, root)
+	influence := g.Product(whiteAxes, dense.Transposed(root))
 	out := &Estimate{Theta: dense.Plus(theta, -1, g.Apply(influence, gradient)), Dropped: s.Point.Dropped, Aliasing: s.Aliasing,
 		Tuning: s.Point.Tuning, Census: sums.Census, MaxDF: max(1, e.Family.MaxDF(totals.Rows, rank))}
 	if !traits.KeepsAllColumns {
@@ -62,9 +64,15 @@ func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, 
 		return out, nil
 	}
 	floats.Scale(-1, gradient)
+	solution := fold.Solution{ToWhite: root, Influence: whiteAxes, GradientChange: gradient, Shares: traits.Shares, Rows: totals.Rows, MaxDF: out.MaxDF}
+	if information := e.Family.Information(totals); !slices.Equal(information.Data, hessian.Data) {
+		if solution.ToWhite, ok = g.InverseRoot(information); !ok {
+			return nil, fault.Because(fault.ErrNoMinimum, "the information at the estimate is not positive definite")
+		}
+		solution.Influence = g.Product(influence, g.Product(information, solution.ToWhite))
+	}
 	var err error
-	out.Variance, err = sums.Fold.Finish(e.Bootstrap, fold.Solution{Information: e.Family.Information(totals), Influence: influence,
-		GradientChange: gradient, Shares: traits.Shares, Rows: totals.Rows, MaxDF: out.MaxDF})
+	out.Variance, err = sums.Fold.Finish(e.Bootstrap, solution)
 	return out, err
 }
 

@@ -82,13 +82,16 @@ func (j *Job) Measure(t Table, r *Request) (*Sums, error) {
 func (j *Job) segmentRows(tableRows int, r *Request) int {
 	const (
 		// A fold's merge costs its slots, and a narrow row's work is mostly not in the Hessian.
-		foldingRows, solvingRows = 16 * fold.Slots, 2 * fold.Slots
-		narrow                   = 32
+		foldingRows, solvingRows = 32 * fold.Slots, 2 * fold.Slots
+		narrow                   = 48
 		leastRows                = 4 * family.BlockRows
 	)
 	size := solvingRows
-	if r.Plan != nil {
+	switch {
+	case r.Plan != nil:
 		size = foldingRows
+	case tableRows > foldingRows:
+		size = foldingRows / 4 // there may be a survey to merge, and the segments are many anyway
 	}
 	size = max(leastRows, size*narrow/(narrow+r.Coordinates.Rank()))
 	count := (tableRows + size - 1) / size

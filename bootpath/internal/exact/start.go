@@ -15,6 +15,8 @@ const (
 	sampleDivisor = 32
 	// sampleRowsPerTerm gives a sample's Hessian to about a third in every direction.
 	sampleRowsPerTerm = 30
+	// One step solves a quadratic loss from anywhere, so its sample need only give the basis and find the rarer levels.
+	quadraticDivisor, quadraticRowsPerTerm = 128, 15
 	// A smooth convex loss forgives a poor start. For another, the sample may decide which minimum is found.
 	leastConvexSample, leastOtherSample = 1 << 11, 1 << 14
 	// A table is its own sample if it has at most this many times the rows of one.
@@ -34,6 +36,9 @@ func (j *Job) Begin(s *State, t Table, goal newton.Goal) (rest Table, clustered 
 	}
 	most := max(maxSampleBytes/rows.BytesPerRow(j.Features), wholeTableFactor*terms)
 	size := min(most, max(least, sampleRowsPerTerm*terms, t.Rows/sampleDivisor))
+	if j.Family.Traits().Quadratic {
+		size = min(most, max(least, quadraticRowsPerTerm*terms, t.Rows/quadraticDivisor))
+	}
 	for ; t.Rows > min(most, wholeTableFactor*size); size = min(most, sampleGrowth*size) {
 		sample, err := j.sample(t, size)
 		if err != nil {

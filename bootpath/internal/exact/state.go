@@ -1,6 +1,8 @@
 package exact
 
 import (
+	"cmp"
+
 	"github.com/sgdboot/sgdboot/bootpath/internal/census"
 	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
 	"github.com/sgdboot/sgdboot/internal/dense"
@@ -15,6 +17,8 @@ type State struct {
 	Census *census.Census
 	// Survey is from the last pass over clustered rows.
 	Survey *fold.Survey
+	// freshHessian says that the last pass measured the Hessian.
+	freshHessian bool
 }
 
 // The most slack that coordinates may have. More calls for white ones, which cost as much as a Hessian.
@@ -66,8 +70,10 @@ func (j *Job) step(s *State, t Table, clustered, folds, quiet bool) (*Request, *
 	if quiet {
 		r.Stage = ""
 	}
-	// A quadratic loss has the same Hessian everywhere, and the basis is white for it.
-	r.SkipHessian = solved && s.Solver.Goal.Polishing && j.Family.Traits().Quadratic
+	if r.SkipHessian = s.canReuseHessian(folds); r.SkipHessian {
+		r.Survey = false
+	}
+	s.freshHessian = !r.SkipHessian
 	sums, err := j.Measure(t, r)
 	switch {
 	case err != nil:
@@ -79,9 +85,24 @@ func (j *Job) step(s *State, t Table, clustered, folds, quiet bool) (*Request, *
 		err = s.Census.CheckClusters()
 	}
 	if err == nil && !solved {
-		s.Survey, err = sums.Survey, s.Solver.Advance(r.Coordinates.InBasis(j.Ops(), sums.Totals))
+		s.Survey, err = cmp.Or(sums.Survey, s.Survey), s.Solver.Advance(r.Coordinates.InBasis(j.Ops(), sums.Totals))
 	}
 	return r, sums, err
+}
+
+// canReuseHessian reports whether the next pass can take the Hessian that the basis
+// was made white for. A quadratic loss has it everywhere. For another, it can steer one more step
+// of a steady descent, which spares wide rows most of a pass.
+func (s *State) canReuseHessian(folds bool) bool {
+	const leastRank = 16 // under it, the Hessian is a small part of a pass
+	solver, traits := &s.Solver, s.Solver.Problem.Objective.Traits()
+	switch {
+	case !solver.Goal.Polishing:
+		return false
+	case folds:
+		return solver.Done && traits.Quadratic
+	}
+	return s.freshHessian && solver.IsSteady() && traits.Convex && !traits.Quadratic && solver.Point.Rank() >= leastRank
 }
 
 // Solve runs the solver on rows in memory until it is done.

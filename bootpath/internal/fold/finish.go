@@ -12,9 +12,9 @@ import (
 
 // A Solution is what a fold needs to know of the fit, in the fold's coordinates.
 type Solution struct {
-	// Information is the sum of all shares.
-	Information dense.Matrix
-	// Influence turns a score into minus the change that it makes to the coefficients.
+	// ToWhite is the change to coordinates in which the information, the sum of all shares, is the identity.
+	ToWhite dense.Matrix
+	// Influence turns a score in those coordinates into minus the change that it makes to the coefficients.
 	Influence dense.Matrix
 	// GradientChange is what the move from the fold's point to the estimate adds to the total score.
 	GradientChange []float64
@@ -25,17 +25,14 @@ type Solution struct {
 // Finish corrects the scores for leverage, and uses f up.
 func (f *Fold) Finish(boot *Bootstrap, s Solution) (*Variance, error) {
 	g := boot.ops()
-	root, ok := g.InverseRoot(s.Information)
-	if !ok {
-		return nil, fault.Because(fault.ErrNoMinimum, "the information at the estimate is not positive definite")
-	}
-	f.Rebase(g, root)
-	f.Move(g, g.ApplyT(root, s.GradientChange))
-	v := &Variance{boot: boot, clustered: f.clustered, maxDF: s.MaxDF, influence: g.Product(s.Influence, g.Product(s.Information, root)),
-		leverages: leverages{ops: g, directions: dense.New(0, f.Rank())}}
+	f.Rebase(g, s.ToWhite)
+	f.Move(g, g.ApplyT(s.ToWhite, s.GradientChange))
+	v := &Variance{boot: boot, clustered: f.clustered, maxDF: s.MaxDF, influence: s.Influence, keys: make([]uint64, 0, f.scores.Rows+len(f.heavy.keys)),
+		leverages: newLeverages(g, f.Rank(), len(f.heavy.keys)+f.moments.Rows)}
 	for slot := range f.scores.Rows {
 		v.keys = append(v.keys, f.slotKey(slot))
 	}
+	var ok bool
 	if f.clustered {
 		ok = v.takeClusters(f, s.Shares)
 	} else {

@@ -95,12 +95,20 @@ func (f *Fold) Clone() *Fold {
 
 // useSlots makes that many slots exist.
 func (f *Fold) useSlots(count int, withMoments bool) {
-	if f.scores = dense.Grown(f.scores, count); f.clustered {
+	if f.scores = grownToSlots(f.scores, count); f.clustered {
 		f.rows = extended(f.rows, count)
 	}
 	if withMoments {
-		f.moments, f.masses = dense.Grown(f.moments, count), extended(f.masses, count)
+		f.moments, f.masses = grownToSlots(f.moments, count), extended(f.masses, count)
 	}
+}
+
+// grownToSlots makes room for all slots once a good part of them is in use, which spares a wide fold its copies.
+func grownToSlots(m dense.Matrix, count int) dense.Matrix {
+	if count > Slots/8 && len(m.Data) < count*m.Stride {
+		m = dense.Resized(m, Slots, m.Cols).Slice(0, m.Rows)
+	}
+	return dense.Grown(m, count)
 }
 
 // extended appends zeros to v until it has at least n elements.
@@ -161,8 +169,12 @@ func (f *Fold) mergeClusters(g dense.Algebra, other *Fold) {
 		f.group(g)
 		f.findSlots(slots, other.keys.Keys(), false)
 	}
-	ones := slices.Repeat(dense.One, len(slots))
-	g.ScatterRows(dense.Wide(f.scores), slots, ones, dense.Wide(other.scores))
+	ones := laps().ones[:len(slots)]
+	if other.grouped {
+		addMatrix(g, f.scores, other.scores)
+	} else {
+		g.ScatterRows(dense.Wide(f.scores), slots, ones, dense.Wide(other.scores))
+	}
 	for i, slot := range slots {
 		f.rows[slot] += other.rows[i]
 	}

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -25,7 +26,10 @@ type Folder struct {
 	scores          dense.Matrix
 	factor, scratch []float64
 	slots           []uint16
-	scalar          [1]float64
+	// Without clusters, signed holds those products with their signs. isRun says that their slots follow one another.
+	signed dense.Matrix
+	isRun  bool
+	scalar [1]float64
 
 	// These gather the rows since the last Flush.
 	squares  dense.Matrix
@@ -56,6 +60,7 @@ func (w *Folder) Prepare() {
 		return
 	}
 	if w.squares.Cols != scores.Cols {
+		w.signed = dense.New(cap(w.slots), scores.Cols)
 		w.squares, w.heavy = dense.New(scores.Cols, scores.Cols), heavyRows{scores: dense.New(0, scores.Cols), roots: dense.New(0, scores.Cols)}
 	}
 	if w.gathered = true; w.plan.Weight > 0 {
@@ -65,9 +70,10 @@ func (w *Folder) Prepare() {
 		}
 		w.correctLightRows()
 	}
-	w.ops.Mul(w.scratch, w.factor, w.factor)
-	e.AddSquares(w.squares, scores, w.scratch)
 	w.placeRows()
+	w.signed.Rows = n
+	w.ops.Scale(dense.Wide(w.signed), w.factor, dense.Wide(scores))
+	w.ops.AddGram(w.squares, w.signed)
 }
 
 // keepHeavyRows moves the heavy rows out of the block, and returns their number.
@@ -152,9 +158,11 @@ func (w *Folder) placeRows() {
 	b := &w.e.Rows
 	first, n := b.Key(0), uint64(b.Len())
 	current := lapOf(first)
+	w.isRun = false
 	// Keys rise, so these two show that the rows are a run within one lap.
 	if last := b.Key(b.Len() - 1); last == first+n-1 && last/Slots == current.number {
 		slot, _ := current.place(first)
+		w.isRun = int(slot)+len(w.slots) <= Slots
 		copy(w.slots, laps().slots[slot:])
 		w.ops.Mul(w.factor, w.factor, current.signs[first%Slots:][:n])
 		return
@@ -170,19 +178,19 @@ func (w *Folder) placeRows() {
 
 // AddTo adds the prepared block to f.
 func (w *Folder) AddTo(f *Fold) {
-	if len(w.slots) == 0 {
-		return
-	}
-	if f.clustered {
+	switch {
+	case len(w.slots) == 0:
+	case f.clustered:
 		w.addClusters(f)
-	} else if f.scores.Rows < Slots {
-		var last uint16
-		for _, slot := range w.slots {
-			last = max(last, slot)
-		}
-		f.useSlots(int(last)+1, false)
+		w.ops.ScatterRows(dense.Wide(f.scores), w.slots, w.factor, dense.Wide(w.scores))
+	case w.isRun:
+		first := int(w.slots[0])
+		f.useSlots(first+len(w.slots), false)
+		addMatrix(w.ops, f.scores.Slice(first, f.scores.Rows), w.signed)
+	default:
+		f.useSlots(int(slices.Max(w.slots))+1, false)
+		w.ops.ScatterRows(dense.Wide(f.scores), w.slots, laps().ones[:len(w.slots)], dense.Wide(w.signed))
 	}
-	w.ops.ScatterRows(dense.Wide(f.scores), w.slots, w.factor, dense.Wide(w.scores))
 }
 
 // addClusters finds the block's slots, and adds all but the scores.
@@ -201,9 +209,10 @@ func (w *Folder) addClusters(f *Fold) {
 	if w.tracks {
 		w.track(f)
 	}
+	counts, weights := f.rows, e.Weight[:len(w.slots)]
 	for i, slot := range w.slots {
-		if e.Weight[i] != 0 { // a stream leaves out the rows that it holds back
-			f.rows[slot]++
+		if weights[i] != 0 { // a stream leaves out the rows that it holds back
+			counts[slot]++
 		}
 	}
 	if withMoments && !f.grouped {

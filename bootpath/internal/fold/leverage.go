@@ -44,6 +44,12 @@ const (
 	seriesTerms = 10
 )
 
+// newLeverages makes room for the given number of directions.
+func newLeverages(g dense.Algebra, rank, room int) leverages {
+	return leverages{ops: g, directions: dense.New(room, rank).Slice(0, 0), units: make([]knownUnit, 0, room),
+		sign: make([]float64, 0, room), gain: make([]float64, 0, room), size: make([]float64, 0, room)}
+}
+
 // addDirection adds an eigenvector v of the present unit's share, scaled so that
 // |v|² is the size of its eigenvalue, and corrects the unit's score along it.
 func (l *leverages) addDirection(score, v []float64, sign float64) {

@@ -119,8 +119,9 @@ type Survey [Slots]struct{ rows, trace float64 }
 func (s *Survey) Add(e *family.Evaluator) {
 	trace := e.Trace[:len(e.Rows.Keys)]
 	for i, key := range e.Rows.Keys {
-		group := &s[groupOf(key)]
-		group.rows, group.trace = group.rows+1, group.trace+trace[i]
+		group := &s[key%Slots]
+		group.rows++
+		group.trace += trace[i]
 	}
 }
 

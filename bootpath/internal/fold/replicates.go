@@ -31,35 +31,53 @@ func (b *Bootstrap) multiply(scores dense.Matrix, keys []uint64, precision int) 
 	}
 	sums := dense.New(scores.Cols, (b.Paths+kernel.Tile)/kernel.Tile*kernel.Tile)
 	if precision == 32 {
-		multiplyIn[float32](b, sums, scores, tokens)
+		multiplyIn(b, sums, narrowed(b.Backend, scores), tokens)
 	} else {
-		multiplyIn[float64](b, sums, scores, tokens)
+		multiplyIn(b, sums, scores, tokens)
 	}
+	// Lane 0 has the multiplier 1. The paths move up into its place, and leave zeros as padding.
 	for j := range sums.Rows {
-		floats.AddConst(-sums.Row(j)[0], sums.Row(j)) // lane 0 has the multiplier 1
+		lanes := sums.Row(j)
+		main := lanes[0]
+		copy(lanes, lanes[1:b.Paths+1])
+		clear(lanes[b.Paths:])
+		floats.AddConst(-main, lanes[:b.Paths])
 	}
-	return dense.Clone(sums.Columns(1, b.Paths+1))
+	return sums.Columns(0, b.Paths)
+}
+
+func narrowed(backend kernel.Backend, m dense.Matrix) kernel.Matrix[float32] {
+	out := kernel.NewMatrix[float32](m.Rows, m.Cols)
+	kernel.Convert(backend, out.Columns(0, dense.Padded(m.Cols)), dense.Wide(m))
+	return out
+}
+
+// workers returns the team for a job of that many multiply-adds. A short one is not worth waking threads for.
+func (b *Bootstrap) workers(work float64) *team.Team {
+	if work < cheapWork {
+		return team.New(1)
+	}
+	return team.New(b.Threads)
 }
 
 // multiplyIn sets sums to scores' w, with a column for each lane.
-func multiplyIn[T kernel.Float](b *Bootstrap, sums, scores dense.Matrix, tokens []kernel.Token) {
-	// A panel of lanes and a block of units keep their multipliers in the first-level cache.
-	const panelLanes, blockUnits = 2 * kernel.Tile, 64
-	ops, x := kernel.For[T](b.Backend), kernel.NewMatrix[T](scores.Rows, scores.Cols)
-	kernel.Convert(b.Backend, x, scores)
-	threads := b.Threads
-	if scores.Rows*scores.Cols*sums.Cols < cheapWork/4 {
-		threads = 1
-	}
-	team.New(threads).Run((sums.Cols+panelLanes-1)/panelLanes, func(_, panel int) {
-		out := sums.Columns(panel*panelLanes, min((panel+1)*panelLanes, sums.Cols))
-		sum, w := kernel.NewMatrix[T](out.Rows, out.Cols), kernel.NewMatrix[T](min(blockUnits, x.Rows), out.Cols)
-		for from := 0; from < x.Rows; from += blockUnits {
-			to := min(from+blockUnits, x.Rows)
-			ops.Draw(w.Slice(0, to-from), b.Multipliers, tokens[from:to], panel*panelLanes)
-			ops.AddOuter(sum, x.Slice(from, to), w.Slice(0, to-from))
+func multiplyIn[T kernel.Float](b *Bootstrap, sums dense.Matrix, scores kernel.Matrix[T], tokens []kernel.Token) {
+	// A block of units keeps its multipliers for a panel of lanes in the first-level cache.
+	const panelLanes, blockUnits = kernel.Tile, 64
+	type scratch struct{ sum, w kernel.Matrix[T] }
+	ops, workers := kernel.For[T](b.Backend), b.workers(float64(scores.Rows)*float64(scores.Cols*sums.Cols))
+	scratches := make([]scratch, workers.Size())
+	workers.Run(sums.Cols/panelLanes, func(worker, panel int) {
+		s := &scratches[worker]
+		if clear(s.sum.Data); s.sum.Data == nil {
+			s.sum, s.w = kernel.NewMatrix[T](sums.Rows, panelLanes), kernel.NewMatrix[T](blockUnits, panelLanes)
 		}
-		kernel.Convert(b.Backend, out, sum)
+		for from := 0; from < scores.Rows; from += blockUnits {
+			to := min(from+blockUnits, scores.Rows)
+			ops.Draw(s.w.Slice(0, to-from), b.Multipliers, tokens[from:to], panel*panelLanes)
+			ops.AddOuter(s.sum, scores.Slice(from, to), s.w.Slice(0, to-from))
+		}
+		kernel.Convert(b.Backend, sums.Columns(panel*panelLanes, (panel+1)*panelLanes), s.sum)
 	})
 }
 
@@ -99,7 +117,7 @@ func (f *Fold) openMultiplied(paths int) dense.Matrix {
 
 // Multiply moves the clusters from the slots to the paths, and returns Σ (w - 1) S for each path.
 func (f *Fold) Multiply(b *Bootstrap) dense.Matrix {
-	sums := b.multiply(f.scores, f.keys.Keys(), 64)
+	sums := dense.Clone(b.multiply(f.scores, f.keys.Keys(), 64))
 	floats.Add(sums.Data, f.openMultiplied(b.Paths).Data)
 	f.Clear()
 	f.multiplied = sums

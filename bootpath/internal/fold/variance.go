@@ -57,9 +57,12 @@ func (v *Variance) normalise() bool {
 
 // Of returns the spread of each combination, which are the rows of a.
 func (v *Variance) Of(a dense.Matrix) []Spread {
-	const batch = 64 // combinations at a time keep their products with all units within a few megabytes
-	g, spreads := v.leverages.ops, make([]Spread, 0, a.Rows)
-	for from := 0; from < a.Rows; from += batch {
+	const batch = 32 // combinations at a time fill a strip of the product kernel
+	g, spreads := v.leverages.ops, make([]Spread, a.Rows)
+	workers := v.boot.workers(float64(a.Rows) * float64(v.scores.Rows*v.scores.Cols))
+	scratches := make([]*dfScratch, workers.Size())
+	workers.Run((a.Rows+batch-1)/batch, func(worker, task int) {
+		from := task * batch
 		white := g.Product(a.Slice(from, min(from+batch, a.Rows)), v.influence)
 		lengths := make([]float64, white.Rows)
 		for i := range lengths {
@@ -67,15 +70,18 @@ func (v *Variance) Of(a dense.Matrix) []Spread {
 				floats.Scale(1/lengths[i], white.Row(i))
 			}
 		}
-		for i, s := range v.ofUnitVectors(white) {
-			s.SE *= lengths[i]
-			spreads = append(spreads, s)
+		if scratches[worker] == nil {
+			scratches[worker] = newDFScratch(&v.leverages)
 		}
-	}
+		for i, s := range v.ofUnitVectors(white, scratches[worker]) {
+			s.SE *= lengths[i]
+			spreads[from+i] = s
+		}
+	})
 	return spreads
 }
 
-func (v *Variance) ofUnitVectors(white dense.Matrix) []Spread {
+func (v *Variance) ofUnitVectors(white dense.Matrix, scratch *dfScratch) []Spread {
 	g, columns := v.leverages.ops, dense.Transposed(white)
 	second, fourth := v.moments(columns)
 	variances := second
@@ -83,7 +89,6 @@ func (v *Variance) ofUnitVectors(white dense.Matrix) []Spread {
 		variances = g.Variances(white, v.squares)
 	}
 	along, spreads := dense.Transposed(g.Product(v.leverages.directions, columns)), make([]Spread, white.Rows)
-	scratch := newDFScratch(&v.leverages)
 	for i := range spreads {
 		df, determinedShare := v.bellMcCaffrey(along.Row(i), scratch)
 		// Where a few units carry most of the squares, as a few events do, the variance is as noisy as their number says.
@@ -104,9 +109,15 @@ func (v *Variance) moments(columns dense.Matrix) (second, fourth []float64) {
 	g, width := v.leverages.ops, dense.Padded(columns.Cols)
 	sums, t := dense.New(3, width), dense.New(min(blockUnits, v.scores.Rows), columns.Cols)
 	second, fourth, zeros := sums.Row(0), sums.Row(1), sums.Row(2)
+	// The influence is usually triangular, so that a later coefficient has nothing of the first coordinates.
+	first := 0
+	for first < columns.Rows && floats.Norm(columns.Row(first), 1) == 0 {
+		first++
+	}
+	scores, columns := v.scores.Columns(first, v.scores.Cols), columns.Slice(first, columns.Rows)
 	for from := 0; from < v.scores.Rows; from += blockUnits {
 		block := dense.Wide(t.Slice(0, min(blockUnits, v.scores.Rows-from)))
-		g.Project(block, v.scores.Slice(from, from+block.Rows), dense.Wide(columns))
+		g.Project(block, scores.Slice(from, from+block.Rows), dense.Wide(columns))
 		g.AddSquares(second, block, zeros)
 		g.Mul(t.Data, t.Data, t.Data)
 		g.AddSquares(fourth, block, zeros)
@@ -142,8 +153,11 @@ func (v *Variance) Precision() int {
 	if int64(v.scores.Rows)*int64(v.scores.Cols)*int64(v.boot.Paths) < worthHalving {
 		return 64
 	}
-	squares := v.allSquares()
-	if _, even := v.leverages.ops.InverseRoot(dense.Shifted(squares, -leastNoise*dense.Trace(squares)/float64(squares.Rows))); even {
+	// The squares of a few units are a lower bound on those of all, whose mean is one after normalise.
+	const unitsPerTerm = 3
+	g, rank := v.leverages.ops, v.scores.Cols
+	squares := g.Gram(v.scores.Slice(0, min(v.scores.Rows, unitsPerTerm*rank)))
+	if _, even := g.InverseRoot(dense.Shifted(squares, -leastNoise*float64(v.scores.Rows)/float64(rank))); even {
 		return 32
 	}
 	return 64
@@ -151,5 +165,9 @@ func (v *Variance) Precision() int {
 
 // Deviations returns each replicate less the estimate, with a row for each coefficient.
 func (v *Variance) Deviations(precision int) dense.Matrix {
-	return v.leverages.ops.Product(dense.Scaled(-1, v.influence), v.boot.multiply(v.scores, v.keys, precision))
+	g, influence := v.leverages.ops, dense.Scaled(-1, v.influence)
+	if precision == 64 && v.scores.Rows < v.boot.Paths {
+		return v.boot.multiply(g.Product(v.scores, dense.Transposed(influence)), v.keys, precision) // the same, with a smaller product
+	}
+	return g.Product(influence, v.boot.multiply(v.scores, v.keys, precision))
 }

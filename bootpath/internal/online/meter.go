@@ -76,12 +76,12 @@ type meter struct {
 const maxMeterBytes = 64 << 20
 
 // meterBytes counts three square matrices and four blocks.
-func meterBytes(terms int) int { return 8 * dense.Padded(terms) * (3*terms + 4*family.BlockRows) }
+func meterBytes(terms, blockRows int) int { return 8 * dense.Padded(terms) * (3*terms + 4*blockRows) }
 
-func newMeter(e *exact.Engine) *meter {
-	b := &meter{ops: e.Ops(), evaluator: family.NewEvaluator(e.Family, e.Ops(), len(e.Problem.Terms), family.BlockRows),
-		heldRows: make([]int, 0, 2*family.BlockRows), noise: make([]float64, family.BlockRows)}
-	b.folder = fold.NewFolder(b.evaluator, e.Family.Traits().Shares, e.Bootstrap, family.BlockRows)
+func newMeter(e *exact.Engine, blockRows int) *meter {
+	b := &meter{ops: e.Ops(), evaluator: family.NewEvaluator(e.Family, e.Ops(), len(e.Problem.Terms), blockRows),
+		heldRows: make([]int, 0, 2*blockRows), noise: make([]float64, blockRows)}
+	b.folder = fold.NewFolder(b.evaluator, e.Family.Traits().Shares, e.Bootstrap, blockRows)
 	b.holdRow = func(i int) { b.heldRows = append(b.heldRows, i) }
 	return b
 }
@@ -99,9 +99,7 @@ func (b *meter) measure(s *Stage, block rows.Block) {
 	}
 	slices.Sort(b.heldRows)
 	b.heldRows = slices.Compact(b.heldRows)
-	for _, i := range b.heldRows {
-		e.LeaveOut(i)
-	}
+	e.LeaveOut(b.heldRows)
 	b.totals.Clear()
 	e.AddTo(b.totals, true)
 	b.totals.Rows -= float64(len(b.heldRows))

@@ -54,8 +54,15 @@ func New(settings Settings) *Stream {
 	return s
 }
 
-// BlockRows returns the unit in which Consume takes rows.
-func (s *Stream) BlockRows() int { return family.BlockRows }
+// BlockRows returns the unit in which Consume takes rows. Each block's sums are
+// merged, so wide rows come in taller blocks, beside whose work that is small.
+func (s *Stream) BlockRows() int {
+	const wideTerms, tallerBy = 48, 4
+	if len(s.settings.Engine.Problem.Terms) >= wideTerms {
+		return tallerBy * family.BlockRows
+	}
+	return family.BlockRows
+}
 
 // ChunkBlocks returns the number of blocks that make it worth starting the
 // threads: a few hundred microseconds of work, if the rows are wide enough to gain.
@@ -65,8 +72,8 @@ func (s *Stream) ChunkBlocks() int {
 	if e.Threads == 1 || len(e.Problem.Terms) < leastWidth {
 		return 1
 	}
-	perBlock := family.BlockRows * len(e.Problem.Terms) * len(e.Problem.Terms)
-	return min(mostBlocks, e.Threads*max(1, multiplyAdds/perBlock), max(2, maxMeterBytes/meterBytes(len(e.Problem.Terms))))
+	perBlock := s.BlockRows() * len(e.Problem.Terms) * len(e.Problem.Terms)
+	return min(mostBlocks, e.Threads*max(1, multiplyAdds/perBlock), max(2, maxMeterBytes/meterBytes(len(e.Problem.Terms), s.BlockRows())))
 }
 
 // Consume takes whole blocks of checked rows whose weights are positive.
@@ -74,7 +81,7 @@ func (s *Stream) Consume(b rows.Block) error {
 	for b.Len() > 0 {
 		taken, due := 0, false
 		if s.stage == nil {
-			taken = min(b.Len(), max(1, (s.refreshAt-s.held.Len()+family.BlockRows-1)/family.BlockRows)*family.BlockRows)
+			taken = min(b.Len(), max(1, (s.refreshAt-s.held.Len()+s.BlockRows()-1)/s.BlockRows())*s.BlockRows())
 			s.holdAll(b.Slice(0, taken))
 			due = s.held.Len() >= s.refreshAt
 		} else {
@@ -93,7 +100,7 @@ func (s *Stream) Consume(b rows.Block) error {
 func (s *Stream) holdAll(b rows.Block) {
 	const growth = 8
 	if needed := s.held.Len() + b.Len(); needed > cap(s.held.Y) {
-		s.held.ReserveExactly(min(growth*needed, max(needed, s.refreshAt+family.BlockRows))-s.held.Len(), b.X.Cols)
+		s.held.ReserveExactly(min(growth*needed, max(needed, s.refreshAt+s.BlockRows()))-s.held.Len(), b.X.Cols)
 	}
 	s.held.Append(&b)
 }
@@ -101,9 +108,9 @@ func (s *Stream) holdAll(b rows.Block) {
 // absorb measures some blocks from the front of b, and adds them to the stage. It
 // returns the number of rows taken. If mayStop, it stops after a block that makes a refresh due.
 func (s *Stream) absorb(b rows.Block, mayStop bool) (taken int, due bool) {
-	count := min(s.ChunkBlocks(), (b.Len()+family.BlockRows-1)/family.BlockRows)
+	count := min(s.ChunkBlocks(), (b.Len()+s.BlockRows()-1)/s.BlockRows())
 	for len(s.meters) < count {
-		s.meters = append(s.meters, newMeter(s.settings.Engine))
+		s.meters = append(s.meters, newMeter(s.settings.Engine, s.BlockRows()))
 	}
 	s.chunk = b
 	s.workers.Run(count, s.measure)
@@ -129,8 +136,8 @@ func (s *Stream) absorb(b rows.Block, mayStop bool) (taken int, due bool) {
 }
 
 func (s *Stream) measureBlock(_, block int) {
-	from := block * family.BlockRows
-	s.meters[block].measure(s.stage, s.chunk.Slice(from, min(from+family.BlockRows, s.chunk.Len())))
+	from := block * s.BlockRows()
+	s.meters[block].measure(s.stage, s.chunk.Slice(from, min(from+s.BlockRows(), s.chunk.Len())))
 }
 
 // solve returns the solution for every row so far. It leaves the stage where it is.

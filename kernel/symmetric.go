@@ -16,12 +16,12 @@ const stripBytes = 24 << 10
 // sum to some cells of the upper triangle, and leaves the others alone.
 //
 // h is z.Cols square. scratch is at least as large as z in both directions, and
-// its cells are overwritten; a nil factor needs none. All three must be padded with zeros as by
-// [NewMatrix], and their padding stays zero.
+// its cells are overwritten. With a nil factor it may be empty, which is slower for
+// a wide z. All three must be padded with zeros as by [NewMatrix], and their padding stays zero.
 func (o Ops[T]) AddSymmetric(h, z Matrix[T], factor []T, scratch Matrix[T]) {
 	n := z.Cols
-	mustFit(h.isPadded(n, n) && z.isPadded(z.Rows, n) && (factor == nil || len(factor) == z.Rows &&
-		scratch.Rows >= z.Rows && scratch.Cols >= n && scratch.isPadded(scratch.Rows, scratch.Cols)), "AddSymmetric")
+	hasScratch := scratch.Rows >= z.Rows && scratch.Cols >= n && scratch.isPadded(scratch.Rows, scratch.Cols)
+	mustFit(h.isPadded(n, n) && z.isPadded(z.Rows, n) && (factor == nil || len(factor) == z.Rows && hasScratch), "AddSymmetric")
 	if n == 0 || z.Rows == 0 {
 		return
 	}
@@ -33,7 +33,7 @@ func (o Ops[T]) AddSymmetric(h, z Matrix[T], factor []T, scratch Matrix[T]) {
 	depth := (z.Rows + passes - 1) / passes
 	// Each strip is scaled into the start of scratch. One of several is packed
 	// tightly, and an only strip keeps to scratch's rows, and so out of its padding.
-	packed, stride := width < cols, scratch.Stride
+	packed, stride := width < cols && hasScratch, scratch.Stride
 	if packed {
 		stride = width
 	}
@@ -44,6 +44,11 @@ func (o Ops[T]) AddSymmetric(h, z Matrix[T], factor []T, scratch Matrix[T]) {
 			if factor != nil {
 				o.vector.Scale(&scratch.Data[0], &strip.Data[0], &factor[k], strip.Rows, strip.Cols, stride, strip.Stride)
 				strip.Data, strip.Stride = scratch.Data, stride
+			} else if packed {
+				for i := range strip.Rows {
+					copy(scratch.Data[i*stride:], strip.Row(i))
+				}
+				strip.Data, strip.Stride = scratch.Data, stride
 			}
 			o.addBelowDiagonal(&h, &rows, &strip, j)
 		}
@@ -51,7 +56,7 @@ func (o Ops[T]) AddSymmetric(h, z Matrix[T], factor []T, scratch Matrix[T]) {
 	// A padding cell has had zeros added, but zero times infinity is NaN.
 	h.clearPadding(cols-o.vector.Width, n)
 	// A factor that is not finite spoils scratch's padding too, and shows in h[0,0].
-	if corner := float64(h.Data[0]); factor != nil && (packed || math.IsNaN(corner) || math.IsInf(corner, 0)) {
+	if corner := float64(h.Data[0]); packed || factor != nil && (math.IsNaN(corner) || math.IsInf(corner, 0)) {
 		clear(scratch.Data[:(depth-1)*stride+width])
 	}
 }

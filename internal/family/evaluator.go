@@ -201,9 +201,9 @@ func (e *Evaluator) AddTo(t *Totals, hessian bool) {
 // AddHessian adds the Hessian of row i to the lower triangle of sum.
 func (e *Evaluator) AddHessian(sum dense.Matrix, i int) { e.family.addHessian(e, sum, i, i+1) }
 
-// AddSquares adds Σ factor z z' to the lower triangle of sum, over the rows z of a block.
+// AddSquares adds Σ factor z z' to the lower triangle of sum, over the rows z of a block. A nil factor stands for ones.
 func (e *Evaluator) AddSquares(sum, z dense.Matrix, factor []float64) {
-	if e.isOnes(factor) {
+	if factor != nil && e.isOnes(factor) {
 		factor = nil
 	}
 	e.ops.AddSymmetric(sum, z, factor, e.scaled)

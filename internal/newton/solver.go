@@ -154,18 +154,18 @@ func (s *Solver) decide(arrival Line, shape curvature, white *family.Totals, hel
 
 // isNear reports whether the next step, given as a change of the coefficients, is short enough to be the last.
 func (s *Solver) isNear(arrival Line, step []float64) bool {
-	traits, decrement, rank := s.Problem.Objective.Traits(), s.Line.Decrement, s.Point.Rank()
+	traits, decrement := s.Problem.Objective.Traits(), s.Line.Decrement
 	if decrement == 0 {
 		return true
 	}
 	// A whole step that does not quarter the decrement shows that only rounding is left.
 	stalled := arrival.Length == 1 && decrement > arrival.Decrement/4 && s.isUnder(nearRounding, step)
-	inErrors := decrement / s.Counts.Dispersion(rank)
+	inErrors := s.SquaredError()
 	near := stalled || inErrors <= exactTolerance
 	switch {
 	case traits.Quadratic:
 		// One step solves it. The step must only be short enough for the noise to have been measured well.
-		return near || s.Drift < maxDrift && inErrors <= s.Counts.Weight/10
+		return near || s.Drift < maxDrift && inErrors <= s.Counts.Weight/4
 	case traits.Link:
 		if s.Goal.Polishing && inErrors <= linkTolerance && s.moveBound() <= maxLastMove {
 			return true
@@ -185,14 +185,18 @@ func (s *Solver) IsSteady() bool {
 	return s.Line.Length == 1 && s.Drift < maxDrift && s.Problem.Objective.Traits().Smooth
 }
 
-// IsAlmostDone reports whether the totals at s's point are likely to be the last that it needs.
-// Newton's method about squares the error, which it measures against the noise of one row.
-func (s *Solver) IsAlmostDone() bool {
-	if !s.Goal.Polishing || !s.IsSteady() {
+// SquaredError returns the squared length of the next step, in standard errors.
+func (s *Solver) SquaredError() float64 {
+	return s.Line.Decrement / s.Counts.Dispersion(s.Point.Rank())
+}
+
+// IsAlmostDone reports whether the totals at s's point are likely to be the last
+// that it needs, if the step on trial cuts the squared error by the given factor.
+func (s *Solver) IsAlmostDone(contraction float64) bool {
+	if s.Problem.Objective.Traits().Link && s.moveBound()*math.Sqrt(contraction) > maxLastMove {
 		return false
 	}
-	inErrors := s.Line.Decrement / s.Counts.Dispersion(s.Point.Rank())
-	return inErrors*inErrors <= s.Counts.Weight
+	return s.Goal.Polishing && s.IsSteady() && s.SquaredError()*contraction <= linkTolerance
 }
 
 // leaveSaddle moves along a direction of negative curvature.

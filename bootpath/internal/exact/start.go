@@ -86,8 +86,8 @@ func (j *Job) Load(t Table, seen *census.Census) (rows.Block, error) {
 func (j *Job) sample(t Table, size int) (rows.Block, error) {
 	// Runs are few enough for a file, and many enough to meet most levels of a sorted one.
 	const leastRuns, runsPerTerm = 512, 8
-	runs := min(size, max(leastRuns, runsPerTerm*len(j.Problem.Terms)))
-	runRows, read, checker := size/runs, t.NewReader(), rows.Checker{Rules: j.Rules, Ops: j.Ops().Ops}
+	runRows := max(1, size/max(leastRuns, runsPerTerm*len(j.Problem.Terms)))
+	runs, read, checker := size/runRows, t.NewReader(), rows.Checker{Rules: j.Rules, Ops: j.Ops().Ops}
 	var sample rows.Buffer
 	var seen rows.Conventions
 	sample.Reserve(size, j.Features)

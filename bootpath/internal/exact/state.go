@@ -17,8 +17,11 @@ type State struct {
 	Census *census.Census
 	// Survey is from the last pass over clustered rows.
 	Survey *fold.Survey
-	// freshHessian says that the last pass measured the Hessian.
-	freshHessian bool
+	// reuses counts the passes since the last that measured the Hessian.
+	reuses int
+	// contraction is the factor by which the step after that pass should cut the squared error.
+	// Newton's method about squares the error, which it measures against the noise of one row.
+	contraction float64
 }
 
 // The most slack that coordinates may have. More calls for white ones, which cost as much as a Hessian.
@@ -72,8 +75,8 @@ func (j *Job) step(s *State, t Table, clustered, folds, quiet bool) (*Request, *
 	}
 	if r.SkipHessian = s.canReuseHessian(folds); r.SkipHessian {
 		r.Survey = false
+		s.reuses++
 	}
-	s.freshHessian = !r.SkipHessian
 	sums, err := j.Measure(t, r)
 	switch {
 	case err != nil:
@@ -87,14 +90,31 @@ func (j *Job) step(s *State, t Table, clustered, folds, quiet bool) (*Request, *
 	if err == nil && !solved {
 		s.Survey, err = cmp.Or(sums.Survey, s.Survey), s.Solver.Advance(r.Coordinates.InBasis(j.Ops(), sums.Totals))
 	}
+	if !r.SkipHessian {
+		s.reuses, s.contraction = 0, s.Solver.SquaredError()/s.Solver.Counts.Weight
+	}
 	return r, sums, err
 }
 
+// staleSlowdown is the factor by which a reused Hessian leaves more of the squared error than it did when fresh.
+const staleSlowdown = 2
+
+func (s *State) isAlmostDone() bool {
+	if s.reuses > 0 {
+		return s.Solver.IsAlmostDone(staleSlowdown * s.contraction)
+	}
+	return s.Solver.IsAlmostDone(s.contraction)
+}
+
 // canReuseHessian reports whether the next pass can take the Hessian that the basis
-// was made white for. A quadratic loss has it everywhere. For another, it can steer one more step
-// of a steady descent, which spares wide rows most of a pass.
+// was made white for. A quadratic loss has it everywhere. For another, it can steer a few more
+// steps of a steady descent, which spares wide rows most of a pass.
 func (s *State) canReuseHessian(folds bool) bool {
-	const leastRank = 16 // under it, the Hessian is a small part of a pass
+	const (
+		leastRank = 16 // under it, the Hessian is a small part of a pass
+		// Further reuses pay only if each step cuts the squared error at least tenfold.
+		fastContraction, mostReuses = 0.1, 3
+	)
 	solver, traits := &s.Solver, s.Solver.Problem.Objective.Traits()
 	switch {
 	case !solver.Goal.Polishing:
@@ -102,7 +122,8 @@ func (s *State) canReuseHessian(folds bool) bool {
 	case folds:
 		return solver.Done && traits.Quadratic
 	}
-	return s.freshHessian && solver.IsSteady() && traits.Convex && !traits.Quadratic && solver.Point.Rank() >= leastRank
+	isRecent := s.reuses == 0 || s.reuses < mostReuses && staleSlowdown*s.contraction < fastContraction
+	return isRecent && solver.IsSteady() && traits.Convex && !traits.Quadratic && solver.Point.Rank() >= leastRank
 }
 
 // Solve runs the solver on rows in memory until it is done.
@@ -117,7 +138,7 @@ func (j *Job) Solve(s *State, t Table) (err error) {
 // likely to be the solver's last folds too, which usually saves one.
 func (j *Job) solveThenFold(s *State, t Table, clustered bool) (*Estimate, error) {
 	for {
-		r, sums, err := j.step(s, t, clustered, s.Solver.Done || s.Solver.IsAlmostDone(), false)
+		r, sums, err := j.step(s, t, clustered, s.Solver.Done || s.isAlmostDone(), false)
 		if err != nil {
 			return nil, err
 		}

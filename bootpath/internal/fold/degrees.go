@@ -12,6 +12,8 @@ import (
 type dfScratch struct {
 	// lengths holds |b|² for each known unit, and b a row for some of them.
 	lengths []float64
+	// factors holds the multiple of each direction that goes into its unit's b.
+	factors []float64
 	b       dense.Matrix
 }
 
@@ -20,7 +22,7 @@ func newDFScratch(l *leverages) *dfScratch {
 	// The sum over pairs of m units costs m * rank * min(m, rank), and is held to a few dozen microseconds.
 	const work = cheapWork / 4
 	most := max(work/(rank*rank), min(rank, int(math.Sqrt(work/float64(rank)))))
-	return &dfScratch{make([]float64, len(l.units)), dense.New(min(most, len(l.units)), rank)}
+	return &dfScratch{make([]float64, len(l.units)), make([]float64, len(l.gain)), dense.New(min(most, len(l.units)), rank)}
 }
 
 // bellMcCaffrey returns the degrees of freedom of a combination a of length one,
@@ -41,6 +43,7 @@ func (v *Variance) bellMcCaffrey(along []float64, scratch *dfScratch) (df, deter
 			if gain == 0 {
 				determinedShare += y
 			}
+			scratch.factors[j] = l.sign[j] * gain * along[j]
 			e, length = e+l.sign[j]*y, length+y*gain*gain*l.size[j]
 		}
 		known, squares, withLight, lightSquares = known+e, squares+e*e, withLight+e*unit.lightShare, lightSquares+unit.lightShare*unit.lightShare
@@ -52,7 +55,7 @@ func (v *Variance) bellMcCaffrey(along []float64, scratch *dfScratch) (df, deter
 	}
 	// Each unit has its share of the light part on top of its own e.
 	squares += 2*light*withLight + light*light*(lightSquares+v.otherLightSquares)
-	if squares += l.sumOverPairs(along, scratch); squares == 0 {
+	if squares += l.sumOverPairs(scratch); squares == 0 {
 		return math.Inf(1), determinedShare
 	}
 	return (known + light) * (known + light) / squares, determinedShare
@@ -60,7 +63,7 @@ func (v *Variance) bellMcCaffrey(along []float64, scratch *dfScratch) (df, deter
 
 // sumOverPairs returns the sum over k ≠ l of (b[k]' b[l])². If the units are too
 // many, it takes those with a large b. The others change df only where it is large.
-func (l *leverages) sumOverPairs(along []float64, scratch *dfScratch) float64 {
+func (l *leverages) sumOverPairs(scratch *dfScratch) float64 {
 	least := 0.0
 	if len(l.units) > scratch.b.Rows {
 		least = floats.Sum(scratch.lengths) / float64(scratch.b.Rows)
@@ -69,10 +72,8 @@ func (l *leverages) sumOverPairs(along []float64, scratch *dfScratch) float64 {
 	for k, unit := range l.units {
 		if scratch.lengths[k] > least && count < scratch.b.Rows {
 			b := scratch.b.Row(count)
-			floats.ScaleTo(b, l.sign[first]*l.gain[first]*along[first], l.directions.Row(first))
-			for j := first + 1; j < unit.end; j++ {
-				floats.AddScaled(b, l.sign[j]*l.gain[j]*along[j], l.directions.Row(j))
-			}
+			clear(b)
+			l.ops.AddRows(dense.WideVector(b), scratch.factors[first:unit.end], dense.Wide(l.directions.Slice(first, unit.end)))
 			squared := floats.Dot(b, b)
 			count, own = count+1, own+squared*squared
 		}

@@ -73,7 +73,7 @@ func (w *Folder) Prepare() {
 	w.placeRows()
 	w.signed.Rows = n
 	w.ops.Scale(dense.Wide(w.signed), w.factor, dense.Wide(scores))
-	w.ops.AddGram(w.squares, w.signed)
+	e.AddSquares(w.squares, w.signed, nil)
 }
 
 // keepHeavyRows moves the heavy rows out of the block, and returns their number.

@@ -46,6 +46,8 @@ func (s Study) hardSetting() (set setting, err error) {
 		set = collinear(slopes)
 	case "clusters":
 		set = clustered(slopes)
+	case "few-treated":
+		set = fewTreated()
 	case "wide":
 		set = regression(models.Linear{}, 1, slices.Repeat(slopes, 50), ignoringRow(normalOutcome))
 		for j := 2; j < len(set.truth); j++ {
@@ -111,6 +113,26 @@ func clustered(slopes []float64) setting {
 			k, row := int(pick.Rand()), x.RawRowView(i)
 			fillNormal(r, row, 1)
 			row[0] += column[k]
+			rows.Y[i], rows.Cluster = normalOutcome(r, 1+floats.Dot(row, slopes)+shock[k]), append(rows.Cluster, bootpath.Key(k))
+		}
+	}
+	return set
+}
+
+// fewTreated scatters 3000 clusters, of which five have a treatment. Half the error's variance is shared within a cluster.
+func fewTreated() setting {
+	const count, treated = 3000, 5
+	slopes := []float64{0.5, -0.5}
+	set := regression(models.Linear{}, 1, slopes, nil)
+	set.draw = func(r *rand.Rand, x *mat.Dense, rows *bootpath.Rows, _ *bootpath.Config) {
+		shock := make([]float64, count)
+		fillNormal(r, shock, 1)
+		rows.Cluster = rows.Cluster[:0]
+		for i := range rows.Y {
+			k, row := r.IntN(count), x.RawRowView(i)
+			if row[0], row[1] = 0, r.NormFloat64(); k < treated {
+				row[0] = 1
+			}
 			rows.Y[i], rows.Cluster = normalOutcome(r, 1+floats.Dot(row, slopes)+shock[k]), append(rows.Cluster, bootpath.Key(k))
 		}
 	}

@@ -5,10 +5,8 @@
 package dense
 
 import (
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -110,125 +108,6 @@ func Finite(values ...float64) bool {
 	return zero == 0
 }
 
-// Algebra multiplies on one back end.
-type Algebra struct{ kernel.Ops[float64] }
-
-// Product returns a b.
-func (g Algebra) Product(a, b Matrix) Matrix {
-	c := New(a.Rows, b.Cols)
-	g.Project(Wide(c), a, Wide(b))
-	return c
-}
-
-// ProductT returns a'b.
-func (g Algebra) ProductT(a, b Matrix) Matrix {
-	c := New(a.Cols, b.Cols)
-	g.AddOuter(Wide(c), a, Wide(b))
-	return c
-}
-
-// Congruent returns t'h t: the quadratic form h in the coordinates t.
-func (g Algebra) Congruent(h, t Matrix) Matrix { return g.ProductT(t, g.Product(h, t)) }
-
-// Apply returns a v.
-func (g Algebra) Apply(a Matrix, v []float64) []float64 {
-	out := Vector(a.Rows)
-	g.MulVec(out, a, v)
-	return out
-}
-
-// ApplyT returns a'v.
-func (g Algebra) ApplyT(a Matrix, v []float64) []float64 {
-	return g.Product(kernel.RowMatrix(v), a).Row(0)
-}
-
-// stripCols is the number of columns in which triangular products advance.
-const stripCols = 32
-
-// AddLower adds to the lower triangle of h that of a'b, and some of the rest.
-func (g Algebra) AddLower(h, a, b Matrix) {
-	for j := 0; j < h.Cols; j += stripCols {
-		end := min(j+stripCols, Padded(h.Cols))
-		g.AddOuter(h.Slice(j, h.Rows).Columns(j, end), a.Columns(j, h.Rows), b.Columns(j, end))
-	}
-}
-
-// Depths appends, for each strip of m's columns, the number of rows above those that are all zero.
-func Depths(dst []int, m Matrix) []int {
-	for j := 0; j < m.Cols; j += stripCols {
-		strip, depth := m.Columns(j, min(j+stripCols, m.Cols)), m.Rows
-		for depth > 0 && floats.Norm(strip.Row(depth-1), 1) == 0 {
-			depth--
-		}
-		dst = append(dst, depth)
-	}
-	return dst
-}
-
-// MulUpper sets c = a b, skipping the zeros below b's [Depths].
-func (g Algebra) MulUpper(c, a, b Matrix, depths []int) {
-	for strip, depth := range depths {
-		from, to := strip*stripCols, min((strip+1)*stripCols, Padded(b.Cols))
-		g.Project(c.Columns(from, to), a.Columns(0, depth), b.Slice(0, depth).Columns(from, to))
-	}
-}
-
-// Orthogonalise runs Gram-Schmidt, in order, on vectors with inner products
-// gram. Row j of the result is vector j less its projection on the accepted
-// vectors before it, as a combination of the vectors. accept gets that
-// remainder and its squared length; an accepted one is scaled to length one.
-//
-// With every vector accepted this is the inverse Cholesky factor. gonum's
-// rank-revealing factorisations reorder, and so cannot drop the later column.
-func (g Algebra) Orthogonalise(gram Matrix, accept func(j int, remainder []float64, squared float64) bool) Matrix {
-	n := gram.Rows
-	out, along, accepted := New(n, n), make([]float64, n), make([]float64, n)
-	for j := range n {
-		earlier, row := out.Slice(0, j).Columns(0, Padded(j)), out.Row(j)
-		g.MulVec(along[:j], earlier, Wide(gram).Row(j)[:Padded(j)])
-		floats.Mul(along[:j], accepted[:j])
-		g.Project(out.Slice(j, j+1).Columns(0, Padded(j)), kernel.RowMatrix(along[:j]), earlier)
-		floats.Scale(-1, row[:j])
-		row[j] = 1
-		if squared := gram.Row(j)[j] - floats.Dot(along[:j], along[:j]); accept(j, row, squared) {
-			floats.Scale(1/math.Sqrt(squared), row)
-			accepted[j] = 1
-		}
-	}
-	return out
-}
-
-// InverseRoot returns an upper triangular t with t'h t = I, if h is positive definite.
-func (g Algebra) InverseRoot(h Matrix) (t Matrix, ok bool) {
-	ok = true
-	t = g.Orthogonalise(h, func(j int, _ []float64, squared float64) bool {
-		ok = ok && squared > 1e-13*math.Abs(h.Row(j)[j])
-		return ok
-	})
-	return Transposed(t), ok
-}
-
-// Variances returns the diagonal of a h a'.
-func (g Algebra) Variances(a, h Matrix) []float64 {
-	out := Vector(a.Rows)
-	g.Dots(out, 1, g.Product(a, h), a)
-	return out
-}
-
-// Eigen returns the eigenvalues of a finite symmetric matrix in ascending
-// order, and its eigenvectors as columns.
-func Eigen(h Matrix) (values []float64, vectors Matrix, ok bool) {
-	var symmetric mat.SymDense
-	symmetric.SetRawSymmetric(blas64.Symmetric{N: h.Rows, Stride: h.Stride, Data: h.Data, Uplo: blas.Upper})
-	var eigen mat.EigenSym
-	if !Finite(h.Data...) || !eigen.Factorize(&symmetric, true) {
-		return nil, Matrix{}, false
-	}
-	vectors = New(h.Rows, h.Rows)
-	eigen.VectorsTo(Gonum(vectors))
-	return eigen.Values(nil), vectors, true
-}
-
 // Gonum returns a view of m.
 func Gonum(m Matrix) *mat.Dense {
 	var view mat.Dense
@@ -309,38 +188,6 @@ func WithRows(m, more Matrix) Matrix {
 	return m
 }
 
-// Dot returns the inner product of a and b. out is scratch space for one value, which keeps the call from allocating.
-func (g Algebra) Dot(out, a, b []float64) float64 {
-	g.Dots(out, 1, kernel.RowMatrix(a), kernel.RowMatrix(b))
-	return out[0]
-}
-
-// AddGram adds the sum over the rows z of m of z z' to the lower triangle of sum, and to some of the rest.
-func (g Algebra) AddGram(sum, m Matrix) { g.AddSymmetric(sum, m, nil, Matrix{}) }
-
-// Gram returns the sum over the rows z of m of z z'.
-func (g Algebra) Gram(m Matrix) Matrix {
-	sum := New(m.Cols, m.Cols)
-	g.AddGram(sum, m)
-	Mirror(sum)
-	return sum
-}
-
-// Transformed returns m t. It overwrites m if t is square, which spares a tall m a copy.
-func (g Algebra) Transformed(m, t Matrix) Matrix {
-	if t.Rows != t.Cols {
-		return g.Product(m, t)
-	}
-	const blockRows = 96 // few enough to stay in cache
-	block, depths := New(min(blockRows, m.Rows), m.Cols), Depths(nil, t)
-	for from := 0; from < m.Rows; from += blockRows {
-		part := m.Slice(from, min(from+blockRows, m.Rows))
-		g.MulUpper(block.Slice(0, part.Rows), part, t, depths)
-		copy(part.Data, block.Data[:part.Rows*block.Stride])
-	}
-	return m
-}
-
 // IsUpper reports whether m is square and upper triangular.
 func IsUpper(m Matrix) bool {
 	for i := range m.Rows {
@@ -349,45 +196,6 @@ func IsUpper(m Matrix) bool {
 		}
 	}
 	return true
-}
-
-// InverseUpper returns the inverse of an upper triangular matrix, by back substitution.
-func (g Algebra) InverseUpper(t Matrix) Matrix {
-	n := t.Rows
-	inverse := New(n, n)
-	for i := n - 1; i >= 0; i-- {
-		right := Wide(inverse).Columns(i&^7, Padded(n))
-		g.Project(right.Slice(i, i+1), kernel.RowMatrix(t.Row(i)[i+1:]), right.Slice(i+1, n))
-		inverse.Row(i)[i] = -1
-		floats.Scale(-1/t.Row(i)[i], inverse.Row(i)[i:])
-	}
-	return inverse
-}
-
-// Factor returns f with f'f = h, for a positive semidefinite h. It has as many
-// rows as h has rank, where a pivot under the given floor counts as zero. This
-// is Cholesky's method with the largest pivot first.
-func (g Algebra) Factor(h Matrix, floor float64) Matrix {
-	f, left := New(h.Rows, h.Cols), make([]float64, h.Rows)
-	for j := range left {
-		left[j] = h.Row(j)[j]
-	}
-	rank := 0
-	for ; rank < h.Rows; rank++ {
-		pivot := floats.MaxIdx(left)
-		if !(left[pivot] > floor) {
-			break
-		}
-		row, earlier := f.Row(rank), f.Slice(0, rank)
-		g.AddOuter(Wide(f.Slice(rank, rank+1)), earlier.Columns(pivot, pivot+1), Wide(earlier))
-		floats.SubTo(row, h.Row(pivot), row)
-		floats.Scale(1/math.Sqrt(left[pivot]), row)
-		for j, v := range row {
-			left[j] -= v * v
-		}
-		left[pivot] = 0
-	}
-	return f.Slice(0, rank)
 }
 
 // Diagonal returns the diagonal of m as a Vector, or nil unless m is square and holds nothing else.

@@ -1,7 +1,7 @@
 // Package beamboot fits a model to a bounded Apache Beam PCollection of rows.
 //
-// It warm-starts on a sample, polishes that solution on all rows with the main
-// path alone, and then runs the bootstrap paths on each bundle and merges their
+// It warm-starts on a sample, polishes that solution on all rows, and then folds
+// the scores of each bundle and merges their
 // summaries. Bundles may have any size and order, and may be retried. Rows get
 // fresh multipliers in each run, so standard errors repeat only up to Monte
 // Carlo error, unless the rows have clusters.
@@ -89,7 +89,7 @@ func init() {
 	register.Iter1[Output]()
 }
 
-// rounds is the most passes over the rows: they polish, and then one runs the paths. A
+// rounds is the most passes over the rows: they polish, and then one folds. A
 // pipeline's graph cannot loop, so it holds them all. Each group of rounds gets
 // the rows only if the one before has not finished.
 const rounds, group = 51, 3

@@ -9,7 +9,7 @@ import (
 )
 
 // This file holds the steps of one round. The state between rounds is an
-// Output, which gains its Summary in the round that runs the paths.
+// Output, which gains its Summary in the round that folds.
 
 func (o *Output) finished() bool { return len(o.Summary) > 0 }
 

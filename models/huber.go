@@ -10,7 +10,7 @@ import (
 // Huber is robust regression: squared loss for residuals up to K, and absolute loss beyond.
 type Huber struct {
 	// K is in the outcome's units. If it is zero, automatic mode takes
-	// 1.345 * 1.4826 times the median absolute residual of its warm start.
+	// 1.345 * 1.4826 times the median absolute residual of all rows, or of a stream's warm-up.
 	K float64
 }
 

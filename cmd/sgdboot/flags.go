@@ -56,7 +56,7 @@ type fitCommand struct {
 	Seed       uint64     `group:"Bootstrap" placeholder:"N" help:"Selects the multipliers. Default: 0."`
 	Multiplier kernel.Law `group:"Bootstrap" default:"two-point" help:"Their law: two-point, uniform, exponential or poisson."`
 	Threads    int        `group:"Bootstrap" placeholder:"N" help:"Threads for the fit. Default: all cores."`
-	Precision  int        `group:"Bootstrap" placeholder:"BITS" help:"Of the paths: 32 or 64. Default: the fastest that the data allows."`
+	Precision  int        `group:"Bootstrap" placeholder:"BITS" help:"Of the replicates: 32 or 64. Default: the fastest that the data allows."`
 	Backend    string     `group:"Bootstrap" placeholder:"NAME" help:"avx512, avx2, neon or go. Default: the fastest that runs here."`
 }
 

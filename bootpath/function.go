@@ -114,7 +114,10 @@ func (r *Result) predictors(in Rows) (c combinations, err error) {
 			return c, fault.Because(ErrShape, "row %d varies a dropped column in a way that the data never did", i)
 		}
 	}
-	c.estimates, c.spreads = p.ops.Apply(c.a, r.Estimate), r.variance.of(c.a)
+	theta := dense.Vector(len(r.Estimate))
+	copy(theta, r.Estimate)
+	c.estimates, c.spreads = make([]float64, count), r.variance.of(c.a)
+	p.ops.MulVec(c.estimates, dense.Wide(c.a), dense.WideVector(theta))
 	for i := range c.estimates {
 		c.estimates[i] += b.OffsetOf(i)
 	}

@@ -122,6 +122,9 @@ func (r *Result) checkLevel(method Method, level float64) error {
 // widening is the factor that gives a combination's deviations its standard error,
 // and stretches their quantiles as much as its degrees of freedom stretch a normal interval.
 func (s spread) widening(deviations []float64, level float64) float64 {
+	if s.inflation > 0 {
+		return s.inflation * critical(level, s.rowsDF) / critical(level, math.Inf(1))
+	}
 	factor := critical(level, s.rowsDF) / critical(level, math.Inf(1))
 	if own := rootMeanSquare(deviations); own > 0 {
 		factor *= s.SE / own
@@ -169,7 +172,11 @@ func levelForAll(deviations dense.Matrix, spreads []spread, level float64) float
 	const leastTail = 1e-15 // keeps the level under 1
 	largest := make([]float64, deviations.Cols)
 	for j, s := range spreads {
-		if own := rootMeanSquare(deviations.Row(j)); own > 0 && !s.Undetermined {
+		own := rootMeanSquare(deviations.Row(j))
+		if s.inflation > 0 {
+			own = s.SE / s.inflation // the same, rounded as the standard error was
+		}
+		if own > 0 && !s.Undetermined {
 			for b, v := range deviations.Row(j) {
 				largest[b] = max(largest[b], math.Abs(v)/own)
 			}

@@ -148,32 +148,17 @@ func (r *Result) whyUndetermined() string {
 // mode this is the paper's Algorithm 2 over N, multiplied out from the paths' running sums.
 func (r *Result) Covariance() *mat.SymDense {
 	terms := len(r.Estimate)
-	cov, out := r.covarianceOf(dense.Identity(terms), r.terms), mat.NewSymDense(terms, nil)
+	cov, out := r.variance.covariance(dense.Identity(terms), r.terms), mat.NewSymDense(terms, nil)
 	for j := range terms {
 		for l := range j + 1 {
-			out.SetSym(j, l, cov.Row(j)[l])
-			out.RawSymmetric().Data[j*terms+l] = cov.Row(j)[l] // for callers that read the raw matrix whole
+			out.SetSym(j, l, cov.Row(l)[j])
+			out.RawSymmetric().Data[j*terms+l] = cov.Row(l)[j] // for callers that read the raw matrix whole
 		}
 		if r.Why[j] != "" {
 			out.SetSym(j, j, math.Inf(1))
 		}
 	}
 	return out
-}
-
-// covarianceOf returns that of the combinations in the rows of a, scaled to their spreads.
-func (r *Result) covarianceOf(a dense.Matrix, spreads []spread) dense.Matrix {
-	cov, factors := r.variance.covariance(a), make([]float64, a.Rows)
-	for j, s := range spreads {
-		if variance := cov.Row(j)[j]; variance > 0 {
-			factors[j] = s.SE / math.Sqrt(variance)
-		}
-	}
-	for j, factor := range factors {
-		floats.Mul(cov.Row(j), factors)
-		floats.Scale(factor, cov.Row(j))
-	}
-	return cov
 }
 
 // Replicates returns the estimates of the kept paths, one to a row. They lack the widening

@@ -15,8 +15,8 @@ import (
 // A variance is what an engine knows of the uncertainty of combinations, which are the rows of a.
 type variance interface {
 	of(a dense.Matrix) []spread
-	// covariance need only be right up to a factor for each combination.
-	covariance(a dense.Matrix) dense.Matrix
+	// covariance is given the combinations' spreads.
+	covariance(a dense.Matrix, spreads []spread) dense.Matrix
 }
 
 // A spread is the uncertainty of one combination.
@@ -26,17 +26,32 @@ type spread struct {
 	Undetermined bool
 	// rowsDF is DF without the limit that a number of paths sets.
 	rowsDF float64
+	// inflation is SE over the root mean square of the replicates if it comes from them, and otherwise zero.
+	inflation float64
 }
 
 // foldVariance comes from the scores.
 type foldVariance struct{ scores *fold.Variance }
 
-func (v foldVariance) covariance(a dense.Matrix) dense.Matrix { return v.scores.Covariance(a) }
+// covariance scales that of the scores to the spreads, which also stand for directions without a residual.
+func (v foldVariance) covariance(a dense.Matrix, spreads []spread) dense.Matrix {
+	cov, factors := v.scores.Covariance(a), make([]float64, a.Rows)
+	for j, s := range spreads {
+		if variance := cov.Row(j)[j]; variance > 0 {
+			factors[j] = s.SE / math.Sqrt(variance)
+		}
+	}
+	for j, factor := range factors {
+		floats.Mul(cov.Row(j), factors)
+		floats.Scale(factor, cov.Row(j))
+	}
+	return cov
+}
 
 func (v foldVariance) of(a dense.Matrix) []spread {
 	spreads := make([]spread, a.Rows)
 	for i, s := range v.scores.Of(a) {
-		spreads[i] = spread{s.SE, s.DF, s.Undetermined, s.DF}
+		spreads[i] = spread{SE: s.SE, DF: s.DF, Undetermined: s.Undetermined, rowsDF: s.DF}
 	}
 	return spreads
 }
@@ -61,15 +76,18 @@ func newPathVariance(g dense.Algebra, deviations dense.Matrix, seen *census.Cens
 func (v pathVariance) of(a dense.Matrix) []spread {
 	combined, spreads := combined(v.ops, a, v.deviations), make([]spread, a.Rows)
 	for i := range spreads {
-		spreads[i] = spread{SE: v.inflation * floats.Norm(combined.Row(i), 2) / math.Sqrt(float64(combined.Cols)), DF: v.df, rowsDF: v.rowsDF}
+		spreads[i] = spread{SE: v.inflation * floats.Norm(combined.Row(i), 2) / math.Sqrt(float64(combined.Cols)),
+			DF: v.df, rowsDF: v.rowsDF, inflation: v.inflation}
 	}
 	return spreads
 }
 
-func (v pathVariance) covariance(a dense.Matrix) dense.Matrix {
-	cov := dense.New(a.Rows, a.Rows)
+func (v pathVariance) covariance(a dense.Matrix, _ []spread) dense.Matrix {
+	// Padding would change how the last columns are rounded, and manual mode keeps its numbers from release to release.
+	cov := dense.Matrix{Data: make([]float64, a.Rows*a.Rows), Rows: a.Rows, Cols: a.Rows, Stride: a.Rows}
 	v.ops.Covariance(cov, combined(v.ops, a, v.deviations), slices.Repeat([]bool{true}, v.deviations.Cols))
-	return cov
+	floats.Scale(v.inflation*v.inflation/float64(v.deviations.Cols), cov.Data)
+	return dense.Clone(cov)
 }
 
 // combined returns a times the deviations. The coefficients themselves need no product, which would be their cube.

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -74,19 +75,13 @@ func (v *Variance) takeRows(f *Fold, kind family.ShareKind, rows float64) bool {
 const maxEvenLeverage = 0.5
 
 func (v *Variance) takeClusters(f *Fold, kind family.ShareKind) bool {
-	l, lightRows := &v.leverages, f.rows
+	l := &v.leverages
 	for _, rows := range f.rows {
 		v.units += min(1, rows)
 	}
-	for slot, s := range f.shares {
-		lightRows[slot] = max(0, lightRows[slot]-s.rows)
-	}
-	allLight := floats.Sum(lightRows)
-	lightShares := make([]float64, len(lightRows))
-	if v.hasLight = allLight > 0; v.hasLight {
-		floats.ScaleTo(lightShares, 1/allLight, lightRows)
-		f.centre(l.ops, lightShares)
-	}
+	f.Centre(l.ops, nil)
+	lightRows, lightShares := f.light()
+	v.hasLight = floats.Sum(lightRows) > 0
 
 	mean := make([]float64, f.Rank())
 	for slot, lightShare := range lightShares {
@@ -112,18 +107,44 @@ func (v *Variance) takeClusters(f *Fold, kind family.ShareKind) bool {
 		if kind != family.AlongRow {
 			rows = rank
 		}
-		lightShares[slot] = 1 / math.Sqrt(1-min(maxEvenLeverage, unexplained*lightShares[slot]/max(1, min(rows, rank))))
+		span, hasMean := min(rows, rank), f.moments.Rows > 0 && f.masses[slot] > 0 && f.shares[uint16(slot)] == nil
+		if hasMean {
+			span-- // the direction of its mean is corrected already
+		}
+		root := math.Sqrt(1 - min(maxEvenLeverage, unexplained*lightShares[slot]/max(1, span)))
+		if lightShares[slot] = 1 / root; hasMean {
+			score, moment := f.scores.Row(slot), f.moments.Row(slot)
+			floats.AddScaled(score, (root-1)*floats.Dot(moment, score)/max(negligible, floats.Dot(moment, moment)), moment)
+		}
 	}
 	l.ops.Scale(dense.Wide(f.scores), lightShares, dense.Wide(f.scores))
 	v.scores = f.scores
 	return true
 }
 
-// centre makes the scores add up to zero, as they do at the estimate. What is
-// missing is the light rows' part of the moves, so they get it in proportion.
-func (f *Fold) centre(g dense.Algebra, lightShares []float64) {
-	total, minusOnes := dense.WideVector(dense.Vector(f.Rank())), make([]float64, f.scores.Rows)
+// light returns each slot's rows that are in no share, and their part of all such rows.
+func (f *Fold) light() (rows, shares []float64) {
+	rows, shares = slices.Clone(f.rows), make([]float64, len(f.rows))
+	for slot, s := range f.shares {
+		rows[slot] = max(0, rows[slot]-s.rows)
+	}
+	if all := floats.Sum(rows); all > 0 {
+		floats.ScaleTo(shares, 1/all, rows)
+	}
+	return rows, shares
+}
+
+// Centre makes the clusters' scores add up to the gradient, which is zero if nil. What is missing is
+// the light rows' part of the last move, so they get it in proportion. A stream must do this after
+// each move, since a cluster that comes later has no part in it.
+func (f *Fold) Centre(g dense.Algebra, gradient []float64) {
+	if f.IsMultiplied() {
+		return // the slots hold only some of the scores
+	}
+	missing, minusOnes := dense.WideVector(dense.Vector(f.Rank())), make([]float64, f.scores.Rows)
+	copy(missing, gradient)
 	dense.Fill(minusOnes, -1)
-	g.AddRows(total, minusOnes, dense.Wide(f.scores))
-	g.AXPY(dense.Wide(f.scores), lightShares, dense.Matrix{Data: total, Rows: f.scores.Rows, Cols: len(total)})
+	g.AddRows(missing, minusOnes, dense.Wide(f.scores))
+	_, shares := f.light()
+	g.AXPY(dense.Wide(f.scores), shares, dense.Matrix{Data: missing, Rows: f.scores.Rows, Cols: len(missing)})
 }

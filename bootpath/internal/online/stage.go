@@ -63,6 +63,7 @@ func (s *Stage) moveTo(solution *exact.State) {
 	s.fold.Rebase(g, g.Product(toNextBasis, s.coordinates.FromBasis()))
 	if s.fold.Clustered() {
 		s.fold.Move(g, s.coordinates.MoveOf(g, dense.Plus(next.Point.Theta, -1, old.Theta)))
+		s.fold.Centre(g, g.ApplyT(s.coordinates.FromBasis(), s.closed.Gradient))
 		s.retrack(solution.Survey)
 	}
 }

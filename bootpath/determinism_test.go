@@ -138,8 +138,8 @@ func TestLowPrecisionKeepsStandardErrors(t *testing.T) {
 		eachBackend(t, bootpath.Config{Paths: 63, Precision: 64, Start: ref.start}, func(t *testing.T, cfg bootpath.Config) {
 			want := fit(t, ref.model, rows, cfg)
 			cfg.Precision = 32
-			// The estimate never passes through the paths.
-			wantClose(t, fit(t, ref.model, rows, cfg), want, 1e-9, 0.02)
+			// Only the replicates depend on the precision.
+			wantWithin(t, fit(t, ref.model, rows, cfg), want, gaps{})
 		})
 	})
 }

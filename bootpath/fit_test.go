@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -15,77 +16,29 @@ import (
 	"github.com/sgdboot/sgdboot/models"
 )
 
-// monteCarlo is four times the relative error of a standard error from that many paths.
-func monteCarlo(paths int) float64 { return 4 / math.Sqrt(2*float64(paths)) }
-
-// wantExact compares a table's fit with the ordinary one.
-func (ref reference) wantExact(t *testing.T, got, want *bootpath.Result, shift float64) {
-	t.Helper()
-	share := monteCarlo(got.Paths)
-	if ref.name == quantile.name {
-		// Its loss is smoothed. The reference knows the density, where the engine
-		// estimates it from the nearest rows: to 10% with 2000 of them in all.
-		shift, share = 0.1, math.Hypot(share, 0.3*math.Pow(2000/float64(got.N), 0.25))
-	}
-	wantClose(t, got, want, shift, share)
-}
-
-func TestFitMatchesSandwich(t *testing.T) {
-	eachReference(t, func(t *testing.T, ref reference) {
-		for name, e := range map[string]extras{"plain": {}, "weights, offsets and clusters": {weights: true, offsets: true, clusters: 80}} {
-			t.Run(name, func(t *testing.T) {
-				rows := ref.rows(shortOr(800, 2000), e)
-				want, cfg := ref.exact(t, rows), bootpath.Config{Paths: shortOr(255, 1500)}
-				if !ref.regression {
-					cfg.Start = ref.start
-				}
-				eachBackend(t, cfg, func(t *testing.T, cfg bootpath.Config) {
-					got := fit(t, ref.model, rows, cfg)
-					ref.wantExact(t, got, want, 1e-3)
-					if got.N != int64(len(rows.Y)) || got.Clusters != int64(e.clusters) || got.Kept != cfg.Paths {
-						t.Errorf("got %d rows, %d clusters and %d kept paths", got.N, got.Clusters, got.Kept)
-					}
-				})
-			})
-		}
-	})
-}
-
-// One table's estimate of the density is too noisy to show a small bias.
-func TestQuantileStandardErrorsAreUnbiased(t *testing.T) {
-	skipIfShort(t)
-	var table, stream []float64
-	for seed := range uint64(12) {
-		rows, cfg := quantile.rows(2000, extras{seed: seed}), bootpath.Config{Paths: 500, Seed: seed, Warmup: 500}
-		want := quantile.exact(t, rows).SE
-		ratios := func(res *bootpath.Result) []float64 { return floats.DivTo(res.SE, res.SE, want) }
-		table = append(table, ratios(fit(t, quantile.model, rows, cfg))...)
-		stream = append(stream, ratios(resultOf(t, streamOf(t, quantile.model, rows, cfg)))...)
-	}
-	wantNear(t, "mean ratio to the true sandwich", []float64{stat.Mean(table, nil), stat.Mean(stream, nil)}, []float64{1, 1}, 0.06)
-}
-
-func TestFitMatchesSandwichWithEveryMultiplier(t *testing.T) {
-	rows := logistic.rows(shortOr(400, 1000), extras{})
-	want := logistic.exact(t, rows)
-	eachBackend(t, bootpath.Config{Paths: shortOr(127, 1000)}, func(t *testing.T, cfg bootpath.Config) {
-		for _, cfg.Multiplier = range laws[1:] {
-			logistic.wantExact(t, fit(t, logistic.model, rows, cfg), want, 1e-3)
-		}
-	})
-}
-
 // Sorted rows are the hard case for a pass that cannot shuffle.
 func TestFitOfALargeSortedTable(t *testing.T) {
 	skipIfShort(t)
 	eachReference(t, func(t *testing.T, ref reference) {
-		rows := ref.rows(largeTable, extras{})
-		rows = sortedBy(sortedBy(rows, mat.Col(nil, 0, rows.X)), rows.Y)
-		paths := 255
-		if ref.name == byGradient.name {
-			paths = 127
+		rows, cfg := ref.rows(largeTable, extras{}), bootpath.Config{Paths: 20, Start: ref.start}
+		got := fit(t, ref.model, sortedBy(sortedBy(rows, mat.Col(nil, 0, rows.X)), rows.Y), cfg)
+		if ref.name == quantile.name {
+			wantWithin(t, got, fit(t, ref.model, rows, cfg), gaps{5e-3, 1e-3, rounding})
+			return
 		}
-		ref.wantExact(t, fit(t, ref.model, rows, bootpath.Config{Paths: paths, Start: ref.start}), ref.exact(t, rows), 0.01)
+		// The oracle's leverages would be slow here, and are so small that the plain sandwich will do.
+		samples := ref.samples(rows)
+		want := &bootpath.Result{Estimate: ref.newton(t, samples), TermDF: got.TermDF}
+		meat, g := mat.NewSymDense(len(want.Estimate), nil), make([]float64, len(want.Estimate))
+		for _, s := range samples {
+			ref.gradient(g, want.Estimate, s)
+			addSquare(meat, 1, g)
+		}
+		bread := inverseOf(ref.totalHessian(want.Estimate, samples))
+		for j := range g {
+			want.SE = append(want.SE, math.Sqrt(product(bread, meat, bread).At(j, j)))
+		}
+		wantWithin(t, got, want, gaps{2e-3, 5e-4, 0})
 	})
 }
 
@@ -110,16 +63,52 @@ func TestStartChoosesTheMinimum(t *testing.T) {
 	}
 }
 
-func TestHuberChoosesItsThreshold(t *testing.T) {
-	rows := huber.rows(1001, extras{})
-	got := fit(t, models.Huber{}, rows, bootpath.Config{Paths: 63})
-	var sizes []float64
-	for _, s := range huber.samples(rows) {
-		sizes = append(sizes, math.Abs(s.y-s.u(got.Estimate)))
+// The noise grows along the large table, so that no part of it has the threshold of the whole.
+func TestHuberChoosesItsThresholdFromAllRows(t *testing.T) {
+	for _, n := range shortOr([]int{1001}, []int{1001, largeTable + 1}) {
+		rows, cfg := huber.rows(n, extras{}), bootpath.Config{Paths: 20}
+		rows = withOutcome(rows, func(i int, _ []float64, y float64) float64 {
+			return y + 9*math.Pow(float64(i)/float64(n)*math.Sin(float64(i)), 2)
+		})
+		sizes, estimate := make([]float64, n), fit(t, models.Huber{}, rows, cfg).Estimate
+		for i, s := range huber.samples(rows) {
+			sizes[i] = math.Abs(s.y - s.u(estimate))
+		}
+		want := fit(t, models.Huber{K: 1.345 * 1.4826 * slices.Sorted(slices.Values(sizes))[n/2]}, rows, cfg)
+		// Shards and large tables read the threshold off the residuals one short step before the end.
+		most, early := allOf(2e-4), gaps{0.05, 0.01, 1e-4}
+		if n > largeTable {
+			most = gaps{0.05, 1e-3, 1e-4}
+		}
+		for _, ordered := range []bootpath.Rows{rows, sortedBy(rows, sizes), sortedBy(rows, rows.Y)} {
+			wantWithin(t, fit(t, models.Huber{}, ordered, cfg), want, most)
+			wantWithin(t, fitShards(t, models.Huber{}, span(rows, 0, n/5), cut(ordered, 4, false), cfg), want, early)
+		}
 	}
-	slices.Sort(sizes)
-	k := 1.345 * 1.4826 * stat.Quantile(0.5, stat.Empirical, sizes, nil)
-	wantClose(t, got, fit(t, models.Huber{K: k}, rows, bootpath.Config{Paths: 63}), 0.01, 0.01)
+}
+
+// Zero is halfway to the mirrored minimum. With weakly separated components, some replicates lie further away than that.
+func TestMirroredReplicatesStayInTheBasin(t *testing.T) {
+	weak, cfg := mixture, bootpath.Config{Paths: 400, Start: mixture.start}
+	weak.draw = func(r *rand.Rand, x []float64, _ float64) float64 {
+		floats.Scale(math.Sqrt(mixtureVariance), x)
+		x[0] += 0.8 * float64(2*r.IntN(2)-1)
+		return 0
+	}
+	rows := weak.rows(60, extras{})
+	got := fit(t, weak.model, rows, cfg)
+	weak.truth = got.Estimate
+	all, kept := weak.sandwich(t, rows).deviations(cfg), []float64{}
+	for b := range cfg.Paths {
+		if floats.Norm(all.RawRowView(b), 2) <= floats.Norm(got.Estimate, 2) {
+			kept = append(kept, all.RawRowView(b)...)
+		}
+	}
+	if got.Kept == cfg.Paths {
+		t.Error("all paths were kept")
+	}
+	// So flat a loss changes its Hessian in the seventh digit over the last step.
+	wantNear(t, "the kept replicates", cells(deviationsOf(got)), kept, 1e-6)
 }
 
 func TestWeightsHaveNoScaleAndZeroDropsARow(t *testing.T) {
@@ -173,8 +162,8 @@ func TestFitFollowsTheUnitsOfItsColumns(t *testing.T) {
 				got := fit(t, ref.model, bootpath.Rows{X: &x, Y: rows.Y}, cfg)
 				floats.Mul(got.Estimate, scales)
 				floats.Mul(got.SE, scales)
-				got.Estimate[0], got.SE[0] = got.Estimate[0]+1e6*got.Estimate[3], want.SE[0]
-				wantClose(t, got, want, 0.01, 0.01)
+				got.Estimate[0], got.SE[0], got.TermDF[0] = got.Estimate[0]+1e6*got.Estimate[3], want.SE[0], want.TermDF[0]
+				wantWithin(t, got, want, allOf(rounding))
 			})
 		})
 	}
@@ -189,15 +178,22 @@ func TestFitTakesAnyMatrixOrNone(t *testing.T) {
 		wantSameBits(t, resultOf(t, streamOf(t, linear.model, bootpath.Rows{X: x, Y: rows.Y}, cfg)), want)
 	}
 	mean, deviation := stat.MeanStdDev(rows.Y, nil)
-	wantClose(t, fit(t, linear.model, bootpath.Rows{Y: rows.Y}, cfg), &bootpath.Result{Estimate: []float64{mean}, SE: []float64{deviation / 20}}, 1e-9, monteCarlo(cfg.Paths))
+	wantClose(t, fit(t, linear.model, bootpath.Rows{Y: rows.Y}, cfg), &bootpath.Result{Estimate: []float64{mean}, SE: []float64{deviation / 20}}, rounding, rounding)
 }
 
 func TestSeedChangesOnlyThePaths(t *testing.T) {
-	rows := linear.rows(200, extras{})
-	a, b := fit(t, linear.model, rows, bootpath.Config{Paths: 63}), fit(t, linear.model, rows, bootpath.Config{Paths: 63, Seed: 1})
-	wantNear(t, "estimate", a.Estimate, b.Estimate, 1e-12)
-	if r := stat.Correlation(mat.Col(nil, 0, a.Replicates()), mat.Col(nil, 0, b.Replicates()), nil); !(math.Abs(r) < 0.5) {
-		t.Errorf("the replicates of two seeds have the correlation %v", r)
+	for _, c := range []struct{ rows, clusters int }{{200, 0}, {200, 20}, {largeTable, 0}, {largeTable, 20000}}[:shortOr(2, 4)] {
+		rows := logistic.rows(c.rows, extras{clusters: c.clusters})
+		for _, run := range []func(bootpath.Config) *bootpath.Result{
+			func(cfg bootpath.Config) *bootpath.Result { return fit(t, logistic.model, rows, cfg) },
+			func(cfg bootpath.Config) *bootpath.Result { return resultOf(t, streamOf(t, logistic.model, rows, cfg)) },
+		} {
+			a, b := run(bootpath.Config{Paths: 63, Warmup: 2000}), run(bootpath.Config{Paths: 63, Warmup: 2000, Seed: 1})
+			wantNear(t, "estimates, errors and degrees of freedom", slices.Concat(a.Estimate, a.SE, a.TermDF), slices.Concat(b.Estimate, b.SE, b.TermDF), 0)
+			if r := stat.Correlation(mat.Col(nil, 0, a.Replicates()), mat.Col(nil, 0, b.Replicates()), nil); !(math.Abs(r) < 0.5) {
+				t.Errorf("the replicates of two seeds have the correlation %v", r)
+			}
+		}
 	}
 }
 

@@ -33,7 +33,7 @@ func TestAliasedColumnsAreDroppedLaterFirst(t *testing.T) {
 					if !slices.Equal(got.Dropped, []int{4}) || got.Estimate[4] != 0 || got.SE[4] != 0 || got.P[4] != 1 || !strings.Contains(got.String(), "determine them: x4") {
 						t.Fatalf("x4 was not dropped:\n%v", got)
 					}
-					wantClose(t, got, fit(t, ref.model, rows, cfg), 1e-3, 1e-3)
+					wantWithin(t, got, fit(t, ref.model, rows, cfg), allOf(rounding))
 				})
 			})
 		}
@@ -132,9 +132,9 @@ func TestStreamsWithoutAnAnswerAreRefused(t *testing.T) {
 func TestAPenaltyResolvesSeparation(t *testing.T) {
 	rows := hopelessTables(400)[0].rows
 	ref := logistic.penalised("ridge", models.Ridge{Model: models.Logistic{}, Lambda: 0.1},
-		func(t float64) float64 { return 0.05 * t * t }, func(t float64) float64 { return 0.1 * t })
+		func(t float64) float64 { return 0.05 * t * t }, func(t float64) float64 { return 0.1 * t }, func(float64) float64 { return 0.1 })
 	ref.truth = make([]float64, features+1)
-	ref.wantExact(t, fit(t, ref.model, rows, bootpath.Config{}), ref.exact(t, rows), 1e-3)
+	wantWithin(t, fit(t, ref.model, rows, bootpath.Config{}), ref.exact(t, rows), allOf(rounding))
 }
 
 func TestTooFewRowsOrPaths(t *testing.T) {
@@ -168,8 +168,10 @@ func TestFitLeavesASaddle(t *testing.T) {
 	model := bootpath.Loss{Outcome: bootpath.NoOutcome, Params: []string{"a", "b", "c"},
 		Gradient: func(g, theta, x []float64, _ float64) { mixture.gradient(g, theta, sample{x: x}) }}
 	rows := mixture.rows(500, extras{})
-	got, want := fit(t, model, rows, bootpath.Config{Paths: 127}), mixture.exact(t, rows)
+	general := mixture
+	general.evenShares = false
+	got, want := fit(t, model, rows, bootpath.Config{Paths: 127}), general.exact(t, rows)
 	estimate := mat.NewVecDense(features, got.Estimate)
 	estimate.ScaleVec(math.Copysign(1, got.Estimate[0]), estimate)
-	mixture.wantExact(t, got, want, 1e-3)
+	wantWithin(t, got, want, allOf(rounding))
 }

@@ -20,6 +20,11 @@ func around(centre, half float64) []float64 { return []float64{centre, centre - 
 
 func student(df float64) distuv.StudentsT { return distuv.StudentsT{Sigma: 1, Nu: df} }
 
+// pathNoise is the standard deviation of the p-quantile of that many standard normal replicates.
+func pathNoise(p float64, paths int) float64 {
+	return math.Sqrt(p*(1-p)/float64(paths)) / distuv.UnitNormal.Prob(distuv.UnitNormal.Quantile(p))
+}
+
 func TestNormalIntervalsAndPValuesUseT(t *testing.T) {
 	for _, c := range []struct{ rows, clusters int }{{30, 0}, {400, 0}, {400, 8}} {
 		eachBackend(t, bootpath.Config{Paths: 100}, func(t *testing.T, cfg bootpath.Config) {
@@ -46,7 +51,7 @@ func TestUnequalClustersHaveFewerDegreesOfFreedomInManualMode(t *testing.T) {
 
 func TestIntervalOf(t *testing.T) {
 	rows := quantile.rows(shortOr(300, 1500), extras{})
-	eachBackend(t, bootpath.Config{Paths: shortOr(399, 3999)}, func(t *testing.T, cfg bootpath.Config) {
+	eachBackend(t, bootpath.Config{Paths: shortOr(1999, 19999)}, func(t *testing.T, cfg bootpath.Config) {
 		res := fit(t, linear.model, rows, cfg)
 		a := []float64{1, -2, 0.5, 0}
 		want := testkit.Must(res.Interval(a, bootpath.Quantile, 0.95))
@@ -61,8 +66,7 @@ func TestIntervalOf(t *testing.T) {
 		qa, qb, qc := bottom*bottom-z*z*v.At(1, 1), top*bottom-z*z*v.At(0, 1), top*top-z*z*v.At(0, 0)
 		half := math.Sqrt(qb*qb-qa*qc) / qa
 		got = testkit.Must(res.IntervalOf(func(theta []float64) float64 { return theta[0] / theta[1] }, 0.95))
-		// A 2.5% quantile has twice the Monte Carlo error of a standard error.
-		wantNear(t, "a ratio", limits(got), []float64{top / bottom, qb/qa - half, qb/qa + half}, 2*monteCarlo(cfg.Paths)*half)
+		wantNear(t, "a ratio", limits(got), []float64{top / bottom, qb/qa - half, qb/qa + half}, 3*pathNoise(0.975, cfg.Paths)/z*half)
 	})
 }
 
@@ -91,15 +95,15 @@ func TestSimultaneousIntervals(t *testing.T) {
 	for i := range rows.Y {
 		setX(i, i%groups, 1)(&rows)
 	}
-	eachBackend(t, bootpath.Config{Paths: shortOr(500, 5000), NoIntercept: true}, func(t *testing.T, cfg bootpath.Config) {
+	eachBackend(t, bootpath.Config{Paths: shortOr(2000, 20000), NoIntercept: true}, func(t *testing.T, cfg bootpath.Config) {
 		res := fit(t, linear.model, rows, cfg)
-		want := student(res.DF).Quantile((1 + math.Pow(0.9, 1.0/groups)) / 2)
 		for j, got := range testkit.Must(res.Intervals(bootpath.Simultaneous, 0.9)) {
-			wantNear(t, "independent", limits(got), around(res.Estimate[j], want*res.SE[j]), monteCarlo(cfg.Paths)*want*res.SE[j])
+			want := student(res.TermDF[j]).Quantile((1 + math.Pow(0.9, 1.0/groups)) / 2)
+			wantNear(t, "independent", limits(got), around(res.Estimate[j], want*res.SE[j]), 3*pathNoise(0.95, cfg.Paths)*res.SE[j])
 		}
-		want = student(res.DF).Quantile(0.95) * res.SE[0]
+		want := student(res.TermDF[0]).Quantile(0.95) * res.SE[0]
 		for _, got := range testkit.Must(res.Predict(pick(rows, []int{0, 0, 0, 0}), bootpath.Simultaneous, 0.9)) {
-			wantNear(t, "copies", limits(got), around(res.Estimate[0], want), 2*monteCarlo(cfg.Paths)*want)
+			wantNear(t, "copies", limits(got), around(res.Estimate[0], want), 3*pathNoise(0.95, cfg.Paths)*res.SE[0])
 		}
 	})
 }

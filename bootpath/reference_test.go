@@ -24,6 +24,12 @@ type reference struct {
 	// loss and gradient are of one sample. Oja's rule has no loss.
 	loss     func(theta []float64, s sample) float64
 	gradient func(g, theta []float64, s sample)
+	// hessian adds a sample's, times its weight, to the upper triangle of h. It leaves out the penalty's.
+	hessian func(h *mat.SymDense, theta []float64, s sample)
+	// penaltyCurvature, if not nil, is the penalty's second derivative at one coefficient.
+	penaltyCurvature func(t float64) float64
+	// evenShares says that a unit's share of the information is taken to be the same in every direction.
+	evenShares bool
 	// draw fills in x, which arrives as independent normals, and returns y.
 	draw func(r *rand.Rand, x []float64, u float64) float64
 }
@@ -48,11 +54,24 @@ func indicator(b bool) float64 {
 	return 0
 }
 
-func regression(name string, model bootpath.Model, loss, score func(u, y float64) float64, draw func(*rand.Rand, []float64, float64) float64) reference {
+func regression(name string, model bootpath.Model, loss, score, curvature func(u, y float64) float64, draw func(*rand.Rand, []float64, float64) float64) reference {
 	return reference{name: name, model: model, regression: true, smoothConvex: true, draw: draw,
 		truth: []float64{0.3, 0.6, -0.4, 0}, start: []float64{0.1, 0.2, 0, -0.1},
 		loss:     func(theta []float64, s sample) float64 { return loss(s.u(theta), s.y) },
 		gradient: func(g, theta []float64, s sample) { floats.ScaleTo(g, score(s.u(theta), s.y), s.x) },
+		hessian: func(h *mat.SymDense, theta []float64, s sample) {
+			addSquare(h, s.weight*curvature(s.u(theta), s.y), s.x)
+		},
+	}
+}
+
+func vector(v []float64) *mat.VecDense { return mat.NewVecDense(len(v), v) }
+
+func addSquare(h *mat.SymDense, factor float64, v []float64) { h.SymRankOne(h, factor, vector(v)) }
+
+func addToDiagonal(h *mat.SymDense, from int, value func(j int) float64) {
+	for j := from; j < h.SymmetricDim(); j++ {
+		h.SetSym(j, j, h.At(j, j)+value(j))
 	}
 }
 
@@ -67,9 +86,9 @@ func (ref reference) rough() reference {
 	return ref
 }
 
-func (ref reference) penalised(name string, model bootpath.Model, penalty, slope func(t float64) float64) reference {
+func (ref reference) penalised(name string, model bootpath.Model, penalty, slope, curvature func(t float64) float64) reference {
 	plain := ref
-	ref.name, ref.model = name, model
+	ref.name, ref.model, ref.penaltyCurvature = name, model, curvature
 	ref.loss = func(theta []float64, s sample) float64 {
 		sum := plain.loss(theta, s)
 		for _, t := range theta[1:] {
@@ -95,6 +114,15 @@ func waveGradient(g, theta, x []float64, y float64) {
 	g[0], g[1], g[2], g[3], g[4] = r, r*bend, r*theta[1]*x[0]*(1-bend*bend)*math.Sqrt(1-bend*bend), r*x[1], r*x[2]
 }
 
+func waveHessian(h *mat.SymDense, theta []float64, s sample) {
+	x, t := s.x[0], theta[2]*s.x[0]
+	root, r := math.Sqrt(1+t*t), s.weight*(wave(theta, s.x)-s.y)
+	first, second := math.Pow(root, -3), -3*t*math.Pow(root, -5)
+	addSquare(h, s.weight, []float64{1, t / root, theta[1] * x * first, s.x[1], s.x[2]})
+	h.SetSym(1, 2, h.At(1, 2)+r*x*first)
+	h.SetSym(2, 2, h.At(2, 2)+r*theta[1]*x*x*second)
+}
+
 func wave(theta, x []float64) float64 {
 	t := theta[2] * x[0]
 	return theta[0] + theta[1]*t/math.Sqrt(1+t*t) + theta[3]*x[1] + theta[4]*x[2]
@@ -109,36 +137,47 @@ const (
 var (
 	linear = regression("linear", models.Linear{},
 		func(u, y float64) float64 { return (u - y) * (u - y) / 2 },
-		func(u, y float64) float64 { return u - y }, addUneven)
+		func(u, y float64) float64 { return u - y },
+		func(_, _ float64) float64 { return 1 }, addUneven)
 	logistic = regression("logistic", models.Logistic{},
 		func(u, y float64) float64 { return math.Log1p(math.Exp(u)) - y*u },
 		func(u, y float64) float64 { return sigmoid(u) - y },
+		func(u, _ float64) float64 { return sigmoid(u) * sigmoid(-u) },
 		func(r *rand.Rand, _ []float64, u float64) float64 { return indicator(r.Float64() < sigmoid(u)) })
 	poisson = regression("poisson", models.Poisson{},
 		func(u, y float64) float64 { return math.Exp(u) - y*u },
 		func(u, y float64) float64 { return math.Exp(u) - y },
+		func(u, _ float64) float64 { return math.Exp(u) },
 		func(r *rand.Rand, _ []float64, u float64) float64 {
 			return distuv.Poisson{Lambda: math.Exp(u) * (0.5 + r.Float64()), Src: r}.Rand()
 		})
 	quantile = regression("quantile", models.Quantile{Tau: tau},
 		func(u, y float64) float64 { return max(tau*(y-u), (1-tau)*(u-y)) },
-		func(u, y float64) float64 { return indicator(u > y) - tau }, addNormal).rough()
+		func(u, y float64) float64 { return indicator(u > y) - tau }, nil, addNormal).rough()
 	huber = regression("huber", models.Huber{K: huberK},
 		func(u, y float64) float64 {
 			inner := min(math.Abs(u-y), huberK)
 			return inner * (math.Abs(u-y) - inner/2)
 		},
-		func(u, y float64) float64 { return min(huberK, max(-huberK, u-y)) }, addUneven)
+		func(u, y float64) float64 { return min(huberK, max(-huberK, u-y)) },
+		func(u, y float64) float64 {
+			if size := math.Abs(u - y); size > huberK {
+				return 0.02 * huberK / size // the engine's convention, where the true curvature is zero
+			}
+			return 1
+		}, addUneven)
 	ridge = linear.penalised("ridge", models.Ridge{Model: models.Linear{}, Lambda: 0.3},
-		func(t float64) float64 { return 0.15 * t * t }, func(t float64) float64 { return 0.3 * t })
+		func(t float64) float64 { return 0.15 * t * t }, func(t float64) float64 { return 0.3 * t }, func(float64) float64 { return 0.3 })
 	bumped = logistic.penalised("nonconvex", models.NonconvexPenalty{Model: models.Logistic{}, Lambda: 0.05},
 		func(t float64) float64 { return 0.05 * t * t / (1 + t*t) },
-		func(t float64) float64 { return 0.1 * t / (1 + t*t) / (1 + t*t) }).rough()
+		func(t float64) float64 { return 0.1 * t / (1 + t*t) / (1 + t*t) },
+		func(t float64) float64 { return 0.1 * (1 - 3*t*t) / math.Pow(1+t*t, 3) }).rough()
 	byScore = regression("score", bootpath.Loss{Name: "expectile", Score: func(u []float64, y float64) {
 		for i := range u {
 			u[i] = expectileScore(u[i], y)
 		}
-	}}, func(u, y float64) float64 { return expectileScore(u, y) * (u - y) / 2 }, expectileScore, addUneven)
+	}}, func(u, y float64) float64 { return expectileScore(u, y) * (u - y) / 2 }, expectileScore,
+		func(u, y float64) float64 { return math.Abs(0.7 - indicator(u > y)) }, addUneven)
 
 	mixture = reference{name: "mixture", model: models.Mixture{Variance: mixtureVariance},
 		truth: []float64{2, 0.5, 0}, start: []float64{1, 1, -0.5},
@@ -148,6 +187,11 @@ var (
 		gradient: func(g, theta []float64, s sample) {
 			floats.AddScaledTo(g, theta, -math.Tanh(s.u(theta)/mixtureVariance), s.x)
 			floats.Scale(1/mixtureVariance, g)
+		},
+		evenShares: true,
+		hessian: func(h *mat.SymDense, theta []float64, s sample) {
+			addToDiagonal(h, 0, func(int) float64 { return s.weight / mixtureVariance })
+			addSquare(h, -s.weight/math.Pow(mixtureVariance*math.Cosh(s.u(theta)/mixtureVariance), 2), s.x)
 		},
 		draw: func(r *rand.Rand, x []float64, _ float64) float64 {
 			floats.Scale(math.Sqrt(mixtureVariance), x)
@@ -160,6 +204,14 @@ var (
 			u := s.u(theta)
 			floats.AddScaled(floats.ScaleTo(g, u*u, theta), -u, s.x)
 		},
+		evenShares: true,
+		// This is the symmetric part of the Jacobian. The rest adds up to zero where the rule rests.
+		hessian: func(h *mat.SymDense, theta []float64, s sample) {
+			u := s.u(theta)
+			addToDiagonal(h, 0, func(int) float64 { return s.weight * u * u })
+			h.RankTwo(h, s.weight*u, vector(theta), vector(s.x))
+			addSquare(h, -s.weight, s.x)
+		},
 		draw: func(r *rand.Rand, x []float64, _ float64) float64 {
 			floats.Scale(0.4, x)
 			floats.AddScaled(x, 0.7*r.NormFloat64(), []float64{0.8, 0.6, 0})
@@ -169,6 +221,7 @@ var (
 		truth: []float64{0.5, 2, 1, -0.5, 0}, start: []float64{0.3, 1.5, 0.8, 0, 0},
 		loss:     func(theta []float64, s sample) float64 { return math.Pow(wave(theta, s.x)-s.y, 2) / 2 },
 		gradient: func(g, theta []float64, s sample) { waveGradient(g, theta, s.x, s.y) },
+		hessian:  waveHessian,
 		draw: func(r *rand.Rand, x []float64, _ float64) float64 {
 			return wave([]float64{0.5, 2, 1, -0.5, 0}, x) + 0.3*r.NormFloat64()
 		}}

@@ -73,50 +73,60 @@ func fitShards(t *testing.T, model bootpath.Model, sample bootpath.Rows, shards 
 	return res
 }
 
-func TestShardsMatchFit(t *testing.T) {
-	test := func(t *testing.T, ref reference, shift, share float64) {
-		rows, cfg := ref.rows(shortOr(2000, 10000), extras{clusters: 200}), bootpath.Config{Paths: 63, Threads: 1}
-		sample, want := span(rows, 0, len(rows.Y)/10), fit(t, ref.model, rows, cfg)
+func TestShardsMatchTheOracle(t *testing.T) {
+	// Shards fold one short step from the solution, which changes nothing for least squares.
+	t.Run("linear", func(t *testing.T) { testShards(t, linear, rounding) })
+	t.Run("logistic", func(t *testing.T) { testShards(t, logistic, 1e-6) })
+}
+
+func testShards(t *testing.T, ref reference, tolerance float64) {
+	for _, clusters := range []int{200, 0} {
+		rows, cfg := ref.rows(shortOr(1000, 5000), extras{clusters: clusters}), bootpath.Config{Paths: 63, Threads: 1}
+		sample, want := span(rows, 0, len(rows.Y)/10), ref.sandwich(t, rows).answers(t, cfg)
 		for order, rows := range map[string]bootpath.Rows{"shuffled": rows, "sorted": sortedBy(rows, rows.Y)} {
 			for _, count := range shortOr([]int{8}, []int{1, 8, 500}) {
-				for _, lopsided := range []bool{false, true}[:min(2, count)] {
-					t.Run(fmt.Sprintf("%d %s lopsided=%t", count, order, lopsided), func(t *testing.T) {
-						got := fitShards(t, ref.model, sample, cut(rows, count, lopsided), cfg)
-						if wantClose(t, got, want, shift, share); got.N != want.N || got.Clusters != want.Clusters {
-							t.Errorf("got %d rows in %d clusters", got.N, got.Clusters)
-						}
-					})
-				}
+				t.Run(fmt.Sprintf("%d %s shards of %d clusters", count, order, clusters), func(t *testing.T) {
+					got := fitShards(t, ref.model, sample, cut(rows, count, order == "sorted"), cfg)
+					if got.N != int64(len(rows.Y)) || got.Clusters != int64(clusters) {
+						t.Errorf("got %d rows in %d clusters", got.N, got.Clusters)
+					}
+					if want.checkAllButReplicates(t, got, tolerance); clusters > 0 {
+						want.check(t, got, tolerance)
+					}
+				})
 			}
 		}
 	}
-	t.Run("logistic", func(t *testing.T) { test(t, logistic, 0.05, 0.1) })
-	t.Run("quantile", func(t *testing.T) {
-		skipIfShort(t)
-		test(t, quantile, 0.5, 0.15)
-	})
+}
+
+func TestShardsOfAQuantileMatchFit(t *testing.T) {
+	skipIfShort(t)
+	rows, cfg := quantile.rows(10000, extras{clusters: 200}), bootpath.Config{Paths: 63, Threads: 1}
+	want := fit(t, quantile.model, rows, cfg)
+	for _, count := range []int{1, 8, 500} {
+		wantWithin(t, fitShards(t, quantile.model, span(rows, 0, 1000), cut(sortedBy(rows, rows.Y), count, true), cfg), want, gaps{0.04, 3e-3, 1e-3})
+	}
 }
 
 // Without clusters the shards' multipliers are their own, so equal shards must still count as new rows.
-func TestShardsMatchSandwich(t *testing.T) {
-	eachReference(t, func(t *testing.T, ref reference) {
-		base := ref.rows(shortOr(300, 1000), extras{weights: true, offsets: true})
-		twice := make([]int, 2*len(base.Y))
-		for i := range twice {
-			twice[i] = i % len(base.Y)
+func TestEqualShardsCountTwice(t *testing.T) {
+	eachSmoothReference(t, func(t *testing.T, ref reference) {
+		base := ref.rows(300, extras{weights: true, offsets: true})
+		want := ref.exact(t, pick(base, slices.Repeat(everyNth(300, 1), 2)))
+		// Shards spare a round by folding one short step from the solution, over which a curve's Hessian changes most.
+		most := gaps{5e-6, 1e-6, rounding}
+		if ref.name == byGradient.name {
+			most = gaps{1e-7, 1e-4, 1e-5}
 		}
-		want := ref.exact(t, pick(base, twice))
-		eachBackend(t, bootpath.Config{Paths: shortOr(255, 500), Start: ref.start}, func(t *testing.T, cfg bootpath.Config) {
-			got := fitShards(t, ref.model, span(base, 0, 250), []bootpath.Rows{base, base}, cfg)
-			ref.wantExact(t, got, want, 0.05)
+		eachBackend(t, bootpath.Config{Paths: 63, Start: ref.start}, func(t *testing.T, cfg bootpath.Config) {
+			wantWithin(t, fitShards(t, ref.model, span(base, 0, 250), []bootpath.Rows{base, base}, cfg), want, most)
 		})
 	})
 }
 
 func TestShardsFindAColumnThatTheSampleLacks(t *testing.T) {
 	rows := withColumn(logistic.rows(2000, extras{clusters: 100}), func(i int, _ []float64) float64 { return indicator(i >= 1800) })
-	cfg := bootpath.Config{Paths: 63}
-	wantClose(t, fitShards(t, logistic.model, span(rows, 0, 500), cut(rows, 7, false), cfg), fit(t, logistic.model, rows, cfg), 0.05, 0.1)
+	wantWithin(t, fitShards(t, logistic.model, span(rows, 0, 500), cut(rows, 7, false), bootpath.Config{Paths: 63}), logistic.exact(t, rows), allOf(rounding))
 }
 
 func TestSummariesMergeInAnyOrder(t *testing.T) {

@@ -12,17 +12,15 @@ import (
 	"github.com/sgdboot/sgdboot/internal/testkit"
 )
 
-// wantTable compares a stream with a table's fit. They share their multipliers, so Monte Carlo error mostly cancels.
-func (ref reference) wantTable(t *testing.T, got *bootpath.Result, rows bootpath.Rows, cfg bootpath.Config) {
-	t.Helper()
-	shift, share := 0.2, 0.1
+// streamGaps bounds how far a stream of some thousands of rows is from a table's fit.
+func (ref reference) streamGaps() gaps {
 	switch ref.name {
-	case linear.name:
-		shift = 1e-6
+	case linear.name, ridge.name:
+		return gaps{rounding, 0.005, 1e-3}
 	case quantile.name:
-		shift, share = 0.5, 0.25 // each estimates the density, to about 8%
+		return gaps{0.5, 0.07, 5e-3} // a forgotten row keeps the side of the fit that it had, and each fit estimates the density
 	}
-	wantClose(t, got, fit(t, ref.model, rows, cfg), shift, share)
+	return gaps{0.01, 0.01, 3e-3}
 }
 
 func TestStreamMatchesFit(t *testing.T) {
@@ -32,8 +30,48 @@ func TestStreamMatchesFit(t *testing.T) {
 				rows, cfg := ref.rows(shortOr(2000, 10000), e), automaticConfig(ref)
 				cfg.Warmup, cfg.Paths = 1000, 63
 				eachBackend(t, cfg, func(t *testing.T, cfg bootpath.Config) {
-					ref.wantTable(t, resultOf(t, streamOf(t, ref.model, rows, cfg)), rows, cfg)
+					wantWithin(t, resultOf(t, streamOf(t, ref.model, rows, cfg)), fit(t, ref.model, rows, cfg), ref.streamGaps())
 				})
+			})
+		}
+	})
+}
+
+// A stream takes each score at an estimate that later moves. With few clusters, that move is as large as their scores.
+func TestStreamsOfFewClustersMatchFit(t *testing.T) {
+	skipIfShort(t)
+	clustered := func(ref reference, clusters, treated int) func() bootpath.Rows {
+		return func() bootpath.Rows {
+			rows := ref.rows(60000, extras{clusters: clusters})
+			if treated > 0 {
+				return withTreated(rows, 1, 1+treated)
+			}
+			return rows
+		}
+	}
+	// A cluster that comes late is tracked late, and the move of its first rows is only estimated.
+	few, some, many := gaps{0.02, 0.04, 1e-3}, gaps{0.005, 0.015, 4e-3}, gaps{0.005, 1e-3, 1e-3}
+	eachDesign(t, []design{
+		{"5 linear", linear, clustered(linear, 5, 0), false, few},
+		{"5 logistic", logistic, clustered(logistic, 5, 0), false, few},
+		{"5 by gradient", linear, clustered(linear, 5, 0), true, few},
+		{"5 mixture", mixture, clustered(mixture, 5, 0), false, gaps{0.005, 0.005, rounding}},
+		{"30 linear", linear, clustered(linear, 30, 0), false, some},
+		{"30 logistic", logistic, clustered(logistic, 30, 0), false, some},
+		{"30 by gradient", linear, clustered(linear, 30, 0), true, some},
+		{"3 treated of 30", linear, clustered(linear, 30, 3), false, some},
+		{"5 treated of 3000", linear, clustered(linear, 3000, 5), false, many},
+		{"5 treated of 3000 counts", poisson, clustered(poisson, 3000, 5), false, many},
+		{"5 treated of 12000", linear, clustered(linear, 12000, 5), false, many},
+	}, 0, func(t *testing.T, d design, model bootpath.Model, rows bootpath.Rows) {
+		cfg := bootpath.Config{Paths: 20, Warmup: 2000}
+		want := fit(t, model, rows, cfg)
+		for name, rows := range map[string]bootpath.Rows{"shuffled": rows, "sorted": sortedByCluster(rows)} {
+			t.Run(name, func(t *testing.T) {
+				if name == "sorted" && d.name == "5 logistic" {
+					t.Skip("the remainder of the quadratic models is not traced to its clusters, so a standard error can be off by half")
+				}
+				wantWithin(t, resultOf(t, streamOf(t, model, rows, cfg)), want, d.most)
 			})
 		}
 	})
@@ -53,7 +91,7 @@ func TestResultAtAnyTime(t *testing.T) {
 			case n < cfg.Warmup:
 				wantSameBits(t, res, fit(t, logistic.model, seen, cfg))
 			default:
-				logistic.wantTable(t, res, seen, cfg)
+				wantWithin(t, res, fit(t, logistic.model, seen, cfg), logistic.streamGaps())
 			}
 		}
 		noError(t, s.Add(rowOf(rows, n)))
@@ -74,7 +112,7 @@ func TestAColumnComesAliveLate(t *testing.T) {
 					t.Errorf("dropped %v while x3 was constant", got)
 				}
 				noError(t, s.Update(span(rows, asleep, 2*asleep)))
-				ref.wantTable(t, resultOf(t, s), rows, cfg)
+				wantWithin(t, resultOf(t, s), fit(t, ref.model, rows, cfg), ref.streamGaps())
 			})
 		})
 	}
@@ -90,8 +128,7 @@ func TestAnOutlierLateInAStream(t *testing.T) {
 			got, err := streamOf(t, ref.model, rows, cfg).Result()
 			if ref.name == linear.name || !errors.Is(err, bootpath.ErrOrdered) {
 				noError(t, err)
-				// A row with nearly all the leverage has no agreed standard error: the table's is 1.6 times the sandwich.
-				wantClose(t, got, fit(t, ref.model, rows, cfg), 0.5, 0.25)
+				wantWithin(t, got, fit(t, ref.model, rows, cfg), gaps{0.01, 0.015, 3e-3})
 			}
 		})
 	}
@@ -113,7 +150,13 @@ func TestSortedStreamsAreRightOrRefused(t *testing.T) {
 					return
 				}
 				noError(t, err)
-				wantClose(t, got, fit(t, ref.model, sorted, cfg), 0.5, 0.15)
+				most := ref.streamGaps()
+				if name == "outcome" {
+					most.se = max(most.se, 0.01)
+				} else if !ref.smoothConvex && ref.name != quantile.name || ref.name == byScore.name {
+					most = gaps{0.06, 0.1, 1e-3} // their curvature changes most as the estimate drifts
+				}
+				wantWithin(t, got, fit(t, ref.model, sorted, cfg), most)
 			})
 		}
 	})
@@ -138,7 +181,7 @@ func TestAStreamWaitsUntilACurveIsNearlyQuadratic(t *testing.T) {
 		rows := bootpath.Rows{X: mat.NewDense(n, 1, dose), Y: response}
 		cfg := bootpath.Config{Start: []float64{0, 1, 1}, Paths: 31, Warmup: 2000}
 		s := streamOf(t, emax, rows, cfg)
-		wantClose(t, resultOf(t, s), fit(t, emax, rows, cfg), 0.1, 0.07)
+		wantWithin(t, resultOf(t, s), fit(t, emax, rows, cfg), gaps{0.01, 0.01, 1e-3})
 		if stored := len(testkit.Must(s.MarshalBinary())); noise < 1 && stored > n*heldRowBytes/2 {
 			t.Errorf("seed %d: %d bytes of state, so the rows were never released", seed, stored)
 		}

@@ -3,18 +3,11 @@ package bootpath_test
 import (
 	"bytes"
 	"compress/gzip"
-	"errors"
-	"flag"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/testkit"
@@ -150,53 +143,27 @@ func TestACheckpointRemembersTheKindOfRows(t *testing.T) {
 	wantError(t, s.Add(bootpath.Row{X: []float64{1, 2, 3}, Y: -1, Cluster: bootpath.Key(1)}), bootpath.ErrOutcome)
 }
 
-var addGolden = flag.Bool("add-golden", false, "write the golden files that are missing")
-
-// golden returns what a release stored. Users hold such files, so one is never
-// written again: a new format needs a new stored.Format, and new names here.
-func golden(t *testing.T, name string, store func() []byte) []byte {
-	path := filepath.Join("testdata", name+".gz")
-	if _, err := os.Stat(path); err != nil && *addGolden {
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		_, err := w.Write(store())
-		noError(t, errors.Join(err, w.Close(), os.WriteFile(path, packed.Bytes(), 0o644)))
-	}
-	return testkit.Must(io.ReadAll(testkit.Must(gzip.NewReader(bytes.NewReader(testkit.Must(os.ReadFile(path)))))))
+// firstGolden returns one of the oldest files of format 1, which hold a stored form alone.
+func firstGolden(name string) []byte {
+	packed := testkit.Must(os.ReadFile(filepath.Join("testdata", name+".gz")))
+	return testkit.Must(io.ReadAll(testkit.Must(gzip.NewReader(bytes.NewReader(packed)))))
 }
 
-// byReplicates returns res with the standard errors of its replicates, which is all that format 1 kept of clusters.
-func byReplicates(res *bootpath.Result) *bootpath.Result {
-	out := &bootpath.Result{Estimate: res.Estimate}
-	for j, estimate := range res.Estimate {
-		deviations := mat.Col(nil, j, res.Replicates())
-		floats.AddConst(-estimate, deviations)
-		out.SE = append(out.SE, floats.Norm(deviations, 2)/math.Sqrt(float64(res.Kept)))
-	}
-	return out
+// firstAnswer returns what the release of format 1 made of those files.
+func firstAnswer(t *testing.T, name string) goldenAnswer {
+	return readGolden[map[string]goldenAnswer](t, goldenPath(1, "results", "first"))[name]
 }
 
 func TestGoldenWarmStartAndSummary(t *testing.T) {
-	rows, cfg := logistic.rows(1000, extras{clusters: 50}), bootpath.Config{Paths: 63, Precision: 32}
-	summarize := func(warm *bootpath.WarmStart, id uint64, from, to int) *bootpath.Summary {
-		return testkit.Must(warm.Summarize(t.Context(), id, span(rows, from, to)))
-	}
-	storedWarm := golden(t, "polished.warmstart", func() []byte {
-		warm := testkit.Must(bootpath.NewWarmStart(t.Context(), logistic.model, span(rows, 0, 300), cfg))
-		for !warm.Polished() {
-			warm = testkit.Must(warm.Polish(summarize(warm, 0, 0, 1000)))
-		}
-		return testkit.Must(warm.MarshalBinary())
-	})
-	eachBackend(t, cfg, func(t *testing.T, cfg bootpath.Config) {
-		warm := testkit.Must(bootpath.OpenWarmStart(storedWarm, logistic.model, features, cfg))
-		var all bootpath.Summary
-		noError(t, all.UnmarshalBinary(golden(t, "first.summary", func() []byte { return testkit.Must(summarize(warm, 0, 0, 600).MarshalBinary()) })))
+	rows := logistic.rows(1000, extras{clusters: 50})
+	eachBackend(t, bootpath.Config{Paths: 63, Precision: 32}, func(t *testing.T, cfg bootpath.Config) {
+		warm := testkit.Must(bootpath.OpenWarmStart(firstGolden("polished.warmstart"), logistic.model, features, cfg))
+		all := openSummaries(t, firstGolden("first.summary"))
 		if all.Rows() != 600 {
 			t.Errorf("the summary has %d rows", all.Rows())
 		}
-		noError(t, all.Merge(summarize(warm, 1, 600, 1000)))
-		wantClose(t, testkit.Must(warm.Result(&all)), byReplicates(fit(t, logistic.model, rows, cfg)), 0.05, 0.03)
+		noError(t, all.Merge(testkit.Must(warm.Summarize(t.Context(), 1, span(rows, 600, 1000)))))
+		wantAnswer(t, "both shards", goldenAnswerOf(warm.Result(all)), firstAnswer(t, "shards"), besideSlowPaths(50))
 	})
 }
 
@@ -213,23 +180,15 @@ func TestGoldenCheckpoints(t *testing.T) {
 	for mode, cfg := range map[string]bootpath.Config{"manual": manualConfig(logistic), "automatic": automaticConfig(logistic)} {
 		t.Run(mode, func(t *testing.T) {
 			cfg.Paths, cfg.Warmup, cfg.Precision = 15, 256, 32
-			data := golden(t, mode+".checkpoint", func() []byte { return checkpointOf(t, streamOf(t, logistic.model, span(rows, 0, stop), cfg)) })
+			limits := goldenCase{cfg: cfg}.acrossBackends()
+			if cfg.Manual == nil {
+				limits = besidePaths(20)
+			}
 			eachBackend(t, cfg, func(t *testing.T, cfg bootpath.Config) {
-				s := resumed(t, data, logistic.model, features, cfg)
+				s := resumed(t, firstGolden(mode+".checkpoint"), logistic.model, features, cfg)
+				wantAnswer(t, "at once", goldenAnswerOf(s.Result()), firstAnswer(t, mode+" at once"), limits)
 				noError(t, s.Update(span(rows, stop, len(rows.Y))))
-				got, want := resultOf(t, s), resultOf(t, streamOf(t, logistic.model, rows, cfg))
-				if cfg.Manual != nil {
-					wantClose(t, got, want, 0.05, 0.03)
-					return
-				}
-				// Format 1's paths lack the corrections for few clusters, but must have met the same multipliers.
-				// With other multipliers for the stored quarter of the rows, the correlation would be under 0.8.
-				for j, se := range want.SE {
-					correlation := stat.Correlation(mat.Col(nil, j, got.Replicates()), mat.Col(nil, j, want.Replicates()), nil)
-					if !testkit.Near(got.Estimate[j], want.Estimate[j], 0.05*se) || !(correlation > 0.9) {
-						t.Errorf("%s is %v, want %v, and its replicates have the correlation %v", got.Names[j], got.Estimate[j], want.Estimate[j], correlation)
-					}
-				}
+				wantAnswer(t, "later", goldenAnswerOf(s.Result()), firstAnswer(t, mode+" later"), limits)
 			})
 		})
 	}

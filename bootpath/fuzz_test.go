@@ -11,6 +11,7 @@ import (
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/testkit"
+	"github.com/sgdboot/sgdboot/models"
 )
 
 // resealed returns data with a right checksum in its last four bytes.
@@ -21,14 +22,14 @@ func resealed(data []byte) []byte {
 
 // A stored form is too long for the fuzzer to mutate well, so the input is a
 // list of edits to a valid one. An edit is an offset and eight bytes to put there.
-const editBytes = 2 + 8
+const offsetBytes, editBytes = 4, 4 + 8
 
 func edited(data, edits []byte) []byte {
 	data = slices.Clone(data)
 	for ; len(edits) >= editBytes; edits = edits[editBytes:] {
 		// Numbers are aligned to the end of the body, but for those before a string.
-		back := 4 + 8 + 8*int(binary.LittleEndian.Uint16(edits)>>1) + int(edits[0]&1)*int(edits[2]%8)
-		copy(data[len(data)-1-(back-1)%len(data):], edits[2:editBytes])
+		back := 4 + 8 + 8*int(binary.LittleEndian.Uint32(edits)>>1%uint32(len(data)/8)) + int(edits[0]&1)*int(edits[offsetBytes]%8)
+		copy(data[len(data)-1-(back-1)%len(data):], edits[offsetBytes:editBytes])
 	}
 	return resealed(data)
 }
@@ -38,7 +39,9 @@ func fuzzEdits(f *testing.F, originals [][]byte, use func(t *testing.T, which in
 	for which := range originals {
 		f.Add(uint8(which), []byte{})
 		for i, word := range []uint64{0, 1, 1 << 40, math.Float64bits(-1), math.Float64bits(1e308), math.Float64bits(math.NaN())} {
-			f.Add(uint8(which), binary.LittleEndian.AppendUint64([]byte{byte(40 * i), byte(which)}, word))
+			if !testing.Short() || i == which%6 {
+				f.Add(uint8(which), binary.LittleEndian.AppendUint64([]byte{byte(40 * i), byte(which % 2), 0, 0}, word))
+			}
 		}
 	}
 	f.Fuzz(func(t *testing.T, which uint8, edits []byte) {
@@ -57,59 +60,120 @@ func loaded(t *testing.T, err error) bool {
 
 // wantUsable accepts any error, but no result that holds NaN.
 func wantUsable(t *testing.T, res *bootpath.Result, err error) {
-	if err == nil && (slices.ContainsFunc(slices.Concat(res.Estimate, res.SE, res.P), math.IsNaN) || res.String() == "") {
+	if err == nil && (slices.ContainsFunc(slices.Concat(res.Estimate, res.SE, res.P, res.TermDF, res.Replicates().RawMatrix().Data), math.IsNaN) || res.String() == "") {
 		t.Errorf("got the result\n%v", res)
 	}
 }
 
+// A fuzzCase is a stored form with the case that it came from.
 type fuzzCase struct {
-	model bootpath.Model
-	rows  bootpath.Rows
-	cfg   bootpath.Config
+	goldenCase
+	rows   bootpath.Rows
+	stored []byte
+	// A summary is of half of the rows. It has a warm start, and the summary of the other half.
+	warmStart *bootpath.WarmStart
+	otherHalf []byte
 }
 
-// fuzzCases reach every part of the stored forms. The last is manual.
-func fuzzCases() []fuzzCase {
-	cfg := bootpath.Config{Paths: 10, Warmup: 200, Threads: 1}
-	late := withColumn(linear.rows(400, extras{}), func(i int, _ []float64) float64 { return indicator(i > 390) })
-	manual := manualConfig(logistic)
-	manual.Paths = 10
-	return []fuzzCase{
-		{linear.model, late, cfg},
-		{logistic.model, logistic.rows(400, extras{clusters: 5}), cfg},
-		{quantile.model, quantile.rows(400, extras{}), cfg},
-		{mixture.model, mixture.rows(400, extras{}), cfg},
-		{logistic.model, logistic.rows(400, extras{}), manual},
+func storedForms(cases []fuzzCase) (originals [][]byte) {
+	for _, c := range cases {
+		originals = append(originals, c.stored)
+	}
+	return originals
+}
+
+// presentFuzzCases reach every part of the present format. Their tables are small
+// enough for every row to be heavy and every cluster tracked, but for the one whose clusters are grouped.
+func presentFuzzCases() []goldenCase {
+	c := func(name string, model bootpath.Model, outcome string, options ...goldenOption) goldenCase {
+		small := func(c *goldenCase) { c.cfg.Paths, c.cfg.Warmup = 10, 200 }
+		return newGoldenCase(name, model, outcome, 260, 560, append(options, small)...)
+	}
+	few := func(c *goldenCase) { c.data.clusters = 5 }
+	cases := []goldenCase{
+		c("late column", models.Linear{}, "real", goldenLate(400)),
+		c("tracked", models.Logistic{}, "0 or 1", few),
+		c("quantile", models.Quantile{Tau: 0.6}, "real"),
+		c("histogram", models.Huber{}, "real", goldenClusters),
+		c("mixture", models.Mixture{Variance: 1}, "two groups", goldenStart),
+		c("gradient", goldenBend, "real"),
+		c("tracked gradient", goldenBend, "real", few),
+		c("manual", models.Logistic{}, "0 or 1", goldenManual, few),
+		c("grouped", models.Linear{}, "real", goldenAlike(8300), func(c *goldenCase) { c.stop, c.data.rows = 8500, 16800 }),
+	}
+	return cases[:shortOr(len(cases)-1, len(cases))]
+}
+
+// casesNamed picks some cases.
+func casesNamed(cases []goldenCase, names ...string) []goldenCase {
+	return slices.DeleteFunc(cases, func(c goldenCase) bool { return !slices.Contains(names, c.name) })
+}
+
+func checkpointFuzzCases(f testing.TB) (cases []fuzzCase) {
+	add := func(c goldenCase, checkpoint []byte) {
+		// A few hundred more rows bring the next solution of most streams.
+		cases = append(cases, fuzzCase{goldenCase: c, rows: goldenSpan(c.data.generate(), c.stop, c.stop+300), stored: checkpoint})
+	}
+	for _, c := range presentFuzzCases() {
+		add(c, checkpointOf(f, streamOf(f, c.model, goldenSpan(c.data.generate(), 0, c.stop), c.cfg)))
+	}
+	for _, c := range casesNamed(goldenStreams(), "warmup", "logistic", "late-column-held", "quantile", "component", "gradient", "long-batch", "manual-clusters") {
+		old := readGolden[goldenRecord](f, goldenPath(1, "stream", c.name)).Checkpoint
+		if add(c, old); c.name == "late-column-held" {
+			add(c, checkpointOf(f, c.open(f, old))) // clusters that are known only by their paths
+		}
+	}
+	return cases
+}
+
+func useCheckpoint(t *testing.T, c fuzzCase, data []byte) {
+	s := testkit.Must(bootpath.NewStream(c.model, c.data.features, c.cfg))
+	if !loaded(t, s.UnmarshalBinary(data)) {
+		return
+	}
+	res, err := s.Result()
+	if wantUsable(t, res, err); s.Update(c.rows) == nil {
+		res, err = s.Result()
+		wantUsable(t, res, err)
 	}
 }
 
 func FuzzCheckpoint(f *testing.F) {
-	cases := fuzzCases()
-	var originals [][]byte
-	for _, c := range cases {
-		originals = append(originals, checkpointOf(f, streamOf(f, c.model, span(c.rows, 0, 260), c.cfg)))
-	}
-	fuzzEdits(f, originals, func(t *testing.T, which int, data []byte) {
-		c := cases[which]
-		_, width := c.rows.Dims()
-		s := testkit.Must(bootpath.NewStream(c.model, width, c.cfg))
-		if loaded(t, s.UnmarshalBinary(data)) && s.Update(c.rows) == nil {
-			res, err := s.Result()
-			wantUsable(t, res, err)
-		}
-	})
+	cases := checkpointFuzzCases(f)
+	fuzzEdits(f, storedForms(cases), func(t *testing.T, which int, data []byte) { useCheckpoint(t, cases[which], data) })
 }
 
-// shardRounds returns a rough and a polished warm start for each automatic case.
-func shardRounds(f *testing.F) (cases []fuzzCase, starts []*bootpath.WarmStart) {
-	for _, c := range fuzzCases() {
-		if c.cfg.Manual == nil {
-			sample := span(c.rows, 0, 200)
-			cases = append(cases, c, c)
-			starts = append(starts, warmStart(f, c.model, sample, c.cfg), testkit.Must(polish(f, c.model, sample, cut(c.rows, 2, false), c.cfg)))
+// shardFuzzCases returns the warm starts and the summaries of each case's first and last round.
+func shardFuzzCases(f testing.TB) (warmStarts, summaries []fuzzCase) {
+	add := func(c goldenCase, rounds ...goldenRound) {
+		rows := c.data.generate()
+		for _, round := range rounds {
+			warmStarts = append(warmStarts, fuzzCase{goldenCase: c, rows: rows, stored: round.WarmStart})
+			summaries = append(summaries, fuzzCase{c, rows, round.Shards[len(round.Shards)-1], c.openWarmStart(f, round.WarmStart), round.Shards[0]})
 		}
 	}
-	return cases, starts
+	for _, c := range presentFuzzCases() {
+		if c.cfg.Manual == nil {
+			rounds := c.recordShards(f).Rounds
+			if add(c, rounds[0]); len(rounds) > 1 {
+				add(c, rounds[len(rounds)-1])
+			} else {
+				// A large case records only the first half, so the second is the other.
+				last := &summaries[len(summaries)-1]
+				last.otherHalf = testkit.Must(testkit.Must(last.warmStart.Summarize(f.Context(), 1, goldenHalves(last.rows)[1])).MarshalBinary())
+			}
+		}
+	}
+	for _, c := range casesNamed(goldenShards(), "logistic-clusters", "novel-rows", "quantile", "gradient") {
+		rounds := readGolden[goldenRecord](f, goldenPath(1, "shards", c.name)).Rounds
+		if add(c, rounds[0], rounds[len(rounds)-1]); c.data.clusters > 0 {
+			// In the present format, these hold clusters that are known only by their paths.
+			migrated := summaries[len(summaries)-1]
+			migrated.stored = testkit.Must(openSummaries(f, migrated.stored).MarshalBinary())
+			summaries = append(summaries, migrated)
+		}
+	}
+	return warmStarts, summaries
 }
 
 func finishRound(t *testing.T, w *bootpath.WarmStart, all *bootpath.Summary) {
@@ -121,40 +185,33 @@ func finishRound(t *testing.T, w *bootpath.WarmStart, all *bootpath.Summary) {
 	}
 }
 
-func FuzzWarmStart(f *testing.F) {
-	cases, starts := shardRounds(f)
-	var originals [][]byte
-	for _, w := range starts {
-		originals = append(originals, testkit.Must(w.MarshalBinary()))
-	}
-	fuzzEdits(f, originals, func(t *testing.T, which int, data []byte) {
-		c := cases[which]
-		_, width := c.rows.Dims()
-		if w, err := bootpath.OpenWarmStart(data, c.model, width, c.cfg); loaded(t, err) {
-			if all, err := w.Summarize(context.Background(), 0, c.rows); err == nil {
-				finishRound(t, w, all)
-			}
+func useWarmStart(t *testing.T, c fuzzCase, data []byte) {
+	if w, err := bootpath.OpenWarmStart(data, c.model, c.data.features, c.cfg); loaded(t, err) {
+		if all, err := w.Summarize(context.Background(), 0, c.rows); err == nil {
+			finishRound(t, w, all)
 		}
-	})
+	}
+}
+
+func FuzzWarmStart(f *testing.F) {
+	cases, _ := shardFuzzCases(f)
+	fuzzEdits(f, storedForms(cases), func(t *testing.T, which int, data []byte) { useWarmStart(t, cases[which], data) })
+}
+
+func useSummary(t *testing.T, c fuzzCase, data []byte) {
+	var s bootpath.Summary
+	if !loaded(t, s.UnmarshalBinary(data)) {
+		return
+	}
+	finishRound(t, c.warmStart, &s)
+	other, all := openSummaries(t, c.otherHalf), openSummaries(t, c.otherHalf)
+	if errors.Join(all.Merge(&s), s.Merge(other)) == nil {
+		finishRound(t, c.warmStart, all)
+		finishRound(t, c.warmStart, &s)
+	}
 }
 
 func FuzzSummary(f *testing.F) {
-	cases, starts := shardRounds(f)
-	var originals [][]byte
-	var firstHalves []*bootpath.Summary
-	for i, w := range starts {
-		halves := cut(cases[i].rows, 2, false)
-		firstHalves = append(firstHalves, summaryOf(f, w, 0, halves[0]))
-		originals = append(originals, testkit.Must(summaryOf(f, w, 1, halves[1]).MarshalBinary()))
-	}
-	fuzzEdits(f, originals, func(t *testing.T, which int, data []byte) {
-		var s, all bootpath.Summary
-		if !loaded(t, s.UnmarshalBinary(data)) {
-			return
-		}
-		finishRound(t, starts[which], &s)
-		if errors.Join(all.Merge(firstHalves[which]), all.Merge(&s), s.Merge(firstHalves[which])) == nil {
-			finishRound(t, starts[which], &all)
-		}
-	})
+	_, cases := shardFuzzCases(f)
+	fuzzEdits(f, storedForms(cases), func(t *testing.T, which int, data []byte) { useSummary(t, cases[which], data) })
 }

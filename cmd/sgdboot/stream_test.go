@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -72,14 +73,24 @@ func TestCheckpointOfFormat1Resumes(t *testing.T) {
 	if err := os.WriteFile(path, testkit.Must(os.ReadFile("testdata/format1.checkpoint")), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	// These are what the release of format 1 gave for the file alone.
+	estimates := []float64{1.0613593104490198, 1.9776580643031934, 0.9187338112288634, 1.8963171770300933}
+	errs := []float64{0.0391999850063228, 0.024009715317011314, 0.05841573960122873, 0.057710964330369534}
+	atOnce, half := fit(t, salesHeader, streamFlags, "--checkpoint", path).last(t), fit(t, file(salesHeader, rows[:1500]), streamFlags).last(t)
 	got, want := fit(t, file(salesHeader, rows[1500:]), streamFlags, "--checkpoint", path).last(t), fit(t, file(salesHeader, rows), streamFlags).last(t)
-	if got.N != 3000 || got.Read != 3000 || !slices.Equal(names(got), names(want)) {
-		t.Fatalf("got %+v, want %+v", got, want)
+	if atOnce.N != 1500 || got.N != 3000 || got.Read != 3000 || !slices.Equal(names(got), names(want)) {
+		t.Fatalf("got %+v and then %+v, want %+v", atOnce, got, want)
 	}
 	for j, term := range want.Terms {
-		// The stored half of the variance is known only by 1000 paths. This is four times their Monte Carlo error.
-		if !testkit.Near(got.Terms[j].Estimate, term.Estimate, 1e-6*term.SE) || !testkit.Near(got.Terms[j].SE, term.SE, 0.045*term.SE) {
-			t.Errorf("got %+v, want %+v", got.Terms[j], term)
+		// The 220 rows that waited for a block now count exactly, and not through the paths. This is twice their Monte Carlo error.
+		first := atOnce.Terms[j]
+		if !testkit.Near(first.Estimate, estimates[j], 1e-9*errs[j]) || !testkit.Near(first.SE, errs[j], 0.045*errs[j]) {
+			t.Errorf("got %+v at once, want %v ± %v", first, estimates[j], errs[j])
+		}
+		// The stored half of the variance keeps the Monte Carlo error that it had, and the other half adds none.
+		se := term.SE * math.Sqrt((1+math.Pow(first.SE/half.Terms[j].SE, 2))/2)
+		if !testkit.Near(got.Terms[j].Estimate, term.Estimate, 1e-9*se) || !testkit.Near(got.Terms[j].SE, se, 0.003*se) {
+			t.Errorf("got %+v, want %v ± %v", got.Terms[j], term.Estimate, se)
 		}
 	}
 }

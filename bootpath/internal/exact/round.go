@@ -90,7 +90,11 @@ func (r *Round) Conclude(all *Sums) (*Estimate, error) {
 
 // Layout stores or loads r.
 func (r *Round) Layout(c *stored.Codec) {
-	if c.Solver(&r.solver); c.Format() > 1 {
+	c.Solver(&r.solver)
+	// A quantile has no information to fold with until it has a bandwidth.
+	f := r.engine.Family
+	c.Check(!r.Folds() || f.Information(f.NewTotals(1, &r.solver.Point.Tuning)).Cols > 0, "bandwidth")
+	if c.Format() > 1 {
 		r.plan.Layout(c)
 		return
 	}

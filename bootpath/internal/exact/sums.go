@@ -95,7 +95,7 @@ func (s *Sums) Layout(c *stored.Codec, g dense.Algebra, rank, maxTerms, maxPaths
 	if c.Format() == 1 {
 		sums := c.Format1Summary(rank, maxTerms, maxPaths)
 		if s.Totals = sums.Totals; c.OK() && sums.Multiplied.Cols > 0 && s.Census.Rows > 0 {
-			s.Fold = fold.FromMultiplied(g, sums.Multiplied, clustered)
+			s.Fold = fold.FromMultiplied(g, sums, clustered)
 		}
 		return
 	}

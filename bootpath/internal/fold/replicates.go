@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
 	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/rows"
 	"github.com/sgdboot/sgdboot/internal/team"
@@ -86,7 +87,8 @@ func multiplyIn[T kernel.Float](b *Bootstrap, sums dense.Matrix, scores kernel.M
 // The paths' mean square estimates Σ S S'. So without clusters, each path can
 // stand for a unit with its share of that. A cluster may have more rows to come,
 // which must meet the same multipliers, so there the paths stay as they are.
-func FromMultiplied(g dense.Algebra, multiplied dense.Matrix, clustered bool) *Fold {
+func FromMultiplied(g dense.Algebra, sums stored.Format1Sums, clustered bool) *Fold {
+	multiplied := sums.Multiplied
 	f := New(multiplied.Rows, clustered)
 	if clustered {
 		f.multiplied = multiplied
@@ -95,7 +97,8 @@ func FromMultiplied(g dense.Algebra, multiplied dense.Matrix, clustered bool) *F
 	units := dense.Scaled(1/math.Sqrt(float64(multiplied.Cols)), dense.Transposed(multiplied))
 	f.squares = g.Gram(units)
 	f.useSlots(Slots, false)
-	first := rows.Scramble(math.Float64bits(dense.Trace(f.squares))) // so that the units of two shards do not all meet
+	// The units of two shards should not all meet. A stored number tells them apart, and is the same on every back end.
+	first := rows.Scramble(math.Float64bits(sums.Totals.Noise))
 	for b := range units.Rows {
 		floats.Add(f.scores.Row(int((first+uint64(b))%Slots)), units.Row(b))
 	}

@@ -68,7 +68,7 @@ func (s *Stage) migrate(c *stored.Codec, clustered bool) {
 	if !c.OK() {
 		return
 	}
-	s.closed, s.open, s.fold = s.newTotals(), s.newTotals(), fold.FromMultiplied(e.Ops(), sums.Multiplied, clustered)
+	s.closed, s.open, s.fold = s.newTotals(), s.newTotals(), fold.FromMultiplied(e.Ops(), sums, clustered)
 	if s.closed.Add(sums.Totals); s.closed.HasScoreSquares() && !sums.Totals.HasScoreSquares() {
 		s.closed.ScoreSquares = e.Ops().Gram(dense.Scaled(1/math.Sqrt(float64(sums.Multiplied.Cols)), dense.Transposed(sums.Multiplied)))
 	}

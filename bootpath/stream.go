@@ -11,12 +11,19 @@ import (
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
+// ErrPanicked is what a [Stream] returns after a panic or [runtime.Goexit] has left some of its rows half added.
+var ErrPanicked = errors.New("the model panicked while the stream was adding rows; load a checkpoint or start again")
+
 // A Stream fits a model in one pass, in memory that does not depend on the
 // number of rows but for a sample that grows with its logarithm. It is safe for
 // concurrent use, keeps none of the caller's slices, and needs no closing.
 //
 // Rows that are refused leave it as it was. Any other error from Add or Update,
 // such as [ErrDiverged], stays: every later call returns it.
+//
+// A panic in one of the model's functions reaches the caller, whichever goroutine
+// it began on. If the stream was taking in rows, every later call returns
+// [ErrPanicked] until a checkpoint is loaded. If only Result's copy was at work, the stream is unharmed.
 type Stream struct {
 	plan *plan
 
@@ -82,6 +89,7 @@ func (s *Stream) accept(b rows.Block, firstRow int) error {
 	if err := s.checker.Check(&b, firstRow, &s.state.seen.Conventions); err != nil {
 		return err
 	}
+	s.err = ErrPanicked // stays if push does not return
 	s.err = s.state.push(s.plan, b)
 	return s.err
 }
@@ -118,6 +126,7 @@ func (s *Stream) whenFlushed(read func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err == nil {
+		s.err = ErrPanicked // stays if flush does not return
 		s.err = s.state.flush()
 	}
 	if s.err == nil {

@@ -11,11 +11,14 @@ import (
 type ClusterKey struct{ hash uint64 }
 
 // Key returns the key of the cluster called id. It is the same in every process and release.
+// An integer has the same key in every type, and a string's key is not that of the number it spells.
 func Key[ID string | int | int32 | int64 | uint | uint32 | uint64](id ID) ClusterKey {
 	var h uint64
 	switch id := any(id).(type) {
 	case string:
-		h = uint64(len(id))
+		if h = uint64(len(id)); id == "" {
+			h = rows.Scramble(h) // the loop would leave it as the integer 0
+		}
 		for ; len(id) > 0; id = id[min(8, len(id)):] {
 			var word uint64
 			for i := range min(8, len(id)) {

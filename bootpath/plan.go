@@ -112,6 +112,8 @@ func (p *plan) checkMode() error {
 		return fault.Because(ErrConfig, "Precision is 16, but bfloat16 was removed; use 0 or 32")
 	case !slices.Contains([]int{0, 32, 64}, c.Precision):
 		return fault.Because(ErrConfig, "Precision is %d, and not 32 or 64", c.Precision)
+	case m == nil && c.Paths < minPaths:
+		return fmt.Errorf("%w: %w: automatic mode needs at least %d, and Paths is %d", ErrConfig, ErrTooFewPaths, minPaths, c.Paths)
 	case m == nil:
 		return nil
 	case !(m.C > 0) || !dense.Finite(m.C):

@@ -67,9 +67,6 @@ func (p *plan) exactResult(e *exact.Estimate, err error) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.cfg.Paths < minPaths {
-		return nil, fault.Because(ErrTooFewPaths, "automatic mode needs at least %d, and Paths is %d", minPaths, p.cfg.Paths)
-	}
 	r := p.newResult(e.Theta, e.Census)
 	r.Dropped, r.aliasing, r.Precision = slices.Clone(e.Dropped), e.Aliasing, 64
 	if e.Variance == nil {

@@ -66,6 +66,10 @@ func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, 
 	floats.Scale(-1, gradient)
 	solution := fold.Solution{ToWhite: root, Influence: whiteAxes, GradientChange: gradient, Shares: traits.Shares, Rows: totals.Rows, MaxDF: out.MaxDF}
 	if information := e.Family.Information(totals); !slices.Equal(information.Data, hessian.Data) {
+		if traits.KeepsAllColumns {
+			const floor = 1e-12 // a penalty identifies directions of which a quantile's rows hold no information
+			information = dense.Shifted(information, floor*dense.Trace(information))
+		}
 		if solution.ToWhite, ok = g.InverseRoot(information); !ok {
 			return nil, fault.Because(fault.ErrNoMinimum, "the information at the estimate is not positive definite")
 		}

@@ -87,14 +87,19 @@ func TestHuberChoosesItsThresholdFromAllRows(t *testing.T) {
 	}
 }
 
-// Zero is halfway to the mirrored minimum. With weakly separated components, some replicates lie further away than that.
-func TestMirroredReplicatesStayInTheBasin(t *testing.T) {
-	weak, cfg := mixture, bootpath.Config{Paths: 400, Start: mixture.start}
+func weakMixture() reference {
+	weak := mixture
 	weak.draw = func(r *rand.Rand, x []float64, _ float64) float64 {
 		floats.Scale(math.Sqrt(mixtureVariance), x)
 		x[0] += 0.8 * float64(2*r.IntN(2)-1)
 		return 0
 	}
+	return weak
+}
+
+// Zero is halfway to the mirrored minimum. With weakly separated components, some replicates lie further away than that.
+func TestMirroredReplicatesStayInTheBasin(t *testing.T) {
+	weak, cfg := weakMixture(), bootpath.Config{Paths: 400, Start: mixture.start}
 	rows := weak.rows(60, extras{})
 	got := fit(t, weak.model, rows, cfg)
 	weak.truth = got.Estimate

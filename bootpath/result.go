@@ -118,7 +118,7 @@ func (r *Result) describeTerms() error {
 	r.SE, r.P, r.TermDF, r.Why = make([]float64, terms), slices.Repeat([]float64{1}, terms), make([]float64, terms), make([]string, terms)
 	for j, s := range r.terms {
 		switch estimate := r.Estimate[j]; {
-		case !dense.Finite(estimate, s.SE*s.SE):
+		case !dense.Finite(estimate, s.SE*s.SE) || math.IsNaN(s.DF):
 			return fault.Because(ErrDiverged, "the replicates of %s, or their squares, are not finite; rescale the data", plain.Text(r.Names[j]))
 		case slices.Contains(r.Dropped, j):
 		case s.Undetermined:

@@ -23,7 +23,7 @@ func (b *Bin) merge(other Bin) {
 func (h *Histogram) add(residuals, weights []float64, scale float64) {
 	for i, r := range residuals {
 		size, bin := math.Abs(r), len(h)-1
-		if position := size / (size + scale); position < 1 { // and so not NaN
+		if position := size / (size + scale); position >= 0 && position < 1 { // not NaN, nor from a damaged scale
 			bin = int(position * float64(len(h)))
 		}
 		h[bin].merge(Bin{weights[i], size, size})

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sgdboot/sgdboot/bench"
+	"github.com/sgdboot/sgdboot/internal/flagtypes"
 )
 
 func main() {
@@ -24,7 +25,7 @@ func main() {
 		Compare    compareCmd    `cmd:"" help:"Time sgdboot beside its peers."`
 		Sparse     sparseCmd     `cmd:"" help:"Time the selection of columns, or study its convergence or coverage."`
 	}
-	parsed := kong.Parse(&commands, kong.Name("bench"), kong.Description("Measures the speed of sgdboot and the coverage of its intervals."))
+	parsed := kong.Parse(&commands, kong.Name("bench"), flagtypes.DecimalIntegers(), kong.Description("Measures the speed of sgdboot and the coverage of its intervals."))
 	parsed.FatalIfErrorf(parsed.Run())
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/sgdboot/sgdboot/internal/demo"
+	"github.com/sgdboot/sgdboot/internal/flagtypes"
 	"github.com/sgdboot/sgdboot/internal/report"
 )
 
@@ -51,7 +52,7 @@ func main() {
 }
 
 func run(c *console, args []string) int {
-	parser := kong.Must(new(commands), kong.Name("sgdboot"), kong.Writers(c.out, c.err),
+	parser := kong.Must(new(commands), kong.Name("sgdboot"), flagtypes.DecimalIntegers(), kong.Writers(c.out, c.err),
 		kong.Description("Regression with robust confidence intervals from an online bootstrap."))
 	command, err := parser.Parse(args)
 	if err != nil {

@@ -36,8 +36,8 @@ type fitCommand struct {
 	Keep   []string `group:"Selection" placeholder:"COL" help:"Columns or terms that stay in, beside the chosen ones."`
 
 	Factor    []string `group:"Input" placeholder:"COL" help:"Read these columns as text, even if they hold numbers."`
-	Levels    []string `group:"Input" sep:"none" placeholder:"COL=A,B,..." help:"All the levels of a factor, the baseline first. May be repeated."`
-	Missing   []string `group:"Input" placeholder:"TEXT" help:"More spellings of a missing cell, beside empty, NA and NaN."`
+	Levels    []string `group:"Input" sep:"none" placeholder:"COL=A,B,..." help:"All the levels of a factor, the baseline first; or words like NULL that are real clusters. May be repeated."`
+	Missing   []string `group:"Input" placeholder:"TEXT" help:"More spellings of a missing cell, beside empty, NA and NaN. A number matches by value."`
 	Delimiter string   `group:"Input" placeholder:"CHAR" help:"One character, tab or space. Default: found from the header."`
 	Decimal   string   `group:"Input" enum:"auto,point,comma" default:"auto" help:"The decimal mark: ${enum}."`
 

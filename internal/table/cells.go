@@ -13,6 +13,8 @@ import (
 type dialect struct {
 	delimiter, decimal byte
 	missing            []string
+	// verbatim keeps the rules of a [Design] of version 0.
+	verbatim bool
 }
 
 func isPadding(b byte) bool { return b == ' ' || b == '\t' || b == '\r' }
@@ -62,12 +64,17 @@ func filled(cells [][]byte) (n int) {
 	return n
 }
 
-func (d *dialect) isMissing(cell []byte) bool {
-	switch string(cell) {
-	case "", "NA", "NaN", "nan", "NAN":
-		return true
+// hasBareCell reports whether the row that starts at text[at] has a filled cell without quotes.
+func (d *dialect) hasBareCell(text []byte, at int) bool {
+	for {
+		cell, end := d.cut(text, at)
+		if len(cell) > 0 && !startsQuoted(text[at:end]) {
+			return true
+		}
+		if at = end + 1; text[end] == '\n' {
+			return false
+		}
 	}
-	return len(d.missing) > 0 && slices.Contains(d.missing, string(cell))
 }
 
 // exactDigits is how many decimal digits a float64 always holds exactly.

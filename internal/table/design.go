@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/text/unicode/norm"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/sgdboot/sgdboot/bootpath"
@@ -15,6 +16,11 @@ type Design struct {
 	X                        []Column
 	Cluster, Weights, Offset string
 	NoIntercept              bool
+
+	// Version names the rules by which cells are read. A stream keeps those that it began with.
+	Version int `json:",omitempty"`
+	// Literals lists, by column, the words such as NA and NULL that the user declared to be real values.
+	Literals map[string][]string `json:",omitempty"`
 }
 
 // A Column is a factor if it has Levels. The first is the baseline.
@@ -49,6 +55,7 @@ func (d *Design) Terms() (names []string) {
 
 // Find returns the indices of the terms of a column, or of the one term of that name.
 func (d *Design) Find(name string) ([]int, error) {
+	name = norm.NFC.String(name)
 	var found []int
 	var columns []string
 	term := 0

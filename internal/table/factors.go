@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -62,13 +61,13 @@ func (c *column) merge(levels []level) ([]float64, error) {
 	codes := make([]float64, len(levels))
 	for i, l := range levels {
 		known := len(c.levels)
-		codes[i] = float64(c.add([]byte(l.name), l.firstLine, l.rows))
+		codes[i] = float64(c.add([]byte(c.knownSpelling(l.name)), l.firstLine, l.rows))
 		switch {
 		case len(c.levels) == known:
+		case isNotUTF8(l.name):
+			return nil, c.blame(l, notUTF8)
 		case c.order != nil:
 			return nil, c.lateLevel(l)
-		case !utf8.ValidString(l.name):
-			return nil, c.blame(l, "is not UTF-8; save the file in that encoding")
 		case len(l.name) > maxLevelBytes:
 			return nil, c.blame(l, fmt.Sprintf("is longer than a level's limit of %d bytes", maxLevelBytes))
 		case known == maxLevels:
@@ -166,6 +165,9 @@ func (c *column) checkOutcome() error {
 		return fmt.Errorf("--levels gives the outcome %s %d values, and it must have two", quote(c.name), len(c.levels))
 	case len(c.levels) == 1:
 		return fmt.Errorf("the outcome %s has only the value %s; a stream can declare both with --levels", quote(c.name), quote(c.levels[0].name))
+	}
+	if i := slices.IndexFunc(c.levels, func(l level) bool { return isNA([]byte(l.name)) }); i >= 0 && len(c.levels) == 3 {
+		return c.blame(c.levels[i], "is a third value of the outcome; name it with --missing if it stands for a missing cell")
 	}
 	rarest := slices.MinFunc(c.levels, func(a, b level) int { return cmp.Compare(a.rows, b.rows) })
 	return c.blame(rarest, fmt.Sprintf("is one of %d values; an outcome must be a number, or text with two values", len(c.levels)))

@@ -39,6 +39,7 @@ type Start struct {
 // ends the input, as io.EOF would, but for a row that is cut short. The caller
 // must close the feed.
 func OpenFeed(ctx context.Context, in io.Reader, spec Spec, start Start) (*Feed, error) {
+	spec.resumed = start.Design
 	r, err := open(ctx, in, spec)
 	if err != nil {
 		return nil, err

@@ -28,7 +28,7 @@ type header struct {
 }
 
 // bestHeader returns the row that has most of the wanted lower-case names; among those, the widest and then the first.
-func bestHeader(text []byte, delimiters string, wanted map[string]bool) (best header) {
+func (r *reader) bestHeader(text []byte, delimiters string, wanted map[string]bool) (best header) {
 	var cells [][]byte
 	for _, delimiter := range []byte(delimiters) {
 		d := dialect{delimiter: delimiter}
@@ -36,7 +36,7 @@ func bestHeader(text []byte, delimiters string, wanted map[string]bool) (best he
 			h, found := header{delimiter: delimiter, start: at}, map[string]bool{}
 			cells, at = d.split(cells[:0], text, at)
 			for _, cell := range cells {
-				if name := strings.ToLower(string(cell)); wanted[name] {
+				if name := strings.ToLower(string(r.canonical(cell))); wanted[name] {
 					found[name] = true
 				}
 			}
@@ -49,8 +49,20 @@ func bestHeader(text []byte, delimiters string, wanted map[string]bool) (best he
 	return best
 }
 
+// fitsNextRow reports whether the row below has a cell for each name, and perhaps one for its own.
+func (h header) fitsNextRow(text []byte) bool {
+	if h.end == len(text) {
+		return false
+	}
+	cells, _ := (&dialect{delimiter: h.delimiter}).split(nil, text, h.end)
+	return filled(cells) == h.filled || filled(cells) == h.filled+1
+}
+
 // readHeader sets the delimiter and the columns' names, and holds the rows that came with them.
 func (r *reader) readHeader() error {
+	if err := r.adoptRules(); err != nil {
+		return err
+	}
 	wanted := map[string]bool{}
 	for _, name := range r.spec.named() {
 		wanted[strings.ToLower(name)] = true
@@ -63,10 +75,10 @@ func (r *reader) readHeader() error {
 			break
 		}
 		text = append(text, c.text...)
-		h = bestHeader(text, r.chunks.delimiters, wanted)
+		h = r.bestHeader(text, r.chunks.delimiters, wanted)
 	}
 	if h.matches == 0 && r.spec.Delimiter == 0 {
-		if spaced := bestHeader(text, " ", wanted); spaced.matches == len(wanted) && h.filled < 2 {
+		if spaced := r.bestHeader(text, " ", wanted); spaced.matches == len(wanted) && (h.filled < 2 || spaced.fitsNextRow(text)) {
 			h = spaced
 		}
 	}
@@ -84,10 +96,10 @@ func (r *reader) readHeader() error {
 		return fmt.Errorf("the header has more cells than the limit of %d", maxRowCells)
 	}
 	for len(cells[len(cells)-1]) == 0 {
-		cells = cells[:len(cells)-1]
+		cells, r.endsBlank = cells[:len(cells)-1], r.delimiter != ' '
 	}
 	for _, cell := range cells {
-		r.names = append(r.names, string(cell))
+		r.names = append(r.names, string(r.canonical(cell)))
 	}
 	r.adoptSpellings()
 	if len(bytes.TrimSpace(text[:h.start])) > 0 {
@@ -132,10 +144,18 @@ func (r *reader) assignRoles() error {
 			s.Notef("column %d has no name, and is not used", field+1)
 		}
 	}
+	// A name in another encoding does no harm in a column that is not used, but it may be the one that is sought.
+	foreign := slices.IndexFunc(r.names, isNotUTF8)
 	for _, name := range s.named() {
-		if field, ok := fields[name]; !ok {
+		field, ok := fields[name]
+		switch {
+		case !ok && foreign >= 0:
+			return fmt.Errorf("there is no column %s, and the header's %s %s", quote(name), quote(r.names[foreign]), notUTF8)
+		case !ok:
 			return unknownColumn(name, r.names)
-		} else if field == repeated {
+		case isNotUTF8(name):
+			return fmt.Errorf("the header's %s %s", quote(name), notUTF8)
+		case field == repeated:
 			return fmt.Errorf("the header has more than one column called %s", quote(name))
 		}
 	}
@@ -163,7 +183,9 @@ func (r *reader) assignRoles() error {
 			continue
 		}
 		c := modelled[name]
-		if c == nil {
+		if c == nil && declared && name == s.Cluster {
+			continue
+		} else if c == nil {
 			return fmt.Errorf("column %s is made a factor, but is in neither --x nor --y", quote(name))
 		}
 		c.isFactor, c.isSettled = true, true

@@ -16,8 +16,12 @@ const (
 
 // evidence is what the first complete rows say about the columns.
 type evidence struct {
-	rows    int
-	numbers []int // for each column, the cells that mean a number
+	// rows are complete. Doubtful ones are too, or not, depending on a column's type or on the decimal mark.
+	rows, doubtful int
+	numbers, words []int  // for each column, the cells that mean a number, and those that do not
+	hasQuotedNA    []bool // for each column
+	// hasBareCell says that the file does not quote every cell.
+	hasBareCell bool
 	// commas and points count the numbers in which that mark can only be the decimal one.
 	commas, points int
 	doubt          error // about the first number in which it could be either
@@ -26,29 +30,22 @@ type evidence struct {
 // infer settles the columns' types and the decimal mark, from at most the given number of complete rows.
 func (r *reader) infer(rows int) error {
 	rows = min(rows, max(20, headCells/len(r.columns)))
-	e, held := evidence{numbers: make([]int, len(r.columns))}, 0
+	r.findRowNames(rows)
+	e := evidence{numbers: make([]int, len(r.columns)), words: make([]int, len(r.columns)), hasQuotedNA: make([]bool, len(r.columns))}
 	r.planFields()
-	for c := r.head[0]; ; r.head = append(r.head, c) {
-		r.examine(c, &e, rows)
-		if held += len(c.text); e.rows == 0 {
-			// No row is complete yet, so counting them needs no types.
-			if err := r.skipHead(); err != nil {
-				return err
-			}
-			held = 0
+	for i, held := 0, 0; e.rows < rows && held <= headBytes && r.holdChunk(i); {
+		r.examine(r.head[i], &e, rows)
+		if e.rows+e.doubtful > 0 {
+			i, held = i+1, held+len(r.head[i].text)
+		} else if err := r.skipChunk(); err != nil {
+			return err
 		}
-		if e.rows == rows || held > headBytes {
-			break
-		}
-		var err error
-		if c, err = r.chunks.next(nil); err != nil {
-			break // it comes again after the rows that are held
-		}
-		c.text = bytes.Clone(c.text) // so that held counts all the memory
 	}
+	r.quotesNumbers = !e.hasBareCell
 	for j, c := range r.columns {
 		if !c.isSettled {
-			c.isFactor = 2*e.numbers[j] < e.rows
+			// A column of nothing but quoted NA is text, if the file's numbers are bare.
+			c.isFactor = e.words[j] > e.numbers[j] || e.numbers[j] == 0 && e.hasQuotedNA[j] && e.hasBareCell
 		}
 	}
 	if r.spec.Decimal == 0 {
@@ -63,32 +60,50 @@ func (r *reader) infer(rows int) error {
 	return nil
 }
 
-func (r *reader) skipHead() error {
+// holdChunk reads the chunk r.head[i] unless it is held already, and reports whether there is one.
+func (r *reader) holdChunk(i int) bool {
+	if i < len(r.head) {
+		return true
+	}
+	c, err := r.chunks.next(nil)
+	if err != nil {
+		return false // the error comes again after the rows that are held
+	}
+	c.text = bytes.Clone(c.text) // so that its length counts all the memory
+	r.head = append(r.head, c)
+	return true
+}
+
+// skipChunk counts the rows of the first chunk that is held. None is complete, so that needs no types.
+func (r *reader) skipChunk() error {
 	p := r.parser
 	p.fields = slices.Clone(p.fields)
 	for field, use := range p.fields {
-		if use != unused {
-			p.fields[field] = asText
+		if use&asNumber != 0 {
+			p.fields[field] |= unparsed
 		}
 	}
 	b := block{chunk: r.head[0]}
 	p.parse(&b)
-	r.head = nil
+	r.head = slices.Delete(r.head, 0, 1)
 	return r.admit(&b)
 }
 
 func (r *reader) examine(c chunk, e *evidence, rows int) {
 	var cells [][]byte
+	var quoted []bool
 	for at, line := 0, c.line; at < len(c.text) && e.rows < rows; {
 		start := at
-		cells, at = r.split(cells[:0], c.text, at)
-		if r.isComplete(cells) {
-			e.rows++
-			for j, col := range r.columns {
-				if !col.isSettled && meansNumber(cells[col.field]) {
-					e.numbers[j]++
-				}
+		for cells, quoted = cells[:0], quoted[:0]; at == start || c.text[at-1] != '\n'; {
+			cell, end := r.cut(c.text, at)
+			if len(cells) < len(r.fields) {
+				cells, quoted = append(cells, cell), append(quoted, startsQuoted(c.text[at:end]))
 			}
+			at = end + 1
+		}
+		if r.mayBeComplete(cells, quoted) {
+			e.hasBareCell = e.hasBareCell || r.hasBareCell(c.text, start)
+			r.weighTypes(e, cells)
 			for field, use := range r.fields {
 				if use&asNumber != 0 && r.delimiter != ',' {
 					r.weighMark(e, cells[field], line, r.names[field])
@@ -99,13 +114,46 @@ func (r *reader) examine(c chunk, e *evidence, rows int) {
 	}
 }
 
-func (r *reader) isComplete(cells [][]byte) bool {
+// mayBeComplete is false only for a row that is left out whatever the columns' types are.
+func (r *reader) mayBeComplete(cells [][]byte, quoted []bool) bool {
+	if len(cells) < len(r.fields) {
+		return false
+	}
 	for field, use := range r.fields {
-		if field >= len(cells) || use != unused && r.isMissing(cells[field]) {
+		if use == unused || !r.isMissing(field, cells[field], quoted[field]) {
+			continue
+		}
+		// An unsettled column is read as numbers meanwhile, but its quoted NA may yet be a level.
+		mayBeLevel := quoted[field] && !r.verbatim && !r.isListed(cells[field]) &&
+			slices.ContainsFunc(r.columns, func(c *column) bool { return c.field == field && !c.isSettled })
+		if !mayBeLevel {
 			return false
 		}
 	}
 	return true
+}
+
+// weighTypes counts a row. A quoted NA or a missing code fits either type, so it speaks for neither.
+func (r *reader) weighTypes(e *evidence, cells [][]byte) {
+	isDoubtful := false
+	for j, c := range r.columns {
+		switch cell := cells[c.field]; {
+		case c.isSettled:
+		case isNA(cell):
+			isDoubtful, e.hasQuotedNA[j] = true, true
+		case isCode(cell, '.', r.codes) || isCode(cell, ',', r.codes):
+			isDoubtful = true
+		case meansNumber(cell):
+			e.numbers[j]++
+		default:
+			e.words[j]++
+		}
+	}
+	if isDoubtful {
+		e.doubtful++
+	} else {
+		e.rows++
+	}
 }
 
 func (r *reader) weighMark(e *evidence, cell []byte, line int64, column string) {

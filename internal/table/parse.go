@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath"
 )
@@ -15,6 +16,8 @@ const (
 	unused   use = 0
 	asNumber use = 1
 	asText   use = 2
+	// unparsed goes with asNumber while the decimal mark is not known.
+	unparsed use = 4
 )
 
 // absent is the field of a role that no column has.
@@ -29,6 +32,11 @@ type parser struct {
 	columns                 []*column
 	cluster, weight, offset int
 
+	literals map[string][]string // as in [Design]
+	codes    []float64           // numbers that stand for missing cells
+	// endsBlank says that the header ends in a cell with no name, so it is not one cell short.
+	endsBlank, hasRowNames bool
+
 	// featureFields and factors spare each row a walk through columns.
 	featureFields []int
 	factors       []int // indices into columns
@@ -36,6 +44,7 @@ type parser struct {
 
 func (p *parser) planFields() {
 	p.fields, p.featureFields, p.factors = make([]use, len(p.names)), nil, nil
+	p.codes = missingCodes(p.missing, p.decimal)
 	for j, c := range p.columns {
 		if c.isFactor {
 			p.fields[c.field] |= asText
@@ -67,6 +76,8 @@ type block struct {
 	missing []int64 // cells, for each field
 	lastRow []byte  // the text of the last complete row, and what follows it
 	err     error
+	// quotedNA describes the first NA that only its quotes made a value.
+	quotedNA error
 }
 
 // cells returns the storage of columns[j], which has a value every stride elements.
@@ -84,6 +95,8 @@ type record struct {
 	line       int64
 	breaks     int64 // line feeds inside its cells
 	incomplete bool
+	// ambiguous and quotedNA are fields with such a word, or absent. They matter only if the row is kept.
+	ambiguous, quotedNA int
 }
 
 func (p *parser) parse(b *block) {
@@ -92,7 +105,7 @@ func (p *parser) parse(b *block) {
 	r := record{numbers: make([]float64, len(p.fields)), texts: make([][]byte, len(p.fields)), line: b.line}
 	for at := 0; at < len(b.text) && b.err == nil; r.line += 1 + r.breaks {
 		start := at
-		r.breaks, r.incomplete = 0, false
+		r.breaks, r.incomplete, r.ambiguous, r.quotedNA = 0, false, absent, absent
 		if end := p.blankRow(b.text, at); end > 0 {
 			at = end
 			continue
@@ -105,6 +118,8 @@ func (p *parser) parse(b *block) {
 			b.counts.Missing++
 		case p.weight != absent && r.numbers[p.weight] == 0:
 			b.counts.ZeroWeight++
+		case r.ambiguous != absent:
+			b.err = p.ambiguous(&r, r.ambiguous)
 		default:
 			p.keep(b, &r)
 			b.lastRow = b.text[start:]
@@ -152,7 +167,8 @@ func (p *parser) readRecord(b *block, r *record, at int) int {
 
 func (p *parser) readCell(b *block, r *record, field, at int) (end int) {
 	cell, end := p.cut(b.text, at)
-	if raw := b.text[at:end]; len(raw) > len(cell)+1 || len(cell) > 0 && cell[0] == '"' {
+	raw := b.text[at:end]
+	if len(raw) > len(cell)+1 || len(cell) > 0 && cell[0] == '"' {
 		breaks := countLines(raw)
 		if breaks > 0 && len(cell) == len(bytes.TrimSpace(raw)) && b.err == nil {
 			// Two stray quotes would swallow the rows between them.
@@ -161,25 +177,45 @@ func (p *parser) readCell(b *block, r *record, field, at int) (end int) {
 		r.breaks += breaks
 	}
 	r.texts[field] = cell
-	switch use := p.fields[field]; {
+	use, isMissing := p.fields[field], false
+	switch {
 	case use == unused:
-	case p.isMissing(cell):
-		r.incomplete = true
-		b.missing[field]++
+	case p.isMissing(field, cell, startsQuoted(raw)):
+		isMissing = true
+	case use&unparsed != 0:
 	case use&asNumber != 0:
 		var ok bool
 		if r.numbers[field], ok = parseNumber(cell, p.decimal); !ok && b.err == nil {
 			b.err = notNumber(r.line, p.names[field], string(cell))
 		}
+		isMissing = ok && slices.Contains(p.codes, r.numbers[field])
+	case isAmbiguous(cell) && !p.verbatim && !p.isLiteral(field, cell):
+		r.ambiguous = field
+	case isNA(cell) && !p.isLiteral(field, cell):
+		r.quotedNA = field
+	default:
+		isMissing = p.isTextCode(cell)
+	}
+	if isMissing {
+		r.incomplete = true
+		b.missing[field]++
 	}
 	return end
 }
 
 func (p *parser) wrongWidth(line int64, cells int) error {
+	if p.hasRowNames {
+		return fmt.Errorf("line %d has %d cells, and the rows around it have a name and the header's %d (cells are parted by %q)",
+			line, cells, len(p.fields)-1, p.delimiter)
+	}
 	return fmt.Errorf("line %d has %d cells, and the header has %d (cells are parted by %q)", line, cells, len(p.fields), p.delimiter)
 }
 
 func (p *parser) keep(b *block, r *record) {
+	if r.quotedNA != absent && b.quotedNA == nil {
+		b.quotedNA = cellError(r.line, p.names[r.quotedNA], string(r.texts[r.quotedNA]),
+			"is quoted, so it is a real value; this file quotes every cell, so name it with --missing if it is not")
+	}
 	if p.weight != absent {
 		b.weights = append(b.weights, r.numbers[p.weight])
 	}
@@ -188,11 +224,11 @@ func (p *parser) keep(b *block, r *record) {
 	}
 	if p.cluster != absent {
 		// pandas writes the id 7 as 7.0 in a file where some id is missing.
-		b.clusters = append(b.clusters, bootpath.Key(string(bytes.TrimSuffix(r.texts[p.cluster], []byte(".0")))))
+		b.clusters = append(b.clusters, bootpath.Key(string(bytes.TrimSuffix(p.canonical(r.texts[p.cluster]), []byte(".0")))))
 	}
 	for i, j := range p.factors {
 		field := p.columns[j].field
-		r.numbers[field] = float64(b.levels[i].add(r.texts[field], r.line, 1))
+		r.numbers[field] = float64(b.levels[i].add(p.canonical(r.texts[field]), r.line, 1))
 	}
 	x := b.x
 	for _, field := range p.featureFields {

@@ -28,6 +28,8 @@ type reader struct {
 	counts Counts
 	gaps   []int64 // missing cells, for each field
 	total  *level  // the last row's label, if that row looks like a sum
+	// quotesNumbers says that the file quotes every cell, and that no warning has said so yet.
+	quotesNumbers bool
 }
 
 // open reads the header. The caller must close the reader.
@@ -107,6 +109,7 @@ func (r *reader) admit(b *block) error {
 	if b.err != nil {
 		return b.err
 	}
+	r.warnOfQuotedNA(b)
 	r.counts = r.counts.Plus(b.counts)
 	for field, n := range b.missing {
 		r.gaps[field] += n
@@ -185,7 +188,7 @@ func (r *reader) describe() Design {
 	for j, c := range r.columns {
 		columns[j] = Column{c.name, c.order}
 	}
-	return Design{columns[0], columns[1:], r.spec.Cluster, r.spec.Weights, r.spec.Offset, r.spec.NoIntercept}
+	return Design{columns[0], columns[1:], r.spec.Cluster, r.spec.Weights, r.spec.Offset, r.spec.NoIntercept, r.version(), r.literals}
 }
 
 // checkRows explains an input that has no row to use.

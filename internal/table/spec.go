@@ -33,9 +33,10 @@ type Spec struct {
 
 	// Factors are read as text even if they hold numbers.
 	Factors []string
-	// Levels declares all the values of some factors, the baseline first.
+	// Levels declares all the values of some factors, the baseline first. For a cluster
+	// column that is no factor, it lists just the words that are not to be taken for missing cells.
 	Levels map[string][]string
-	// Missing adds to the spellings of a missing cell: empty, NA and NaN.
+	// Missing adds to the spellings of a missing cell: empty, NA and NaN. A number stands for its value.
 	Missing []string
 	// NoIntercept gives the first factor a term for every level, as R does.
 	NoIntercept bool
@@ -47,6 +48,9 @@ type Spec struct {
 
 	// Note, if not nil, hears of choices that the user may not expect.
 	Note func(string)
+
+	// resumed, if not nil, is the design of the stream that the rows continue.
+	resumed *Design
 }
 
 // named returns every column that the spec mentions.

@@ -109,8 +109,9 @@ func savedForms() map[string]string {
 		"title":              "Sales, by town\nsep=,\n\n" + plainFile,
 		"name in other case": "Sales\n" + with("y,", "Y,"),
 		"row names":          "\"\"," + strings.TrimSuffix(with("\n", "\n7,"), "7,"),
+		"short header":       strings.NewReplacer("\n1", "\na,1", "\n2", "\nb,2", "\n-", "\nc,-").Replace(plainFile),
 		"other spellings":    with("1000", "1e3", "-20", "\u221220", ",3,", ",+3.,", "-0.5", "-.5"),
-		"missing cells":      with("town\n", "town\nNA,1,Elm\n1,,Elm\n1,NaN,Elm\n1,2,\n1,2,\"NA\"\n"),
+		"missing cells":      with("town\n", "town\nNA,1,Elm\n1,,Elm\n1,NaN,Elm\n1,2,\n1,2,NA\n1,\"NA\",Elm\n"),
 	}
 }
 
@@ -207,7 +208,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 }
 
 func TestLookalikeLevelsAreReported(t *testing.T) {
-	for text, want := range map[string]int{"Oak\n2,oak.": 1, "a b\n2,a\u00a0b": 1, "\u00e9\n2,e\u0301": 1, "A+\n2,A-": 0} {
+	for text, want := range map[string]int{"Oak\n2,oak.": 1, "a b\n2,a\u00a0b": 1, "\u00e9\n2,e\u0301": 0, "\ufb01\n2,fi": 1, "A+\n2,A-": 0} {
 		notes := 0
 		_, err := load(t, strings.NewReader("y,x\n1,"+text), Spec{Y: "y", Note: func(string) { notes++ }})
 		if err != nil || notes != want {

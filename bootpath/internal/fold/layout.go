@@ -14,8 +14,12 @@ const maxPaths = 1 << 24
 
 // Layout stores or loads a fold of known rank.
 func Layout(c *stored.Codec, fold **Fold, rank int, clustered bool) {
-	if c.Reading() {
-		*fold = New(c.Room(rank, rank/2), clustered)
+	switch {
+	case !c.Reading():
+	case clustered: // a few clusters take less room than any square matrix
+		*fold = New(rank, true)
+	default:
+		*fold = New(c.Room(rank, rank/2), false)
 	}
 	f := *fold
 	c.RowsOf(&f.scores, rank, Slots)

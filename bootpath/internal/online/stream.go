@@ -183,6 +183,7 @@ func (s *Stream) refresh() error {
 		s.moveTo(solution)
 		s.witnesses.beginStage(s.settings.Engine, solution.Solver.Point.Theta)
 		s.release(full)
+		s.job = s.settings.Engine.NewJob(context.Background(), nil) // the old one's scratch space points into the forgotten rows
 	}
 	// A few more rows than double keep a nearly empty hold from refreshing at every row.
 	const spareRows = 64

@@ -3,6 +3,7 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,6 +19,23 @@ import (
 
 // chunkBytes keeps a chunk and its numbers in the L2 cache.
 const chunkBytes = 256 << 10
+
+// A Pipe is an input whose writer may be stopped in the middle of a row.
+type Pipe struct{ io.Reader }
+
+// signalDelay is how long a pipe that ends inside a row waits for a signal. Ctrl-C
+// reaches all of a pipeline, but a busy machine may run the writer's end well before
+// our handler. Only input without a final line end waits, and a person hardly notices.
+const signalDelay = 250 * time.Millisecond
+
+// awaitSignal returns the context's error, if it has one within signalDelay.
+func awaitSignal(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(signalDelay):
+	}
+	return ctx.Err()
+}
 
 // interruptible lets a read from an idle pipe end with its context.
 type interruptible struct {
@@ -76,6 +95,8 @@ type chunker struct {
 	lastRead   int
 	bareCR     bool // lines end in a carriage return alone
 	err        error
+	// interrupted, if not nil, tells an input that a signal has cut short from one that ends as it was written.
+	interrupted func() error
 }
 
 // next reuses text's storage. After the last chunk it returns io.EOF.
@@ -87,6 +108,9 @@ func (c *chunker) next(text []byte) (chunk, error) {
 			return chunk{}, c.err
 		}
 		text = c.fill(text)
+		if c.interrupted != nil && c.endsEarly(text) {
+			c.err = cmp.Or(c.interrupted(), c.err)
+		}
 		if errors.Is(c.err, io.EOF) && len(text) > 0 && text[len(text)-1] != '\n' {
 			text = append(text, '\n')
 		}
@@ -101,6 +125,11 @@ func (c *chunker) next(text []byte) (chunk, error) {
 	first := c.lines + 1
 	c.lines += countLines(text[:end])
 	return chunk{text[:end], first}, nil
+}
+
+// endsEarly reports whether the input has ended inside a row, or inside gzip.
+func (c *chunker) endsEarly(text []byte) bool {
+	return errors.Is(c.err, io.ErrUnexpectedEOF) || errors.Is(c.err, io.EOF) && wholeRows(text, c.delimiters) < len(text)
 }
 
 // fill appends what one read gives.

@@ -42,6 +42,9 @@ func open(ctx context.Context, in io.Reader, spec Spec) (*reader, error) {
 		r.chunks.delimiters = string([]byte{spec.Delimiter})
 	}
 	ctx, r.cancel = context.WithCancel(ctx)
+	if _, ok := in.(Pipe); ok {
+		r.chunks.interrupted = func() error { return awaitSignal(ctx) }
+	}
 	var err error
 	if r.chunks.in, err = decode(interruptible{ctx, in}); err == nil {
 		err = r.readHeader()

@@ -23,6 +23,7 @@ type Feed struct {
 	held    []*block
 	end     error // what ended the input, once the held blocks are used
 	rows    bootpath.Rows
+	ledger  *ledger // nil without a History
 }
 
 // A Start says how a feed comes by its design.
@@ -33,6 +34,8 @@ type Start struct {
 	LevelRows int64
 	// WantedAt is the number of rows at which the first result is due. Only levels are waited for beyond it.
 	WantedAt int64
+	// History, if not nil, makes the feed skip rows that earlier runs added, and fingerprint its own. Earlier runs need Design.
+	History *History
 }
 
 // OpenFeed reads as far as it must to know the design. The end of the context
@@ -90,10 +93,14 @@ func (f *Feed) settle(start Start) (err error) {
 	if err := r.checkRows(); err != nil && wanted > 0 {
 		return err
 	}
-	if f.encoder, err = r.design(lastLine); err == nil {
-		f.Design = f.encoder.Design
+	if f.encoder, err = r.design(lastLine); err != nil {
+		return err
 	}
-	return err
+	f.Design = f.encoder.Design
+	if h := start.History; h != nil {
+		f.ledger = &ledger{writer: newRowWriter(r.columns), matcher: newMatcher(h.Runs), added: newRecorder(), counting: h.AllNew || len(h.Runs) == 0}
+	}
+	return nil
 }
 
 func isEnd(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) }
@@ -117,10 +124,15 @@ func (r *reader) resume(d *Design) error {
 // feedCells bounds the terms that are written out at once.
 const feedCells = 1 << 18
 
-// Each passes all rows to use, in order, and calls rest whenever [Feed.Counts]
+// Each passes all new rows to use, in order, and calls rest whenever [Feed.Counts]
 // agrees with the rows passed: between blocks, and on a signal from wake while
 // it waits. use takes a first part of the rows, and returns how many.
 func (f *Feed) Each(use func(bootpath.Rows) (int, error), wake <-chan time.Time, rest func() error) error {
+	if f.ledger != nil && !f.ledger.counting {
+		if err := f.skipStored(); err != nil {
+			return err
+		}
+	}
 	for i, b := range f.held {
 		if err := f.pass(b, use); err != nil {
 			return err
@@ -148,6 +160,9 @@ func (f *Feed) Each(use func(bootpath.Rows) (int, error), wake <-chan time.Time,
 }
 
 func (f *Feed) pass(b *block, use func(bootpath.Rows) (int, error)) error {
+	if f.ledger != nil && len(b.y) > 0 {
+		f.ledger.added.add(f.ledger.writer.write(b))
+	}
 	width, step := len(f.Design.X), max(1, feedCells/max(1, f.encoder.terms))
 	for from := 0; from < len(b.y); from += step {
 		to := min(from+step, len(b.y))
@@ -167,9 +182,6 @@ func (f *Feed) pass(b *block, use func(bootpath.Rows) (int, error)) error {
 	}
 	return nil
 }
-
-// Counts describes the rows read so far, which may be more than were passed on.
-func (f *Feed) Counts() Counts { return f.reader.counts }
 
 // Close stops the reading.
 func (f *Feed) Close() { f.reader.close() }

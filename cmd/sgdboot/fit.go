@@ -1,12 +1,24 @@
 package main
 
 import (
+	"io"
 	"os"
 	"slices"
 
 	"github.com/sgdboot/sgdboot/internal/fitting"
 	"github.com/sgdboot/sgdboot/internal/report"
+	"github.com/sgdboot/sgdboot/internal/table"
 )
+
+// isPipe reports whether another process, or a terminal, writes in while it is read.
+func isPipe(in io.Reader) bool {
+	file, ok := in.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && !info.Mode().IsRegular()
+}
 
 func (f *fitCommand) Run(c *console) error {
 	job, err := f.job()
@@ -24,7 +36,14 @@ func (f *fitCommand) Run(c *console) error {
 	}
 	bar := newProgress(c.err)
 	defer bar.clear()
+	fromPipe := isPipe(in)
 	in, job.Config.Progress = bar.reading(in), bar.rows
+	if fromPipe {
+		in = table.Pipe{Reader: in}
+	}
+	if f.Checkpoint != "" {
+		surviveClosedOutput()
+	}
 	job.Spec.Note = func(text string) {
 		bar.clear()
 		c.say(text)
@@ -42,7 +61,7 @@ func (f *fitCommand) Run(c *console) error {
 	var last *report.Report
 	if f.Stream {
 		last, err = job.Stream(c.ctx, in, fitting.Streaming{Every: f.Every, Interim: show, History: history,
-			Checkpoint: f.Checkpoint, SaveEvery: f.CheckpointEvery})
+			Checkpoint: f.Checkpoint, SaveEvery: f.CheckpointEvery, NewRows: f.NewRows})
 	} else {
 		last, err = job.Table(c.ctx, in)
 	}

@@ -51,6 +51,7 @@ type fitCommand struct {
 	Every           int64         `group:"Stream" placeholder:"ROWS" help:"Print an interim result after every so many rows."`
 	Checkpoint      string        `group:"Stream" placeholder:"FILE" help:"Resume from this file if it exists, and save to it."`
 	CheckpointEvery time.Duration `group:"Stream" default:"30s" help:"The time between saves."`
+	NewRows         bool          `group:"Stream" help:"Add all of the input, even if it starts as one that the checkpoint holds."`
 
 	Paths      int        `group:"Bootstrap" default:"1000" help:"The number of bootstrap paths."`
 	Seed       uint64     `group:"Bootstrap" placeholder:"N" help:"Selects the multipliers. Default: 0."`
@@ -73,6 +74,8 @@ func (f *fitCommand) Validate() error {
 		return errors.New("--k must be positive")
 	case !f.Stream && (f.Warmup != 0 || f.Every != 0 || f.Checkpoint != ""):
 		return errors.New("--warmup, --every and --checkpoint need --stream")
+	case f.NewRows && f.Checkpoint == "":
+		return errors.New("--new-rows needs --checkpoint")
 	case f.Select == "" && f.Keep != nil:
 		return errors.New("--keep needs --select")
 	case f.Select != "" && (f.Stream || f.Penalty != "" || f.Model != "linear" && f.Model != "logistic"):

@@ -88,6 +88,14 @@ func sales(n int) []string {
 	})
 }
 
+// withGaps gives every tenth row of sales a missing outcome.
+func withGaps(rows []string) []string {
+	for i := 9; i < len(rows); i += 10 {
+		rows[i] = "NA,1,a\n"
+	}
+	return rows
+}
+
 func indicator(b bool) int {
 	if b {
 		return 1

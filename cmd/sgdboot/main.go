@@ -48,7 +48,7 @@ func (c *console) say(text string) { fmt.Fprintln(c.err, "sgdboot:", text) }
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(run(&console{ctx, os.Stdin, os.Stdout, os.Stderr}, os.Args[1:]))
+	os.Exit(run(&console{untilHangUp(ctx), os.Stdin, os.Stdout, os.Stderr}, os.Args[1:]))
 }
 
 func run(c *console, args []string) int {

@@ -2,55 +2,55 @@ package fitting
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
-	"path/filepath"
+	"runtime"
+	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/table"
 )
 
-// checkpointTag starts the file. Then come a line of JSON, the engine's state, and the SHA-256 of all before it.
-const checkpointTag = "sgdboot fit checkpoint 1\n"
+// A tag starts the file. Then come a line of JSON, the engine's state, and the SHA-256 of all before it.
+const (
+	checkpointTag = "sgdboot fit checkpoint 2\n"
+	// format1Tag marks a checkpoint without Runs.
+	format1Tag = "sgdboot fit checkpoint 1\n"
+)
+
+// maxCheckpointBytes leaves 256 MiB beside the largest state, which holds all levels and 100,000 runs.
+const maxCheckpointBytes = min(bootpath.MaxStoredBytes+256<<20, math.MaxInt)
 
 // A checkpoint is the engine's state with what it takes to read more rows the same way.
 type checkpoint struct {
 	Design table.Design
 	Counts table.Counts
+	Runs   []table.Fingerprint
 	state  []byte
 }
 
-func (c *checkpoint) save(path string) error {
+// write makes no copy of the state, which may take gigabytes.
+func (c *checkpoint) write(w io.Writer) error {
 	header, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
-	data := bytes.Join([][]byte{[]byte(checkpointTag), header, {'\n'}, c.state}, nil)
-	sum := sha256.Sum256(data)
-	if err := replaceFile(path, append(data, sum[:]...)); err != nil {
-		return fmt.Errorf("saving the checkpoint %s: %w", path, err)
+	header = slices.Concat([]byte(checkpointTag), header, []byte{'\n'})
+	if size := int64(len(header)) + int64(len(c.state)) + sha256.Size; size > maxCheckpointBytes {
+		return fmt.Errorf("it would have %d bytes, and the limit is %d", size, int64(maxCheckpointBytes))
 	}
-	return nil
-}
-
-// replaceFile leaves the old file whole until the new one is on disk. Only its owner may read that.
-func replaceFile(path string, data []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"*")
-	if err != nil {
-		return err
+	sum := sha256.New()
+	for _, part := range [][]byte{header, c.state} {
+		if _, err := io.MultiWriter(w, sum).Write(part); err != nil {
+			return err
+		}
 	}
-	_, err = file.Write(data)
-	if err = cmp.Or(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
+	_, err = w.Write(sum.Sum(nil))
 	return err
 }
 
@@ -67,11 +67,11 @@ func loadCheckpoint(path string) (*checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info.Size() > bootpath.MaxStoredBytes {
-		return nil, fmt.Errorf("%s is larger than a checkpoint's limit of %d bytes", path, bootpath.MaxStoredBytes)
+	if info.Size() > maxCheckpointBytes {
+		return nil, fmt.Errorf("%s is larger than a checkpoint's limit of %d bytes", path, int64(maxCheckpointBytes))
 	}
 	tag := make([]byte, len(checkpointTag))
-	if _, err := file.ReadAt(tag, 0); err != nil || string(tag) != checkpointTag {
+	if _, err := file.ReadAt(tag, 0); err != nil || string(tag) != checkpointTag && string(tag) != format1Tag {
 		return nil, fmt.Errorf("%s is not a checkpoint of this version of sgdboot fit", path)
 	}
 	data := make([]byte, info.Size())
@@ -85,4 +85,33 @@ func loadCheckpoint(path string) (*checkpoint, error) {
 	}
 	c.state = state
 	return c, nil
+}
+
+// largeStateBytes is the size from which a collection takes little time beside a save.
+const largeStateBytes = 16 << 20
+
+// release frees the state's bytes. A collector that has seen them beside the
+// stream would let the heap grow to twice their sum, or four times the state.
+func (c *checkpoint) release() {
+	isLarge := len(c.state) >= largeStateBytes
+	if c.state = nil; isLarge {
+		runtime.GC()
+	}
+}
+
+// unrecognisable returns how many rows have no fingerprint, because format 1 stored them.
+func (c *checkpoint) unrecognisable() int64 {
+	rows := c.Counts.Used()
+	for _, run := range c.Runs {
+		rows -= run.Counts.Used()
+	}
+	return rows
+}
+
+// describeRows gives the rows in the fit and, if some were left out, the number that tells a user where the input stopped.
+func describeRows(c table.Counts) string {
+	if c.Read == c.Used() {
+		return fmt.Sprintf("%d rows", c.Read)
+	}
+	return fmt.Sprintf("%d rows, of %d that were read", c.Used(), c.Read)
 }

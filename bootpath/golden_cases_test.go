@@ -148,7 +148,9 @@ func goldenLate(from int) goldenOption { return func(c *goldenCase) { c.data.lat
 
 // goldenAlike gives clusters whose rows are nearly the same, and enough paths to show whether they are kept together.
 func goldenAlike(clusters int) goldenOption {
-	return func(c *goldenCase) { c.data.clusters, c.data.alike, c.data.features, c.cfg.Paths = clusters, true, 1, 255 }
+	return func(c *goldenCase) {
+		c.data.clusters, c.data.alike, c.data.features, c.cfg.Paths = clusters, true, 1, 255
+	}
 }
 
 // goldenStreams reach every part of a checkpoint.

@@ -93,7 +93,8 @@ func wantAnswer(t testing.TB, what string, got, want goldenAnswer, most answerGa
 		}
 		squares := 0.0
 		for b := range want.Kept {
-			squares += math.Pow(got.deviation(b, j)-want.deviation(b, j), 2)
+			gap := got.deviation(b, j) - want.deviation(b, j)
+			squares += gap * gap
 		}
 		gaps = answerGaps{max(gaps.estimate, math.Abs(got.Estimate[j]-want.Estimate[j])/se), max(gaps.se, math.Abs(got.SE[j]/se-1)),
 			max(gaps.replicates, math.Sqrt(squares/float64(want.Kept))/se)}

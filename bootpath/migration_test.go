@@ -156,8 +156,8 @@ func TestGoldenFormat1Streams(t *testing.T) {
 			// The stored rows keep the Monte Carlo error that the paths had, and the later ones add none.
 			before, want := c.fit(t, goldenSpan(rows, 0, c.stop)), c.fit(t, rows)
 			for j, se := range before.SE {
-				if se > 0 {
-					want.SE[j] *= math.Sqrt(1 + float64(before.N)/float64(want.N)*(math.Pow(r.AtOnce.withoutInflation().SE[j]/se, 2)-1))
+				if ratio := r.AtOnce.withoutInflation().SE[j] / se; se > 0 {
+					want.SE[j] *= math.Sqrt(1 + float64(before.N)/float64(want.N)*(ratio*ratio-1))
 				}
 			}
 			want.Estimate = r.Last.Estimate

@@ -61,7 +61,11 @@ func (p *plan) warmStartOf(round *exact.Round, err error) (*WarmStart, error) {
 		return nil, err
 	}
 	w := &WarmStart{plan: p, round: round}
-	return w.seal(stored.Seal(warmStartKind, w.layout)), nil
+	data, err := seal(warmStartKind, MaxStoredBytes, w.layout)
+	if err != nil {
+		return nil, err
+	}
+	return w.withStored(data), nil
 }
 
 // OpenWarmStart reads what MarshalBinary gave. The other arguments are those of
@@ -78,10 +82,10 @@ func OpenWarmStart(data []byte, model Model, features int, cfg Config) (*WarmSta
 	if err := open(warmStartKind, data, w.layout); err != nil {
 		return nil, fmt.Errorf("warm start: %w", err)
 	}
-	return w.seal(slices.Clone(data)), nil
+	return w.withStored(slices.Clone(data)), nil
 }
 
-func (w *WarmStart) seal(data []byte) *WarmStart {
+func (w *WarmStart) withStored(data []byte) *WarmStart {
 	digest := sha256.Sum256(data)
 	w.stored, w.digest = data, string(digest[:])
 	return w

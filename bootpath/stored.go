@@ -3,14 +3,25 @@ package bootpath
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
 	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/plain"
 )
 
-// MaxStoredBytes limits a checkpoint, a warm start and a summary.
-const MaxStoredBytes = 1<<31 - 1
+// MaxStoredBytes limits a checkpoint, a warm start and a summary: to 8 GiB, or 2 GiB
+// on a 32-bit machine. That is twice what the widest stream stores, with a full hold of rows.
+const MaxStoredBytes = min(8<<30, math.MaxInt)
+
+// seal returns a stored form, unless it would be too large for open. The limit is MaxStoredBytes.
+func seal(kind string, limit int64, layout func(*stored.Codec)) ([]byte, error) {
+	size := stored.Size(kind, layout)
+	if size > limit {
+		return nil, fault.Because(ErrConfig, "the stored form would have %d bytes, and no more than %d can be loaded", size, limit)
+	}
+	return stored.SealSized(kind, size, layout), nil
+}
 
 func open(kind string, data []byte, layout func(*stored.Codec)) error {
 	if len(data) > MaxStoredBytes {

@@ -143,7 +143,10 @@ const checkpointKind = "sgdbootS"
 // A checkpoint holds raw rows: those that do not fill a block yet and, in
 // automatic mode, the warm-up, unusual rows and a small sample. Guard it as you do the data.
 func (s *Stream) MarshalBinary() (data []byte, err error) {
-	err = s.whenFlushed(func() { data = stored.Seal(checkpointKind, func(c *stored.Codec) { s.state.layout(c, s.plan) }) })
+	layout := func(c *stored.Codec) { s.state.layout(c, s.plan) }
+	if err := s.whenFlushed(func() { data, err = seal(checkpointKind, MaxStoredBytes, layout) }); err != nil {
+		return nil, err
+	}
 	return data, err
 }
 

@@ -69,7 +69,7 @@ const summaryKind = "sgdbootM"
 // MarshalBinary returns the stored form. Guard it as you do the data. In a round
 // of polishing it may hold raw rows: those that vary a column which the sample
 // did not. In the last round it holds the scores of single clusters and of heavy rows, which reveal them.
-func (s *Summary) MarshalBinary() ([]byte, error) { return stored.Seal(summaryKind, s.layout), nil }
+func (s *Summary) MarshalBinary() ([]byte, error) { return seal(summaryKind, MaxStoredBytes, s.layout) }
 
 // UnmarshalBinary replaces s. On an error, which matches [ErrCheckpoint], s is unchanged.
 func (s *Summary) UnmarshalBinary(data []byte) error {

@@ -20,22 +20,24 @@ func (p *Paths) Finish(rest rows.Block) (estimate []float64, deviations dense.Ma
 		return nil, deviations, fault.Because(fault.ErrTooFewRows, "%d steps so far, with a burn-in of %d", p.steps, p.settings.BurnIn)
 	}
 	s, paths := p.state, p.settings.Paths
-	p.lanes.save(s)
 	if err := p.checkDivergence(); err != nil {
 		return nil, deviations, err
 	}
 	estimate, deviations = make([]float64, len(p.anchor)), dense.New(len(p.anchor), paths)
+	squares := make([]float64, paths) // of each last iterate's distance from the main path's
 	for j := range estimate {
-		last, sums := s.theta.Row(j), s.total.Row(j)
-		floats.Add(sums, s.recent.Row(j))
+		p.lanes.save(j, s)
+		last, sums := s.theta, s.total
+		floats.Add(sums, s.recent)
 		estimate[j] = p.anchor[j] + sums[0]/p.averaged()
 		for b := range paths {
 			deviations.Row(j)[b] = (sums[b+1] - sums[0]) / p.averaged()
 		}
 		floats.AddConst(-last[0], last)
+		addSquares(squares, last[1:paths+1])
 	}
 	if p.settings.Radius > 0 {
-		deviations = InBasin(deviations, s.theta.Columns(1, paths+1), p.settings.Radius)
+		deviations = columnsWithin(deviations, squares, p.settings.Radius)
 	}
 	return estimate, deviations, nil
 }
@@ -44,10 +46,19 @@ func (p *Paths) Finish(rest rows.Block) (estimate []float64, deviations dense.Ma
 func InBasin(m, offsets dense.Matrix, radius float64) dense.Matrix {
 	squares := make([]float64, offsets.Cols)
 	for j := range offsets.Rows {
-		for b, v := range offsets.Row(j) {
-			squares[b] += v * v
-		}
+		addSquares(squares, offsets.Row(j))
 	}
+	return columnsWithin(m, squares, radius)
+}
+
+func addSquares(sums, values []float64) {
+	for b, v := range values {
+		sums[b] += v * v
+	}
+}
+
+// columnsWithin returns the columns of m whose squared distance is at most that of radius.
+func columnsWithin(m dense.Matrix, squares []float64, radius float64) dense.Matrix {
 	var kept []int
 	for b, squared := range squares {
 		if squared <= radius*radius {
@@ -67,7 +78,7 @@ func InBasin(m, offsets dense.Matrix, radius float64) dense.Matrix {
 // come back without overflowing. The limit is wider for a Gradient, whose coefficients have no known unit.
 const divergedFactor, divergedGradientFactor = 1e3, 1e8
 
-// checkDivergence looks at the last iterates and the means in p.state. With a Radius, only the main path must pass.
+// checkDivergence looks at the last iterates and the means. With a Radius, only the main path must pass.
 func (p *Paths) checkDivergence() error {
 	settings, s, scale := p.settings, p.state, 1+p.outcomeSize
 	for j, size := range p.columnSizes {
@@ -85,10 +96,11 @@ func (p *Paths) checkDivergence() error {
 		if settings.Loss.Gradient != nil {
 			limit = divergedGradientFactor * (scale + math.Abs(settings.Start[j]))
 		}
+		p.lanes.save(j, s)
 		for b := range checked {
-			far := math.Abs(p.anchor[j] + s.theta.Row(j)[b])
+			far := math.Abs(p.anchor[j] + s.theta[b])
 			if p.averaged() > 0 {
-				far = max(far, math.Abs(p.anchor[j]+(s.total.Row(j)[b]+s.recent.Row(j)[b])/p.averaged()))
+				far = max(far, math.Abs(p.anchor[j]+(s.total[b]+s.recent[b])/p.averaged()))
 			}
 			if !(far <= min(limit, rows.Largest)) {
 				return fault.Because(fault.ErrDiverged, "path %d reached %.3g in %s within %d steps; lower Manual.C, or use automatic mode",

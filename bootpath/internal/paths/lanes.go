@@ -20,9 +20,9 @@ type lanes interface {
 	pack(slot int, in laneRows)
 	// run takes every lane through the first count slots.
 	run(workers *team.Team, count int)
-	// save copies the lanes' state to s, and load copies it from there.
-	save(s *laneState)
-	load(s *laneState)
+	// save copies the lanes' state for one coefficient to s, and load copies it from there.
+	save(term int, s *laneState)
+	load(term int, s *laneState)
 }
 
 // laneRows is a block of whole steps, but perhaps the last, as the lanes need it.
@@ -36,10 +36,10 @@ type laneRows struct {
 	firstStep int64
 }
 
-// laneState has a row for each coefficient and a column for each lane. The sum
-// of a lane's iterates is recent + total: recent is added to in the lanes'
-// precision, and flushed to total after every flushSteps.
-type laneState struct{ theta, recent, total dense.Matrix }
+// laneState is one coefficient in every lane. A copy of all coefficients would double
+// the memory of the paths. The sum of a lane's iterates is recent + total: recent
+// is added to in the lanes' precision, and flushed to total after every flushSteps.
+type laneState struct{ theta, recent, total []float64 }
 
 // flushSteps keeps a float32 sum's rounding near that of one iterate.
 const flushSteps = 2048
@@ -47,8 +47,8 @@ const flushSteps = 2048
 // laneCount is the number of lanes for the main path and that many others: whole tiles.
 func laneCount(paths int) int { return (paths + kernel.Tile) / kernel.Tile * kernel.Tile }
 
-func newLaneState(terms, paths int) *laneState {
-	return &laneState{dense.New(terms, laneCount(paths)), dense.New(terms, laneCount(paths)), dense.New(terms, laneCount(paths))}
+func newLaneState(paths int) *laneState {
+	return &laneState{dense.Vector(laneCount(paths)), dense.Vector(laneCount(paths)), dense.Vector(laneCount(paths))}
 }
 
 // newLanes returns lanes at their anchor. perStep gives all the rows of a step one multiplier.
@@ -141,20 +141,20 @@ func (l *laneSet[T]) run(workers *team.Team, count int) {
 	workers.Run(len(l.panels), l.runPanel)
 }
 
-func (l *laneSet[T]) save(s *laneState) {
+func (l *laneSet[T]) save(term int, s *laneState) {
 	for _, p := range l.panels {
 		from, to, backend := p.firstLane, p.firstLane+p.theta.Cols, l.settings.Backend
-		kernel.Convert(backend, s.theta.Columns(from, to), p.theta)
-		kernel.Convert(backend, s.recent.Columns(from, to), p.sum)
-		kernel.Convert(backend, s.total.Columns(from, to), p.total)
+		kernel.Convert(backend, kernel.RowMatrix(s.theta[from:to]), p.theta.Slice(term, term+1))
+		kernel.Convert(backend, kernel.RowMatrix(s.recent[from:to]), p.sum.Slice(term, term+1))
+		copy(s.total[from:to], p.total.Row(term))
 	}
 }
 
-func (l *laneSet[T]) load(s *laneState) {
+func (l *laneSet[T]) load(term int, s *laneState) {
 	for _, p := range l.panels {
 		from, to, backend := p.firstLane, p.firstLane+p.theta.Cols, l.settings.Backend
-		kernel.Convert(backend, p.theta, s.theta.Columns(from, to))
-		kernel.Convert(backend, p.sum, s.recent.Columns(from, to))
-		kernel.Convert(backend, p.total, s.total.Columns(from, to))
+		kernel.Convert(backend, p.theta.Slice(term, term+1), kernel.RowMatrix(s.theta[from:to]))
+		kernel.Convert(backend, p.sum.Slice(term, term+1), kernel.RowMatrix(s.recent[from:to]))
+		copy(p.total.Row(term), s.total[from:to])
 	}
 }

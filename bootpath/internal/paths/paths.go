@@ -54,7 +54,7 @@ type Paths struct {
 	ops       kernel.Ops[float64]
 	workers   *team.Team
 	lanes     lanes
-	state     *laneState // scratch space for the lanes in float64
+	state     *laneState // scratch space for one coefficient of the lanes, in float64
 
 	// anchor is the point from which the lanes hold their offsets.
 	anchor              []float64
@@ -80,7 +80,7 @@ type slot struct {
 func New(s *Settings, clustered bool) *Paths {
 	terms := len(s.Terms)
 	p := &Paths{settings: s, clustered: clustered, ops: kernel.For[float64](s.Backend), workers: team.New(s.Threads),
-		state: newLaneState(terms, s.Paths), anchor: dense.Vector(terms), columnSizes: make([]float64, terms)}
+		state: newLaneState(s.Paths), anchor: dense.Vector(terms), columnSizes: make([]float64, terms)}
 	copy(p.anchor, s.Start)
 	p.lanes, p.packSlot = newLanes(s, s.Batch > 1 && !s.PerRow && !clustered), p.pack // bound once, because binding allocates
 	p.lanes.setAnchor(p.anchor)
@@ -232,27 +232,22 @@ func (p *Paths) averaged() float64 { return float64(max(0, p.steps-int64(p.setti
 
 // moveAnchor puts the anchor on the main path's last iterate.
 func (p *Paths) moveAnchor() error {
-	s := p.state
-	p.lanes.save(s)
 	if err := p.checkDivergence(); err != nil {
 		return err
 	}
+	s := p.state
 	for j := range p.anchor {
-		by := s.theta.Row(j)[0]
+		p.lanes.save(j, s)
+		by := s.theta[0]
 		p.anchor[j] += by
-		floats.AddConst(-by, s.theta.Row(j))
-		floats.Add(s.total.Row(j), s.recent.Row(j))
-		floats.AddConst(-by*p.averaged(), s.total.Row(j))
+		floats.AddConst(-by, s.theta)
+		floats.Add(s.total, s.recent)
+		floats.AddConst(-by*p.averaged(), s.total)
+		clear(s.recent)
+		p.lanes.load(j, s)
 	}
-	clear(s.recent.Data)
-	p.restore()
-	return nil
-}
-
-// restore puts the lanes in p's state, at its anchor.
-func (p *Paths) restore() {
-	p.lanes.load(p.state)
 	p.lanes.setAnchor(p.anchor)
+	return nil
 }
 
 // Clone returns a copy.
@@ -261,8 +256,11 @@ func (p *Paths) Clone() *Paths {
 	c.blocks, c.steps, c.rows, c.weight, c.outcomeSize = p.blocks, p.steps, p.rows, p.weight, p.outcomeSize
 	copy(c.anchor, p.anchor)
 	copy(c.columnSizes, p.columnSizes)
-	p.lanes.save(c.state)
-	c.restore()
+	for j := range p.anchor {
+		p.lanes.save(j, c.state)
+		c.lanes.load(j, c.state)
+	}
+	c.lanes.setAnchor(c.anchor)
 	return c
 }
 
@@ -274,13 +272,16 @@ func (p *Paths) Layout(c *stored.Codec) {
 	c.Float(&p.weight, &p.outcomeSize)
 	c.Floats(p.anchor)
 	c.Floats(p.columnSizes)
-	p.lanes.save(p.state)
-	for _, m := range []dense.Matrix{p.state.theta, p.state.recent, p.state.total} {
-		for j := range m.Rows {
-			c.AnyFloats(m.Row(j)[:p.settings.Paths+1]) // the other lanes are padding
+	for _, part := range [][]float64{p.state.theta, p.state.recent, p.state.total} {
+		for j := range p.anchor {
+			p.lanes.save(j, p.state)
+			c.AnyFloats(part[:p.settings.Paths+1]) // the other lanes are padding
+			if c.Reading() {
+				p.lanes.load(j, p.state)
+			}
 		}
 	}
 	if c.Reading() {
-		p.restore()
+		p.lanes.setAnchor(p.anchor)
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
-	"slices"
 
 	"github.com/sgdboot/sgdboot/internal/dense"
 )
@@ -33,11 +32,27 @@ type Codec struct {
 	reading bool
 	format  uint64
 	err     error
+	// measuring makes writing count its bytes in size, and keep none.
+	measuring bool
+	size      int64
 }
 
-// Seal returns the stored form of what layout describes.
+// Size returns the number of bytes that Seal would give.
+func Size(kind string, layout func(*Codec)) int64 {
+	c := &Codec{measuring: true, size: int64(len(kind)) + 8 + checksumBytes, format: Format}
+	layout(c)
+	return c.size
+}
+
+// Seal returns the stored form of what layout describes. It measures that first,
+// since a buffer that grew as it went would take several times the memory.
 func Seal(kind string, layout func(*Codec)) []byte {
-	c := &Codec{data: binary.LittleEndian.AppendUint64([]byte(kind), Format), format: Format}
+	return SealSized(kind, Size(kind, layout), layout)
+}
+
+// SealSized is Seal for a caller that knows the Size.
+func SealSized(kind string, size int64, layout func(*Codec)) []byte {
+	c := &Codec{data: binary.LittleEndian.AppendUint64(append(make([]byte, 0, size), kind...), Format), format: Format}
 	layout(c)
 	return binary.LittleEndian.AppendUint32(c.data, crc32.Checksum(c.data, castagnoli))
 }
@@ -87,6 +102,10 @@ func (c *Codec) Check(valid bool, what string) {
 
 // Uint64 moves v.
 func (c *Codec) Uint64(v *uint64) {
+	if c.measuring {
+		c.size += 8
+		return
+	}
 	if !c.reading {
 		c.data = binary.LittleEndian.AppendUint64(c.data, *v)
 		return
@@ -163,11 +182,12 @@ func (c *Codec) Floats(values []float64) {
 
 // AnyFloats moves the elements of values, NaN included.
 func (c *Codec) AnyFloats(values []float64) {
+	if c.measuring {
+		c.size += 8 * int64(len(values))
+		return
+	}
 	if !c.reading {
 		data := c.data // a local needs no write barrier
-		if cap(data)-len(data) < 8*len(values) {
-			data = slices.Grow(data, len(data)+9*len(values))
-		}
 		for _, v := range values {
 			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(v))
 		}
@@ -186,9 +206,12 @@ func (c *Codec) AnyFloats(values []float64) {
 func (c *Codec) String(v *string) {
 	n := len(*v)
 	Int(c, &n, max(0, len(c.data)-8))
-	if c.reading {
+	switch {
+	case c.reading:
 		*v, c.data = string(c.data[:n]), c.data[n:]
-	} else {
+	case c.measuring:
+		c.size += int64(n)
+	default:
 		c.data = append(c.data, *v...)
 	}
 }

@@ -125,6 +125,56 @@ func TestAScoreThatFalls(t *testing.T) {
 	wantWithin(t, fit(t, cauchy, rows, cfg), fit(t, general.asGradient(rows), rows, cfg), gaps{1e-6, 3e-3, 5e-3})
 }
 
+// Copies of the rows on the fit stay near the kink at any smoothing, and are no mass point.
+func TestAQuantileOfRepeatedRows(t *testing.T) {
+	rows, cfg := quantile.rows(301, extras{}), bootpath.Config{Paths: 20}
+	got, want := fit(t, quantile.model, pick(rows, slices.Repeat(everyNth(301, 1), 6)), cfg), fit(t, quantile.model, rows, cfg)
+	wantNear(t, "estimate", got.Estimate, want.Estimate, 0.01*want.SE[0])
+}
+
+// Differences over a step that ignored the noise would span the whole bend of this loss.
+func TestACurvedGradientInSmallUnits(t *testing.T) {
+	rows, cfg := linear.rows(300, extras{}), bootpath.Config{Paths: 20}
+	inUnits := func(unit float64) *bootpath.Result {
+		ref := linear
+		ref.gradient = func(g, theta []float64, s sample) { g[0] = unit * math.Asinh((s.u(theta)-s.y)/unit) }
+		res := fit(t, ref.asGradient(rows), scaledBy(rows, 1, unit), cfg)
+		floats.Scale(1/unit, res.Estimate)
+		floats.Scale(1/unit, res.SE)
+		return res
+	}
+	wantWithin(t, inUnits(1e-6), inUnits(1), allOf(1e-6))
+}
+
+// Only the sum of the first two matters, and rounding gives their difference a curvature of either sign.
+func TestAValleyIsRefusedWhateverItsRounding(t *testing.T) {
+	model := bootpath.Loss{Params: []string{"a", "b", "c"}, Gradient: func(g, theta, x []float64, y float64) {
+		r := 0.3*theta[0] + 0.7*theta[1] + theta[2]*x[0] - y
+		g[0], g[1], g[2] = 0.3*r, 0.7*r, r*x[0]
+	}}
+	for seed := range uint64(20) {
+		wantError(t, fitError(model, linear.rows(100, extras{seed: seed}), bootpath.Config{Paths: 20}), bootpath.ErrNoMinimum)
+	}
+}
+
+func TestAColumnWithinTheToleranceOfAnotherIsDropped(t *testing.T) {
+	rows := withColumn(linear.rows(200, extras{}), func(i int, x []float64) float64 { return x[0] + 1e-9*math.Sin(float64(i)) })
+	if got := fit(t, linear.model, rows, bootpath.Config{Paths: 20}).Dropped; !slices.Equal(got, []int{4}) {
+		t.Errorf("dropped %v, want [4]", got)
+	}
+}
+
+// At this size, a step that followed the noise alone would not change the coefficient.
+func TestAGradientWithAHugeCoefficient(t *testing.T) {
+	const shift = 1e12
+	rows := linear.rows(300, extras{})
+	moved := withOutcome(rows, func(_ int, _ []float64, y float64) float64 { return y + shift })
+	model := bootpath.Loss{Params: []string{"mean"}, Gradient: func(g, theta, _ []float64, y float64) { g[0] = theta[0] - y }}
+	got := fit(t, model, moved, bootpath.Config{Paths: 20, Start: []float64{shift}})
+	got.Estimate[0] -= shift
+	wantWithin(t, got, fit(t, model, rows, bootpath.Config{Paths: 20}), gaps{2e-3, 1e-4, 1e-4}) // the shift leaves four decimals
+}
+
 func TestShardsGoOnFromASampleWithNoAnswer(t *testing.T) {
 	rows, cfg := linear.rows(1000, extras{}), bootpath.Config{Paths: 20}
 	sample := withOutcome(span(rows, 0, 200), func(i int, _ []float64, y float64) float64 { return indicator(i%5 == 0) * y })

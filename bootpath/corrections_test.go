@@ -25,6 +25,16 @@ func TestQuantileIntervalsAreWidenedAsNormalOnesAre(t *testing.T) {
 	}
 }
 
+func TestManualQuantileIntervalsAreWidenedForFewClusters(t *testing.T) {
+	cfg := manualConfig(linear)
+	cfg.Paths = 99
+	res := fit(t, linear.model, linear.rows(200, extras{clusters: 8}), cfg)
+	sorted := slices.Sorted(slices.Values(mat.Col(nil, 0, deviationsOf(res))))
+	factor := math.Sqrt(8.0/7) * student(7).Quantile(0.95) / distuv.UnitNormal.Quantile(0.95)
+	got := testkit.Must(res.Intervals(bootpath.Quantile, 0.9))[0]
+	wantNear(t, "interval", limits(got), []float64{res.Estimate[0], res.Estimate[0] - factor*sorted[94], res.Estimate[0] - factor*sorted[4]}, rounding)
+}
+
 // The replicates of two clusters never reach two standard errors.
 func TestSimultaneousIntervalsAreNeverNarrower(t *testing.T) {
 	res := fit(t, linear.model, linear.rows(100, extras{clusters: 2}), bootpath.Config{Paths: 99})

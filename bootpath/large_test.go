@@ -135,11 +135,13 @@ func TestReplicatesOfALargeTableHaveItsSpread(t *testing.T) {
 	// The table repeats itself with the period of the slots, which only the random signs and places undo.
 	base, order := linear.rows(8192, extras{}), slices.Repeat(everyNth(8192, 1), 4)
 	rows := withSmallLevel(pick(base, order), 3)
-	rows.Weight = slices.Repeat([]float64{1}, len(order))
-	for name, dropped := range map[string][]int{"runs of rows": nil, "rows with gaps": everyNth(len(order), 100)} {
-		for _, i := range dropped {
-			rows.Weight[i] = 0
-		}
+	gapped := rows
+	gapped.Weight = slices.Repeat([]float64{1}, len(order))
+	for _, i := range everyNth(len(order), 100) {
+		gapped.Weight[i] = 0
+	}
+	// In sorted rows, the scores of each lap of the slots have a mean, which would cancel between laps.
+	for name, rows := range map[string]bootpath.Rows{"runs of rows": rows, "rows with gaps": gapped, "sorted rows": sortedBy(rows, rows.Y)} {
 		res := fit(t, linear.model, rows, bootpath.Config{Paths: paths})
 		deviations := deviationsOf(res)
 		for j, se := range res.SE {

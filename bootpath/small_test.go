@@ -110,6 +110,9 @@ func TestTheShareThatOneRowMayDetermine(t *testing.T) {
 		} else {
 			noError(t, err)
 			wantNear(t, "interval", limits(got), around(floats.Dot(a, oracle.theta), student(df).Quantile(0.975)*se), rounding*se)
+			test, err := res.Wald(vector(a).T(), nil)
+			noError(t, err)
+			wantNear(t, "Wald's ratio", []float64{math.Sqrt(test.Statistic)}, []float64{math.Abs(floats.Dot(a, oracle.theta)) / se}, rounding)
 		}
 	}
 	if refused < 3 || refused > 9 {

@@ -100,3 +100,25 @@ func TestRetrackSeesSharesAndHeldRows(t *testing.T) {
 		t.Errorf("the first groups are tracked as %b", tracked[0])
 	}
 }
+
+func TestALargeClusterIsTrackedForItsSizeAlone(t *testing.T) {
+	survey := new(Survey)
+	for group := range 90 {
+		survey[group].rows, survey[group].trace = 1, 1
+	}
+	survey[90].rows, survey[90].trace = 10, 10
+	if tracked := survey.Heavy(2, family.AlongRow); !tracked.has(90) || tracked.has(0) {
+		t.Errorf("the groups are tracked as %b", tracked[:2])
+	}
+}
+
+// One unit has a quarter of the information along its direction, and it and one other have half of the rest each.
+func TestAUnitHasItsLightShareOnTopOfItsDirections(t *testing.T) {
+	v := &Variance{leverages: newLeverages(testBootstrap.ops(), 1, 1), hasLight: true, otherLightSquares: 0.25}
+	v.leverages.addDirection([]float64{0}, []float64{0.5}, 1)
+	v.leverages.endUnit(0.5)
+	df, _ := v.bellMcCaffrey([]float64{0.5}, newDFScratch(&v.leverages))
+	if want := 1 / (0.625*0.625 + 0.375*0.375); !testkit.Near(df, want, 1e-12) {
+		t.Errorf("got %v degrees of freedom, want %v", df, want)
+	}
+}

@@ -13,10 +13,12 @@ const notUTF8 = "is not UTF-8; save the file in that encoding"
 
 // canonical returns text in Unicode's form NFC, in which canonically equal texts have equal bytes.
 func (d *dialect) canonical(text []byte) []byte {
-	if d.verbatim || !slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf }) {
-		return text
+	for _, b := range text {
+		if b >= utf8.RuneSelf && !d.verbatim {
+			return norm.NFC.Bytes(text)
+		}
 	}
-	return norm.NFC.Bytes(text)
+	return text
 }
 
 // canonicalize puts the spec's texts in the form that the file's will have. It leaves the caller's slices alone.

@@ -29,6 +29,11 @@ func isAmbiguous(cell []byte) bool {
 	return false
 }
 
+// isOrdinary spares most text the other checks. It is false for an empty cell, and for every word above.
+func isOrdinary(cell []byte) bool {
+	return len(cell) > len("NULL") || len(cell) > 0 && cell[0]|0x20 != 'n' && cell[0] != '.' && cell[0] != '\\' && cell[0] != '#'
+}
+
 // missingCodes returns the values of those spellings of a missing cell that are
 // numbers. A flag may have a decimal point whatever mark the file has.
 func missingCodes(spellings []string, decimal byte) (codes []float64) {

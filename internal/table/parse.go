@@ -179,7 +179,7 @@ func (p *parser) readCell(b *block, r *record, field, at int) (end int) {
 	r.texts[field] = cell
 	use, isMissing := p.fields[field], false
 	switch {
-	case use == unused:
+	case use == unused, use == asText && len(p.missing) == 0 && isOrdinary(cell):
 	case p.isMissing(field, cell, startsQuoted(raw)):
 		isMissing = true
 	case use&unparsed != 0:

@@ -171,7 +171,7 @@ var (
 	bumped = logistic.penalised("nonconvex", models.NonconvexPenalty{Model: models.Logistic{}, Lambda: 0.05},
 		func(t float64) float64 { return 0.05 * t * t / (1 + t*t) },
 		func(t float64) float64 { return 0.1 * t / (1 + t*t) / (1 + t*t) },
-		func(t float64) float64 { return 0.1 * (1 - 3*t*t) / math.Pow(1+t*t, 3) }).rough()
+		func(t float64) float64 { return 0.1 * (1 - 3*t*t) / ((1 + t*t) * (1 + t*t) * (1 + t*t)) }).rough()
 	byScore = regression("score", bootpath.Loss{Name: "expectile", Score: func(u []float64, y float64) {
 		for i := range u {
 			u[i] = expectileScore(u[i], y)

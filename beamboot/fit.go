@@ -1,10 +1,11 @@
 // Package beamboot fits a model to a bounded Apache Beam PCollection of rows.
 //
 // It warm-starts on a sample, polishes that solution on all rows, and then folds
-// the scores of each bundle and merges their
-// summaries. Bundles may have any size and order, and may be retried. Rows get
-// fresh multipliers in each run, so standard errors repeat only up to Monte
-// Carlo error, unless the rows have clusters.
+// the scores of each bundle and merges their summaries. Bundles may have any size
+// and order, and may be retried or recomputed: the sample depends only on the rows
+// and the seed, so estimates and standard errors repeat up to rounding. Rows without
+// clusters are grouped and multiplied afresh in each run, so their replicates and
+// estimated degrees of freedom vary.
 package beamboot
 
 import (
@@ -72,20 +73,23 @@ func findJob(name string) (*Job, error) {
 func init() {
 	beam.RegisterType(reflect.TypeFor[Row]())
 	beam.RegisterType(reflect.TypeFor[Output]())
-	beam.RegisterType(reflect.TypeFor[draw]())
-	register.DoFn4x1[Row, func([]byte), func(int), func(draw), error](&packFn{})
-	register.DoFn3x1[draw, func(*int) bool, func([]byte), error](&sampleFn{})
-	register.DoFn3x2[context.Context, []byte, func(*[]byte) bool, Output, error](&warmStartFn{})
-	register.DoFn5x1[context.Context, []byte, func(*Output) bool, func([]byte), func([]byte), error](&summarizeFn{})
-	register.DoFn3x1[Output, func(*[]byte) bool, func(Output), error](&advanceFn{})
+	beam.RegisterType(reflect.TypeFor[pick]())
+	register.DoFn4x1[Row, func([]byte), func(int), func(int, []byte), error](&packFn{})
+	register.DoFn4x1[int, func(*[]byte) bool, func(*int) bool, func([]byte), error](&chooseFn{})
+	register.DoFn3x1[[]byte, func(*[]byte) bool, func(pick), error](&collectFn{})
+	register.DoFn3x2[context.Context, []byte, func(*pick) bool, Output, error](&warmStartFn{})
+	register.DoFn5x1[context.Context, []byte, func(*Output) bool, func(Output), func([]byte), error](&summarizeFn{})
+	register.DoFn3x1[Output, func(*Output) bool, func(Output), error](&advanceFn{})
 	register.DoFn1x2[Output, Output, error](&outputFn{})
 	register.Function2x2(mergeSummaries)
 	register.Emitter1[[]byte]()
 	register.Emitter1[int]()
-	register.Emitter1[draw]()
+	register.Emitter1[pick]()
 	register.Emitter1[Output]()
+	register.Emitter2[int, []byte]()
 	register.Iter1[[]byte]()
 	register.Iter1[int]()
+	register.Iter1[pick]()
 	register.Iter1[Output]()
 }
 
@@ -94,16 +98,27 @@ func init() {
 // the rows only if the one before has not finished.
 const rounds, group = 51, 3
 
-// Fit turns a bounded PCollection<Row>, whatever its windows, into a PCollection<Output>
-// of one element. The pipeline fails, with the cause, if a row is bad or no answer exists.
+// Fit turns a bounded PCollection<Row> into a PCollection<Output> of one element, for
+// all its windows together. The pipeline fails, with the cause, if a row is bad or no
+// answer exists. Like Beam's own transforms, Fit panics where [Job.TryFit] returns an error.
 func (j *Job) Fit(s beam.Scope, rows beam.PCollection) beam.PCollection {
-	s = s.Scope("beamboot.Fit")
-	// What FinishBundle emits is in the global window, so everything must be.
-	if rows.WindowingStrategy().Fn.Kind != window.GlobalWindows {
-		rows = beam.WindowInto(s, window.NewGlobalWindows(), rows)
+	return beam.Must(j.TryFit(s, rows))
+}
+
+// TryFit is [Job.Fit], but returns an error that matches [bootpath.ErrConfig] if the
+// rows are in sliding windows, which would count a row once for each window that holds it.
+func (j *Job) TryFit(s beam.Scope, rows beam.PCollection) (beam.PCollection, error) {
+	if fn := rows.WindowingStrategy().Fn; fn.Kind == window.SlidingWindows && fn.Size != fn.Period {
+		return beam.PCollection{}, fmt.Errorf("beamboot: %w: the rows are in sliding windows of %v every %v, so a row would count "+
+			"once for each window that holds it; fit the rows from before that WindowInto", bootpath.ErrConfig, fn.Size, fn.Period)
 	}
-	blocks, sizes, draws := beam.ParDo3(s, &packFn{Job: j.name}, rows)
-	sample := beam.ParDo(s, &sampleFn{Job: j.name}, draws, beam.SideInput{Input: stats.Sum(s, sizes)})
+	s = s.Scope("beamboot.Fit")
+	// What FinishBundle emits is in the global window, so everything must be. This
+	// also drops the input's trigger, which could make a sum fire before it is whole.
+	rows = beam.WindowInto(s, window.NewGlobalWindows(), rows)
+	blocks, sizes, hashes := beam.ParDo3(s, &packFn{Job: j.name}, rows)
+	chosen := beam.ParDo(s, &chooseFn{Job: j.name}, beam.GroupByKey(s, hashes), beam.SideInput{Input: stats.Sum(s, sizes)})
+	sample := beam.ParDo(s, &collectFn{Job: j.name}, blocks, beam.SideInput{Input: chosen})
 	state := beam.ParDo(s, &warmStartFn{Job: j.name}, beam.Impulse(s), beam.SideInput{Input: sample})
 	for round := 1; round <= rounds; round++ {
 		scope, passOn := s.Scope(fmt.Sprint("round", round)), round%group == 0 && round < rounds
@@ -113,7 +128,7 @@ func (j *Job) Fit(s beam.Scope, rows beam.PCollection) beam.PCollection {
 		}
 		state = beam.ParDo(scope, &advanceFn{Job: j.name}, state, beam.SideInput{Input: beam.Combine(scope, mergeSummaries, summaries)})
 	}
-	return beam.ParDo(s, &outputFn{Job: j.name}, state)
+	return beam.ParDo(s, &outputFn{Job: j.name}, state), nil
 }
 
 // Result returns the fit that an Output holds.

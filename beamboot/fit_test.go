@@ -14,9 +14,9 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/ptest"
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/sgdboot/sgdboot/bootpath"
@@ -93,49 +93,107 @@ func run(job *Job, parts ...[]Row) (*bootpath.Result, error) {
 	return job.Result(output)
 }
 
-func TestPipelineMatchesFitOnSortedLopsidedShards(t *testing.T) {
-	for job, limits := range map[*Job][2]float64{logistic: {0.05, 0.1}, median: {0.5, 0.15}} {
-		rows := simulate(job, 100000)
-		want := testkit.Must(bootpath.Fit(t.Context(), job.model, job.unpack(pack(rows)), job.config))
-		got, err := run(job, rows[:3], nil, rows[3:90000], rows[90000:])
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got.N != 100000 || got.Clusters != 5000 {
-			t.Errorf("%s: %d rows in %d clusters", job.name, got.N, got.Clusters)
-		}
-		for j, se := range want.SE {
-			if !testkit.Near(got.Estimate[j], want.Estimate[j], limits[0]*se) || !testkit.Near(got.SE[j]/se, 1, limits[1]) {
-				t.Errorf("%s: got\n%v\nwant\n%v", job.name, got, want)
-			}
+// wantClose requires want's rows and clusters, estimates within shift standard errors, and standard errors within the given share.
+func wantClose(t *testing.T, got, want *bootpath.Result, shift, share float64) {
+	t.Helper()
+	for j, se := range want.SE {
+		if got.N != want.N || got.Clusters != want.Clusters || !testkit.Near(got.Estimate[j], want.Estimate[j], shift*se) || !testkit.Near(got.SE[j]/se, 1, share) {
+			t.Errorf("got\n%v\nwant\n%v", got, want)
 		}
 	}
 }
 
+func TestPipelineMatchesFitOnSortedLopsidedShards(t *testing.T) {
+	// The two stop at slightly different points. A quantile's smoothing also depends on the way there.
+	for job, limits := range map[*Job][2]float64{logistic: {1e-6, 1e-4}, median: {0.03, 5e-3}} {
+		rows := simulate(job, 100000)
+		want := testkit.Must(bootpath.Fit(t.Context(), job.model, job.unpack(pack(rows)), job.config))
+		wantClose(t, testkit.Must(run(job, rows[:3], nil, rows[3:90000], rows[90000:])), want, limits[0], limits[1])
+	}
+}
+
 // Reshuffle makes the rows pass through Beam's coder, which fused steps skip.
-func TestWindowedRowsKeepEveryFieldThroughTheCoder(t *testing.T) {
+func TestWindowedRowsCountOnceAndKeepEveryField(t *testing.T) {
 	rows := simulate(logistic, 2000)
-	for i := range rows {
-		if rows[i].Offset = float64(i%3) / 2; i%2 == 0 {
-			rows[i].Weight = new(float64(i % 5))
-		}
-	}
-	shards = [][]Row{rows}
-	pipeline, s := beam.NewPipelineWithRoot()
-	windowed := beam.WindowInto(s, window.NewFixedWindows(time.Minute), beam.ParDo(s, stamp, beam.ParDo(s, readShard, beam.Create(s, 0))))
-	beam.ParDo0(s, keep, logistic.Fit(s, beam.Reshuffle(s, windowed)))
-	if err := ptest.Run(pipeline); err != nil {
-		t.Fatal(err)
-	}
 	table := bootpath.Rows{X: mat.NewDense(len(rows), 3, nil)}
-	for i, row := range rows {
+	for i := range rows {
+		row := &rows[i]
+		if row.Offset = float64(i%3) / 2; i%2 == 0 {
+			row.Weight = new(float64(i % 5))
+		}
 		table.X.(*mat.Dense).SetRow(i, row.X)
 		table.Y, table.Offset = append(table.Y, row.Y), append(table.Offset, row.Offset)
-		table.Weight = append(table.Weight, *cmp.Or(row.Weight, new(1.0)))
+		table.Weight, table.Cluster = append(table.Weight, *cmp.Or(row.Weight, new(1.0))), append(table.Cluster, bootpath.Key(row.Cluster))
 	}
-	got, want := testkit.Must(logistic.Result(output)), testkit.Must(bootpath.Fit(t.Context(), logistic.model, table, logistic.config))
-	if got.N != want.N || got.Clusters != 100 || !floats.EqualApprox(got.Estimate, want.Estimate, 1e-4) {
-		t.Errorf("got\n%v\nwant the rows and estimates of\n%v", got, want)
+	want := testkit.Must(bootpath.Fit(t.Context(), logistic.model, table, logistic.config))
+	for _, fn := range []*window.Fn{window.NewFixedWindows(time.Minute), window.NewSessions(time.Second), window.NewSlidingWindows(time.Minute, time.Minute)} {
+		shards = [][]Row{rows}
+		pipeline, s := beam.NewPipelineWithRoot()
+		windowed := beam.WindowInto(s, fn, beam.ParDo(s, stamp, beam.ParDo(s, readShard, beam.Create(s, 0))))
+		if fn.Kind == window.FixedWindows {
+			windowed = beam.Reshuffle(s, windowed)
+		}
+		beam.ParDo0(s, keep, logistic.Fit(s, windowed))
+		if err := ptest.Run(pipeline); err != nil {
+			t.Fatal(err)
+		}
+		wantClose(t, testkit.Must(logistic.Result(output)), want, 1e-6, 1e-4)
+	}
+}
+
+func TestSlidingWindowsAreRefused(t *testing.T) {
+	_, s := beam.NewPipelineWithRoot()
+	rows := beam.WindowInto(s, window.NewSlidingWindows(time.Minute, time.Hour), beam.ParDo(s, readShard, beam.Create(s, 0)))
+	if _, err := logistic.TryFit(s, rows); !errors.Is(err, bootpath.ErrConfig) || !strings.Contains(err.Error(), "sliding windows of 1h0m0s every 1m0s") {
+		t.Errorf("got the error %v", err)
+	}
+	defer func() {
+		if err, _ := recover().(error); !errors.Is(err, bootpath.ErrConfig) {
+			t.Errorf("Fit panicked with %v", err)
+		}
+	}()
+	logistic.Fit(s, rows)
+}
+
+func TestTheTriggerOfTheInputIsDropped(t *testing.T) {
+	pipeline, s := beam.NewPipelineWithRoot()
+	rows := beam.WindowInto(s, window.NewGlobalWindows(), beam.ParDo(s, readShard, beam.Create(s, 0)), beam.Trigger(trigger.Repeat(trigger.AfterCount(1))))
+	logistic.Fit(s, rows)
+	_, nodes, err := pipeline.Build()
+	triggered := 0
+	for _, node := range nodes {
+		if _, repeats := node.WindowingStrategy().Trigger.(*trigger.RepeatTrigger); repeats {
+			triggered++
+		}
+	}
+	if err != nil || triggered != 1 {
+		t.Errorf("%d collections have the trigger, want the input alone; the error is %v", triggered, err)
+	}
+}
+
+func TestOtherBundlesGiveTheSameAnswer(t *testing.T) {
+	for _, job := range []*Job{logistic, median} {
+		rows := simulate(job, 100000)
+		for i := range rows {
+			rows[i].Cluster = ""
+		}
+		want := testkit.Must(run(job, rows))
+		slices.Reverse(rows)
+		wantClose(t, testkit.Must(run(job, rows[:777], rows[777:60000], rows[60000:])), want, 1e-10, 1e-10)
+	}
+}
+
+func TestARoundGoesOnFromTheWarmStartThatWasSummarized(t *testing.T) {
+	rows := logistic.unpack(pack(simulate(logistic, 1000)))
+	other := logistic.unpack(pack(simulate(logistic, 1020)))
+	first := testkit.Must(bootpath.NewWarmStart(t.Context(), logistic.model, rows, logistic.config))
+	recomputed := testkit.Must(bootpath.NewWarmStart(t.Context(), logistic.model, other, logistic.config))
+	summary := testkit.Must(first.Summarize(t.Context(), 0, rows))
+	merged := testkit.Must(mergeSummaries(Output{testkit.Must(first.MarshalBinary()), testkit.Must(summary.MarshalBinary())}, Output{}))
+	var next Output
+	err := (&advanceFn{Job: logistic.name}).ProcessElement(Output{WarmStart: testkit.Must(recomputed.MarshalBinary())}, iterate(merged), func(o Output) { next = o })
+	if want := testkit.Must(testkit.Must(first.Polish(summary)).MarshalBinary()); err != nil || !slices.Equal(next.WarmStart, want) {
+		t.Errorf("got another warm start than Polish gives, with the error %v", err)
 	}
 }
 
@@ -161,34 +219,13 @@ func TestARowOfTheWrongWidthIsRefused(t *testing.T) {
 	}
 }
 
-func TestEveryRowHasTheSameChanceOfTheSample(t *testing.T) {
-	const total = 400000
-	var sample []byte
-	keep, count := func(b []byte) { sample = append(sample, b...) }, func(n *int) bool { *n = total; return true }
-	offer := func(d draw) { _ = (&sampleFn{Job: logistic.name}).ProcessElement(d, count, keep) }
-	packer := &packFn{job: logistic}
-	for i := range total {
-		if err := packer.ProcessElement(Row{X: make([]float64, 3), Y: float64(4 * i / total)}, func([]byte) {}, func(int) {}, offer); err != nil {
-			t.Fatal(err)
-		}
-	}
-	packer.FinishBundle(func([]byte) {}, func(int) {}, offer)
-	var quarters [4]float64
-	for _, y := range logistic.unpack(sample).Y {
-		quarters[int(y)]++
-	}
-	for _, got := range quarters {
-		if want := logistic.sampleRows() / 4; !testkit.Near(got, want, 6*math.Sqrt(want)) {
-			t.Errorf("the quarters of the input gave %v rows, want %v each", quarters, want)
-		}
-	}
-}
-
 // Prism does not retry, so this plays a runner that does, on the same instances.
 func TestRetriedBundleCountsOnce(t *testing.T) {
 	rows := simulate(logistic, 1000)
-	var blocks, summaries [][]byte
-	emit, count, offer := func(b []byte) { blocks = append(blocks, b) }, func(int) {}, func(draw) {}
+	var blocks [][]byte
+	var summaries []Output
+	hashed := 0
+	emit, count, offer := func(b []byte) { blocks = append(blocks, b) }, func(int) {}, func(_ int, batch []byte) { hashed += len(batch) / hashBytes }
 	packer := &packFn{Job: logistic.name}
 	for _, reached := range []int{600, 1000} {
 		err := packer.StartBundle(emit, count, offer)
@@ -202,22 +239,22 @@ func TestRetriedBundleCountsOnce(t *testing.T) {
 	packer.FinishBundle(emit, count, offer)
 
 	stored := testkit.Must(testkit.Must(bootpath.NewWarmStart(t.Context(), logistic.model, logistic.unpack(blocks[0]), logistic.config)).MarshalBinary())
-	side, emit := func(state *Output) bool { state.WarmStart = stored; return true }, func(b []byte) { summaries = append(summaries, b) }
+	side, keep := func(state *Output) bool { state.WarmStart = stored; return true }, func(part Output) { summaries = append(summaries, part) }
 	summarizer, drop := &summarizeFn{Job: logistic.name}, func([]byte) {}
 	attempt := func(ctx context.Context) error {
-		return errors.Join(summarizer.StartBundle(ctx, side, emit, drop), summarizer.ProcessElement(t.Context(), blocks[0], side, emit, drop),
-			summarizer.ProcessElement(ctx, blocks[0], side, emit, drop))
+		return errors.Join(summarizer.StartBundle(ctx, side, keep, drop), summarizer.ProcessElement(t.Context(), blocks[0], side, keep, drop),
+			summarizer.ProcessElement(ctx, blocks[0], side, keep, drop))
 	}
 	stopped, stop := context.WithCancel(t.Context())
 	if stop(); attempt(stopped) == nil {
 		t.Fatal("the first attempt did not fail")
 	}
 	var summary bootpath.Summary
-	if err := errors.Join(attempt(t.Context()), summarizer.FinishBundle(t.Context(), side, emit, drop), summary.UnmarshalBinary(summaries[0])); err != nil {
+	if err := errors.Join(attempt(t.Context()), summarizer.FinishBundle(t.Context(), side, keep, drop), summary.UnmarshalBinary(summaries[0].Summary)); err != nil {
 		t.Fatal(err)
 	}
-	if len(blocks) != 1 || len(summaries) != 1 || summary.Rows() != 2000 {
-		t.Errorf("%d blocks, and %d summaries of %d rows; want the one block twice", len(blocks), len(summaries), summary.Rows())
+	if len(blocks) != 1 || len(summaries) != 1 || summary.Rows() != 2000 || hashed != 1000 {
+		t.Errorf("%d blocks, %d hashes, and %d summaries of %d rows; want the one block twice", len(blocks), hashed, len(summaries), summary.Rows())
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 
 func (o *Output) finished() bool { return len(o.Summary) > 0 }
 
-// summarizeFn gives one summary for each bundle. With PassOn it also emits
-// the blocks, if a later round will need them.
+// summarizeFn gives one summary for each bundle, beside the warm start that it was
+// made at. With PassOn it also emits the blocks, if a later round will need them.
 type summarizeFn struct {
 	Job    string
 	PassOn bool
@@ -25,13 +25,13 @@ type summarizeFn struct {
 }
 
 // StartBundle forgets what a failed bundle left.
-func (f *summarizeFn) StartBundle(_ context.Context, _ func(*Output) bool, _, _ func([]byte)) (err error) {
+func (f *summarizeFn) StartBundle(_ context.Context, _ func(*Output) bool, _ func(Output), _ func([]byte)) (err error) {
 	f.warm, f.merged = nil, bootpath.Summary{}
 	f.job, err = findJob(f.Job)
 	return err
 }
 
-func (f *summarizeFn) ProcessElement(ctx context.Context, block []byte, states func(*Output) bool, _, again func([]byte)) (err error) {
+func (f *summarizeFn) ProcessElement(ctx context.Context, block []byte, states func(*Output) bool, _ func(Output), again func([]byte)) (err error) {
 	if f.warm == nil {
 		var state Output
 		if !states(&state) || state.finished() {
@@ -45,7 +45,7 @@ func (f *summarizeFn) ProcessElement(ctx context.Context, block []byte, states f
 		again(block)
 	}
 	// A block has no stable name, and two may be equal. An id need only be unique
-	// within a round, which Merge checks.
+	// within a round, which Merge checks. It picks the rows' slots in the fold, and no later round depends on it.
 	rows := f.job.unpack(block)
 	summary, err := f.warm.Summarize(ctx, rand.Uint64(), rows)
 	if err != nil {
@@ -54,41 +54,53 @@ func (f *summarizeFn) ProcessElement(ctx context.Context, block []byte, states f
 	return f.merged.Merge(summary)
 }
 
-func (f *summarizeFn) FinishBundle(_ context.Context, _ func(*Output) bool, emit, _ func([]byte)) error {
-	stored, err := f.merged.MarshalBinary()
-	if err == nil && f.merged.Rows() > 0 {
-		emit(stored)
+func (f *summarizeFn) FinishBundle(_ context.Context, _ func(*Output) bool, emit func(Output), _ func([]byte)) (err error) {
+	if f.merged.Rows() == 0 {
+		return nil
+	}
+	var part Output
+	if part.WarmStart, err = f.warm.MarshalBinary(); err != nil {
+		return err
+	}
+	if part.Summary, err = f.merged.MarshalBinary(); err == nil {
+		emit(part)
 	}
 	return err
 }
 
-func mergeSummaries(a, b []byte) ([]byte, error) {
+// mergeSummaries keeps either warm start, since Merge refuses summaries of different ones.
+func mergeSummaries(a, b Output) (merged Output, err error) {
 	var all bootpath.Summary
-	for _, stored := range [][]byte{a, b} {
+	for _, stored := range []Output{a, b} {
 		var part bootpath.Summary
-		if len(stored) == 0 {
+		if len(stored.Summary) == 0 {
 			continue // Beam's empty accumulator
 		}
-		if err := part.UnmarshalBinary(stored); err != nil {
-			return nil, err
+		if err := part.UnmarshalBinary(stored.Summary); err != nil {
+			return merged, err
 		}
 		if err := all.Merge(&part); err != nil {
-			return nil, err
+			return merged, err
 		}
+		merged.WarmStart = stored.WarmStart
 	}
-	return all.MarshalBinary()
+	merged.Summary, err = all.MarshalBinary()
+	return merged, err
 }
 
-// advanceFn gives the next round's state.
+// advanceFn gives the next round's state. It goes on from the warm start that
+// came with the summaries. Its own input may have been recomputed since, from
+// sums that were rounded in another order, and the summaries would not match that.
 type advanceFn struct{ Job string }
 
-func (f *advanceFn) ProcessElement(state Output, merged func(*[]byte) bool, emit func(Output)) error {
-	if state.finished() {
-		emit(state)
+func (f *advanceFn) ProcessElement(previous Output, merged func(*Output) bool, emit func(Output)) error {
+	var state Output
+	if !merged(&state) || len(state.WarmStart) == 0 {
+		// If the fit has not finished, a step failed. Prism runs on after that, and another error would hide its cause.
+		if previous.finished() {
+			emit(previous)
+		}
 		return nil
-	}
-	if !merged(&state.Summary) || !state.finished() {
-		return nil // Prism runs on after a failure, and another error would hide its cause
 	}
 	job, err := findJob(f.Job)
 	if err != nil {

@@ -223,8 +223,7 @@ func (p *parser) keep(b *block, r *record) {
 		b.offsets = append(b.offsets, r.numbers[p.offset])
 	}
 	if p.cluster != absent {
-		// pandas writes the id 7 as 7.0 in a file where some id is missing.
-		b.clusters = append(b.clusters, bootpath.Key(string(bytes.TrimSuffix(p.canonical(r.texts[p.cluster]), []byte(".0")))))
+		b.clusters = append(b.clusters, clusterKey(p.canonical(r.texts[p.cluster])))
 	}
 	for i, j := range p.factors {
 		field := p.columns[j].field
@@ -235,4 +234,12 @@ func (p *parser) keep(b *block, r *record) {
 		x = append(x, r.numbers[field])
 	}
 	b.x, b.y, b.lines = x, append(b.y, r.numbers[p.columns[0].field]), append(b.lines, r.line)
+}
+
+// clusterKey returns the key of a cluster's cell. pandas writes the id 7 as 7.0 in a file where some id is missing.
+func clusterKey(cell []byte) bootpath.ClusterKey {
+	if id := bytes.TrimSuffix(cell, []byte(".0")); len(id) > 0 {
+		return bootpath.Key(string(id))
+	}
+	return bootpath.Key(0) // checkpoints hold this key for the cell ".0"
 }

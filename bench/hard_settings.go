@@ -55,6 +55,10 @@ func (s Study) hardSetting() (set setting, err error) {
 		}
 	case "component":
 		set = component()
+	case "instruments":
+		set = instruments()
+	case "td":
+		set = temporalDifferences()
 	case "dose":
 		set = doseResponse()
 	default:

@@ -75,6 +75,7 @@ func TestHuberChoosesItsThresholdFromAllRows(t *testing.T) {
 			sizes[i] = math.Abs(s.y - s.u(estimate))
 		}
 		want := fit(t, models.Huber{K: 1.345 * 1.4826 * slices.Sorted(slices.Values(sizes))[n/2]}, rows, cfg)
+		wantNear(t, "Threshold", []float64{fit(t, models.Huber{}, rows, cfg).Threshold / want.Threshold}, []float64{1}, 0.005)
 		// Shards and large tables read the threshold off the residuals one short step before the end.
 		most, early := allOf(2e-4), gaps{0.05, 0.01, 1e-4}
 		if n > largeTable {

@@ -116,13 +116,13 @@ func (r *Result) predictors(in Rows) (c combinations, err error) {
 	}
 	theta := dense.Vector(len(r.Estimate))
 	copy(theta, r.Estimate)
-	c.estimates, c.spreads = make([]float64, count), r.variance.of(c.a)
+	c.estimates, c.spreads = make([]float64, count), r.spreadsOf(c.a)
 	p.ops.MulVec(c.estimates, dense.Wide(c.a), dense.WideVector(theta))
 	for i := range c.estimates {
 		c.estimates[i] += b.OffsetOf(i)
 	}
 	if i := c.firstUndetermined(); i >= 0 {
-		return c, r.noInterval(fmt.Sprint("row ", i), c.a.Slice(i, i+1))
+		return c, r.noInterval(fmt.Sprint("row ", i), &c, i)
 	}
 	return c, nil
 }

@@ -86,9 +86,9 @@ func hopelessTables(n int) []hopeless {
 	labels, plain := logistic.rows(n, extras{}), linear.rows(n, extras{})
 	return []hopeless{
 		{"complete separation", logistic.model, withOutcome(labels, func(_ int, x []float64, _ float64) float64 { return indicator(x[1] > 0.2) }), bootpath.ErrSeparated, "x2"},
-		{"separation in one level", logistic.model, withLevel(labels, 1), bootpath.ErrSeparated, "x4"},
 		{"one label", logistic.model, withOutcome(labels, func(int, []float64, float64) float64 { return 0 }), bootpath.ErrSeparated, "Intercept"},
-		{"a group of zero counts", poisson.model, withLevel(poisson.rows(n, extras{}), 0), bootpath.ErrSeparated, "x4"},
+		{"one label under a penalty", models.Ridge{Model: models.Logistic{}, Lambda: 0.1}, withOutcome(labels, func(int, []float64, float64) float64 { return 1 }), bootpath.ErrSeparated, "Intercept"},
+		{"an atom among whole amounts", models.Quantile{Tau: 0.3}, withOutcome(plain, func(i int, _ []float64, y float64) float64 { return indicator(i%5 > 2) * math.Round(40*math.Abs(y)) }), bootpath.ErrMassPoint, "quantile"},
 		{"a quantile on a mass point", models.Quantile{Tau: 0.3}, withOutcome(plain, func(i int, _ []float64, y float64) float64 { return indicator(i%5 > 2) * math.Abs(y) }), bootpath.ErrMassPoint, "quantile"},
 		{"no scale for Huber", models.Huber{}, withOutcome(plain, func(i int, _ []float64, y float64) float64 { return indicator(i%5 == 0) * y }), bootpath.ErrMassPoint, "huber"},
 		{"one cluster", linear.model, linear.rows(n, extras{clusters: 1}), bootpath.ErrTooFewClusters, "cluster"},
@@ -174,4 +174,14 @@ func TestFitLeavesASaddle(t *testing.T) {
 	estimate := mat.NewVecDense(features, got.Estimate)
 	estimate.ScaleVec(math.Copysign(1, got.Estimate[0]), estimate)
 	wantWithin(t, got, want, allOf(rounding))
+}
+
+// Rows that repeat leave a wide table some degrees of freedom, so its shape alone must not refuse it.
+func TestAWideTableIsRefusedOnlyIfItsRowsAreFittedExactly(t *testing.T) {
+	rows := withNoiseColumns(linear.rows(6, extras{}), 20)
+	wantError(t, fitError(linear.model, rows, bootpath.Config{}), bootpath.ErrTooFewRows, "6 rows for 24")
+	twice := withOutcome(pick(rows, []int{0, 1, 2, 3, 4, 5, 0, 1, 2, 3, 4, 5}), func(i int, _ []float64, _ float64) float64 { return float64(i) })
+	if res := fit(t, linear.model, twice, bootpath.Config{Paths: 20}); len(res.Dropped) != 18 {
+		t.Errorf("%d columns were dropped, want 18", len(res.Dropped))
+	}
 }

@@ -75,9 +75,9 @@ func (r *Result) combine(a mat.Matrix, subject string) (c combinations, err erro
 			return c, fault.Because(ErrShape, "%s involves %s, which was dropped", subject, plain.Text(r.Names[j]))
 		}
 	}
-	c.estimates, c.spreads = r.plan.ops.Apply(c.a, r.Estimate), r.variance.of(c.a)
+	c.estimates, c.spreads = r.plan.ops.Apply(c.a, r.Estimate), r.spreadsOf(c.a)
 	if i := c.firstUndetermined(); i >= 0 {
-		return c, r.noInterval(subject, c.a.Slice(i, i+1))
+		return c, r.noInterval(subject, &c, i)
 	}
 	return c, nil
 }
@@ -90,14 +90,15 @@ func (c *combinations) firstUndetermined() int {
 	return slices.IndexFunc(c.spreads, func(s spread) bool { return s.Undetermined })
 }
 
-// noInterval explains why the combination in a has none, by a term of it if one has none either.
-func (r *Result) noInterval(subject string, a dense.Matrix) error {
-	for j, why := range r.Why {
-		if why != "" && involves(a, j) {
+// noInterval explains why combination i has none, by a term of it if one has none for the same reason.
+func (r *Result) noInterval(subject string, c *combinations, i int) error {
+	why := r.why(c.spreads[i])
+	for j, factor := range c.a.Row(i) {
+		if factor != 0 && r.Why[j] == why {
 			return fault.Because(ErrNoInterval, "%s involves %s, and %s", subject, plain.Text(r.Names[j]), why)
 		}
 	}
-	return fault.Because(ErrNoInterval, "for %s, %s", subject, r.whyUndetermined())
+	return fault.Because(ErrNoInterval, "for %s, %s", subject, why)
 }
 
 func (r *Result) checkLevel(method Method, level float64) error {

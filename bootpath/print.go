@@ -46,6 +46,8 @@ func (r *Result) Table(method Method, level float64) (string, error) {
 	for j, c := range intervals {
 		switch name, ratio := plain.Text(r.Names[j]), "-"; {
 		case slices.Contains(r.Dropped, j):
+		case slices.Contains(r.Separated, j):
+			row(name, "-", "-", "-", "-", "-", "-", "-", "")
 		case r.Why[j] != "":
 			row(name, number(c.Estimate), "-", "-", "-", "-", "-", "-", "")
 		default:
@@ -77,6 +79,12 @@ func (r *Result) footer(method Method) string {
 		if why != "" && slices.Index(r.Why, why) == j {
 			text += r.termsLine("No interval, because "+why, func(j int) bool { return r.Why[j] == why })
 		}
+	}
+	if r.Threshold > 0 {
+		text += fmt.Sprintf("Residuals are clipped at the threshold %.5g\n", r.Threshold)
+	}
+	if r.Grid > 0 {
+		text += fmt.Sprintf("The outcome is rounded to steps of %g, so the quantile is interpolated within them\n", r.Grid)
 	}
 	text += fmt.Sprintf("Model %s on %d rows", plain.Text(r.Model), r.N)
 	if r.Clusters > 0 {

@@ -48,6 +48,12 @@ func quantileSandwich(t *testing.T, rows bootpath.Rows, estimate []float64) *san
 	}
 	o := leastSquares.sandwichAt(cells(&theta), samples, leastSquares.hessianOfRows(estimate, samples))
 	o.maxDF = min(o.maxDF, math.Sqrt(tau*(1-tau)*float64(len(samples)*d)))
+	design, n := *o, float64(len(samples))
+	o.termDF = func(combination []float64) float64 {
+		white, _ := design.effects(combination)
+		share := min(1, 3*(design.bellMcCaffrey(white)+1)/float64(len(o.units)))
+		return math.Sqrt(tau * (1 - tau) * share * n * max(1, share*float64(d)))
+	}
 	return o
 }
 

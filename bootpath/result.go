@@ -16,6 +16,7 @@ import (
 	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/newton"
 	"github.com/sgdboot/sgdboot/internal/plain"
+	"github.com/sgdboot/sgdboot/kernel"
 )
 
 // A Result is a fit with its bootstrap replicates. Its methods are safe for concurrent use.
@@ -34,6 +35,16 @@ type Result struct {
 	// Dropped holds the indices of the columns that earlier ones determine. They
 	// keep their places above, with an Estimate, SE and TermDF of 0 and a P of 1.
 	Dropped []int
+	// Separated holds the indices of the coefficients that have no finite estimate, because they
+	// predict some rows perfectly. They have no interval, and the others are those of the remaining
+	// rows. Their Estimate is only where the search stopped, which still gives the right predictions.
+	Separated []int
+
+	// Threshold is that of Huber's loss, and zero for another model.
+	Threshold float64
+	// Grid is the step to which a quantile model found the outcome to be rounded, or zero. If there is
+	// one, the fit is the interpolated quantile, which spreads each value evenly over its step.
+	Grid float64
 
 	// N counts the rows of positive weight.
 	N int64
@@ -49,9 +60,10 @@ type Result struct {
 	// Precision is that of the paths.
 	Precision int
 
-	plan     *plan
-	aliasing newton.Aliasing
-	variance variance
+	plan       *plan
+	aliasing   newton.Aliasing
+	separation newton.Separation
+	variance   variance
 	// terms holds the spread of each coefficient.
 	terms []spread
 	// deviations returns each kept replicate less the estimate, with a row for each
@@ -69,6 +81,7 @@ func (p *plan) exactResult(e *exact.Estimate, err error) (*Result, error) {
 	}
 	r := p.newResult(e.Theta, e.Census)
 	r.Dropped, r.aliasing, r.Precision = slices.Clone(e.Dropped), e.Aliasing, 64
+	r.separation, r.Threshold, r.Grid = e.Separation, p.exact.Family.Threshold(&e.Tuning), e.Tuning.Grid
 	if e.Variance == nil {
 		r.deviations = func() dense.Matrix { return e.Deviations }
 	} else {
@@ -82,7 +95,7 @@ func (p *plan) exactResult(e *exact.Estimate, err error) (*Result, error) {
 			return nil, r.tooFewKept()
 		}
 	}
-	if r.variance = (foldVariance{e.Variance}); e.Variance == nil {
+	if r.variance = (foldVariance{p.exact.Family, e}); e.Variance == nil {
 		r.variance = newPathVariance(p.ops, r.deviations(), e.Census, e.MaxDF)
 	}
 	return r, r.describeTerms()
@@ -95,6 +108,9 @@ func (p *plan) pathResult(estimate []float64, deviations dense.Matrix, seen *cen
 	}
 	r := p.newResult(estimate, seen)
 	r.Precision, r.deviations = p.cfg.Precision, func() dense.Matrix { return deviations }
+	if p.loss.Vector.Shape == kernel.Clip {
+		r.Threshold = p.loss.Vector.K
+	}
 	if r.Kept = deviations.Cols; r.Kept == 0 {
 		return nil, r.tooFewKept()
 	}
@@ -114,7 +130,7 @@ func (r *Result) tooFewKept() error {
 // describeTerms fills in all that follows from the variance.
 func (r *Result) describeTerms() error {
 	terms := len(r.Estimate)
-	r.terms = r.variance.of(dense.Identity(terms))
+	r.terms = r.spreadsOf(dense.Identity(terms))
 	r.SE, r.P, r.TermDF, r.Why = make([]float64, terms), slices.Repeat([]float64{1}, terms), make([]float64, terms), make([]string, terms)
 	for j, s := range r.terms {
 		switch estimate := r.Estimate[j]; {
@@ -122,7 +138,9 @@ func (r *Result) describeTerms() error {
 			return fault.Because(ErrDiverged, "the replicates of %s, or their squares, are not finite; rescale the data", plain.Text(r.Names[j]))
 		case slices.Contains(r.Dropped, j):
 		case s.Undetermined:
-			r.SE[j], r.Why[j] = math.Inf(1), r.whyUndetermined()
+			if r.SE[j], r.Why[j] = math.Inf(1), r.why(s); s.why == whySeparated {
+				r.Separated = append(r.Separated, j)
+			}
 		default:
 			r.SE[j], r.TermDF[j], r.DF = s.SE, s.DF, min(s.DF, cmp.Or(r.DF, s.DF))
 			if estimate != 0 {
@@ -133,8 +151,23 @@ func (r *Result) describeTerms() error {
 	return nil
 }
 
-func (r *Result) whyUndetermined() string {
-	if r.Clusters > 0 {
+const whySeparated = "it predicts some rows perfectly, and so has no finite estimate"
+
+// spreadsOf returns the spread of each combination, which are the rows of a.
+func (r *Result) spreadsOf(a dense.Matrix) []spread {
+	spreads := r.variance.of(a)
+	for _, i := range r.separation.Involves(r.plan.ops, a) {
+		spreads[i] = spread{Undetermined: true, why: whySeparated}
+	}
+	return spreads
+}
+
+// why says why a combination has no interval.
+func (r *Result) why(s spread) string {
+	switch {
+	case s.why != "":
+		return s.why
+	case r.Clusters > 0:
 		return "it rests on a single cluster, whose own error no residual can show"
 	}
 	return "it rests on a single row, whose own error no residual can show"

@@ -25,6 +25,8 @@ type sandwich struct {
 	units     []unit
 	even      bool
 	maxDF     float64
+	// termDF, if not nil, is a further limit for each combination.
+	termDF func(combination []float64) float64
 }
 
 // A unit is a cluster, or a row if there are none.
@@ -151,7 +153,7 @@ func (ref reference) sandwich(t testing.TB, rows bootpath.Rows) *sandwich {
 // sandwichAt takes the information to be the Hessian.
 func (ref reference) sandwichAt(theta []float64, samples []sample, information mat.Matrix) *sandwich {
 	toWhite, weight := spectral(information)(func(v float64) float64 { return 1 / math.Sqrt(v) }), totalWeight(samples)
-	o := &sandwich{theta, toWhite, unitsOf(samples), ref.evenShares, float64(len(samples) - len(theta))}
+	o := &sandwich{theta, toWhite, unitsOf(samples), ref.evenShares, float64(len(samples) - len(theta)), nil}
 	for k := range o.units {
 		u := &o.units[k]
 		if u.share = product(toWhite, ref.hessianOfRows(theta, u.samples), toWhite); o.even {
@@ -183,28 +185,39 @@ func (o *sandwich) effects(combination []float64) (white, effects []float64) {
 // combination. They are infinite and zero if it has no interval.
 func (o *sandwich) spread(combination []float64) (se, df float64) {
 	a, effects := o.effects(combination)
-	var second, fourth, determined, mean, variance, evenSquares float64
-	outer, count := mat.NewSymDense(len(a), nil), float64(len(o.units))
+	var second, fourth, determined float64
+	count := float64(len(o.units))
 	for k, u := range o.units {
+		square := effects[k] * effects[k]
+		second, fourth = second+square, fourth+square*square
+		determined += floats.Dot(a, times(u.determined, a)) / floats.Dot(a, a)
+	}
+	if determined > 0.1 {
+		return math.Inf(1), 0
+	}
+	if df = min(o.bellMcCaffrey(a), 2/max(0, fourth/(second*second)-1/count), count-1, o.maxDF); o.termDF != nil {
+		df = min(df, o.termDF(combination))
+	}
+	return math.Sqrt(second / (1 - determined)), max(1, df)
+}
+
+// bellMcCaffrey takes a combination in white coordinates.
+func (o *sandwich) bellMcCaffrey(a []float64) float64 {
+	var mean, variance, evenSquares float64
+	outer := mat.NewSymDense(len(a), nil)
+	for _, u := range o.units {
 		p := times(u.root, a)
 		b := times(u.share, p)
 		q, length := floats.Dot(p, b), floats.Dot(b, b)
 		mean, variance = mean+q-length, variance+q*q-2*q*length
 		addSquare(outer, 1, b)
-		square := effects[k] * effects[k]
-		second, fourth = second+square, fourth+square*square
-		determined += floats.Dot(a, times(u.determined, a)) / floats.Dot(a, a)
 		evenSquares += float64(len(u.samples) * len(u.samples))
 	}
-	if determined > 0.1 {
-		return math.Inf(1), 0
-	}
-	if df = mean * mean / (variance + floats.Dot(cells(outer), cells(outer))); o.even {
+	if o.even {
 		// Even shares count as the effective number of units, by their rows.
-		df = math.Pow(o.maxDF+float64(len(a)), 2) / evenSquares
+		return math.Pow(o.maxDF+float64(len(a)), 2) / evenSquares
 	}
-	df = min(df, 2/max(0, fourth/(second*second)-1/count), count-1, o.maxDF)
-	return math.Sqrt(second / (1 - determined)), max(1, df)
+	return mean * mean / (variance + floats.Dot(cells(outer), cells(outer)))
 }
 
 // resultFor describes the combinations in the rows of a.

@@ -181,7 +181,7 @@ func TestShardsRefuseWhatDoesNotBelong(t *testing.T) {
 	wantDamageRefused(t, stored, func(data []byte) error { return second(bootpath.OpenWarmStart(data, logistic.model, features, cfg)) })
 }
 
-func TestShardsRefuseSeparation(t *testing.T) {
-	rows := withLevel(logistic.rows(1000, extras{}), 1)
-	wantError(t, second(polish(t, logistic.model, span(rows, 0, 300), cut(rows, 3, false), bootpath.Config{Paths: 20})), bootpath.ErrSeparated, "x4")
+func TestShardsRefuseCompleteSeparation(t *testing.T) {
+	rows := hopelessTables(1000)[0].rows
+	wantError(t, second(polish(t, logistic.model, span(rows, 0, 300), cut(rows, 3, false), bootpath.Config{Paths: 20})), bootpath.ErrSeparated, "x2")
 }

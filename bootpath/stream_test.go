@@ -112,7 +112,12 @@ func TestAColumnComesAliveLate(t *testing.T) {
 					t.Errorf("dropped %v while x3 was constant", got)
 				}
 				noError(t, s.Update(span(rows, asleep, 2*asleep)))
-				wantWithin(t, resultOf(t, s), fit(t, ref.model, rows, cfg), ref.streamGaps())
+				most := ref.streamGaps()
+				if ref.name == quantile.name {
+					// x3 rests on a sixth of the rows. Only a table knows that of light rows, and gives its density 46 degrees of freedom for 65.
+					most.critical += student(46).Quantile(0.975)/student(65).Quantile(0.975) - 1
+				}
+				wantWithin(t, resultOf(t, s), fit(t, ref.model, rows, cfg), most)
 			})
 		})
 	}

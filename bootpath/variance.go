@@ -8,8 +8,9 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/census"
-	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
+	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
 	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/family"
 )
 
 // A variance is what an engine knows of the uncertainty of combinations, which are the rows of a.
@@ -22,8 +23,9 @@ type variance interface {
 // A spread is the uncertainty of one combination.
 type spread struct {
 	SE, DF float64
-	// Undetermined says that it has no interval.
+	// Undetermined says that it has no interval. why gives the reason, unless that is a single unit.
 	Undetermined bool
+	why          string
 	// rowsDF is DF without the limit that a number of paths sets.
 	rowsDF float64
 	// inflation is SE over the root mean square of the replicates if it comes from them, and otherwise zero.
@@ -31,11 +33,14 @@ type spread struct {
 }
 
 // foldVariance comes from the scores.
-type foldVariance struct{ scores *fold.Variance }
+type foldVariance struct {
+	model family.Family
+	fit   *exact.Estimate
+}
 
 // covariance scales that of the scores to the spreads, which also stand for directions without a residual.
 func (v foldVariance) covariance(a dense.Matrix, spreads []spread) dense.Matrix {
-	cov, factors := v.scores.Covariance(a), make([]float64, a.Rows)
+	cov, factors := v.fit.Variance.Covariance(a), make([]float64, a.Rows)
 	for j, s := range spreads {
 		if variance := cov.Row(j)[j]; variance > 0 {
 			factors[j] = s.SE / math.Sqrt(variance)
@@ -50,8 +55,18 @@ func (v foldVariance) covariance(a dense.Matrix, spreads []spread) dense.Matrix 
 
 func (v foldVariance) of(a dense.Matrix) []spread {
 	spreads := make([]spread, a.Rows)
-	for i, s := range v.scores.Of(a) {
-		spreads[i] = spread{SE: s.SE, DF: s.DF, Undetermined: s.Undetermined, rowsDF: s.DF}
+	for i, s := range v.fit.Variance.Of(a) {
+		if s.Undetermined {
+			spreads[i].Undetermined = true
+			continue
+		}
+		maxDF, why := v.model.Judge(&v.fit.Tuning, family.Support{Rows: s.Rows, SE: s.SE, DesignSE: s.DesignSE,
+			AllRows: float64(v.fit.Census.Rows), Rank: float64(len(v.fit.Theta) - len(v.fit.Dropped))})
+		if df := min(s.DF, maxDF); why == "" {
+			spreads[i] = spread{SE: s.SE, DF: df, rowsDF: df}
+		} else {
+			spreads[i] = spread{Undetermined: true, why: why}
+		}
 	}
 	return spreads
 }
@@ -117,8 +132,24 @@ func twoSided(t, df float64) float64 {
 
 // critical returns the number of standard errors on either side of an interval.
 func critical(level, df float64) float64 {
-	if df > normalDF {
-		return -distuv.UnitNormal.Quantile((1 - level) / 2)
+	const (
+		// gonum's t quantile loses its digits in the far tails, and fails there when df is large.
+		farTail = 1e-4
+		// newtonSteps from the normal quantile leave only rounding, at any df.
+		newtonSteps = 12
+	)
+	student, tail := distuv.StudentsT{Sigma: 1, Nu: df}, (1-level)/2
+	t := -distuv.UnitNormal.Quantile(tail)
+	switch {
+	case df > normalDF:
+		return t
+	case tail > farTail:
+		return -student.Quantile(tail)
 	}
-	return -distuv.StudentsT{Sigma: 1, Nu: df}.Quantile((1 - level) / 2)
+	// The logarithm of the tail is concave in that of t, so Newton's method cannot fail.
+	for range newtonSteps {
+		beyond := student.CDF(-t)
+		t *= math.Exp(math.Log(beyond/tail) * beyond / (t * student.Prob(t)))
+	}
+	return t
 }

@@ -60,9 +60,9 @@ func (r *Result) jointDF(a, root dense.Matrix) (float64, error) {
 	}
 	// The same hypotheses, made uncorrelated, each have their own degrees of freedom. The noise of their variances adds up.
 	uncorrelated := combinations{a: r.plan.ops.ProductT(root, a)}
-	uncorrelated.spreads = r.variance.of(uncorrelated.a)
+	uncorrelated.spreads = r.spreadsOf(uncorrelated.a)
 	if i := uncorrelated.firstUndetermined(); i >= 0 {
-		return 0, r.noInterval("a combination of the hypotheses", uncorrelated.a.Slice(i, i+1))
+		return 0, r.noInterval("a combination of the hypotheses", &uncorrelated, i)
 	}
 	noise := 0.0
 	for _, s := range uncorrelated.spreads {

@@ -135,7 +135,7 @@ func (p *panel) minimise(goal fitGoal) (converged bool) {
 	// In the solver's basis the Hessian is the total weight times the identity.
 	p.inverseRoot = dense.Transposed(solver.Point.Basis)
 	floats.Scale(1/math.Sqrt(p.count), p.inverseRoot.Data)
-	return solver.Done
+	return solver.Done && !solver.Separation.Exists()
 }
 
 // newSolver returns a solver at start, with the identity as its first basis.

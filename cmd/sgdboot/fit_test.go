@@ -111,7 +111,6 @@ func TestFaultsAreNamedInTheFilesTerms(t *testing.T) {
 	})
 	for _, c := range []struct{ lastRow, flags, words string }{
 		{"", "logistic --y split --x dose", "separated dose split"},
-		{"", "logistic --y cured --x dose,clinic", "separated clinic=west cured"},
 		{"", "quantile --y spend --x dose", "spend"},
 		{"", "linear --y spend --x dose --cluster wt", "cluster wt"},
 		{"", "linear --y spend --x dose,clinik", `clinik "clinic"?`},
@@ -125,6 +124,20 @@ func TestFaultsAreNamedInTheFilesTerms(t *testing.T) {
 		for _, mode := range []string{"", " --stream"} {
 			text := file("member,split,cured,spend,dose,clinic,wt", base) + c.lastRow
 			fit(t, text, "--model "+c.flags+mode).wantFailure(t, strings.Fields(c.words)...)
+		}
+	}
+}
+
+func TestASeparatedLevelLeavesTheOtherTerms(t *testing.T) {
+	text := file("cured,dose,clinic", lines(900, func(i int, r *rand.Rand) []any {
+		clinic := []string{"east", "north", "west"}[i%3]
+		return []any{indicator(clinic == "west" || r.IntN(2) == 0), r.NormFloat64(), clinic}
+	}))
+	for format, want := range map[string]string{
+		"json": `{"name":"clinic=west","estimate":null,"se":null,`, "csv": "\nclinic=west,,,,,,900\n", "table": "no finite estimate: clinic=west\n",
+	} {
+		if got := fit(t, text, "--model logistic --y cured --format "+format); got.status != 0 || !strings.Contains(got.out, want) {
+			t.Errorf("the %s lacks %q: %+v", format, want, got)
 		}
 	}
 }

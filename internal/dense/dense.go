@@ -99,6 +99,16 @@ func Mirror(m Matrix) {
 	}
 }
 
+// SymmetricPart returns (m + m') / 2.
+func SymmetricPart(m Matrix) Matrix {
+	out := Transposed(m)
+	for i := range m.Rows {
+		floats.Add(out.Row(i), m.Row(i))
+	}
+	floats.Scale(0.5, out.Data)
+	return out
+}
+
 // Finite reports whether all of values are.
 func Finite(values ...float64) bool {
 	var zero float64

@@ -60,6 +60,13 @@ func Eigen(h Matrix) (values []float64, vectors Matrix, ok bool) {
 	return eigen.Values(nil), vectors, true
 }
 
+// Inverse returns that of a finite matrix whose symmetric part is the identity. No such matrix is singular.
+func Inverse(m Matrix) Matrix {
+	inverse := New(m.Rows, m.Rows)
+	_ = Gonum(inverse).Inverse(Gonum(m)) // its error only warns of the condition number
+	return inverse
+}
+
 // InverseUpper returns the inverse of an upper triangular matrix, by back substitution.
 func (g Algebra) InverseUpper(t Matrix) Matrix {
 	n := t.Rows

@@ -46,7 +46,7 @@ type Evaluator struct {
 	// standard is the kernel's output, which is Z unless the coordinates are white.
 	standard, white dense.Matrix
 	// scaled is scratch space of the width of Z, and scratch that of the width of a row.
-	scaled, scratch, whole dense.Matrix
+	scaled, scratch, whole, square dense.Matrix
 	// argument is that of the score: u, or u - y. outcome is Y with the lower label as zero.
 	argument, outcome []float64
 	a, b, c           []float64
@@ -198,8 +198,18 @@ func (e *Evaluator) AddTo(t *Totals, hessian bool) {
 	e.family.addForTuning(e, t)
 }
 
-// AddHessian adds the Hessian of row i to the lower triangle of sum.
-func (e *Evaluator) AddHessian(sum dense.Matrix, i int) { e.family.addHessian(e, sum, i, i+1) }
+// AddHessian adds the symmetric part of row i's Hessian to the lower triangle of sum. It is for General shares.
+func (e *Evaluator) AddHessian(sum dense.Matrix, i int) {
+	if clear(e.square.Data); e.square.Cols != sum.Cols {
+		e.square = dense.New(sum.Rows, sum.Cols)
+	}
+	e.family.addHessian(e, e.square, i, i+1)
+	for j := range sum.Rows {
+		for k := range j + 1 {
+			sum.Row(j)[k] += (e.square.Row(j)[k] + e.square.Row(k)[j]) / 2
+		}
+	}
+}
 
 // AddSquares adds Σ factor z z' to the lower triangle of sum, over the rows z of a block. A nil factor stands for ones.
 func (e *Evaluator) AddSquares(sum, z dense.Matrix, factor []float64) {

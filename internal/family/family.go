@@ -1,6 +1,8 @@
 package family
 
 import (
+	"math"
+
 	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/rows"
 	"github.com/sgdboot/sgdboot/kernel"
@@ -24,12 +26,17 @@ type Family interface {
 	Information(t *Totals) dense.Matrix
 	// MaxDF limits the degrees of freedom, for noise in the Hessian that the scores do not show.
 	MaxDF(rows float64, rank int) float64
+	// Judge limits them further for one combination of the coefficients, or says why it has no interval.
+	Judge(t *Tuning, s Support) (maxDF float64, why string)
+	// Threshold returns the size beyond which residuals are clipped, or zero if they are not.
+	Threshold(t *Tuning) float64
 	// ForSample returns the Tuning with which a small sample of the rows can estimate their Hessian.
 	ForSample(t Tuning) Tuning
 
 	// evaluate fills in e's Derivatives for its block.
 	evaluate(e *Evaluator)
-	// addHessian adds the Hessian of rows from to to-1 of e's block to the lower triangle of sum.
+	// addHessian adds the Hessian of rows from to to-1 of e's block to sum: all of it if
+	// it is Unsymmetric, and otherwise the lower triangle.
 	addHessian(e *Evaluator, sum dense.Matrix, from, to int)
 	// addForTuning adds to t what only Tune needs.
 	addForTuning(e *Evaluator, t *Totals)
@@ -57,6 +64,8 @@ type Traits struct {
 	Convex, Quadratic bool
 	// Smooth losses have a Hessian that predicts their gradient well enough for a last step that is not checked.
 	Smooth bool
+	// Unsymmetric says that the Hessian may be the Jacobian of estimating equations.
+	Unsymmetric bool
 	// Link says that u has a natural unit, over which the curvature changes
 	// severalfold. Only such losses can be separated.
 	Link bool
@@ -79,6 +88,15 @@ type Traits struct {
 	Shares ShareKind
 	// MaxLeverage is the leverage up to which a row's quadratic model can stand for it in a stream.
 	MaxLeverage float64
+}
+
+// Support is what the rows give to one combination of the coefficients.
+type Support struct {
+	// Rows is the number that it rests on in effect, out of AllRows that fit Rank coefficients.
+	Rows, AllRows, Rank float64
+	// SE is its standard error. DesignSE is what that would be if the information were the
+	// Hessian. It is zero if the information does not identify every coefficient.
+	SE, DesignSE float64
 }
 
 // A ShareKind is a form in which a row's share of the information is known.
@@ -162,9 +180,12 @@ func (f *base) Tune(_ *Tuning, p *Progress) (Action, error) {
 	return Step, nil
 }
 
+func (f *base) Judge(*Tuning, Support) (maxDF float64, why string) { return math.Inf(1), "" }
+
 func (f *base) Resume(*Tuning, bool)                  {}
 func (f *base) NewTotals(rank int, _ *Tuning) *Totals { return NewTotals(rank, false) }
 func (f *base) Information(t *Totals) dense.Matrix    { return t.Hessian }
 func (f *base) MaxDF(rows float64, rank int) float64  { return rows - float64(rank) }
+func (f *base) Threshold(*Tuning) float64             { return 0 }
 func (f *base) ForSample(t Tuning) Tuning             { return t }
 func (f *base) addForTuning(*Evaluator, *Totals)      {}

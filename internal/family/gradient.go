@@ -10,12 +10,12 @@ import (
 	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
-// gradient is the family of the losses that a user gives by one row's gradient.
-// Their Hessian comes from central differences along the axes.
+// gradient is the family of the losses that a user gives by one row's gradient, and of
+// estimating equations. Their Hessian comes from central differences along the axes.
 type gradient struct{ base }
 
 func newGradient(common base) *gradient {
-	common.traits.Shares = General
+	common.traits.Shares, common.traits.Unsymmetric = General, true
 	return &gradient{common}
 }
 
@@ -36,9 +36,16 @@ func (f *gradient) Start(p *Point, _ *rows.Block) error {
 // NewTotals keeps the ScoreSquares, since a Hessian that may be indefinite says nothing of the noise.
 func (f *gradient) NewTotals(rank int, _ *Tuning) *Totals { return NewTotals(rank, true) }
 
+// Resume keeps the mixture, if rows that were measured with it are gone.
+func (f *gradient) Resume(t *Tuning, forgotten bool) { t.Settled, t.Rounds = forgotten, 0 }
+
 func (f *gradient) Tune(t *Tuning, p *Progress) (Action, error) {
 	if dispersion := p.Totals.Dispersion(p.Basis.Cols); dispersion > 0 {
 		t.K = stepPerNoise * math.Sqrt(dispersion)
+	}
+	if f.needsMixing(t, p) {
+		f.mix(t, p)
+		return Remeasure, nil
 	}
 	if p.Converged {
 		if valley := f.findValley(p); valley != nil {
@@ -52,8 +59,7 @@ func (f *gradient) Tune(t *Tuning, p *Progress) (Action, error) {
 // differences show only their own rounding as curvature. It is nil if there is none.
 // A term that fits its few rows exactly has no gradient either, but has a real curvature.
 func (f *gradient) findValley(p *Progress) []float64 {
-	// noNoise is a share of the mean variance. noCurvature is the rounding of differences, as an eigenvalue of a correlation.
-	const noNoise, noCurvature = 1e-12, 1e-8
+	const noCurvature = 1e-8 // the rounding of differences, as an eigenvalue of a correlation
 	values, vectors, ok := dense.Eigen(p.Totals.ScoreSquares)
 	if !ok || values[0] >= noNoise*p.Totals.Noise/float64(len(values)) {
 		return nil
@@ -70,9 +76,7 @@ func (f *gradient) findValley(p *Progress) []float64 {
 
 func (f *gradient) evaluate(e *Evaluator) {
 	e.setOutcome(f.loss.Outcome)
-	for i := range e.Rows.Len() {
-		f.loss.Gradient(e.standard.Row(i), e.at.Theta, e.Rows.X.Row(i), e.outcome[i])
-	}
+	f.gradientsAt(e, e.standard, 0, e.at.Theta)
 	e.whiten()
 	e.Score = e.Weight
 	f.ops.Mul(e.Noise, e.Weight, e.Weight)
@@ -105,18 +109,27 @@ func (f *gradient) addHessian(e *Evaluator, sum dense.Matrix, from, to int) {
 		}
 		clear(column)
 		f.ops.AddRows(column, change, axes)
-		floats.Add(sum.Row(k), column)
+		for j, derivative := range column {
+			sum.Row(j)[k] += derivative
+		}
 	}
 }
 
 // gradientsAt sets dst to the gradients at theta of e's rows from the given one on. A row that was left out gets zeros.
 func (f *gradient) gradientsAt(e *Evaluator, dst dense.Matrix, from int, theta []float64) {
+	own, mixing := dst, e.at.Mixing
+	if mixing.Cols > 0 {
+		own = e.scaled.Slice(0, dst.Rows)
+	}
 	for i := range dst.Rows {
 		if e.Weight[from+i] == 0 {
-			clear(dst.Row(i))
+			clear(own.Row(i))
 		} else {
-			f.loss.Gradient(dst.Row(i), theta, e.Rows.X.Row(from+i), e.outcome[from+i])
+			f.loss.Gradient(own.Row(i), theta, e.Rows.X.Row(from+i), e.outcome[from+i])
 		}
+	}
+	if mixing.Cols > 0 {
+		f.ops.Project(dense.Wide(dst), own, dense.Wide(mixing))
 	}
 }
 
@@ -138,7 +151,4 @@ func (f *gradient) pullOnTheta(*Coordinates) []float64 { return nil }
 
 func (f *gradient) wholeScores(e *Evaluator) ([]float64, dense.Matrix) { return e.Score, e.Z }
 
-func (f *gradient) Complete(t *Totals, _ *Coordinates) {
-	dense.Mirror(t.Hessian)
-	dense.Mirror(t.ScoreSquares)
-}
+func (f *gradient) Complete(t *Totals, _ *Coordinates) { dense.Mirror(t.ScoreSquares) }

@@ -38,6 +38,8 @@ func (f *huber) Start(p *Point, sample *rows.Block) error {
 
 func (f *huber) choosesThreshold(t *Tuning) bool { return f.loss.Vector.K == 0 && !t.Settled }
 
+func (f *huber) Threshold(t *Tuning) float64 { return t.K }
+
 // Resume chooses the threshold again, unless rows that were measured with the present one are gone.
 func (f *huber) Resume(t *Tuning, forgotten bool) { t.Settled, t.Rounds = forgotten, 0 }
 

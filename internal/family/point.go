@@ -30,10 +30,17 @@ type Tuning struct {
 	K float64
 	// Scale is the median size of the residuals at the start.
 	Scale float64
-	// Rounds counts the updates of a threshold or a bandwidth, and Settled says that a threshold needs no more.
+	// Rounds counts the updates of a threshold, a bandwidth or a mixture. Settled says that there will be no more.
 	Rounds  int
 	Settled bool
 
+	// Mixing, if it has columns, multiplies each row of a user's gradients, so that they are nearly those of a loss.
+	Mixing dense.Matrix
+
+	// Grid is the step to which a quantile's outcome is rounded, or zero.
+	Grid float64
+	// Tied says that some value of that outcome is too common to be chance.
+	Tied bool
 	// Smoothing is the width over which a quantile's step function is smoothed.
 	Smoothing float64
 	// Bandwidth is zero while the quantile is sought, and the curvature is then

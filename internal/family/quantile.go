@@ -2,6 +2,7 @@ package family
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -15,7 +16,10 @@ import (
 // place of the step, at narrower and narrower smoothing. It then estimates the
 // curvature, which is the density of the residuals at zero, with a kernel.
 //
-// That curvature sits on the few rows near the fit, and says nothing of how
+// A rounded outcome is taken to lie evenly over its step h, which gives the interpolated
+// quantile of grouped data. The step function then becomes the ramp clip((u - y)/h + 1/2, 0, 1).
+//
+// The curvature sits on the few rows near the fit, and says nothing of how
 // much a row pulls the fit to itself. Leverage is therefore that of least
 // squares on the weighted rows, whose information is the ScoreSquares.
 type quantile struct {
@@ -53,6 +57,9 @@ const (
 
 func (f *quantile) Start(p *Point, sample *rows.Block) error {
 	err := f.startAtMedian(p, sample)
+	if sample.Y != nil {
+		p.Grid, p.Tied = findGrid(slices.Clone(sample.Y), f.tau)
+	}
 	p.Sparsity = 4 * p.Scale // about right for the middle of a bell-shaped density
 	f.restart(&p.Tuning, firstSmoothing*p.Sparsity)
 	return err
@@ -84,10 +91,34 @@ func (f *quantile) MaxDF(rows float64, rank int) float64 {
 	return min(rows-float64(rank), math.Sqrt(f.tau*(1-f.tau)*rows*float64(rank)))
 }
 
+// Judge treats the rows behind a combination as a table of their own, with their share of the coefficients.
+func (f *quantile) Judge(t *Tuning, s Support) (maxDF float64, why string) {
+	const (
+		// With less than one row to expect beyond the quantile, the fit is only the most extreme row, whatever tau is.
+		leastBeyond = 0.95
+		// The slope of a normal column rests on a third of the rows, and MaxDF allows for that.
+		usualConcentration = 3
+	)
+	variance := f.tau * (1 - f.tau)
+	if s.Rows*min(f.tau, 1-f.tau) < leastBeyond {
+		return 0, "too few of its rows lie in the tail beyond the quantile"
+	}
+	// The standard errors differ by the sparsity. One that the smoothing spans is that of an atom.
+	if s.SE < s.DesignSE*f.loss.Vector.Gain*variance*2*kinkReach*t.Smoothing {
+		return 0, "its rows lie exactly on the fitted quantile, which is a mass point"
+	}
+	share := min(1, usualConcentration*s.Rows/s.AllRows)
+	return max(1, math.Sqrt(variance*share*s.AllRows*max(1, share*s.Rank))), ""
+}
+
 func (f *quantile) evaluate(e *Evaluator) {
 	f.project(e)
-	f.ops.Div(e.Score, e.argument, e.repeated(e.at.Smoothing))
-	f.ops.Sigmoid(e.Score, e.Score)
+	if e.at.Grid > 0 {
+		f.setRamp(e)
+	} else {
+		f.ops.Div(e.Score, e.argument, e.repeated(e.at.Smoothing))
+		f.ops.Sigmoid(e.Score, e.Score)
+	}
 	f.setDensity(e)
 	f.ops.Sub(e.Score, e.Score, e.repeated(f.tau))
 	f.weigh(e)
@@ -98,26 +129,67 @@ func (f *quantile) evaluate(e *Evaluator) {
 	f.ops.Mul(e.Trace, e.Information, e.SquaredNorm)
 }
 
+// setRamp sets the Score to the mean of the smoothed step over one step of the grid. With
+// softplus(t) = max(t, 0) + log(1 + exp(-|t|)), that is the ramp, and a rounding of each of its two corners.
+func (f *quantile) setRamp(e *Evaluator) {
+	grid, smoothing := e.at.Grid, e.at.Smoothing
+	for corner, into := range [...][]float64{e.a, e.b} {
+		f.ops.Add(into, e.argument, e.repeated((0.5-float64(corner))*grid))
+		f.setMagnitudes(e.c, into)
+		f.ops.Div(into, e.c, e.repeated(-smoothing))
+		f.ops.Exp(into, into)
+		f.ops.Add(into, into, dense.One)
+	}
+	f.ops.Div(e.a, e.a, e.b)
+	f.ops.Log(e.a, e.a)
+	f.ops.Mul(e.a, e.a, e.repeated(smoothing))
+	f.ops.Min(e.Score, e.argument, e.repeated(grid/2))
+	f.ops.Max(e.Score, e.Score, e.repeated(-grid/2))
+	f.ops.Add(e.Score, e.Score, e.a)
+	f.ops.Div(e.Score, e.Score, e.repeated(grid))
+	f.ops.Add(e.Score, e.Score, e.repeated(0.5))
+}
+
+func (f *quantile) setMagnitudes(dst, values []float64) {
+	f.ops.Mul(dst, values, dense.MinusOne)
+	f.ops.Max(dst, dst, values)
+}
+
 // setDensity sets the Curvature to a logistic kernel of the residuals. e.Score holds the smoothed step.
 func (f *quantile) setDensity(e *Evaluator) {
-	width, step, tail := e.a, e.Score, searchTail
+	width, size, grid, tail := e.a, e.c, e.at.Grid, searchTail
 	if e.at.Bandwidth == 0 {
 		dense.Fill(width, e.at.Smoothing)
 	} else {
 		f.setBandwidths(e, width)
-		step, tail = e.b, densityTail
-		f.ops.Div(step, e.argument, width)
-		f.ops.Sigmoid(step, step)
+		tail = densityTail
 	}
-	// The density is step (1 - step) / width + tail / (|residual| + width).
-	f.ops.Sub(e.Curvature, dense.One, step)
-	f.ops.Mul(e.Curvature, e.Curvature, step)
-	f.ops.Div(e.Curvature, e.Curvature, width)
-	f.ops.Mul(e.c, e.argument, dense.MinusOne)
-	f.ops.Max(e.c, e.c, e.argument)
-	f.ops.Add(e.c, e.c, width)
-	f.ops.Div(e.c, e.repeated(tail), e.c)
-	f.ops.Add(e.Curvature, e.Curvature, e.c)
+	f.setMagnitudes(size, e.argument)
+	// below sets dst to the kernel's mass below the given distance from each residual.
+	below := func(dst []float64, distance float64) {
+		f.ops.Sub(dst, e.repeated(distance), size)
+		f.ops.Div(dst, dst, width)
+		f.ops.Sigmoid(dst, dst)
+	}
+	if step := e.Score; grid > 0 {
+		below(e.Curvature, grid/2)
+		below(e.b, -grid/2)
+		f.ops.Sub(e.Curvature, e.Curvature, e.b)
+		f.ops.Div(e.Curvature, e.Curvature, e.repeated(grid))
+		f.ops.Add(width, width, e.repeated(grid))
+	} else {
+		if e.at.Bandwidth > 0 {
+			step = e.b
+			below(step, 0)
+		}
+		f.ops.Sub(e.Curvature, dense.One, step)
+		f.ops.Mul(e.Curvature, e.Curvature, step)
+		f.ops.Div(e.Curvature, e.Curvature, width)
+	}
+	// The tail is tail / (|residual| + width).
+	f.ops.Add(size, size, width)
+	f.ops.Div(size, e.repeated(tail), size)
+	f.ops.Add(e.Curvature, e.Curvature, size)
 }
 
 func (f *quantile) setBandwidths(e *Evaluator, width []float64) {
@@ -134,13 +206,24 @@ func (f *quantile) setBandwidths(e *Evaluator, width []float64) {
 
 func (f *quantile) addForTuning(e *Evaluator, t *Totals) {
 	f.index.addForTuning(e, t)
-	count, reach := 0, kinkReach*e.at.Smoothing
-	for _, residual := range e.argument {
+	reach := kinkWindow(&e.at.Tuning) / 2
+	near := countWithin(e.argument, reach)
+	if t.NearKink += near; e.at.Grid > 0 {
+		t.NextStep += countWithin(e.argument, reach+e.at.Grid) - near
+	}
+}
+
+// kinkWindow is the width of the range of residuals that count as near the kink.
+func kinkWindow(t *Tuning) float64 { return t.Grid + 2*kinkReach*t.Smoothing }
+
+func countWithin(residuals []float64, reach float64) float64 {
+	count := 0
+	for _, residual := range residuals {
 		if math.Abs(residual) <= reach {
 			count++
 		}
 	}
-	t.NearKink += float64(count)
+	return float64(count)
 }
 
 func (f *quantile) Tune(t *Tuning, p *Progress) (Action, error) {
@@ -149,24 +232,28 @@ func (f *quantile) Tune(t *Tuning, p *Progress) (Action, error) {
 	}
 	n, rank, near := p.Totals.Rows, float64(p.Basis.Cols), p.Totals.NearKink
 	// The smoothed loss is solved when the step would move the rows near the kink by a small part of the smoothing.
-	solved := p.Decrement <= t.Smoothing*(0.1+1e-3*near)*p.Totals.Weight/n
+	smoothed := near * (1 - t.Grid/kinkWindow(t)) // most rows on a ramp are far from its corners
+	solved := p.Decrement <= t.Smoothing*(0.1+1e-3*smoothed)*p.Totals.Weight/n
 	if !solved && !p.StepIsRounding {
 		return Step, nil
 	}
 	if enoughForDensity := min(n/2, 3*math.Sqrt(rank*n)); p.HeldRows == n && near >= enoughForDensity {
-		t.Sparsity = 2 * kinkReach * t.Smoothing * n / near
+		t.Sparsity = kinkWindow(t) * n / near
 	}
 	// Smoothing over half a percent of the rows moves an estimate by 0.03 standard
 	// errors. A table in memory goes further, since its passes are cheap.
 	narrow := t.Smoothing <= narrowSmoothing*t.Scale
 	fewNearKink := near <= 1.5*rank+min(0.005*n, 10*math.Sqrt(rank*n))
 	tiedAtKink := near > t.LastNearKink/2 && near < p.HeldRows/2
-	t.LastNearKink = near
-	if found := fewNearKink && (narrow || p.Polishing) || tiedAtKink && narrow; !found && t.Smoothing > collapsed*t.Scale {
+	found, onAtom := fewNearKink && (narrow || p.Polishing) || tiedAtKink && narrow, !fewNearKink
+	if t.LastNearKink = near; t.Grid > 0 {
+		found, onAtom = narrow, onAtom && near > atomRatio*p.Totals.NextStep
+	}
+	if !found && t.Smoothing > collapsed*t.Scale {
 		t.Smoothing /= narrowing
 		return Remeasure, nil
 	}
-	if !fewNearKink && near > rank+hallSheather(f.tau, n)*n {
+	if onAtom && near > rank+hallSheather(f.tau, n)*n {
 		return Stop, fault.Because(fault.ErrMassPoint,
 			"%.0f of %.0f rows lie exactly on the fitted quantile %g, so it has no standard error; try another quantile", near, n, f.tau)
 	}
@@ -186,8 +273,10 @@ func hallSheather(tau, n float64) float64 {
 // One bandwidth for all would be too narrow for a small level with a thin tail.
 func (f *quantile) refineBandwidth(t *Tuning, p *Progress) (Action, error) {
 	settled := t.Rounds > 0 && p.Drift < settledDrift
-	if t.Rounds++; t.Rounds == maxBandwidthRounds && p.Growth >= settledDrift {
-		return Stop, fault.Because(fault.ErrMassPoint, "along %s, too many rows lie exactly on the fitted quantile or too few beyond it", p.LeadingTerms(p.Grown))
+	t.Rounds++
+	growing := p.Growth >= settledDrift
+	if t.Rounds >= maxBandwidthRounds && growing && t.Tied && t.Grid == 0 {
+		return Stop, fault.Because(fault.ErrMassPoint, "along %s, too many rows lie exactly on the fitted quantile", p.LeadingTerms(p.Grown))
 	}
 	const noiseFloor = 1e-12 // a penalty identifies directions that have no noise
 	squares := dense.Shifted(p.Totals.ScoreSquares, noiseFloor*p.Totals.Noise)
@@ -196,7 +285,8 @@ func (f *quantile) refineBandwidth(t *Tuning, p *Progress) (Action, error) {
 		return Stop, fault.Because(fault.ErrNoMinimum, "the density at the quantile cannot be estimated along %s", p.LeadingTerms(p.Grown))
 	}
 	t.Spread = dense.Scaled(1/p.Totals.Weight, f.ops.Product(p.Basis, f.ops.Product(squares, root)))
-	if settled || t.Rounds == maxBandwidthRounds {
+	// In a thin tail the density swings up and down. Ending on the lower one gives the wider interval.
+	if settled || t.Rounds >= maxBandwidthRounds && !growing || t.Rounds >= maxBandwidthRounds+2 {
 		return Stop, nil
 	}
 	return Remeasure, nil

@@ -14,7 +14,10 @@ import (
 type Totals struct {
 	Counts
 	Gradient []float64
-	Hessian  dense.Matrix
+	// Row j of the Hessian holds the derivatives of element j of the Gradient.
+	Hessian dense.Matrix
+	// HessianIsReused says that it was not measured, and is that of an earlier point.
+	HessianIsReused bool
 	// ScoreSquares is Σ s² z z', if it has columns.
 	ScoreSquares dense.Matrix
 	// Residuals is there while a threshold is being chosen.
@@ -33,8 +36,8 @@ type Counts struct {
 	Rows, Weight float64
 	// Noise is Σ s² |z|², the trace of the ScoreSquares.
 	Noise float64
-	// NearKink counts the rows that a quantile's smoothing reaches.
-	NearKink float64
+	// NearKink counts the rows that a quantile's smoothing reaches, and NextStep those within one step of its grid beyond.
+	NearKink, NextStep float64
 	// MaxSquaredNorm bounds the white |z|² of any row.
 	MaxSquaredNorm float64
 	// MaxMove bounds the change in any row's u from the step that led to the point.
@@ -88,7 +91,7 @@ func (t *Totals) Clone() *Totals {
 
 // Add adds the totals of other rows, at the same point and in the same coordinates.
 func (t *Totals) Add(other *Totals) {
-	t.Counts = Counts{t.Rows + other.Rows, t.Weight + other.Weight, t.Noise + other.Noise, t.NearKink + other.NearKink,
+	t.Counts = Counts{t.Rows + other.Rows, t.Weight + other.Weight, t.Noise + other.Noise, t.NearKink + other.NearKink, t.NextStep + other.NextStep,
 		max(t.MaxSquaredNorm, other.MaxSquaredNorm), max(t.MaxMove, other.MaxMove)}
 	t.shrinkage += other.shrinkage
 	floats.Add(t.Gradient, other.Gradient)
@@ -129,7 +132,7 @@ func (t *Totals) IsFinite() bool {
 // Rebased returns complete totals after a change of coordinates: the new axes are the old ones times change.
 func (t *Totals) Rebased(g dense.Algebra, change dense.Matrix) *Totals {
 	out := &Totals{Counts: t.Counts, Gradient: g.ApplyT(change, t.Gradient), Hessian: g.Congruent(t.Hessian, change),
-		Residuals: t.Residuals, Novel: t.Novel, weightedU: dense.Vector(change.Cols)}
+		HessianIsReused: t.HessianIsReused, Residuals: t.Residuals, Novel: t.Novel, weightedU: dense.Vector(change.Cols)}
 	if t.HasScoreSquares() {
 		out.ScoreSquares = g.Congruent(t.ScoreSquares, change)
 		out.Noise = dense.Trace(out.ScoreSquares)

@@ -12,7 +12,10 @@ import (
 
 // A curvature describes the Hessian that the solver has just whitened.
 type curvature struct {
-	definite, saddle bool
+	// mean is the symmetric part of the mean Hessian in lastBasis, where it was the identity at the last point.
+	mean, lastBasis dense.Matrix
+	// reused says that it was not measured, and is that of the last point.
+	definite, saddle, reused bool
 	// weakest is the direction of least curvature, as coefficients, if the Hessian is not definite.
 	weakest []float64
 	// growth is the largest factor by which the curvature along an axis of the last basis has grown. grown is that axis.
@@ -33,7 +36,11 @@ const (
 // returns the totals in the new basis.
 func (s *Solver) whiten(t *family.Totals) (shape curvature, white *family.Totals, err error) {
 	g, mean, grown := s.Problem.Ops, dense.Scaled(1/t.Weight, t.Hessian), 0
-	s.Drift = 0
+	unsymmetric := s.Problem.Objective.Traits().Unsymmetric
+	if unsymmetric {
+		mean = dense.SymmetricPart(mean)
+	}
+	s.Drift, shape.mean, shape.lastBasis = 0, mean, s.Point.Basis
 	for j := range mean.Rows {
 		h := math.Abs(mean.Row(j)[j])
 		if s.Drift = max(s.Drift, h, 1/h); h > shape.growth {
@@ -64,6 +71,9 @@ func (s *Solver) whiten(t *family.Totals) (shape curvature, white *family.Totals
 	}
 	s.rebasePrior(change)
 	step := floats.ScaleTo(dense.Vector(s.Point.Rank()), -1/t.Weight, white.Gradient)
+	if unsymmetric && shape.definite {
+		step = g.Apply(dense.Inverse(dense.Scaled(1/t.Weight, white.Hessian)), step)
+	}
 	s.Line.Step, s.Line.Decrement, s.Line.Curvature = step, -floats.Dot(white.Gradient, step), floats.Dot(g.Apply(white.Hessian, step), step)
 	return shape, white, nil
 }

@@ -37,6 +37,8 @@ type Solver struct {
 	Scales   Scales
 	Goal     Goal
 	Done     bool
+	// Separation is set once Done, if some terms have no finite estimate.
+	Separation Separation
 
 	// Counts are those of the last accepted point, where the Hessian is Counts.Weight times the identity.
 	Counts family.Counts
@@ -75,7 +77,7 @@ const (
 
 // Restart readies s for other rows, from where it is.
 func (s *Solver) Restart(goal Goal) {
-	s.Done, s.Goal, s.Passes, s.Escapes = false, goal, 0, 0
+	s.Done, s.Goal, s.Passes, s.Escapes, s.Separation = false, goal, 0, 0, Separation{}
 	s.LastStep = dense.Vector(len(s.Point.Theta))
 	s.Line = Line{From: s.Point.Theta, Step: dense.Vector(s.Point.Rank())}
 }
@@ -116,20 +118,25 @@ func (s *Solver) Advance(t *family.Totals) error {
 	if err != nil {
 		return err
 	}
+	shape.reused = t.HessianIsReused
 	return s.decide(arrival, shape, white, heldRows)
 }
 
 // decide chooses what follows an accepted point. arrival is the step that led to it.
 func (s *Solver) decide(arrival Line, shape curvature, white *family.Totals, heldRows float64) error {
 	traits, step := s.Problem.Objective.Traits(), s.Problem.Ops.Apply(s.Point.Basis, s.Line.Step)
-	converged := s.isNear(arrival, step)
+	converged := s.isNear(arrival, step, shape.reused)
 	if traits.Link {
 		if s.Goal.Lenient && shape.definite && s.flatness() < lenientFlatness {
 			s.Done = true
 			return nil
 		}
-		if err := s.checkSeparation(arrival); err != nil {
-			return err
+		if !shape.reused && s.mayBeSeparated(arrival) {
+			if err := s.findSeparation(shape); err != nil || s.Separation.Exists() {
+				s.Done = err == nil
+				return err
+			}
+			converged = true // only far rows moved
 		}
 	}
 	if converged && traits.Smooth && !shape.definite {
@@ -153,7 +160,7 @@ func (s *Solver) decide(arrival Line, shape curvature, white *family.Totals, hel
 }
 
 // isNear reports whether the next step, given as a change of the coefficients, is short enough to be the last.
-func (s *Solver) isNear(arrival Line, step []float64) bool {
+func (s *Solver) isNear(arrival Line, step []float64, reusedHessian bool) bool {
 	traits, decrement := s.Problem.Objective.Traits(), s.Line.Decrement
 	if decrement == 0 {
 		return true
@@ -170,7 +177,8 @@ func (s *Solver) isNear(arrival Line, step []float64) bool {
 		if s.Goal.Polishing && inErrors <= linkTolerance && s.moveBound() <= maxLastMove {
 			return true
 		}
-		return near && arrival.Length > 0 && s.Counts.MaxMove < settledMove
+		// Steps by a reused Hessian shrink even on the way to infinity.
+		return near && !reusedHessian && arrival.Length > 0 && s.Counts.MaxMove < settledMove
 	}
 	return near || s.Goal.Polishing && inErrors <= polishTolerance
 }

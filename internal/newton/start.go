@@ -3,6 +3,8 @@ package newton
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/family"
 	"github.com/sgdboot/sgdboot/internal/fault"
@@ -30,6 +32,9 @@ func (p *Problem) NewSolver(sample *rows.Block, start []float64) (Solver, error)
 	if traits.Counts && outcome > 0 {
 		s.Scales.Outcome = min(1, outcome/weight)
 	}
+	if sample.Len() <= terms && (traits.KeepsAllColumns || rowsAreIndependent(p.Ops, WithIntercept(sample.X, terms))) {
+		return s, tooFewRows(sample.Len(), terms)
+	}
 	s.Point.Basis, s.Aliasing.Aliases = dense.Identity(terms), dense.New(terms, 0)
 	if traits.LinearPredictor {
 		s.chooseBasis(WithIntercept(sample.X, terms))
@@ -38,10 +43,29 @@ func (p *Problem) NewSolver(sample *rows.Block, start []float64) (Solver, error)
 		return s, fault.Because(fault.ErrNoMinimum, "every column is zero")
 	}
 	if sample.Len() <= s.Point.Rank() {
-		return s, fault.Because(fault.ErrTooFewRows, "%d rows for %d coefficients", sample.Len(), terms)
+		return s, tooFewRows(sample.Len(), terms)
 	}
 	s.Restart(Goal{})
 	return s, nil
+}
+
+func tooFewRows(rows, terms int) error {
+	return fault.Because(fault.ErrTooFewRows, "%d rows for %d coefficients", rows, terms)
+}
+
+// rowsAreIndependent reports whether the columns of x clearly fit each of its rows exactly,
+// whichever are dropped. For a few wide rows, that is far quicker than finding the aliased columns.
+func rowsAreIndependent(g dense.Algebra, x dense.Matrix) bool {
+	peak, _ := columnSizes(g, x)
+	for j := range peak {
+		peak[j] = max(peak[j], tiny)
+	}
+	for i := range x.Rows {
+		floats.Div(x.Row(i), peak)
+	}
+	gram := g.Gram(dense.Transposed(x))
+	_, definite := g.InverseRoot(dense.Shifted(gram, -unresolved*dense.Trace(gram)))
+	return definite
 }
 
 // chooseBasis drops the aliased columns of x, and makes the others orthonormal. If

@@ -21,6 +21,9 @@ type Report struct {
 	Outcome string `json:"outcome"`
 	// Event is the level of a text outcome that counts as 1.
 	Event string `json:"event,omitempty"`
+	// Threshold and Grid are those of a [bootpath.Result].
+	Threshold float64 `json:"threshold,omitempty"`
+	Grid      float64 `json:"grid,omitempty"`
 	// Interim marks a stream's results before the last. They have no counts of rows read or left out.
 	Interim    bool  `json:"interim,omitempty"`
 	N          int64 `json:"n"`
@@ -58,6 +61,8 @@ type Term struct {
 	DF float64 `json:"df,omitempty"`
 	// Why is the reason that there is no interval, or empty.
 	Why string `json:"why,omitempty"`
+	// Separated says that there is no estimate either.
+	Separated bool `json:"-"`
 }
 
 // MarshalJSON writes null for the numbers that a term without an interval lacks.
@@ -66,16 +71,20 @@ func (t Term) MarshalJSON() ([]byte, error) {
 	if t.Why == "" {
 		return json.Marshal(fields(t))
 	}
+	estimate := &t.Estimate
+	if t.Separated {
+		estimate = nil
+	}
 	return json.Marshal(struct {
 		Name     string   `json:"name"`
-		Estimate float64  `json:"estimate"`
+		Estimate *float64 `json:"estimate"`
 		SE       *float64 `json:"se"`
 		Lower    *float64 `json:"lower"`
 		Upper    *float64 `json:"upper"`
 		P        *float64 `json:"p"`
 		DF       *float64 `json:"df"`
 		Why      string   `json:"why"`
-	}{Name: t.Name, Estimate: t.Estimate, Why: t.Why})
+	}{Name: t.Name, Estimate: estimate, Why: t.Why})
 }
 
 // finiteOrZero suits JSON, which has no infinity.
@@ -94,7 +103,7 @@ func New(res *bootpath.Result, outcome table.Column, counts *table.Counts, metho
 	}
 	r := &Report{Model: res.Model, Outcome: outcome.Name, Interim: counts == nil, N: res.N, Clusters: res.Clusters,
 		Interval: method, Level: level, DF: finiteOrZero(res.DF), Paths: res.Paths, Kept: res.Kept, Seed: res.Seed, Backend: res.Backend,
-		Precision: res.Precision, Dropped: []string{}, Terms: []Term{}, result: res}
+		Precision: res.Precision, Threshold: res.Threshold, Grid: res.Grid, Dropped: []string{}, Terms: []Term{}, result: res}
 	if outcome.Levels != nil {
 		r.Event = outcome.Levels[1]
 	}
@@ -105,14 +114,18 @@ func New(res *bootpath.Result, outcome table.Column, counts *table.Counts, metho
 		if slices.Contains(res.Dropped, j) {
 			r.Dropped = append(r.Dropped, res.Names[j])
 		} else {
-			r.Terms = append(r.Terms, Term{res.Names[j], c.Estimate, res.SE[j], c.Lower, c.Upper, res.P[j], finiteOrZero(res.TermDF[j]), res.Why[j]})
+			r.Terms = append(r.Terms, Term{res.Names[j], c.Estimate, res.SE[j], c.Lower, c.Upper, res.P[j], finiteOrZero(res.TermDF[j]), res.Why[j],
+				slices.Contains(res.Separated, j)})
 		}
 	}
 	return r, nil
 }
 
-// Reasons returns a sentence for each term that has no interval.
+// Reasons returns what a CSV has no place for: a sentence on an interpolated quantile, and one for each term that has no interval.
 func (r *Report) Reasons() (lines []string) {
+	if r.Grid > 0 {
+		lines = append(lines, fmt.Sprintf("the outcome is rounded to steps of %g, so the quantile is interpolated within them", r.Grid))
+	}
 	for _, t := range r.Terms {
 		if t.Why != "" {
 			lines = append(lines, fmt.Sprintf("%s has no interval, because %s", plain.Text(t.Name), t.Why))
@@ -151,7 +164,7 @@ func (p *Printer) printCSV(r *Report) error {
 	for _, t := range r.Terms {
 		row := []string{plain.Cell(t.Name)}
 		for i, v := range []float64{t.Estimate, t.SE, t.Lower, t.Upper, t.P} {
-			if row = append(row, strconv.FormatFloat(v, 'g', -1, 64)); i > 0 && t.Why != "" {
+			if row = append(row, strconv.FormatFloat(v, 'g', -1, 64)); t.Separated || i > 0 && t.Why != "" {
 				row[len(row)-1] = ""
 			}
 		}

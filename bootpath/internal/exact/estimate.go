@@ -16,11 +16,12 @@ import (
 
 // An Estimate is a finished fit.
 type Estimate struct {
-	Theta    []float64
-	Dropped  []int
-	Aliasing newton.Aliasing
-	Tuning   family.Tuning
-	Census   *census.Census
+	Theta      []float64
+	Dropped    []int
+	Aliasing   newton.Aliasing
+	Separation newton.Separation
+	Tuning     family.Tuning
+	Census     *census.Census
 	// MaxDF limits the degrees of freedom of every combination.
 	MaxDF float64
 
@@ -48,14 +49,13 @@ func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, 
 		floats.Add(gradient, gap.Gradient)
 		floats.Add(hessian.Data, gap.Hessian.Data)
 	}
-	root, ok := g.InverseRoot(hessian)
+	root, influence, ok := e.Invert(hessian, axes)
 	if !ok {
 		return nil, fault.Because(fault.ErrNoMinimum, "the Hessian at the estimate is not positive definite")
 	}
-	whiteAxes := g.Product(axes, root)
-	influence := g.Product(whiteAxes, dense.Transposed(root))
 	out := &Estimate{Theta: dense.Plus(theta, -1, g.Apply(influence, gradient)), Dropped: s.Point.Dropped, Aliasing: s.Aliasing,
-		Tuning: s.Point.Tuning, Census: sums.Census, MaxDF: max(1, e.Family.MaxDF(totals.Rows, rank))}
+		Separation: s.Separation, Tuning: s.Point.Tuning,
+		Census: sums.Census, MaxDF: max(1, e.Family.MaxDF(totals.Rows, rank))}
 	if !traits.KeepsAllColumns {
 		zeroRounding(out.Theta, &s.Scales)
 	}
@@ -64,8 +64,9 @@ func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, 
 		return out, nil
 	}
 	floats.Scale(-1, gradient)
-	solution := fold.Solution{ToWhite: root, Influence: whiteAxes, GradientChange: gradient, Shares: traits.Shares, Rows: totals.Rows, MaxDF: out.MaxDF}
-	if information := e.Family.Information(totals); !slices.Equal(information.Data, hessian.Data) {
+	solution := fold.Solution{ToWhite: root, Influence: g.Product(axes, root), GradientChange: gradient, Shares: traits.Shares, Rows: totals.Rows, MaxDF: out.MaxDF}
+	if information := e.Family.Information(totals); traits.Unsymmetric || !slices.Equal(information.Data, hessian.Data) {
+		information = dense.SymmetricPart(information)
 		if traits.KeepsAllColumns {
 			const floor = 1e-12 // a penalty identifies directions of which a quantile's rows hold no information
 			information = dense.Shifted(information, floor*dense.Trace(information))
@@ -74,10 +75,26 @@ func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, 
 			return nil, fault.Because(fault.ErrNoMinimum, "the information at the estimate is not positive definite")
 		}
 		solution.Influence = g.Product(influence, g.Product(information, solution.ToWhite))
+		if !traits.Smooth && !traits.KeepsAllColumns {
+			solution.Design = g.Product(axes, solution.ToWhite)
+		}
 	}
 	var err error
 	out.Variance, err = sums.Fold.Finish(e.Bootstrap, solution)
 	return out, err
+}
+
+// Invert returns the change to coordinates in which a Hessian's symmetric part is the identity,
+// and the influence: the axes times the Hessian's inverse. It reports whether that part is definite.
+func (e *Engine) Invert(hessian, axes dense.Matrix) (root, influence dense.Matrix, ok bool) {
+	g := e.Ops()
+	if root, ok = g.InverseRoot(dense.SymmetricPart(hessian)); !ok {
+		return root, influence, false
+	}
+	if influence = g.Product(axes, root); e.Family.Traits().Unsymmetric {
+		influence = g.Product(influence, dense.Inverse(g.Congruent(hessian, root)))
+	}
+	return root, g.Product(influence, dense.Transposed(root)), true
 }
 
 // zeroRounding clears the coefficients that are only rounding, which a perfect fit would otherwise find significant.

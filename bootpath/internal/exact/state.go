@@ -57,7 +57,7 @@ func (e *Engine) NextRequest(s *newton.Solver, tableRows int, clustered bool, pl
 // NewPlan returns the plan for folding the rows that s has last accepted a point on.
 func (e *Engine) NewPlan(s *newton.Solver, clusters int64, survey *fold.Survey) fold.Plan {
 	size := fold.Size{Rows: s.Counts.Rows, Weight: s.Counts.Weight, Clusters: clusters, Rank: s.Point.Rank()}
-	return fold.NewPlan(size, e.Family.Traits().Shares, survey)
+	return fold.NewPlan(size, e.Family.Traits(), survey)
 }
 
 // step makes the next pass, and gives its totals to the solver unless that is done.
@@ -83,6 +83,7 @@ func (j *Job) step(s *State, t Table, clustered, folds, quiet bool) (*Request, *
 		return nil, nil, err
 	case r.SkipHessian:
 		sums.Totals.Hessian = dense.Scaled(sums.Totals.Weight, j.Ops().Gram(r.Coordinates.FromBasis()))
+		sums.Totals.HessianIsReused = true
 	case r.Check:
 		s.Census = sums.Census
 		err = s.Census.CheckClusters()

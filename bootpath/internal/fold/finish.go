@@ -17,6 +17,8 @@ type Solution struct {
 	ToWhite dense.Matrix
 	// Influence turns a score in those coordinates into minus the change that it makes to the coefficients.
 	Influence dense.Matrix
+	// Design, if it has columns, is what Influence would be if the information were the Hessian.
+	Design dense.Matrix
 	// GradientChange is what the move from the fold's point to the estimate adds to the total score.
 	GradientChange []float64
 	Shares         family.ShareKind
@@ -28,7 +30,8 @@ func (f *Fold) Finish(boot *Bootstrap, s Solution) (*Variance, error) {
 	g := boot.ops()
 	f.Rebase(g, s.ToWhite)
 	f.Move(g, g.ApplyT(s.ToWhite, s.GradientChange))
-	v := &Variance{boot: boot, clustered: f.clustered, maxDF: s.MaxDF, influence: s.Influence, keys: make([]uint64, 0, f.scores.Rows+len(f.heavy.keys)),
+	v := &Variance{boot: boot, clustered: f.clustered, maxDF: s.MaxDF, rowsPerUnit: 1, influence: s.Influence, design: s.Design,
+		keys:      make([]uint64, 0, f.scores.Rows+len(f.heavy.keys)),
 		leverages: newLeverages(g, f.Rank(), len(f.heavy.keys)+f.moments.Rows)}
 	for slot := range f.scores.Rows {
 		v.keys = append(v.keys, f.slotKey(slot))
@@ -36,6 +39,7 @@ func (f *Fold) Finish(boot *Bootstrap, s Solution) (*Variance, error) {
 	var ok bool
 	if f.clustered {
 		ok = v.takeClusters(f, s.Shares)
+		v.rowsPerUnit = s.Rows / v.units
 	} else {
 		ok = v.takeRows(f, s.Shares, s.Rows)
 	}

@@ -38,6 +38,7 @@ func (s *GroupSet) add(group int)         { s[group/64] |= 1 << (group % 64) }
 
 const (
 	// heavyRow is a leverage under which a row's own factor, from a rough leverage, is right to half a percent.
+	// A far quantile has a lower limit, since it must know of every term that has few rows in its tail.
 	heavyRow = 0.01
 	// With many columns every row has more than that. Rows under twice the mean
 	// are then light, up to a leverage at which few rows can stand behind a term.
@@ -77,9 +78,10 @@ func (s Size) allHeavy(shares family.ShareKind) bool {
 }
 
 // NewPlan returns the plan for a table. Without a survey, no cluster of a large table is tracked.
-func NewPlan(size Size, shares family.ShareKind, survey *Survey) Plan {
+func NewPlan(size Size, traits *family.Traits, survey *Survey) Plan {
+	shares := traits.Shares
 	p := Plan{Grouped: size.Clusters > Slots, Weight: size.Weight,
-		HeavyLeverage: min(alwaysHeavyRow, max(heavyRow, 2*float64(size.Rank)/size.Rows))}
+		HeavyLeverage: min(alwaysHeavyRow, max(min(heavyRow, traits.MaxLeverage), 2*float64(size.Rank)/size.Rows))}
 	switch {
 	case shares == family.Even:
 		p.HeavyLeverage = math.MaxFloat64

@@ -15,6 +15,8 @@ type Variance struct {
 	clustered bool
 	// influence turns a score in white coordinates into minus its change to the coefficients.
 	influence dense.Matrix
+	// design is that of the Solution.
+	design dense.Matrix
 	// scores holds the corrected score of each unit or slot, and keys those of their multipliers.
 	scores dense.Matrix
 	keys   []uint64
@@ -28,11 +30,15 @@ type Variance struct {
 	hasLight          bool
 	otherLightSquares float64
 	units, maxDF      float64
+	// rowsPerUnit is the mean size of a cluster, or one.
+	rowsPerUnit float64
 }
 
 // A Spread is the uncertainty of one combination.
 type Spread struct {
 	SE, DF float64
+	// Rows and DesignSE are those of a [family.Support].
+	Rows, DesignSE float64
 	// Undetermined says that the combination rests on units that it fits exactly, so that it has no interval.
 	Undetermined bool
 }
@@ -63,13 +69,8 @@ func (v *Variance) Of(a dense.Matrix) []Spread {
 	scratches := make([]*dfScratch, workers.Size())
 	workers.Run((a.Rows+batch-1)/batch, func(worker, task int) {
 		from := task * batch
-		white := g.Product(a.Slice(from, min(from+batch, a.Rows)), v.influence)
-		lengths := make([]float64, white.Rows)
-		for i := range lengths {
-			if lengths[i] = floats.Norm(white.Row(i), 2); lengths[i] > 0 {
-				floats.Scale(1/lengths[i], white.Row(i))
-			}
-		}
+		part := a.Slice(from, min(from+batch, a.Rows))
+		white, lengths := unitRows(g.Product(part, v.influence))
 		if scratches[worker] == nil {
 			scratches[worker] = newDFScratch(&v.leverages)
 		}
@@ -77,8 +78,36 @@ func (v *Variance) Of(a dense.Matrix) []Spread {
 			s.SE *= lengths[i]
 			spreads[from+i] = s
 		}
+		if v.design.Cols > 0 {
+			v.addDesign(spreads[from:], part, scratches[worker])
+		}
 	})
 	return spreads
+}
+
+// unitRows scales the rows of m to length one, and also returns the lengths that they had.
+func unitRows(m dense.Matrix) (units dense.Matrix, lengths []float64) {
+	lengths = make([]float64, m.Rows)
+	for i := range lengths {
+		if lengths[i] = floats.Norm(m.Row(i), 2); lengths[i] > 0 {
+			floats.Scale(1/lengths[i], m.Row(i))
+		}
+	}
+	return m, lengths
+}
+
+// addDesign judges what the combinations rest on by the information alone. A Hessian
+// from very few rows can be so large by chance that they seem to have no influence.
+func (v *Variance) addDesign(spreads []Spread, a dense.Matrix, scratch *dfScratch) {
+	g := v.leverages.ops
+	white, lengths := unitRows(g.Product(a, v.design))
+	along := dense.Transposed(g.Product(v.leverages.directions, dense.Transposed(white)))
+	for i, length := range lengths {
+		df, determinedShare := v.bellMcCaffrey(along.Row(i), scratch)
+		if spreads[i].Rows, spreads[i].DesignSE = (df+1)*v.rowsPerUnit, length; determinedShare > maxDeterminedShare {
+			spreads[i].SE, spreads[i].Undetermined = 0, true
+		}
+	}
 }
 
 func (v *Variance) ofUnitVectors(white dense.Matrix, scratch *dfScratch) []Spread {
@@ -91,11 +120,12 @@ func (v *Variance) ofUnitVectors(white dense.Matrix, scratch *dfScratch) []Sprea
 	along, spreads := dense.Transposed(g.Product(v.leverages.directions, columns)), make([]Spread, white.Rows)
 	for i := range spreads {
 		df, determinedShare := v.bellMcCaffrey(along.Row(i), scratch)
+		rows := (df + 1) * v.rowsPerUnit
 		// Where a few units carry most of the squares, as a few events do, the variance is as noisy as their number says.
 		if excess := fourth[i]/(second[i]*second[i]) - 1/v.units; excess > 0 {
 			df = min(df, 2/excess)
 		}
-		spreads[i] = Spread{DF: max(1, min(df, v.units-1, v.maxDF)), Undetermined: determinedShare > maxDeterminedShare}
+		spreads[i] = Spread{DF: max(1, min(df, v.units-1, v.maxDF)), Rows: rows, Undetermined: determinedShare > maxDeterminedShare}
 		if !spreads[i].Undetermined {
 			spreads[i].SE = math.Sqrt(max(0, variances[i]) / (1 - determinedShare))
 		}

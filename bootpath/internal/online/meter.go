@@ -45,7 +45,8 @@ func (s *Stage) setLimits(raised float64) {
 	if traits.Link {
 		dispersion := max(counts.Dispersion(rank), traits.MinDispersion, noNoise)
 		s.limits.squaredNorm = raised * maxLinkError * maxLinkError * counts.Weight / dispersion
-		s.limits.squaredEffect = math.Pow(raised*maxLinkEffect*counts.Weight, 2)
+		effect := raised * maxLinkEffect * counts.Weight
+		s.limits.squaredEffect = effect * effect
 	}
 }
 

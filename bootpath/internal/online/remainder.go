@@ -2,6 +2,7 @@ package online
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -94,20 +95,18 @@ func (r *remainder) recolour(e *exact.Engine, s *Stage) {
 func (r *remainder) check(e *exact.Engine, s *Stage) error {
 	g, solver, corrected := e.Ops(), &s.solver, dense.Clone(s.closed.Hessian)
 	floats.Add(corrected.Data, r.gap.Hessian.Data)
-	rootThen, okThen := g.InverseRoot(s.closed.Hessian)
-	rootNow, okNow := g.InverseRoot(corrected)
+	_, influenceThen, okThen := e.Invert(s.closed.Hessian, solver.Point.Basis)
+	_, influenceNow, okNow := e.Invert(corrected, solver.Point.Basis)
 	if !okThen || !okNow || !s.closed.IsFinite() || !r.gap.IsFinite() || !dense.Finite(r.squaresNow.Data...) {
 		return fault.Because(fault.ErrOrdered,
 			"the loss of the earlier rows has changed its shape by the last estimate; shuffle the rows, or fit them as a table")
 	}
-	influence := func(root dense.Matrix) dense.Matrix {
-		return g.Product(g.Product(solver.Point.Basis, root), dense.Transposed(root))
-	}
-	then := g.Variances(influence(rootThen), r.withFloor(r.squaresThen, r.squaresHeld))
-	now := g.Variances(influence(rootNow), r.withFloor(r.squaresNow, r.squaresHeld))
-	for j, shift := range g.Apply(influence(rootNow), r.gap.Gradient) {
+	then := g.Variances(influenceThen, r.withFloor(r.squaresThen, r.squaresHeld))
+	now := g.Variances(influenceNow, r.withFloor(r.squaresNow, r.squaresHeld))
+	separated := solver.Separation.Involves(g, dense.Identity(len(now)))
+	for j, shift := range g.Apply(influenceNow, r.gap.Gradient) {
 		deviation, factor, peak := math.Sqrt(now[j]), math.Sqrt(now[j]/then[j]), solver.Scales.Peak[j]
-		if peak > 0 && deviation*peak <= exactFit*solver.Scales.Size(solver.Point.Theta) {
+		if slices.Contains(separated, j) || peak > 0 && deviation*peak <= exactFit*solver.Scales.Size(solver.Point.Theta) {
 			continue
 		}
 		if math.Abs(shift) > maxShift*deviation || max(factor, 1/factor) > maxRescale {
@@ -139,7 +138,7 @@ func (s *Stream) isFarFromQuadratic(solver *newton.Solver) bool {
 			offset[axis] = math.Copysign(deviation, rows.Uniform(probe, uint64(axis))-0.5)
 		}
 		t := s.totalsAt(p, dense.Plus(p.Theta, 1, s.job.Ops().Apply(p.Basis, offset)), s.held.Block, false)
-		changes, _, ok := dense.Eigen(dense.Shifted(dense.Scaled(1/t.Weight, t.Hessian), -1))
+		changes, _, ok := dense.Eigen(dense.Shifted(dense.Scaled(1/t.Weight, dense.SymmetricPart(t.Hessian)), -1))
 		if !ok || floats.Norm(changes, math.Inf(1)) > maxChange {
 			return true
 		}

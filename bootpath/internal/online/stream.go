@@ -163,27 +163,40 @@ func (s *Stream) solve(goal newton.Goal) (*exact.State, error) {
 	return state, s.job.Solve(state, table)
 }
 
+// solveLeniently stops on the way to infinity, since later rows may give the loss a minimum. One very
+// far row makes the way to an ordinary minimum look the same, so the warm-up is followed to the end.
+func (s *Stream) solveLeniently() (*exact.State, error) {
+	solution, err := s.solve(newton.Goal{Polishing: s.stage == nil, Lenient: true})
+	if err == nil && s.stage == nil && solution.Solver.IsStillMoving() {
+		if strict, err := s.solve(newton.Goal{}); err == nil && !strict.Solver.Separation.Exists() {
+			return strict, nil
+		}
+	}
+	return solution, err
+}
+
 // refresh begins a new stage, and forgets the held rows that have become ordinary.
 func (s *Stream) refresh() error {
 	full := s.held.Len() >= s.settings.MaxHeld
 	if full {
-		if _, err := s.solve(newton.Goal{}); errors.Is(err, fault.ErrSeparated) {
+		strict, err := s.solve(newton.Goal{})
+		if err == nil && strict.Solver.Separation.Exists() {
+			err = strict.Solver.SeparationError()
+		}
+		if errors.Is(err, fault.ErrSeparated) {
 			s.separation = err.Error()
 		}
 	}
-	solution, err := s.solve(newton.Goal{Polishing: s.stage == nil, Lenient: true})
-	switch {
-	case err != nil && (full || errors.Is(err, fault.ErrDiverged) && s.stage != nil):
-		return fmt.Errorf("%w (with %d rows held, the most that a stream may)", err, s.held.Len())
-	case err != nil && s.stage != nil:
-		s.stage.stay() // later rows may bring an answer
-	case err != nil:
-	case s.stage == nil && !full && s.isFarFromQuadratic(&solution.Solver):
-	default:
+	switch solution, err := s.solveLeniently(); {
+	case err == nil && (s.stage != nil || full || !s.isFarFromQuadratic(&solution.Solver)):
 		s.moveTo(solution)
 		s.witnesses.beginStage(s.settings.Engine, solution.Solver.Point.Theta)
 		s.release(full)
 		s.job = s.settings.Engine.NewJob(context.Background(), nil) // the old one's scratch space points into the forgotten rows
+	case err != nil && (full || errors.Is(err, fault.ErrDiverged) && s.stage != nil):
+		return fmt.Errorf("%w (with %d rows held, the most that a stream may)", err, s.held.Len())
+	case s.stage != nil:
+		s.stage.stay() // later rows may bring an answer
 	}
 	// A few more rows than double keep a nearly empty hold from refreshing at every row.
 	const spareRows = 64
@@ -256,7 +269,7 @@ func (s *Stream) Finish(rest rows.Block, seen *census.Census) (*exact.Estimate, 
 
 	// The held rows are folded as a table's would be.
 	whole := fold.NewPlan(fold.Size{Rows: stage.solver.Counts.Rows, Weight: stage.solver.Counts.Weight, Rank: stage.solver.Point.Rank()},
-		e.Family.Traits().Shares, nil)
+		e.Family.Traits(), nil)
 	stage.plan.Weight, stage.plan.HeavyLeverage, stage.limits.none = whole.Weight, whole.HeavyLeverage, true
 	s.absorbHeld()
 	stage.close()

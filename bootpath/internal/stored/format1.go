@@ -33,7 +33,7 @@ func (c *Codec) format1Goal(s *newton.Solver) {
 	const exactTolerance = 1e-6
 	var tolerance float64
 	c.Float(&tolerance)
-	s.Goal.Polishing, s.Point.Settled, s.Drift = tolerance > exactTolerance, true, 1
+	s.Goal.Polishing, s.Point.Settled, s.Point.Tied, s.Drift = tolerance > exactTolerance, true, true, 1
 }
 
 // Format1Precision skips the precision that the paths had.
@@ -91,6 +91,7 @@ func (c *Codec) Format1Sweep(f family.Family, s *newton.Solver, paths int) Forma
 	floats.Add(meanIterate.Data, recentSum.Data)
 	floats.Sub(meanIterate.Data, moved.Data) // the sums hold the iterates after each step, and not those before
 	floats.Scale(-1/float64(steps), meanIterate.Data)
+	dense.Mirror(segment.Hessian) // format 1 took every Hessian to be symmetric
 	f.Complete(segment, family.NewCoordinates(f, g, s.Point, 1))
 	g.AddOuter(sums.Multiplied, segment.Hessian, meanIterate)
 	floats.AddScaled(sums.Multiplied.Data, -weight/pace, moved.Data)

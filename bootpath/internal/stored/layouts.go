@@ -111,6 +111,8 @@ func (c *Codec) counts(n *family.Counts) {
 	c.Float(&n.Rows, &n.Weight, &n.NearKink)
 	if c.AnyFloat(&n.Noise); c.format == 1 {
 		c.AnyFloat(new(float64)) // the largest influence of a row, which limited the paths' steps
+	} else {
+		c.Float(&n.NextStep)
 	}
 	c.AnyFloat(&n.MaxSquaredNorm, &n.MaxMove)
 	c.Check(min(n.Rows, n.Weight) >= 0, "total")
@@ -143,8 +145,13 @@ func (c *Codec) Solver(s *newton.Solver) {
 	if c.format == 1 {
 		c.format1Goal(s)
 	} else {
-		c.Bool(&s.Goal.Polishing, &p.Settled)
+		c.Bool(&s.Goal.Polishing, &p.Settled, &p.Tied)
 		c.AnyFloat(&s.Drift)
+		c.Float(&p.Grid)
+		c.columnsOf(&p.Mixing, terms)
+		c.columnsOf(&s.Separation.Directions, terms)
+		c.columnsOf(&s.Separation.Basis, terms)
+		c.Check(p.Grid >= 0 && (p.Mixing.Cols == 0 || p.Mixing.Cols == terms), "setting")
 	}
 	c.Float(&line.Length, &line.Decrement, &line.Curvature)
 	Int(c, &s.Passes, newton.MaxPasses)

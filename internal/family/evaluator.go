@@ -11,7 +11,13 @@ import (
 
 // BlockRows is the best number of rows for an Evaluator to take at once: enough to spread
 // the cost of its calls, and few enough to stay in cache between them.
-const BlockRows = 256
+func BlockRows(terms int) int {
+	const narrow = 32 // up to this width the calls cost as much as a good part of a block's arithmetic
+	if terms <= narrow {
+		return 768
+	}
+	return 256
+}
 
 // Derivatives hold one value, or one row, for each row of a block.
 type Derivatives struct {
@@ -158,6 +164,13 @@ func (e *Evaluator) Products(m dense.Matrix) dense.Matrix {
 	out := e.scratch.Slice(0, e.Rows.Len()).Columns(0, m.Cols)
 	e.ops.Project(dense.Wide(out), e.standard, dense.Wide(m))
 	return out
+}
+
+// LargestProduct returns the largest size of a row's product with v, which is a column from [Coordinates.ForProducts].
+func (e *Evaluator) LargestProduct(v []float64) float64 {
+	e.ops.MulVec(e.a, dense.Wide(e.standard), dense.WideVector(v))
+	e.ops.Mul(e.b, e.a, dense.MinusOne)
+	return max(e.ops.Largest(e.a), e.ops.Largest(e.b))
 }
 
 // LeaveOut makes the given rows harmless to every sum, even if their values overflowed.

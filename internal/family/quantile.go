@@ -55,6 +55,10 @@ const (
 	settledDrift = 1.3
 )
 
+// PenalisedFloor, as a share of all information, is added to each direction of a penalised quantile, since the
+// penalty identifies directions of which the rows hold none. Whitening then magnifies rounding to well under the floor.
+const PenalisedFloor = 1e-7
+
 func (f *quantile) Start(p *Point, sample *rows.Block) error {
 	err := f.startAtMedian(p, sample)
 	if sample.Y != nil {
@@ -278,8 +282,11 @@ func (f *quantile) refineBandwidth(t *Tuning, p *Progress) (Action, error) {
 	if t.Rounds >= maxBandwidthRounds && growing && t.Tied && t.Grid == 0 {
 		return Stop, fault.Because(fault.ErrMassPoint, "along %s, too many rows lie exactly on the fitted quantile", p.LeadingTerms(p.Grown))
 	}
-	const noiseFloor = 1e-12 // a penalty identifies directions that have no noise
-	squares := dense.Shifted(p.Totals.ScoreSquares, noiseFloor*p.Totals.Noise)
+	floor := noNoise
+	if f.traits.KeepsAllColumns {
+		floor = PenalisedFloor
+	}
+	squares := dense.Shifted(p.Totals.ScoreSquares, floor*p.Totals.Noise)
 	root, ok := f.ops.InverseRoot(squares)
 	if !ok || !p.Definite {
 		return Stop, fault.Because(fault.ErrNoMinimum, "the density at the quantile cannot be estimated along %s", p.LeadingTerms(p.Grown))

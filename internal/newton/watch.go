@@ -14,8 +14,8 @@ import (
 // It does not change, and is safe for concurrent use.
 type Watch struct {
 	aliasing Aliasing
-	// lastStep is a column for Evaluator.Products, or empty. Its length in the evaluator's coordinates is lastLength.
-	lastStep   dense.Matrix
+	// lastStep is for Evaluator.LargestProduct, or nil. Its length in the evaluator's coordinates is lastLength.
+	lastStep   []float64
 	lastLength float64
 }
 
@@ -26,7 +26,7 @@ func (s *Solver) NewWatch(c *family.Coordinates) *Watch {
 		w.aliasing.Aliases = c.ForProducts(s.Aliasing.Aliases)
 	}
 	if s.Problem.Objective.Traits().Link && s.Line.Length > 0 {
-		w.lastStep = c.ForProducts(dense.AsColumn(s.LastStep))
+		w.lastStep = dense.Column(c.ForProducts(dense.AsColumn(s.LastStep)), 0)
 		w.lastLength = s.Line.Length * floats.Norm(s.Line.Step, 2) * math.Sqrt(c.Slack)
 	}
 	return w
@@ -45,7 +45,7 @@ func (w *Watch) Observe(e *family.Evaluator, t *family.Totals) {
 			t.AddNovel(WithIntercept(e.Rows.X.Slice(row, row+1), w.aliasing.Aliases.Rows).Row(0))
 		}
 	})
-	if w.lastStep.Cols == 0 {
+	if w.lastStep == nil {
 		return
 	}
 	// Only a move that could matter is worth measuring.
@@ -53,12 +53,7 @@ func (w *Watch) Observe(e *family.Evaluator, t *family.Totals) {
 		t.MaxMove = max(t.MaxMove, bound)
 		return
 	}
-	moves := e.Products(w.lastStep)
-	for i := range moves.Rows {
-		if move := math.Abs(moves.Data[i*moves.Stride]); !(move <= t.MaxMove) {
-			t.MaxMove = move
-		}
-	}
+	t.MaxMove = max(t.MaxMove, e.LargestProduct(w.lastStep))
 }
 
 // EachNovel visits the rows of e's block that vary a dropped column.

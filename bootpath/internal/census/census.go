@@ -3,6 +3,7 @@ package census
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -71,11 +72,11 @@ func (c *Census) addKeys(keys []uint64) {
 	// Whether a key is in the sample is random, so the sampled ones are gathered without a branch.
 	var sampled [32]uint64
 	for part := range slices.Chunk(keys, len(sampled)) {
-		count, limit := 0, c.largestSampled()
+		count, limit := uint64(0), c.largestSampled()
 		for _, key := range part {
-			if sampled[count%len(sampled)] = key; key <= limit {
-				count++
-			}
+			_, above := bits.Sub64(limit, key, 0)
+			sampled[count%uint64(len(sampled))] = key
+			count += 1 - above
 		}
 		for _, key := range sampled[:count] {
 			c.keys.Add(key)

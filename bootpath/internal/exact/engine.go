@@ -24,6 +24,8 @@ type Engine struct {
 // Ops returns the engine's algebra.
 func (e *Engine) Ops() dense.Algebra { return e.Problem.Ops }
 
+func (e *Engine) blockRows() int { return family.BlockRows(e.Features + 1) }
+
 // A Job is an engine with the scratch space of its goroutines. It does one thing at a time.
 type Job struct {
 	*Engine
@@ -60,5 +62,6 @@ func InMemory(b rows.Block) Table {
 // the second-level cache from their check to their use.
 func ChunkRows(features int) int {
 	const chunkBytes = 256 << 10
-	return max(1, chunkBytes/rows.BytesPerRow(features)/family.BlockRows) * family.BlockRows
+	block := family.BlockRows(features + 1)
+	return max(1, chunkBytes/rows.BytesPerRow(features)/block) * block
 }

@@ -67,9 +67,8 @@ func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, 
 	solution := fold.Solution{ToWhite: root, Influence: g.Product(axes, root), GradientChange: gradient, Shares: traits.Shares, Rows: totals.Rows, MaxDF: out.MaxDF}
 	if information := e.Family.Information(totals); traits.Unsymmetric || !slices.Equal(information.Data, hessian.Data) {
 		information = dense.SymmetricPart(information)
-		if traits.KeepsAllColumns {
-			const floor = 1e-12 // a penalty identifies directions of which a quantile's rows hold no information
-			information = dense.Shifted(information, floor*dense.Trace(information))
+		if !traits.Smooth && traits.KeepsAllColumns {
+			information = dense.Shifted(information, family.PenalisedFloor*dense.Trace(information))
 		}
 		if solution.ToWhite, ok = g.InverseRoot(information); !ok {
 			return nil, fault.Because(fault.ErrNoMinimum, "the information at the estimate is not positive definite")

@@ -84,7 +84,7 @@ func (j *Job) segmentRows(tableRows int, r *Request) int {
 		// A fold's merge costs its slots, and a narrow row's work is mostly not in the Hessian.
 		foldingRows, solvingRows = 32 * fold.Slots, 2 * fold.Slots
 		narrow                   = 48
-		leastRows                = 4 * family.BlockRows
+		leastRows                = 1024
 	)
 	size := solvingRows
 	switch {
@@ -98,14 +98,14 @@ func (j *Job) segmentRows(tableRows int, r *Request) int {
 	if count > 1 {
 		count += count % 2
 	}
-	return (tableRows/max(1, count)/family.BlockRows + 1) * family.BlockRows
+	return (tableRows/max(1, count)/j.blockRows() + 1) * j.blockRows()
 }
 
 // threadsFor limits the threads so that their sums take bounded memory.
 func (j *Job) threadsFor(r *Request) int {
 	const budget = 96 << 20
 	rank := dense.Padded(r.Coordinates.Rank())
-	vectors := 3*rank + 4*family.BlockRows
+	vectors := 3*rank + 4*j.blockRows()
 	if r.Plan != nil {
 		vectors += r.Plan.Vectors(rank)
 	}
@@ -155,7 +155,7 @@ func (p *pass) sumRows(worker, from, end int) error {
 	j, r, w, part := p.job, p.request, &p.job.workers[worker], &p.parts[worker]
 	if part.read == nil {
 		part.read = p.table.NewReader()
-		w.prepare(j.Engine, r, min(family.BlockRows, p.table.Rows))
+		w.prepare(j.Engine, r, min(j.blockRows(), p.table.Rows))
 		if r.Check && r.Plan != nil && r.Plan.Multiplied {
 			part.census.MeasureSizes()
 		}
@@ -232,8 +232,8 @@ func (w *worker) addChunk(chunk rows.Block, r *Request, part *part) error {
 	if s.Fold != nil && s.Fold.Clustered() != chunk.Clustered {
 		return errDisagree
 	}
-	for from := 0; from < chunk.Len(); from += family.BlockRows {
-		e.Evaluate(chunk.Slice(from, min(from+family.BlockRows, chunk.Len())))
+	for from := 0; from < chunk.Len(); from += w.blockRows {
+		e.Evaluate(chunk.Slice(from, min(from+w.blockRows, chunk.Len())))
 		if e.AddTo(s.Totals, !r.SkipHessian); r.Watch != nil {
 			r.Watch.Observe(e, s.Totals)
 		}

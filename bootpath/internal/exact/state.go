@@ -42,7 +42,7 @@ func (e *Engine) NextRequest(s *newton.Solver, tableRows int, clustered bool, pl
 	} else if clustered {
 		slack = TightSlack
 	}
-	r := &Request{Plan: plan, Survey: !s.Done, Stage: "solving"}
+	r := &Request{Plan: plan, Survey: plan == nil, Stage: "solving"}
 	if plan != nil {
 		r.Coordinates, r.Stage = family.NewLeverageCoordinates(e.Family, e.Ops(), s.Point, s.Counts.Weight, slack), "bootstrap"
 	} else {

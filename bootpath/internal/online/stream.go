@@ -8,7 +8,6 @@ import (
 	"github.com/sgdboot/sgdboot/bootpath/internal/census"
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
 	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
-	"github.com/sgdboot/sgdboot/internal/family"
 	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/newton"
 	"github.com/sgdboot/sgdboot/internal/rows"
@@ -57,11 +56,11 @@ func New(settings Settings) *Stream {
 // BlockRows returns the unit in which Consume takes rows. Each block's sums are
 // merged, so wide rows come in taller blocks, beside whose work that is small.
 func (s *Stream) BlockRows() int {
-	const wideTerms, tallerBy = 48, 4
+	const wideTerms, usualRows, tallRows = 48, 256, 1024
 	if len(s.settings.Engine.Problem.Terms) >= wideTerms {
-		return tallerBy * family.BlockRows
+		return tallRows
 	}
-	return family.BlockRows
+	return usualRows
 }
 
 // ChunkBlocks returns the number of blocks that make it worth starting the

@@ -21,7 +21,7 @@ var (
 	ErrTooFewRows     = fault.ErrTooFewRows
 	ErrTooFewClusters = fault.ErrTooFewClusters
 	ErrTooFewPaths    = fault.ErrTooFewPaths
-	ErrSeparated      = fault.ErrSeparated // some terms predict the outcome perfectly
+	ErrSeparated      = fault.ErrSeparated // the terms predict the outcome so well that none has an estimate
 	ErrMassPoint      = fault.ErrMassPoint // the fit lies on an atom of the outcome
 	ErrNoMinimum      = fault.ErrNoMinimum
 	ErrDiverged       = fault.ErrDiverged

@@ -48,7 +48,8 @@ type Loss struct {
 
 	// Gradient sets every element of g to the row's gradient at theta.
 	// Automatic mode differentiates it, so it must be smooth there. Such a model
-	// has no intercept and takes no offset.
+	// has no intercept and takes no offset. It may also give estimating equations,
+	// as for instruments, whose Jacobian is not symmetric.
 	Gradient func(g, theta, x []float64, y float64)
 	// Params names the elements of theta for Gradient.
 	Params []string

@@ -8,7 +8,8 @@ import (
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
-// Quantile is quantile regression.
+// Quantile is quantile regression. If the outcome is rounded, automatic mode fits
+// the interpolated quantile, and gives the step in [bootpath.Result.Grid].
 type Quantile struct {
 	// Tau lies strictly between 0 and 1. Zero stands for the median, 0.5.
 	Tau float64

@@ -68,9 +68,6 @@ func TestStreamsOfFewClustersMatchFit(t *testing.T) {
 		want := fit(t, model, rows, cfg)
 		for name, rows := range map[string]bootpath.Rows{"shuffled": rows, "sorted": sortedByCluster(rows)} {
 			t.Run(name, func(t *testing.T) {
-				if name == "sorted" && d.name == "5 logistic" {
-					t.Skip("the remainder of the quadratic models is not traced to its clusters, so a standard error can be off by half")
-				}
 				wantWithin(t, resultOf(t, streamOf(t, model, rows, cfg)), want, d.most)
 			})
 		}

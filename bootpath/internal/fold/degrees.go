@@ -15,6 +15,8 @@ type dfScratch struct {
 	// factors holds the multiple of each direction that goes into its unit's b.
 	factors []float64
 	b       dense.Matrix
+	// oneDirectionEach is true of rows, whose b then take one call.
+	oneDirectionEach bool
 }
 
 func newDFScratch(l *leverages) *dfScratch {
@@ -22,7 +24,11 @@ func newDFScratch(l *leverages) *dfScratch {
 	// The sum over pairs of m units costs m * rank * min(m, rank), and is held to a few dozen microseconds.
 	const work = cheapWork / 4
 	most := max(work/(rank*rank), min(rank, int(math.Sqrt(work/float64(rank)))))
-	return &dfScratch{make([]float64, len(l.units)), make([]float64, len(l.gain)), dense.New(min(most, len(l.units)), rank)}
+	oneEach := true
+	for k, unit := range l.units {
+		oneEach = oneEach && unit.end == k+1
+	}
+	return &dfScratch{make([]float64, len(l.units)), make([]float64, len(l.gain)), dense.New(min(most, len(l.units)), rank), oneEach}
 }
 
 // bellMcCaffrey returns the degrees of freedom of a combination a of length one,
@@ -61,32 +67,41 @@ func (v *Variance) bellMcCaffrey(along []float64, scratch *dfScratch) (df, deter
 	return (known + light) * (known + light) / squares, determinedShare
 }
 
-// sumOverPairs returns the sum over k ≠ l of (b[k]' b[l])². If the units are too
-// many, it takes those with a large b. The others change df only where it is large.
+// sumOverPairs returns the sum over k ≠ l of (b[k]' b[l])².
 func (l *leverages) sumOverPairs(scratch *dfScratch) float64 {
+	b := l.vectorsOfUnits(scratch)
+	if b.Rows < 2 {
+		return 0
+	}
+	lengths := scratch.lengths[:b.Rows]
+	l.ops.Dots(lengths, 1, dense.Wide(b), dense.Wide(b))
+	// b'b and b b' have the same sum of squares, so take the smaller.
+	if b.Rows < b.Cols {
+		b = dense.Transposed(b)
+	}
+	products := l.ops.Gram(b).Data
+	return max(0, floats.Dot(products, products)-floats.Dot(lengths, lengths))
+}
+
+// vectorsOfUnits returns b[k] as rows. If the units are too many, it takes
+// those with a large b. The others change df only where it is large.
+func (l *leverages) vectorsOfUnits(scratch *dfScratch) dense.Matrix {
 	least := 0.0
 	if len(l.units) > scratch.b.Rows {
 		least = floats.Sum(scratch.lengths) / float64(scratch.b.Rows)
+	} else if scratch.oneDirectionEach {
+		l.ops.Scale(dense.Wide(scratch.b), scratch.factors, dense.Wide(l.directions))
+		return scratch.b
 	}
-	count, first, own := 0, 0, 0.0
+	count, first := 0, 0
 	for k, unit := range l.units {
 		if scratch.lengths[k] > least && count < scratch.b.Rows {
 			b := scratch.b.Row(count)
 			clear(b)
 			l.ops.AddRows(dense.WideVector(b), scratch.factors[first:unit.end], dense.Wide(l.directions.Slice(first, unit.end)))
-			squared := floats.Dot(b, b)
-			count, own = count+1, own+squared*squared
+			count++
 		}
 		first = unit.end
 	}
-	if count < 2 {
-		return 0
-	}
-	// b'b and b b' have the same sum of squares, so take the smaller.
-	b := scratch.b.Slice(0, count)
-	if count < b.Cols {
-		b = dense.Transposed(b)
-	}
-	products := l.ops.Gram(b).Data
-	return max(0, floats.Dot(products, products)-own)
+	return scratch.b.Slice(0, count)
 }

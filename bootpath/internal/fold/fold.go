@@ -265,6 +265,25 @@ func (f *Fold) Move(g dense.Algebra, step []float64) {
 	}
 }
 
+// LargeClusters returns the keys of the clusters that have a slot of their own, and a heavy share of the rows.
+func (f *Fold) LargeClusters() (keys []uint64) {
+	if f.IsMultiplied() {
+		return nil
+	}
+	least := heavyShare * floats.Sum(f.rows)
+	for slot, key := range f.keys.Keys() {
+		if f.rows[slot] > least {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// AddToCluster adds to the score of one of the LargeClusters.
+func (f *Fold) AddToCluster(key uint64, score []float64) {
+	floats.Add(f.scores.Row(f.keys.Add(key)), score)
+}
+
 // Retrack returns the groups that a stream should track from now on, and forgets
 // the shares of the others. f's coordinates must be nearly white. The survey's
 // traces are from earlier coordinates, so it first takes those of the tracked shares.

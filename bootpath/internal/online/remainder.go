@@ -20,6 +20,8 @@ import (
 type remainder struct {
 	// gap holds the true gradient and Hessian less those of the quadratic models.
 	gap *family.Totals
+	// clusterGaps holds the part of that gradient which belongs to each large cluster.
+	clusterGaps map[uint64][]float64
 	// These are the ScoreSquares of the forgotten rows as they were folded and as they are now, and those of the held rows.
 	squaresThen, squaresNow, squaresHeld dense.Matrix
 }
@@ -42,10 +44,16 @@ func (s *Stream) totalsAt(p family.Point, theta []float64, b rows.Block, scoreSq
 }
 
 func (s *Stream) measureRemainder() *remainder {
-	g, p := s.job.Ops(), s.stage.solver.Point
+	p := s.stage.solver.Point
 	p.Tuning = s.job.Family.ForSample(p.Tuning)
 	rank, now := p.Rank(), p.Theta
-	r := &remainder{family.NewTotals(rank, false), dense.New(rank, rank), dense.New(rank, rank), s.totalsAt(p, now, s.held.Block, true).ScoreSquares}
+	r := &remainder{family.NewTotals(rank, false), map[uint64][]float64{}, dense.New(rank, rank), dense.New(rank, rank), s.totalsAt(p, now, s.held.Block, true).ScoreSquares}
+	// A quantile's witnesses are too noisy to be shared out.
+	if s.job.Family.Traits().Smooth {
+		for _, key := range s.stage.fold.LargeClusters() {
+			r.clusterGaps[key] = dense.Vector(rank)
+		}
+	}
 	moves := dense.New(len(s.witnesses.stages), len(now))
 	for i, stage := range s.witnesses.stages {
 		floats.SubTo(moves.Row(i), now, stage.theta)
@@ -59,14 +67,42 @@ func (s *Stream) measureRemainder() *remainder {
 		if s.job.Family.Traits().Quadratic {
 			continue // its models are exact
 		}
-		forSums := stage.weighted(1)
-		is, then := s.totalsAt(p, now, forSums, false), s.totalsAt(p, stage.theta, forSums, false)
-		modelled := dense.Plus(then.Gradient, 1, g.Apply(then.Hessian, dense.Column(offsets, i)))
-		floats.Add(r.gap.Gradient, dense.Plus(is.Gradient, -1, modelled))
-		floats.Add(r.gap.Hessian.Data, is.Hessian.Data)
-		floats.Sub(r.gap.Hessian.Data, then.Hessian.Data)
+		forSums, offset := stage.weighted(1), dense.Column(offsets, i)
+		r.gap.Add(s.gapOf(p, stage.theta, offset, forSums))
+		for key, sum := range r.clusterGaps {
+			if own := rowsOfCluster(&forSums, key); own.Len() > 0 {
+				floats.Add(sum, s.gapOf(p, stage.theta, offset, own).Gradient)
+			}
+		}
 	}
 	return r
+}
+
+// gapOf returns the gradient and Hessian of some rows at p, less those of
+// their quadratic models from theta. offset leads from there to p, in p's basis.
+func (s *Stream) gapOf(p family.Point, theta, offset []float64, b rows.Block) *family.Totals {
+	gap, is, then := family.NewTotals(p.Rank(), false), s.totalsAt(p, p.Theta, b, false), s.totalsAt(p, theta, b, false)
+	floats.SubTo(gap.Gradient, is.Gradient, dense.Plus(then.Gradient, 1, s.job.Ops().Apply(then.Hessian, offset)))
+	floats.SubTo(gap.Hessian.Data, is.Hessian.Data, then.Hessian.Data)
+	return gap
+}
+
+func rowsOfCluster(b *rows.Block, key uint64) rows.Block {
+	var own rows.Buffer
+	for i := range b.Len() {
+		if b.Key(i) == key {
+			own.AppendRow(b, i)
+		}
+	}
+	return own.Block
+}
+
+// correctClusters adds to the score of each large cluster what the quadratic models of its rows have missed.
+// If clusters come one after another, the estimate moves far, and that is as large as their scores.
+func (r *remainder) correctClusters(e *exact.Engine, s *Stage) {
+	for key, gap := range r.clusterGaps {
+		s.fold.AddToCluster(key, e.Ops().ApplyT(s.coordinates.FromBasis(), gap))
+	}
 }
 
 // withFloor returns the sum of the matrices, with every direction given at least the noise floor.

@@ -265,6 +265,7 @@ func (s *Stream) Finish(rest rows.Block, seen *census.Census) (*exact.Estimate, 
 	stage.moveTo(solution)
 	r := s.measureRemainder()
 	r.recolour(e, stage)
+	r.correctClusters(e, stage)
 
 	// The held rows are folded as a table's would be.
 	whole := fold.NewPlan(fold.Size{Rows: stage.solver.Counts.Rows, Weight: stage.solver.Counts.Weight, Rank: stage.solver.Point.Rank()},

@@ -88,6 +88,9 @@ func TestACombinationOfSeparatedTermsMayHaveAnEstimate(t *testing.T) {
 	reach := want.SE[0] * student(want.TermDF[0]).Quantile(0.975)
 	wantNear(t, "estimate", []float64{sum.Estimate}, want.Estimate[:1], rounding)
 	wantNear(t, "reach", []float64{(sum.Upper - sum.Estimate) / reach}, []float64{1}, 1e-4)
+
+	rows.X = x.Slice(0, len(rows.Y), 3, 4)
+	wantError(t, fitError(logistic.model, rows, bootpath.Config{Paths: 20}), bootpath.ErrSeparated, "baseline")
 }
 
 func TestAFarRowIsNotSeparation(t *testing.T) {

@@ -21,16 +21,17 @@ import (
 func (g Algebra) Orthogonalise(gram Matrix, accept func(j int, remainder []float64, squared float64) bool) Matrix {
 	n := gram.Rows
 	out, along, accepted := New(n, n), make([]float64, n), make([]float64, n)
+	end := 0 // no vector from here on has been accepted, which spares a matrix of low rank most of the work
 	for j := range n {
-		earlier, row := out.Slice(0, j).Columns(0, Padded(j)), out.Row(j)
-		g.MulVec(along[:j], earlier, Wide(gram).Row(j)[:Padded(j)])
-		floats.Mul(along[:j], accepted[:j])
-		g.Project(out.Slice(j, j+1).Columns(0, Padded(j)), kernel.RowMatrix(along[:j]), earlier)
-		floats.Scale(-1, row[:j])
+		earlier, row := out.Slice(0, end).Columns(0, Padded(end)), out.Row(j)
+		g.MulVec(along[:end], earlier, Wide(gram).Row(j)[:Padded(end)])
+		floats.Mul(along[:end], accepted[:end])
+		g.Project(out.Slice(j, j+1).Columns(0, Padded(end)), kernel.RowMatrix(along[:end]), earlier)
+		floats.Scale(-1, row[:end])
 		row[j] = 1
-		if squared := gram.Row(j)[j] - floats.Dot(along[:j], along[:j]); accept(j, row, squared) {
+		if squared := gram.Row(j)[j] - floats.Dot(along[:end], along[:end]); accept(j, row, squared) {
 			floats.Scale(1/math.Sqrt(squared), row)
-			accepted[j] = 1
+			accepted[j], end = 1, j+1
 		}
 	}
 	return out

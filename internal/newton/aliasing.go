@@ -137,7 +137,16 @@ func (r *revival) orthogonalise() (settled bool) {
 		settled = settled && (r.alive[a] && squared > resolved*whole || whole <= least*least)
 		return r.alive[a]
 	})
-	r.vectors = r.ops.Product(combinations, r.vectors)
+	// Each remainder is a multiple of its own vector, less a combination of those that are alive.
+	own, end := dense.Vector(len(r.alive)), 0
+	for a, alive := range r.alive {
+		if own[a], combinations.Row(a)[a] = combinations.Row(a)[a], 0; alive {
+			end = a + 1
+		}
+	}
+	remainders := r.ops.Product(combinations.Columns(0, end), r.vectors.Slice(0, end))
+	r.ops.AXPY(remainders, own, r.vectors)
+	r.vectors = remainders
 	r.eliminateDropped()
 	return settled
 }

@@ -1,6 +1,7 @@
 package newton
 
 import (
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -58,8 +59,11 @@ func (s *Solver) findSeparation(shape curvature) error {
 	}
 	s.Separation = Separation{s.Problem.Ops.Product(shape.lastBasis, dense.Transposed(directions)), shape.lastBasis}
 	involved := s.Separation.Involves(s.Problem.Ops, dense.Identity(len(s.Point.Theta)))
-	if len(involved) == s.Point.Rank() || !shape.definite || s.Counts.Dispersion(s.Point.Rank()) < noDispersion*s.Scales.Outcome {
+	switch {
+	case !shape.definite || s.Counts.Dispersion(s.Point.Rank()) < noDispersion*s.Scales.Outcome:
 		return s.SeparationError()
+	case len(involved) == s.Point.Rank():
+		return fmt.Errorf("%w; if those rows are a factor's baseline, choose another", s.SeparationError())
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
 	"github.com/sgdboot/sgdboot/internal/testkit"
+	"github.com/sgdboot/sgdboot/models"
 )
 
 var addGolden = flag.Bool("add-golden", false, "write the golden files of the present format that are missing")
@@ -104,6 +105,18 @@ func wantAnswer(t testing.TB, what string, got, want goldenAnswer, most answerGa
 	}
 }
 
+// goldenSinceFormat2 reach the settings that format 1 lacked: a grid, and a mixture of equations.
+func goldenSinceFormat2() []goldenCase {
+	equations := bootpath.Loss{Name: "skew", Params: []string{"a", "b"}, Gradient: func(g, theta, x []float64, y float64) {
+		r := theta[0] + theta[1]*x[0] - y
+		g[0], g[1] = r, r*(2-x[0])
+	}}
+	return []goldenCase{
+		newGoldenCase("rounded", models.Quantile{Tau: 0.5}, "count", 768, 2500),
+		newGoldenCase("equations", equations, "real", 768, 2500),
+	}
+}
+
 // TestGoldenPresentFormat checks the files that the present format wrote. While
 // its folder holds a file called UNRELEASED, it checks fresh records instead,
 // and says so by a skip. The flag -add-golden writes them and removes that file.
@@ -131,8 +144,8 @@ func TestGoldenPresentFormat(t *testing.T) {
 			})
 		}
 	}
-	each("stream", goldenStreams(), func(c goldenCase) goldenRecord { return c.recordStream(t, nil) }, checkPresentStream)
-	each("shards", goldenShards(), func(c goldenCase) goldenRecord { return c.recordShards(t) }, checkPresentShards)
+	each("stream", append(goldenStreams(), goldenSinceFormat2()...), func(c goldenCase) goldenRecord { return c.recordStream(t, nil) }, checkPresentStream)
+	each("shards", append(goldenShards(), goldenSinceFormat2()...), func(c goldenCase) goldenRecord { return c.recordShards(t) }, checkPresentShards)
 	// Clusters that came from format 1 are stored in a way of their own.
 	migrated := slices.DeleteFunc(goldenStreams(), func(c goldenCase) bool { return c.name != "linear-clusters" })
 	each("migrated", migrated, func(c goldenCase) goldenRecord {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
-	"errors"
 	"flag"
 	"io"
 	"math/rand/v2"
@@ -256,8 +255,6 @@ func TestCheckpointOfFormat2RecognisesItsRows(t *testing.T) {
 		if err := os.WriteFile(golden, testkit.Must(os.ReadFile(s.path)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-	} else if _, err := os.Stat(golden); errors.Is(err, os.ErrNotExist) {
-		t.Skip("write the golden file with -write-golden")
 	}
 	o, want := s.copyOf(golden).send(rows), fit(t, file(panelHeader, rows), s.flags).last(t)
 	got := o.last(t)

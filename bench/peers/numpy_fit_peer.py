@@ -10,12 +10,13 @@ import common  # noqa: F401  (limits BLAS to one thread)  # isort: skip
 import json
 import sys
 import time
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 BLOCK = 4096  # rows that stay in cache
 
 columns, model, clustered = int(sys.argv[2]), sys.argv[3], len(sys.argv) > 4

@@ -48,6 +48,10 @@ type Config struct {
 	// coefficient if that is more, as far as 256 MB holds them.
 	Warmup int
 
+	// Horizon is the number of rows near which [Sequential] intervals are narrowest: 100,000 by
+	// default. They hold before and after it too. Choose it before the first look, and keep it.
+	Horizon int64
+
 	// Batch is the number of rows in a step of manual mode: one by default. Automatic mode takes no steps.
 	Batch int
 	// Precision is that of the paths: 32 or 64. Manual mode's default is 32.

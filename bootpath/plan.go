@@ -93,6 +93,8 @@ func (p *plan) checkSizes() error {
 		return fault.Because(ErrConfig, "Paths is %d; with %d coefficients the limit is %d", c.Paths, terms, maxPaths)
 	case c.Batch < 0 || c.Batch > maxBatch:
 		return fault.Because(ErrConfig, "Batch is %d; the limit is %d", c.Batch, maxBatch)
+	case c.Horizon < 0:
+		return fault.Because(ErrConfig, "Horizon is %d", c.Horizon)
 	case c.Threads < 0:
 		return fault.Because(ErrConfig, "Threads is %d", c.Threads)
 	case c.Warmup < 0 || c.Warmup > p.rowsIn(maxHeldBytes):

@@ -62,6 +62,11 @@ func (f *feed) push(p *plan, b rows.Block) error {
 		f.start(p)
 	}
 	f.seen.Count(&b)
+	return f.take(b)
+}
+
+// take is push for a feed that has started, and rows that are counted already.
+func (f *feed) take(b rows.Block) error {
 	allPositive := !slices.Contains(b.Weight, 0)
 	for b.Len() > 0 {
 		b.FirstKey = f.nextKey

@@ -32,3 +32,6 @@ func Derivatives(model Model, rows Rows, cfg Config) ([]float64, mat.Matrix, err
 	t := sums.Totals
 	return dense.Plus(dense.Vector(terms), 1/t.Weight, t.Gradient), dense.Gonum(dense.Scaled(1/t.Weight, t.Hessian)), nil
 }
+
+// FitMetricsWithin is FitMetrics with a limit of its own on the copy of the source.
+var FitMetricsWithin = fitMetrics

@@ -24,19 +24,11 @@ func (r *Result) IntervalOf(f func(theta []float64) float64, level float64) (Int
 	if err := r.checkLevel(Quantile, level); err != nil {
 		return Interval{}, err
 	}
-	theta := slices.Clone(r.Estimate)
-	estimate, slopes := f(theta), r.slopesOf(f)
-	if !dense.Finite(estimate) || !dense.Finite(slopes...) {
-		return Interval{}, fault.Because(ErrNotFinite, "the function's value at or near the estimate")
-	}
-	tangent, err := r.combine(mat.NewDense(1, len(slopes), slopes), "the function")
+	estimate, tangent, err := r.tangentOf(f)
 	if err != nil {
 		return Interval{}, err
 	}
-	deviations, values := r.deviations(), make([]float64, r.Kept)
-	if tangent.spreads[0].SE == 0 {
-		tangent.spreads[0].rowsDF = cmp.Or(r.DF, 1) // a function that is flat at the estimate has no degrees of its own
-	}
+	theta, deviations, values := make([]float64, len(r.Estimate)), r.deviations(), make([]float64, r.Kept)
 	factor := tangent.spreads[0].widening(r.plan.ops.Product(tangent.a, deviations).Row(0), level)
 	for b := range values {
 		for j, t := range r.Estimate {
@@ -49,6 +41,21 @@ func (r *Result) IntervalOf(f func(theta []float64) float64, level float64) (Int
 	}
 	slices.Sort(values)
 	return Interval{estimate, quantile(values, (1-level)/2), quantile(values, (1+level)/2)}, nil
+}
+
+// tangentOf returns f's value at the estimate, and the combination that f is near there.
+func (r *Result) tangentOf(f func([]float64) float64) (estimate float64, tangent combinations, err error) {
+	estimate, slopes := f(slices.Clone(r.Estimate)), r.slopesOf(f)
+	if !dense.Finite(estimate) || !dense.Finite(slopes...) {
+		return 0, tangent, fault.Because(ErrNotFinite, "the function's value at or near the estimate")
+	}
+	if tangent, err = r.combine(mat.NewDense(1, len(slopes), slopes), "the function"); err != nil {
+		return 0, tangent, err
+	}
+	if s := &tangent.spreads[0]; s.SE == 0 {
+		s.DF, s.rowsDF = cmp.Or(r.DF, 1), cmp.Or(r.DF, 1) // a function that is flat at the estimate has no degrees of its own
+	}
+	return estimate, tangent, nil
 }
 
 // slopesOf returns the gradient of f at the estimate, by central differences.
@@ -79,6 +86,9 @@ func (r *Result) slopesOf(f func([]float64) float64) []float64 {
 // not an interval for a single new outcome.
 func (r *Result) Predict(rows Rows, method Method, level float64) ([]Interval, error) {
 	p := r.plan
+	if _, joined := r.variance.(*joinedVariance); joined {
+		return nil, fault.Because(ErrConfig, "joined metrics have no single mean to predict; use one metric's Result, or IntervalOf")
+	}
 	if !p.loss.IsRegression() {
 		return nil, fault.Because(ErrConfig, "%s has no mean to predict; use IntervalOf", r.Model)
 	}
@@ -90,7 +100,10 @@ func (r *Result) Predict(rows Rows, method Method, level float64) ([]Interval, e
 	for i := 0; p.loss.Mean != nil && i < len(intervals); i++ {
 		u := intervals[i]
 		a, b := p.loss.Mean(u.Lower), p.loss.Mean(u.Upper)
-		if intervals[i] = (Interval{p.loss.Mean(u.Estimate), min(a, b), max(a, b)}); !dense.Finite(a, b) {
+		intervals[i] = Interval{p.loss.Mean(u.Estimate), min(a, b), max(a, b)}
+		// At an early look, a sequential limit may rightly be infinite.
+		mayBeInfinite := method == Sequential && dense.Finite(intervals[i].Estimate) && !math.IsNaN(intervals[i].Lower)
+		if !dense.Finite(a, b) && !mayBeInfinite {
 			return nil, fault.Because(ErrNotFinite, "the prediction for row %d", i)
 		}
 	}

@@ -25,6 +25,10 @@ const (
 	Quantile Method = "quantile"
 	// Simultaneous intervals all hold at once, with the given confidence.
 	Simultaneous Method = "simultaneous"
+	// Sequential intervals hold at every look at a growing stream, so one may stop at any of them.
+	// See [Config.Horizon]. The limits are infinite while the rows behind an estimate have not varied,
+	// as before the first conversion, even though [Result.Why] is then empty.
+	Sequential Method = "sequential"
 )
 
 // combinations are linear functions of the coefficients, one to a row of a.
@@ -43,10 +47,7 @@ func (r *Result) Intervals(method Method, level float64) ([]Interval, error) {
 // Interval returns an interval for a'theta, with its own degrees of freedom. The
 // error matches [ErrNoInterval] if the rows cannot show the error of that combination.
 func (r *Result) Interval(a []float64, method Method, level float64) (Interval, error) {
-	if len(a) == 0 {
-		return Interval{}, fault.Because(ErrShape, "a is empty")
-	}
-	c, err := r.combine(mat.NewDense(1, len(a), a), "a")
+	c, err := r.combineOne(a)
 	if err != nil {
 		return Interval{}, err
 	}
@@ -55,6 +56,13 @@ func (r *Result) Interval(a []float64, method Method, level float64) (Interval, 
 		return Interval{}, err
 	}
 	return intervals[0], nil
+}
+
+func (r *Result) combineOne(a []float64) (combinations, error) {
+	if len(a) == 0 {
+		return combinations{}, fault.Because(ErrShape, "a is empty")
+	}
+	return r.combine(mat.NewDense(1, len(a), a), "a")
 }
 
 // combine returns the combinations in the rows of a, if each has an interval. subject names a in errors.
@@ -107,7 +115,7 @@ func (r *Result) checkLevel(method Method, level float64) error {
 	switch {
 	case !(level > 0 && level < 1):
 		return fault.Because(ErrConfig, "the level is %v, and must lie between 0 and 1", level)
-	case method == Normal:
+	case method == Normal || method == Sequential:
 		return nil
 	case method == Simultaneous:
 		tail *= 2
@@ -138,7 +146,7 @@ func (r *Result) intervals(method Method, level float64, c combinations) ([]Inte
 		return nil, err
 	}
 	var deviations dense.Matrix
-	if method != Normal {
+	if method == Quantile || method == Simultaneous {
 		deviations = combined(r.plan.ops, c.a, r.deviations())
 	}
 	if method == Simultaneous {
@@ -148,7 +156,7 @@ func (r *Result) intervals(method Method, level float64, c combinations) ([]Inte
 	for j, estimate := range c.estimates {
 		var below, above float64
 		switch s := c.spreads[j]; {
-		case s.Undetermined:
+		case s.Undetermined || method == Sequential && s.lacksVariation(estimate):
 			out[j] = Interval{estimate, math.Inf(-1), math.Inf(1)}
 			continue
 		case method == Quantile:
@@ -156,6 +164,9 @@ func (r *Result) intervals(method Method, level float64, c combinations) ([]Inte
 			slices.Sort(sorted)
 			factor := s.widening(sorted, level)
 			below, above = factor*quantile(sorted, (1+level)/2), -factor*quantile(sorted, (1-level)/2)
+		case method == Sequential:
+			below = r.boundaryOf(s).critical(level) * s.SE
+			above = below
 		default:
 			below = critical(level, s.DF) * s.SE
 			above = below

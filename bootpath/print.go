@@ -20,15 +20,19 @@ func (r *Result) String() string {
 	return table
 }
 
-// Table returns the coefficients as text, in the manner of R's summary.
+// Table returns the coefficients as text, in the manner of R's summary. With [Sequential], its p-values are sequential too.
 func (r *Result) Table(method Method, level float64) (string, error) {
 	intervals, err := r.Intervals(method, level)
 	if err != nil {
 		return "", err
 	}
-	letter, width := "t", 0
+	letter, width, p := "t", 0, r.P
 	if math.IsInf(r.DF, 1) {
 		letter = "z"
+	}
+	pHeading := "Pr(>|" + letter + "|)"
+	if method == Sequential {
+		p, pHeading = r.SequentialPValues(), "Sequential p"
 	}
 	for _, name := range r.Names {
 		width = max(width, utf8.RuneCountInString(plain.Text(name)))
@@ -42,7 +46,7 @@ func (r *Result) Table(method Method, level float64) (string, error) {
 		}
 		_, _ = fmt.Fprintf(columns, "%-*s\t  %s\n", width, name, strings.Join(cells, "\t  "))
 	}
-	row("", "Estimate", "Std. Error", fmt.Sprintf("%.6g %%", 50*(1-level)), fmt.Sprintf("%.6g %%", 50*(1+level)), letter+" value", "df", "Pr(>|"+letter+"|)", "")
+	row("", "Estimate", "Std. Error", fmt.Sprintf("%.6g %%", 50*(1-level)), fmt.Sprintf("%.6g %%", 50*(1+level)), letter+" value", "df", pHeading, "")
 	for j, c := range intervals {
 		switch name, ratio := plain.Text(r.Names[j]), "-"; {
 		case slices.Contains(r.Dropped, j):
@@ -54,7 +58,7 @@ func (r *Result) Table(method Method, level float64) (string, error) {
 			if r.SE[j] > 0 {
 				ratio = strings.TrimSuffix(fmt.Sprintf("%#.3g", c.Estimate/r.SE[j]), ".")
 			}
-			row(name, number(c.Estimate), number(r.SE[j]), number(c.Lower), number(c.Upper), ratio, degrees(r.TermDF[j]), pValue(r.P[j]), stars(r.P[j]))
+			row(name, number(c.Estimate), number(r.SE[j]), number(c.Lower), number(c.Upper), ratio, degrees(r.TermDF[j]), pValue(p[j]), stars(p[j]))
 		}
 	}
 	_ = columns.Flush() // a Builder cannot fail
@@ -85,6 +89,9 @@ func (r *Result) footer(method Method) string {
 	}
 	if r.Grid > 0 {
 		text += fmt.Sprintf("The outcome is rounded to steps of %g, so the quantile is interpolated within them\n", r.Grid)
+	}
+	if method == Sequential {
+		text += fmt.Sprintf("Intervals and p-values hold at every look, and are tightest near %d rows\n", r.horizon())
 	}
 	text += fmt.Sprintf("Model %s on %d rows", plain.Text(r.Model), r.N)
 	if r.Clusters > 0 {

@@ -129,14 +129,20 @@ func (r *Result) tooFewKept() error {
 
 // describeTerms fills in all that follows from the variance.
 func (r *Result) describeTerms() error {
+	r.terms = r.spreadsOf(dense.Identity(len(r.Estimate)))
+	return r.describeSpreads()
+}
+
+// describeSpreads fills in all that follows from the spreads of the terms.
+func (r *Result) describeSpreads() error {
 	terms := len(r.Estimate)
-	r.terms = r.spreadsOf(dense.Identity(terms))
 	r.SE, r.P, r.TermDF, r.Why = make([]float64, terms), slices.Repeat([]float64{1}, terms), make([]float64, terms), make([]string, terms)
 	for j, s := range r.terms {
 		switch estimate := r.Estimate[j]; {
 		case !dense.Finite(estimate, s.SE*s.SE) || math.IsNaN(s.DF):
 			return fault.Because(ErrDiverged, "the replicates of %s, or their squares, are not finite; rescale the data", plain.Text(r.Names[j]))
 		case slices.Contains(r.Dropped, j):
+			r.terms[j].dropped = true
 		case s.Undetermined:
 			if r.SE[j], r.Why[j] = math.Inf(1), r.why(s); s.why == whySeparated {
 				r.Separated = append(r.Separated, j)
@@ -156,6 +162,9 @@ const whySeparated = "it predicts some rows perfectly, and so has no finite esti
 // spreadsOf returns the spread of each combination, which are the rows of a.
 func (r *Result) spreadsOf(a dense.Matrix) []spread {
 	spreads := r.variance.of(a)
+	for i := range spreads {
+		spreads[i].rows = cmp.Or(spreads[i].rows, r.N)
+	}
 	for _, i := range r.separation.Involves(r.plan.ops, a) {
 		spreads[i] = spread{Undetermined: true, why: whySeparated}
 	}

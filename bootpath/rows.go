@@ -48,6 +48,8 @@ type Rows struct {
 	X mat.Matrix
 	// Y is nil for a model with no outcome.
 	Y []float64
+	// Outcomes takes the place of Y for [FitMetrics] and a [MetricStream]. It has a column for each outcome.
+	Outcomes mat.Matrix
 
 	// Weight, if not nil, holds sample weights. Their scale does not matter, so
 	// they are not counts: a row of weight 2 is not two rows. Zero drops the row.
@@ -62,6 +64,8 @@ type Rows struct {
 type Row struct {
 	X []float64
 	Y float64
+	// Outcomes takes the place of Y for a [MetricStream].
+	Outcomes []float64
 	// Weight is 1 if nil.
 	Weight *float64
 	Offset float64
@@ -81,38 +85,60 @@ type Source interface {
 
 // Dims implements [Source].
 func (r Rows) Dims() (rows, features int) {
-	if x, ok := r.X.(*mat.Dense); r.X == nil || ok && x == nil {
-		return len(r.Y), 0
+	switch {
+	case !isNil(r.X):
+		return r.X.Dims()
+	case !isNil(r.Outcomes):
+		rows, _ = r.Outcomes.Dims()
+		return rows, 0
 	}
-	return r.X.Dims()
+	return len(r.Y), 0
+}
+
+func isNil(m mat.Matrix) bool {
+	d, isDense := m.(*mat.Dense)
+	return m == nil || isDense && d == nil
 }
 
 // ReadRows implements [Source], sharing r's storage where it can.
 func (r Rows) ReadRows(dst *Rows, from, to int) error {
-	count, features := r.Dims()
+	count, _ := r.Dims()
 	if err := r.checkLengths(count); err != nil {
 		return err
 	}
-	*dst = Rows{Y: rows.Part(r.Y, from, to), Weight: rows.Part(r.Weight, from, to), Offset: rows.Part(r.Offset, from, to), Cluster: rows.Part(r.Cluster, from, to)}
-	if features == 0 || from == to {
-		return nil
-	}
-	if x, ok := r.X.(*mat.Dense); ok {
-		dst.X = x.Slice(from, to, 0, features)
-		return nil
-	}
-	x := mat.NewDense(to-from, features, nil)
-	for i := from; i < to; i++ {
-		mat.Row(x.RawRowView(i-from), i, r.X)
-	}
-	dst.X = x
+	*dst = Rows{X: partOfMatrix(r.X, from, to), Y: rows.Part(r.Y, from, to), Outcomes: partOfMatrix(r.Outcomes, from, to),
+		Weight: rows.Part(r.Weight, from, to), Offset: rows.Part(r.Offset, from, to), Cluster: rows.Part(r.Cluster, from, to)}
 	return nil
+}
+
+// partOfMatrix returns rows from to to-1 of m, or nil if they have no elements.
+func partOfMatrix(m mat.Matrix, from, to int) mat.Matrix {
+	if isNil(m) || from == to {
+		return nil
+	}
+	_, cols := m.Dims()
+	if cols == 0 {
+		return nil
+	}
+	if d, ok := m.(*mat.Dense); ok {
+		return d.Slice(from, to, 0, cols)
+	}
+	part := mat.NewDense(to-from, cols, nil)
+	for i := from; i < to; i++ {
+		mat.Row(part.RawRowView(i-from), i, m)
+	}
+	return part
 }
 
 func (r *Rows) checkLengths(rows int) error {
 	for i, n := range [...]int{len(r.Y), len(r.Weight), len(r.Offset), len(r.Cluster)} {
 		if n != 0 && n != rows {
 			return fault.Because(ErrShape, "%s has %d elements for %d rows", [...]string{"Y", "Weight", "Offset", "Cluster"}[i], n, rows)
+		}
+	}
+	if !isNil(r.Outcomes) {
+		if n, _ := r.Outcomes.Dims(); n != rows {
+			return fault.Because(ErrShape, "Outcomes has %d rows, and X has %d", n, rows)
 		}
 	}
 	return nil

@@ -51,10 +51,17 @@ func (p *plan) tableOf(source Source, firstKey uint64) exact.Table {
 				return rows.Block{}, err
 			}
 			b, err := p.blockOf(&dst, p.loss.Outcome)
-			if b.FirstKey = firstKey + uint64(from); err == nil && b.Len() != to-from {
-				err = fault.Because(ErrShape, "the source gave %d rows when asked for %d", b.Len(), to-from)
+			if b.FirstKey = firstKey + uint64(from); err == nil {
+				err = checkRowsGiven(b.Len(), to-from)
 			}
 			return b, err
 		}
 	}}
+}
+
+func checkRowsGiven(given, asked int) error {
+	if given != asked {
+		return fault.Because(ErrShape, "the source gave %d rows when asked for %d", given, asked)
+	}
+	return nil
 }

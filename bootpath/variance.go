@@ -30,6 +30,12 @@ type spread struct {
 	rowsDF float64
 	// inflation is SE over the root mean square of the replicates if it comes from them, and otherwise zero.
 	inflation float64
+	// rows is the number of rows in the fit, which is the clock of sequential intervals.
+	rows int64
+	// constant says that the rows behind it all lie on the fit, so that SE is zero but for rounding.
+	constant bool
+	// dropped marks the coefficient of a dropped column, which is zero by definition.
+	dropped bool
 }
 
 // foldVariance comes from the scores.
@@ -38,9 +44,13 @@ type foldVariance struct {
 	fit   *exact.Estimate
 }
 
-// covariance scales that of the scores to the spreads, which also stand for directions without a residual.
 func (v foldVariance) covariance(a dense.Matrix, spreads []spread) dense.Matrix {
-	cov, factors := v.fit.Variance.Covariance(a), make([]float64, a.Rows)
+	return scaledTo(v.fit.Variance.Covariance(a), spreads)
+}
+
+// scaledTo scales the covariance of the scores to the spreads, which also stand for directions without a residual.
+func scaledTo(cov dense.Matrix, spreads []spread) dense.Matrix {
+	factors := make([]float64, len(spreads))
 	for j, s := range spreads {
 		if variance := cov.Row(j)[j]; variance > 0 {
 			factors[j] = s.SE / math.Sqrt(variance)
@@ -63,7 +73,7 @@ func (v foldVariance) of(a dense.Matrix) []spread {
 		maxDF, why := v.model.Judge(&v.fit.Tuning, family.Support{Rows: s.Rows, SE: s.SE, DesignSE: s.DesignSE,
 			AllRows: float64(v.fit.Census.Rows), Rank: float64(len(v.fit.Theta) - len(v.fit.Dropped))})
 		if df := min(s.DF, maxDF); why == "" {
-			spreads[i] = spread{SE: s.SE, DF: df, rowsDF: df}
+			spreads[i] = spread{SE: s.SE, DF: df, rowsDF: df, constant: s.Constant}
 		} else {
 			spreads[i] = spread{Undetermined: true, why: why}
 		}

@@ -41,11 +41,16 @@ type Spread struct {
 	Rows, DesignSE float64
 	// Undetermined says that the combination rests on units that it fits exactly, so that it has no interval.
 	Undetermined bool
+	// Constant says that the units behind the combination have no residuals, so that SE is only rounding.
+	Constant bool
 }
 
 // maxDeterminedShare is the part of a combination's information that may lie
 // in directions without a residual. Up to it, the rest is scaled up to stand for them.
 const maxDeterminedShare = 0.1
+
+// roundingVariance is the share of the variance in all directions under which that in one is only rounding.
+const roundingVariance = 1e-14
 
 // normalise brings the scores to a size of one, so that their fourth powers are
 // in range, and so is float32. It reports whether they are finite.
@@ -121,11 +126,9 @@ func (v *Variance) ofUnitVectors(white dense.Matrix, scratch *dfScratch) []Sprea
 	for i := range spreads {
 		df, determinedShare := v.bellMcCaffrey(along.Row(i), scratch)
 		rows := (df + 1) * v.rowsPerUnit
-		// Where a few units carry most of the squares, as a few events do, the variance is as noisy as their number says.
-		if excess := fourth[i]/(second[i]*second[i]) - 1/v.units; excess > 0 {
-			df = min(df, 2/excess)
-		}
-		spreads[i] = Spread{DF: max(1, min(df, v.units-1, v.maxDF)), Rows: rows, Undetermined: determinedShare > maxDeterminedShare}
+		df = min(df, fewEventsDF(fourth[i]/(second[i]*second[i]), v.units))
+		spreads[i] = Spread{DF: max(1, min(df, v.units-1, v.maxDF)), Rows: rows, Undetermined: determinedShare > maxDeterminedShare,
+			Constant: second[i] <= roundingVariance*float64(v.scores.Rows)}
 		if !spreads[i].Undetermined {
 			spreads[i].SE = math.Sqrt(max(0, variances[i]) / (1 - determinedShare))
 		}

@@ -37,7 +37,7 @@ func (r *Result) profileOf(f func([]float64) float64) (*profile, error) {
 	}
 	slopes, s := tangent.a.Row(0), tangent.spreads[0]
 	p := &profile{f: f, estimate: estimate, tangent: s, centre: r.Estimate, terms: r.termsOf(f, slopes), theta: make([]float64, len(slopes))}
-	if p.unbounded = floats.Norm(slopes, 1) > 0 && s.lacksVariation(estimate); len(p.terms) == 0 {
+	if len(p.terms) == 0 {
 		return p, nil
 	}
 	chosen, termSlopes := dense.New(len(p.terms), len(slopes)), dense.Vector(len(p.terms))
@@ -49,11 +49,15 @@ func (r *Result) profileOf(f func([]float64) float64) (*profile, error) {
 	if err != nil || p.unbounded {
 		return p, err
 	}
-	if p.axes, err = principalAxes(r.variance.covariance(c.a, c.spreads)); err != nil {
+	axes, quietest, err := principalAxes(r.variance.covariance(c.a, c.spreads))
+	if err != nil {
 		return nil, err
 	}
+	// An arm with no events yet is a combination of terms that each vary, while it does not.
+	g := r.plan.ops
+	p.axes, p.unbounded = axes, r.spreadsOf(g.Product(quietest, c.a))[0].constant
 	// A combination's own standard error may be scaled up for directions that have no residual.
-	if own := floats.Norm(r.plan.ops.ApplyT(p.axes, termSlopes), 2); own > 0 {
+	if own := floats.Norm(g.ApplyT(p.axes, termSlopes), 2); own > 0 {
 		floats.Scale(s.SE/own, p.axes.Data)
 	}
 	return p, nil
@@ -77,9 +81,9 @@ func (r *Result) termsOf(f func([]float64) float64, slopes []float64) (terms []i
 	return terms
 }
 
-// principalAxes returns a matrix whose product with its transpose is cov, which it overwrites.
-// It factors the correlations, so that the units of the coefficients do not matter.
-func principalAxes(cov dense.Matrix) (dense.Matrix, error) {
+// principalAxes returns a matrix whose product with its transpose is cov, which it overwrites, and as a row the
+// combination that varies least. It factors the correlations, so that the units of the coefficients do not matter.
+func principalAxes(cov dense.Matrix) (axes, quietest dense.Matrix, err error) {
 	se := make([]float64, cov.Rows)
 	for i := range se {
 		se[i] = math.Sqrt(cov.Row(i)[i])
@@ -90,14 +94,16 @@ func principalAxes(cov dense.Matrix) (dense.Matrix, error) {
 	}
 	values, axes, ok := dense.Eigen(cov)
 	if !ok {
-		return axes, fault.Because(ErrNotFinite, "the covariance of the function's terms")
+		return axes, quietest, fault.Because(ErrNotFinite, "the covariance of the function's terms")
 	}
+	quietest = dense.New(1, len(se))
 	for i := range se {
+		quietest.Row(0)[i] = axes.Row(i)[0] / se[i]
 		for k, value := range values {
 			axes.Row(i)[k] *= se[i] * math.Sqrt(max(0, value))
 		}
 	}
-	return axes, nil
+	return axes, quietest, nil
 }
 
 func (p *profile) at(u []float64) float64 {
@@ -128,16 +134,8 @@ func (p *profile) farthest(sign, radius float64) (move float64, pole bool) {
 		maxSteps = 200
 		// settled is the share of the move that the tangent may still promise at the end.
 		settled = 1e-10
-		// A search that ends unsettled, at poleFactor times the move of the first tangent, has run into a pole.
-		// One that ends at a kink or at a peak inside the ball has moved far less.
-		poleFactor = 1e3
 	)
-	leftDomain := false
-	moveAt := func(u []float64) float64 {
-		move := sign * (p.at(u) - p.estimate)
-		leftDomain = leftDomain || math.IsNaN(move)
-		return move
-	}
+	moveAt := func(u []float64) float64 { return sign * (p.at(u) - p.estimate) }
 	u := make([]float64, len(p.terms))
 	for step := 0; step < maxSteps && !math.IsInf(move, 1); step++ {
 		slopes := gradient(moveAt, u)
@@ -149,7 +147,7 @@ func (p *profile) farthest(sign, radius float64) (move float64, pole bool) {
 		if step == 0 {
 			targets = append(targets, endsOfAxes(len(u), radius)...) // f may be flat at the estimate, or rise both ways
 		} else if radius*length-floats.Dot(slopes, u) <= settled*move {
-			return move, false
+			break
 		}
 		before, from := move, u
 		for _, target := range targets {
@@ -161,16 +159,16 @@ func (p *profile) farthest(sign, radius float64) (move float64, pole bool) {
 			break
 		}
 	}
-	if math.IsInf(move, 1) || leftDomain && math.IsNaN(floats.Sum(gradient(moveAt, u))) {
+	least := move
+	for _, step := range endsOfAxes(len(u), differenceStep) {
+		floats.Add(step, u)
+		least = min(least, moveAt(step))
+	}
+	if math.IsInf(move, 1) || math.IsNaN(least) {
 		return math.Inf(1), false // f overflows, or runs to the edge of its domain as a logarithm does
 	}
-	return move, p.tangent.SE > 0 && move > poleFactor*radius*p.tangent.SE && !isOnSurface(u, radius)
-}
-
-// isOnSurface tells a function that is merely steep, such as an exponential, from one with a pole inside the ball.
-func isOnSurface(u []float64, radius float64) bool {
-	const rounding = 1e-9
-	return floats.Norm(u, 2) > (1-rounding)*radius
+	// Only beside a pole does f outrun its tangent, and then lose half of that within a tiny step.
+	return move, move > radius*p.tangent.SE && least < move/2
 }
 
 func endsOfAxes(size int, radius float64) (ends [][]float64) {
@@ -195,15 +193,17 @@ func bestTowards(f func([]float64) float64, from, target []float64) (best []floa
 	return best, value
 }
 
-// gradient takes central differences, in steps of a small part of a standard error.
+// differenceStep, in standard errors, keeps most digits of a difference.
+const differenceStep = 1e-5
+
+// gradient takes central differences.
 func gradient(f func([]float64) float64, u []float64) []float64 {
-	const step = 1e-5
 	slopes, near := make([]float64, len(u)), slices.Clone(u)
 	for k, centre := range u {
-		near[k] = centre + step
+		near[k] = centre + differenceStep
 		up := f(near)
-		near[k] = centre - step
-		slopes[k], near[k] = (up-f(near))/(2*step), centre
+		near[k] = centre - differenceStep
+		slopes[k], near[k] = (up-f(near))/(2*differenceStep), centre
 	}
 	return slopes
 }

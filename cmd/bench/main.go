@@ -20,6 +20,7 @@ func main() {
 		Throughput throughputCmd `cmd:"" help:"Time a stream, in updates a second."`
 		Fit        fitCmd        `cmd:"" help:"Time Fit with the zero Config."`
 		Coverage   coverageCmd   `cmd:"" help:"Measure the coverage of 95% intervals in one setting."`
+		Sequential sequentialCmd `cmd:"" help:"Measure how often 95% intervals miss at some look, in one watched experiment."`
 		Paper      paperCmd      `cmd:"" help:"Repeat Tables 1 to 4 of the paper."`
 		Drift      driftCmd      `cmd:"" help:"Compare the default precision with float64 on a long stream."`
 		Compare    compareCmd    `cmd:"" help:"Time sgdboot beside its peers."`
@@ -74,6 +75,18 @@ func (c *coverageCmd) Run() error {
 		return err
 	}
 	return printJSON(coverage)
+}
+
+type sequentialCmd struct {
+	Looks bench.Looks `embed:""`
+}
+
+func (c *sequentialCmd) Run() error {
+	misses, err := c.Looks.Run(context.Background(), newProgress(c.Looks.Reps))
+	if err != nil {
+		return err
+	}
+	return printJSON(misses)
 }
 
 type paperCmd struct {

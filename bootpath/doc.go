@@ -7,6 +7,9 @@
 // takes shards on many machines. Each gives a [Result]. Package models has the
 // usual models, and a [Loss] describes any other.
 //
+// For experiments, [Sequential] intervals hold at every look, and [FitMetrics] and a
+// [MetricStream] fit many outcomes at once, which [Results.Join] makes one result.
+//
 // There are two engines. [Config.Manual] selects the SGD engine, which is the
 // paper's procedure as written. The zero [Config] selects automatic mode, which
 // needs no tuning and runs the exact engine. That solves by Newton's method, and

@@ -134,6 +134,8 @@ func (p *profile) farthest(sign, radius float64) (move float64, pole bool) {
 		maxSteps = 200
 		// settled is the share of the move that the tangent may still promise at the end.
 		settled = 1e-10
+		// Differences lose their direction within a few steps of a pole, so the search may end that far from one.
+		nearPole = 32 * differenceStep
 	)
 	moveAt := func(u []float64) float64 { return sign * (p.at(u) - p.estimate) }
 	u := make([]float64, len(p.terms))
@@ -160,7 +162,7 @@ func (p *profile) farthest(sign, radius float64) (move float64, pole bool) {
 		}
 	}
 	least := move
-	for _, step := range endsOfAxes(len(u), differenceStep) {
+	for _, step := range endsOfAxes(len(u), nearPole) {
 		floats.Add(step, u)
 		least = min(least, moveAt(step))
 	}

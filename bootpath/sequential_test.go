@@ -44,6 +44,8 @@ func robbins(rows, horizon, alpha, df float64) float64 {
 	return low / matched * -student(df).Quantile(distuv.UnitNormal.CDF(-matched))
 }
 
+func squared(v float64) float64 { return v * v }
+
 func bothLimits(c bootpath.Interval) []float64 { return []float64{c.Lower, c.Upper} }
 
 func sequentialOf(t *testing.T, res *bootpath.Result, f func([]float64) float64, level float64) bootpath.Interval {
@@ -113,9 +115,9 @@ func TestSequentialIntervalsOfFunctions(t *testing.T) {
 			got := sequentialOf(t, res, func(theta []float64) float64 { return g(theta[1]) }, 0.95)
 			wantNear(t, name, bothLimits(got), []float64{g(effect.Lower), g(effect.Upper)}, 1e-3*g(effect.Upper))
 		}
-		square := sequentialOf(t, res, func(theta []float64) float64 { return math.Pow(theta[1]-effect.Estimate, 2) }, 0.95)
+		square := sequentialOf(t, res, func(theta []float64) float64 { return squared(theta[1] - effect.Estimate) }, 0.95)
 		// It has no tangent to give it degrees of freedom, and takes the least of any term's.
-		wantNear(t, "a function that is flat", bothLimits(square), []float64{0, math.Pow(res.SE[1]*robbins(400, 400, 0.05, res.DF), 2)}, 1e-6)
+		wantNear(t, "a function that is flat", bothLimits(square), []float64{0, squared(res.SE[1] * robbins(400, 400, 0.05, res.DF))}, 1e-6)
 		wantNear(t, "a constant", bothLimits(sequentialOf(t, res, func([]float64) float64 { return 2 }, 0.95)), []float64{2, 2}, 0)
 
 		// Fieller's limits are the roots of (b - k a)² = c² Var(b - k a).
@@ -123,7 +125,7 @@ func TestSequentialIntervalsOfFunctions(t *testing.T) {
 			a, b, v := res.Estimate[0], res.Estimate[1]-shift, res.Covariance()
 			tangent, err := res.Interval([]float64{-b / a, 1}, bootpath.Sequential, 0.95)
 			noError(t, err)
-			cc := math.Pow(tangent.Upper-tangent.Estimate, 2) / (v.At(1, 1) - 2*b/a*v.At(0, 1) + b*b/a/a*v.At(0, 0))
+			cc := squared(tangent.Upper-tangent.Estimate) / (v.At(1, 1) - 2*b/a*v.At(0, 1) + b*b/a/a*v.At(0, 0))
 			square, half, constant := a*a-cc*v.At(0, 0), a*b-cc*v.At(0, 1), b*b-cc*v.At(1, 1)
 			root := math.Sqrt(half*half - square*constant)
 			got := sequentialOf(t, res, func(theta []float64) float64 { return (theta[1] - shift) / theta[0] }, 0.95)

@@ -108,6 +108,25 @@ func TestPairingSurvivesAbsentOutcomes(t *testing.T) {
 	})
 }
 
+// Each metric's 6000 clusters have their own slots, and together they are too many for that.
+func TestMetricsOfOtherUsersAreUncorrelated(t *testing.T) {
+	rows := shopRows(12_000, 0)
+	y := rows.Outcomes.(*mat.Dense)
+	y.SetCol(1, mat.Col(nil, 0, y))
+	for i := range 12_000 {
+		y.Set(i, i%2, math.NaN())
+		rows.Cluster = append(rows.Cluster, bootpath.Key(i))
+	}
+	rows.X = nil
+	metrics := []bootpath.Metric{{Name: "a", Model: models.Linear{}, Optional: true}, {Name: "b", Model: models.Linear{}, Column: 1, Optional: true}}
+	eachBackend(t, bootpath.Config{}, func(t *testing.T, cfg bootpath.Config) {
+		res := joined(t, fitMetrics(t, metrics, rows, cfg))
+		want := 1.96 * math.Hypot(res.SE[0], res.SE[1])
+		// Groups give a standard error a random error of 0.8%.
+		wantNear(t, "the half-width", []float64{halfWidth(t, res, 1, -1)}, []float64{want}, 0.025*want)
+	})
+}
+
 func TestAJoinedResultKeepsEachMetricsAnswers(t *testing.T) {
 	eachBackend(t, bootpath.Config{Names: []string{"treated", "pre", "again", "lone"}, Horizon: 1000}, func(t *testing.T, cfg bootpath.Config) {
 		rows := shopRows(2000, 0)

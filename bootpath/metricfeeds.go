@@ -92,9 +92,12 @@ func (f *metricFeeds) feedPending(worker, k int) {
 	m, one := &f.metrics[k], f.feeds[k]
 	outcomes := dense.Matrix{Data: f.outcomes, Rows: f.pending.Len(), Cols: f.outcomeCount, Stride: f.outcomeCount}
 	b := f.columns[worker].blockFor(&m.Metric, f.pending.Block, outcomes)
-	if f.shareConventions(k); m.Optional || one.engine == nil {
+	if f.shareConventions(k); m.Optional {
 		f.failures[k] = one.push(m.plan, b)
 		return
+	}
+	if one.engine == nil {
+		one.start(m.plan)
 	}
 	one.seen.Rows += int64(b.Len())
 	f.failures[k] = one.take(b)

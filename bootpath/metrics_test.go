@@ -1,6 +1,7 @@
 package bootpath_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -320,7 +321,7 @@ func TestACheckpointNeedsTheSameMetrics(t *testing.T) {
 }
 
 func TestOneMetricsFailureSparesTheOthers(t *testing.T) {
-	// Nobody converts, so the stream holds rows until it has no more room, and then that metric ends.
+	// The second outcome is always zero, so the stream holds rows until it has no more room, and then that metric ends.
 	rows, cfg := shopRows(300_000, 0), bootpath.Config{Paths: 100}
 	rows.Outcomes.(*mat.Dense).SetCol(1, make([]float64, 300_000))
 	metrics := []bootpath.Metric{shopMetrics[0], {Name: "converted", Model: models.Quantile{Tau: 0.5}, Column: 1}}
@@ -339,6 +340,46 @@ func TestOneMetricsFailureSparesTheOthers(t *testing.T) {
 		}
 		_, err := results.Join()
 		wantError(t, err, bootpath.ErrMassPoint, "metric converted")
+	}
+}
+
+func TestAPanicStopsAMetricStream(t *testing.T) {
+	f, rows := new(failure), shopRows(4000, 0)
+	f.callsLeft.Store(neverFails)
+	metrics := []bootpath.Metric{shopMetrics[0], {Name: "own", Model: f.losses()[0]}}
+	// The first action hands a whole chunk to the metrics, and the second the rows that are pending.
+	for _, action := range []func(s *bootpath.MetricStream) error{
+		func(s *bootpath.MetricStream) error { return s.Update(rows) },
+		func(s *bootpath.MetricStream) error { _, err := s.MarshalBinary(); return err },
+	} {
+		s := metricStreamOf(t, metrics, span(rows, 0, 10), bootpath.Config{Warmup: 500, Threads: 2})
+		data, err := s.MarshalBinary()
+		noError(t, errors.Join(err, s.Update(span(rows, 10, 1000))))
+		f.wantReaches(t, 0, func() error { return action(s) })
+		_, err = s.Results()
+		wantError(t, err, bootpath.ErrPanicked)
+		wantError(t, s.Update(rows), bootpath.ErrPanicked)
+		noError(t, errors.Join(s.UnmarshalBinary(data), s.Update(rows)))
+	}
+}
+
+func TestAnOffsetMustSuitEveryMetric(t *testing.T) {
+	own := bootpath.Loss{Name: "own", Params: []string{"mean"}, Gradient: func(g, theta, _ []float64, y float64) { g[0] = theta[0] - y }}
+	s, err := bootpath.NewMetricStream([]bootpath.Metric{shopMetrics[0], {Name: "b", Model: own}}, 1, bootpath.Config{})
+	noError(t, err)
+	wantError(t, s.Add(bootpath.Row{X: []float64{1}, Outcomes: []float64{1}, Offset: 1}), bootpath.ErrShape, "own takes no offset")
+}
+
+func TestAMetricCheckpointThatContradictsItselfIsRefused(t *testing.T) {
+	s := metricStreamOf(t, shopMetrics, shopRows(30, 0), bootpath.Config{})
+	data, err := s.MarshalBinary()
+	noError(t, err)
+	// The shared census follows the number of metrics. It has four flags, the third for clusters, and then the rows.
+	census := bytes.Index(data, []byte("4 metrics")) + len("4 metrics")
+	for what, word := range map[string]int{"clustering": 2, "count": 4} {
+		changed := slices.Clone(data)
+		changed[census+8*word]++
+		wantError(t, s.UnmarshalBinary(resealed(changed)), bootpath.ErrCheckpoint, what)
 	}
 }
 

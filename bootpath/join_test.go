@@ -186,6 +186,31 @@ func TestADifferenceRestsOnTheRowsWhereMetricsDisagree(t *testing.T) {
 	wantNear(t, "the half-width", []float64{halfWidth(t, joined(t, fitMetrics(t, metrics, rows, bootpath.Config{})), 1, -1)}, []float64{want}, 0.005*want)
 }
 
+func TestAcrossMetricsEachKeepsItsOwnUncertainty(t *testing.T) {
+	rows := withFarRow(normalArms(400, 1, 1))
+	y := mat.NewDense(400, 3, nil)
+	y.SetCol(0, rows.Y)
+	y.SetCol(1, append(rows.Y[:300:300], slices.Repeat([]float64{math.NaN()}, 100)...))
+	// Both metrics have all the clusters, on whose number the degrees of freedom depend.
+	for i := range 400 {
+		rows.Cluster = append(rows.Cluster, bootpath.Key(i%100))
+	}
+	rows.Outcomes = y
+	metrics := []bootpath.Metric{{Name: "all", Model: models.Linear{}}, {Name: "some", Model: models.Linear{}, Column: 1, Optional: true},
+		{Name: "zero", Model: models.Linear{}, Column: 2}}
+	eachBackend(t, bootpath.Config{}, func(t *testing.T, cfg bootpath.Config) {
+		res := joined(t, fitMetrics(t, metrics, rows, cfg))
+		sequential := func(all, some, zero float64) bootpath.Interval {
+			c, err := res.Interval([]float64{0, all, 0, 0, some, 0, 0, zero, 0}, bootpath.Sequential, 0.95)
+			noError(t, err)
+			return c
+		}
+		// A trace of another metric changes neither the count of rows nor the allowance for the far row.
+		wantNear(t, "limits", limits(sequential(1e-9, 1, 0)), limits(sequential(0, 1, 0)), 1e-6)
+		wantUnbounded(t, "a contrast with a metric that has had no events", sequential(1, 0, -1))
+	})
+}
+
 func TestOnlyPairedResultsJoin(t *testing.T) {
 	rows := shopRows(200, 0)
 	first := fitMetrics(t, shopMetrics[:1], rows, bootpath.Config{})

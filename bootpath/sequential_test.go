@@ -155,15 +155,36 @@ func TestSequentialIntervalsOfFunctions(t *testing.T) {
 	})
 }
 
+// withFarRow adds a column that differs from the first only in row 0. About 6% of the first's information then lies in that row, which has no residual.
+func withFarRow(rows bootpath.Rows) bootpath.Rows {
+	return withColumn(rows, func(i int, x []float64) float64 { return x[0] + 40*float64(1-min(1, i)) })
+}
+
+func TestASequentialFunctionThatIsLinearIsTheCombination(t *testing.T) {
+	eachBackend(t, bootpath.Config{Horizon: 400}, func(t *testing.T, cfg bootpath.Config) {
+		res := fit(t, models.Linear{}, withFarRow(normalArms(400, 1, 1)), cfg)
+		want, err := res.Interval([]float64{2, 1, 0}, bootpath.Sequential, 0.95)
+		noError(t, err)
+		wantNear(t, "limits", limits(sequentialOf(t, res, func(theta []float64) float64 { return 2*theta[0] + theta[1] }, 0.95)), limits(want), 1e-9)
+	})
+}
+
 func TestNoEventsYetIsNotCertainty(t *testing.T) {
 	eachBackend(t, bootpath.Config{Horizon: 1000}, func(t *testing.T, cfg bootpath.Config) {
 		for _, constant := range []float64{0, 0.1} {
-			res := fit(t, models.Linear{}, alternatingArms(1000, func(int, float64) float64 { return constant }), cfg)
+			rows := alternatingArms(1000, func(int, float64) float64 { return constant })
+			res := fit(t, models.Linear{}, rows, cfg)
+			wantUnbounded(t, "a function", sequentialOf(t, res, func(theta []float64) float64 { return math.Exp(theta[0]) }, 0.95))
 			terms, err := res.Intervals(bootpath.Sequential, 0.95)
 			noError(t, err)
 			wantUnbounded(t, "the mean", terms[0])
 			wantNear(t, "p", res.SequentialPValues()[:1], []float64{1}, 0)
 		}
+		// These rows lie on a line, and their residuals are only rounding.
+		line := withColumn(alternatingArms(1000, func(i int, _ float64) float64 { return 0.7 + math.Sin(float64(i))/3 }),
+			func(i int, _ []float64) float64 { return math.Sin(float64(i)) })
+		wantNear(t, "p on a line", fit(t, models.Linear{}, line, cfg).SequentialPValues()[:1], []float64{1}, 0)
+
 		// Only the control arm has had events.
 		res := fit(t, models.Linear{}, alternatingArms(1000, func(i int, _ float64) float64 { return float64(1 - min(1, i%10)) }), cfg)
 		arms, err := res.Predict(bootpath.Rows{X: mat.NewDense(2, 1, []float64{0, 1})}, bootpath.Sequential, 0.95)

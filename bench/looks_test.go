@@ -16,7 +16,7 @@ func TestSequentialIntervalsSeldomMiss(t *testing.T) {
 	testkit.EachBackend(t, func(t *testing.T, b kernel.Backend) {
 		t.Setenv("SGDBOOT_BACKEND", b.Name())
 		for _, setting := range []string{"mean", "rare-linear", "conversion", "p95", "users"} {
-			got, err := Looks{Setting: setting, Reps: 40, Horizon: 1000, Rows: 2500, Looks: 10, Seed: 1}.Run(context.Background(), nil)
+			got, err := Looks{Setting: setting, Reps: 60, Horizon: 1500, Rows: 4000, Looks: 12, Seed: 1}.Run(context.Background(), nil)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -45,6 +45,7 @@ func wantResumable(t *testing.T, model bootpath.Model, rows bootpath.Rows, cfg b
 }
 
 func TestResumingEqualsOneRun(t *testing.T) {
+	bootpath.FixOrigins(t)
 	eachReference(t, func(t *testing.T, ref reference) {
 		rows := ref.rows(shortOr(1400, 3000), extras{weights: true, offsets: true, clusters: 30 * (len(ref.name) % 2)})
 		eachMode(t, ref, func(t *testing.T, cfg bootpath.Config) {
@@ -55,6 +56,7 @@ func TestResumingEqualsOneRun(t *testing.T) {
 }
 
 func TestResumingEqualsOneRunInEverySetting(t *testing.T) {
+	bootpath.FixOrigins(t)
 	skipIfShort(t)
 	stops := []int{999, 1700, 2600}
 	t.Run("a late column", func(t *testing.T) {

@@ -127,3 +127,22 @@ func deviationsOf(res *bootpath.Result) *mat.Dense {
 	m.Apply(func(_, j int, v float64) float64 { return v - res.Estimate[j] }, m)
 	return m
 }
+
+// wantWithinItsWidening is wantWithin for a stream whose estimate has moved far. It may be further from
+// the table's by what it admits that forgetting has left uncertain, and its errors wider by that.
+func wantWithinItsWidening(t testing.TB, got, want *bootpath.Result, most gaps) {
+	t.Helper()
+	// A t with the witnesses' 7 degrees of freedom exceeds this once in 200 times.
+	const deviations = 4
+	for j, se := range want.SE {
+		if se == 0 || math.IsInf(se, 1) {
+			continue
+		}
+		forgetting := bootpath.Forgetting(got)[j]
+		gap, rest := math.Abs(got.Estimate[j]-want.Estimate[j]), math.Sqrt(got.SE[j]*got.SE[j]-forgetting*forgetting)
+		// Witnesses that leave the estimate uncertain leave its curvature and its noise so too.
+		if !(gap <= most.estimate*se+deviations*forgetting && math.Abs(rest/se-1) <= most.se+forgetting/se) {
+			t.Errorf("%s is %.2g standard errors from the table's, admits %.2g, and has %.3g times its error besides", got.Names[j], gap/se, forgetting/se, rest/se)
+		}
+	}
+}

@@ -44,7 +44,7 @@ type Config struct {
 	// Manual, if not nil, runs the paper's procedure with these settings.
 	Manual *SGD
 	// Warmup is the least number of rows that an automatic stream solves exactly
-	// before it starts to forget rows. The default is 65536, or 200 for each
+	// before it starts to forget rows. The default is 8192, or 200 for each
 	// coefficient if that is more, as far as 256 MB holds them.
 	Warmup int
 

@@ -109,7 +109,7 @@ func Example_experiment() {
 	// conversion, %: +24, from +15 to +34
 	// revenue per user, %: +35, from +23 to +48
 	// clicks per view, %: +9, from +5 to +13
-	// p95 latency, ms: +18, from +12 to +25
+	// p95 latency, ms: +18, from +12 to +24
 }
 
 func look(s *bootpath.MetricStream) {

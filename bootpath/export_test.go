@@ -2,6 +2,8 @@ package bootpath
 
 import (
 	"context"
+	"math"
+	"testing"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -35,3 +37,19 @@ func Derivatives(model Model, rows Rows, cfg Config) ([]float64, mat.Matrix, err
 
 // FitMetricsWithin is FitMetrics with a limit of its own on the copy of the source.
 var FitMetricsWithin = fitMetrics
+
+// FixOrigins makes new streams alike until the test ends, so that their checkpoints can be compared.
+func FixOrigins(t testing.TB) {
+	random := newOrigin
+	newOrigin = func() uint64 { return 1 }
+	t.Cleanup(func() { newOrigin = random })
+}
+
+// Forgetting returns the part of each standard error that is due to forgotten rows.
+func Forgetting(r *Result) []float64 {
+	out := make([]float64, len(r.SE))
+	for j, variance := range r.variance.(foldVariance).fit.Forgetting {
+		out[j] = math.Sqrt(variance)
+	}
+	return out
+}

@@ -1,6 +1,8 @@
 package bootpath
 
 import (
+	"cmp"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/census"
@@ -18,6 +20,10 @@ type feed struct {
 	// pending holds the rows that the engine has not had, and nextKey is the number of the row after them.
 	pending rows.Buffer
 	nextKey uint64
+	// uncounted is the number of the last pending rows that seen does not know yet.
+	uncounted int
+	// origins holds a random number for each stream whose rows this one has.
+	origins []uint64
 
 	// From the first row on, one of these is set, and is also the engine.
 	paths  *paths.Paths
@@ -35,7 +41,7 @@ type consumer interface {
 }
 
 func newFeed() *feed {
-	return &feed{seen: new(census.Census)}
+	return &feed{seen: &census.Census{InStream: true}}
 }
 
 func (f *feed) start(p *plan) {
@@ -60,9 +66,32 @@ func (f *feed) useEngine() {
 func (f *feed) push(p *plan, b rows.Block) error {
 	if f.engine == nil {
 		f.start(p)
+		f.origins = []uint64{newOrigin()}
 	}
+	f.countPending()
 	f.seen.Count(&b)
 	return f.take(b)
+}
+
+// newOrigin is a variable so that tests can compare checkpoints. No result depends on it.
+var newOrigin = rand.Uint64
+
+// pushRow is push for one row of positive weight, and a feed that has started. It leaves the row to be counted with its block.
+func (f *feed) pushRow(x []float64, y, weight, offset float64, cluster uint64) error {
+	f.pending.AppendValues(x, y, weight, offset, cmp.Or(cluster, f.nextKey))
+	f.pending.Clustered, f.nextKey, f.uncounted = cluster != 0, f.nextKey+1, f.uncounted+1
+	if f.pending.Len() < f.chunkRows {
+		return nil
+	}
+	return f.flush()
+}
+
+func (f *feed) countPending() {
+	if f.uncounted > 0 {
+		last := f.pending.Slice(f.pending.Len()-f.uncounted, f.pending.Len())
+		f.seen.Count(&last)
+		f.uncounted = 0
+	}
 }
 
 // take is push for a feed that has started, and rows that are counted already.
@@ -90,6 +119,7 @@ func (f *feed) take(b rows.Block) error {
 
 // flush hands over the whole blocks, and keeps the rest.
 func (f *feed) flush() error {
+	f.countPending()
 	count := f.pending.Len()
 	if f.engine == nil || count < f.blockRows {
 		return nil
@@ -102,13 +132,14 @@ func (f *feed) flush() error {
 	return err
 }
 
-// clone returns a copy that can only be finished.
+// clone returns a copy of a flushed feed. In manual mode it can only be finished.
 func (f *feed) clone() *feed {
-	c := &feed{seen: f.seen.Clone()}
+	c := &feed{seen: f.seen.Clone(), nextKey: f.nextKey, origins: f.origins}
 	if c.pending.Append(&f.pending.Block); f.paths != nil {
 		c.paths = f.paths.Clone()
 	} else if f.online != nil {
 		c.online = f.online.Clone()
+		c.useEngine()
 	}
 	return c
 }
@@ -119,7 +150,15 @@ func (f *feed) finish(p *plan) (*Result, error) {
 		return nil, fault.Because(ErrTooFewRows, "there are none")
 	}
 	if f.online != nil {
-		return p.exactResult(f.online.Finish(f.pending.Block, f.seen))
+		estimate, err := f.online.Finish(f.pending.Block, f.seen)
+		res, err := p.exactResult(estimate, err)
+		if err == nil {
+			err = f.online.Check(estimate, res.SE)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return res, nil
 	}
 	estimate, deviations, err := f.paths.Finish(f.pending.Block)
 	if err != nil {
@@ -140,6 +179,11 @@ func (f *feed) layout(c *stored.Codec, p *plan) {
 	}
 	if c.Reading() {
 		f.start(p)
+	}
+	if c.Format() > 1 {
+		stored.List(c, &f.origins, c.Uint64)
+	} else {
+		f.origins = []uint64{c.Checksum()}
 	}
 	if f.paths != nil {
 		f.paths.Layout(c)

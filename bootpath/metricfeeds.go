@@ -7,7 +7,6 @@ import (
 	"github.com/sgdboot/sgdboot/bootpath/internal/census"
 	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
 	"github.com/sgdboot/sgdboot/internal/dense"
-	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/plain"
 	"github.com/sgdboot/sgdboot/internal/rows"
 	"github.com/sgdboot/sgdboot/internal/team"
@@ -44,7 +43,7 @@ type metricFeeds struct {
 
 func newMetricFeeds(metrics []metricPlan, threads int) *metricFeeds {
 	f := &metricFeeds{metrics: metrics, outcomeCount: outcomeCount(metrics), sharedRules: metrics[0].plan.rules,
-		failures: make([]error, len(metrics)), labels: make([]rows.Conventions, len(metrics)), seen: new(census.Census),
+		failures: make([]error, len(metrics)), labels: make([]rows.Conventions, len(metrics)), seen: &census.Census{InStream: true},
 		workers: team.New(threads), columns: make([]metricColumns, threads)}
 	f.feedOne = f.feedPending // bound once, because binding allocates
 	for _, m := range metrics {
@@ -170,7 +169,7 @@ func (f *metricFeeds) layout(c *stored.Codec) {
 func layoutSetting(c *stored.Codec, ours string) {
 	theirs := ours
 	if c.String(&theirs); c.OK() && theirs != ours {
-		c.Fail(fault.Because(ErrMismatch, "it has %.200s, and not %.200s", plain.Text(theirs), ours))
+		c.Fail(settingMismatch(theirs, ours))
 	}
 }
 

@@ -2,7 +2,6 @@ package bootpath
 
 import (
 	"fmt"
-	"math"
 	"sync"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
@@ -110,7 +109,7 @@ func (s *MetricStream) checkOutcomes(outcomes dense.Matrix) error {
 		row := outcomes.Row(i)
 		for k := range metrics {
 			m, labels := &metrics[k], &s.labels[k]
-			if y := row[m.Column]; isUsual(y, s.state.kinds[k], labels) || m.isAbsent(y) {
+			if y := row[m.Column]; labels.IsUsual(s.state.kinds[k], y) || m.isAbsent(y) {
 				continue
 			}
 			s.y[0], s.checker.Rules = row[m.Column], m.plan.rules
@@ -120,17 +119,6 @@ func (s *MetricStream) checkOutcomes(outcomes dense.Matrix) error {
 		}
 	}
 	return nil
-}
-
-func isUsual(y float64, kind rows.Outcome, labels *rows.Conventions) bool {
-	switch kind {
-	case rows.Binary:
-		// Labels are random, so a product is faster than a branch on each.
-		return labels.SawZero && y*(y-1) == 0 || labels.SawMinusOne && math.Abs(y) == 1
-	case rows.NonNegative:
-		return y >= 0 && y <= rows.Largest
-	}
-	return math.Abs(y) <= rows.Largest
 }
 
 // Rows returns the number of rows added, not counting those of weight zero.
@@ -163,7 +151,7 @@ func (s *MetricStream) whenFlushed(read func()) error {
 	return s.err
 }
 
-const metricCheckpointKind = "sgdbootM"
+const metricCheckpointKind = "sgdbootG"
 
 // MarshalBinary returns a checkpoint of all metrics, as [Stream.MarshalBinary] does for one.
 func (s *MetricStream) MarshalBinary() (data []byte, err error) {

@@ -58,11 +58,11 @@ func besideSlowPaths(clusters int) answerGaps {
 	return answerGaps{onlyRounding.estimate, fast.se / 62, fast.replicates / 62}
 }
 
-// allForgotten names the checkpoints that hold no row but in their paths. They must give the release's very numbers.
+// allForgotten names the checkpoints that hold no row but in their paths. They must give the release's standard errors.
 var allForgotten = []string{"late-column", "quantile", "quantile-clusters", "ridge", "mixture", "component", "gradient", "gradient-clusters", "bfloat16-by-default"}
 
 // migrationLimits returns the gaps that an automatic stream may have at once, and after more rows.
-func (c goldenCase) migrationLimits() (atOnce, later answerGaps) {
+func (c goldenCase) migrationLimits(t *testing.T, r goldenRecord, rows bootpath.Rows) (atOnce, later answerGaps) {
 	if c.data.clusters > 0 {
 		atOnce, later = besidePaths(c.data.clusters), besidePaths(c.data.clusters)
 	} else {
@@ -71,9 +71,30 @@ func (c goldenCase) migrationLimits() (atOnce, later answerGaps) {
 		noise := 1 / math.Sqrt(2*float64(c.cfg.Paths))
 		atOnce, later = answerGaps{0, 1.2 * noise, unchecked}, answerGaps{1e-3, 0.4 * noise, unchecked}
 	}
-	if atOnce.estimate = onlyRounding.estimate; slices.Contains(allForgotten, c.name) {
-		if atOnce.se = onlyRounding.se; c.data.clusters > 0 {
-			atOnce = onlyRounding
+	// The release took one step for what its quadratic models missed, and a stream now solves for
+	// that. Both only come near the table's fit, so they may differ by twice the release's distance from it.
+	missed := func(a goldenAnswer, stop int) (most float64) {
+		table := c.fit(t, goldenSpan(rows, 0, stop))
+		for j, se := range table.SE {
+			if se > 0 {
+				most = max(most, 2*math.Abs(a.Estimate[j]-table.Estimate[j])/se)
+			}
+		}
+		return most
+	}
+	atOnce.estimate, later.estimate = onlyRounding.estimate+missed(r.AtOnce, c.stop), later.estimate+missed(r.Last, c.data.rows)
+	for _, kinked := range []reference{quantile, huber} {
+		if strings.HasPrefix(c.name, kinked.name) { // its bins start from the witnesses alone
+			atOnce.estimate, later.estimate = atOnce.estimate+kinked.streamGaps().estimate, later.estimate+kinked.streamGaps().estimate
+		}
+	}
+	if slices.Contains(allForgotten, c.name) {
+		recolouring := 1e-4 // it now leaves alone the axes that few witnesses have
+		if c.name == "ridge" || c.name == "mixture" {
+			recolouring = 5e-3 // and it counts the scores' terms in theta, which the release left out
+		}
+		if atOnce.se = recolouring + atOnce.estimate; c.data.clusters > 0 {
+			atOnce.replicates = atOnce.se
 		}
 	}
 	return atOnce, later
@@ -94,6 +115,7 @@ func wantReplicatesSpread(t *testing.T, what string, a goldenAnswer) {
 }
 
 func TestGoldenFormat1Streams(t *testing.T) {
+	bootpath.FixOrigins(t)
 	onFirstBackend := map[string]goldenAnswer{}
 	eachFormat1(t, "stream", goldenStreams(), func(t *testing.T, c goldenCase, r goldenRecord, rows bootpath.Rows) {
 		s, rest := c.open(t, r.Checkpoint), goldenSpan(rows, c.stop, c.data.rows)
@@ -127,7 +149,10 @@ func TestGoldenFormat1Streams(t *testing.T) {
 		}
 		wantAnswer(t, "beside the first back end", later, onFirstBackend[c.name], c.acrossBackends())
 
-		limitAtOnce, limitLater := c.migrationLimits()
+		var limitAtOnce, limitLater answerGaps
+		if c.cfg.Manual == nil && c.stop >= c.cfg.Warmup && c.stop > 0 {
+			limitAtOnce, limitLater = c.migrationLimits(t, r, rows)
+		}
 		switch {
 		case c.cfg.Manual != nil:
 			limits := c.acrossBackends()

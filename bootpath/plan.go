@@ -20,14 +20,14 @@ import (
 
 // A plan is a checked model and Config, with the settings of the engine that they pick. It does not change.
 type plan struct {
-	// cfg has its defaults filled in.
-	cfg      Config
-	loss     family.Loss
-	rules    rows.Rules
-	features int      // columns of X
-	terms    []string // names of the coefficients
-	backend  kernel.Backend
-	ops      dense.Algebra
+	// cfg has its defaults filled in, and given is as the caller gave it.
+	cfg, given Config
+	loss       family.Loss
+	rules      rows.Rules
+	features   int      // columns of X
+	terms      []string // names of the coefficients
+	backend    kernel.Backend
+	ops        dense.Algebra
 
 	// One of these is set.
 	sgd   *paths.Settings
@@ -39,10 +39,14 @@ func newPlan(model Model, features int, cfg Config) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	return planOf(loss, params, features, cfg)
+}
+
+func planOf(loss family.Loss, params []string, features int, cfg Config) (p *plan, err error) {
 	if features < 0 || max(features, len(params)) > MaxColumns {
 		return nil, fault.Because(ErrConfig, "%d columns; the limit is %d", cmp.Or(len(params), features), MaxColumns)
 	}
-	p := &plan{cfg: cfg, loss: loss, features: features}
+	p = &plan{cfg: cfg, given: cfg, loss: loss, features: features}
 	if p.backend, err = kernel.Open(cfg.Backend); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
@@ -135,7 +139,9 @@ func (p *plan) checkMode() error {
 // The sizes of a stream's warm-up. The default is part of a checkpoint's settings.
 const (
 	// The default has leastWarmup rows, or warmupPerTerm for each coefficient, as far as warmupBytes holds them.
-	leastWarmup, warmupPerTerm, warmupBytes = 1 << 16, 200, 256 << 20
+	leastWarmup, warmupPerTerm, warmupBytes = 1 << 13, 200, 256 << 20
+	// format1Warmup was leastWarmup in format 1.
+	format1Warmup = 1 << 16
 	// A stream may hold heldPerWarmup times its warm-up, or leastHeld rows, within half of maxHeldBytes.
 	heldPerWarmup, leastHeld, maxHeldBytes = 4, 1 << 18, 1 << 30
 )
@@ -154,8 +160,12 @@ func (p *plan) fillDefaults() {
 		c.Manual = new(*c.Manual)
 		c.Batch, c.Precision = cmp.Or(c.Batch, 1), cmp.Or(c.Precision, 32)
 	} else {
-		c.Warmup = cmp.Or(c.Warmup, min(max(leastWarmup, warmupPerTerm*len(p.terms)), p.rowsIn(warmupBytes)))
+		c.Warmup = cmp.Or(c.Warmup, p.defaultWarmup(leastWarmup))
 	}
+}
+
+func (p *plan) defaultWarmup(least int) int {
+	return min(max(least, warmupPerTerm*len(p.terms)), p.rowsIn(warmupBytes))
 }
 
 func (p *plan) pickEngine() {

@@ -37,7 +37,7 @@ func open(kind string, data []byte, layout func(*stored.Codec)) error {
 // settings lists all that decides what stored state means. The wording is part of the format.
 func (p *plan) settings() []string {
 	c := &p.cfg
-	mode := fmt.Sprint("automatic mode, warm-up ", c.Warmup)
+	mode := automaticMode(c.Warmup)
 	if m := c.Manual; m != nil {
 		mode = fmt.Sprintf("manual mode (%g %g %g %d %t)", m.C, m.Alpha, m.Radius, m.BurnIn, m.PerRow)
 	}
@@ -48,15 +48,24 @@ func (p *plan) settings() []string {
 	}
 }
 
+func automaticMode(warmup int) string { return fmt.Sprint("automatic mode, warm-up ", warmup) }
+
 // layoutSettings stores p's settings, or checks that the stored ones are p's.
 func (p *plan) layoutSettings(c *stored.Codec) {
 	for _, ours := range p.settings() {
 		theirs := ours
 		if c.String(&theirs); c.Format() == 1 {
 			theirs = stored.Format1Setting(theirs, ours)
+			if p.given.Warmup == 0 && theirs == automaticMode(p.defaultWarmup(format1Warmup)) {
+				theirs = automaticMode(p.cfg.Warmup)
+			}
 		}
 		if c.OK() && theirs != ours {
-			c.Fail(fault.Because(ErrMismatch, "it has %.200s, and not %.200s", plain.Text(theirs), ours))
+			c.Fail(settingMismatch(theirs, ours))
 		}
 	}
+}
+
+func settingMismatch(theirs, ours string) error {
+	return fault.Because(ErrMismatch, "it has %.200s, and not %.200s", plain.Text(theirs), ours)
 }

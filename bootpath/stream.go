@@ -14,8 +14,8 @@ import (
 // ErrPanicked is what a [Stream] returns after a panic or [runtime.Goexit] has left some of its rows half added.
 var ErrPanicked = errors.New("the model panicked while the stream was adding rows; load a checkpoint or start again")
 
-// A Stream fits a model in one pass, in memory that does not depend on the
-// number of rows but for a sample that grows with its logarithm. It is safe for
+// A Stream fits a model in one pass, in memory that does not depend on the number of rows.
+// Its result is that of all rows together, even if they drift. It is safe for
 // concurrent use, keeps none of the caller's slices, and needs no closing.
 //
 // Rows that are refused leave it as it was. Any other error from Add or Update,
@@ -25,9 +25,8 @@ var ErrPanicked = errors.New("the model panicked while the stream was adding row
 // it began on. If the stream was taking in rows, every later call returns
 // [ErrPanicked] until a checkpoint is loaded. If only Result's copy was at work, the stream is unharmed.
 type Stream struct {
-	plan *plan
-
 	mu      sync.Mutex
+	plan    *plan
 	state   *feed
 	checker rows.Checker
 	err     error
@@ -48,21 +47,36 @@ func NewStream(model Model, features int, cfg Config) (*Stream, error) {
 }
 
 func newStream(p *plan) *Stream {
-	return &Stream{plan: p, state: newFeed(), checker: rows.Checker{Rules: p.rules, Ops: p.ops.Ops}, x: make([]float64, p.features)}
+	s := new(Stream)
+	s.set(p, newFeed())
+	return s
+}
+
+func (s *Stream) set(p *plan, state *feed) {
+	s.plan, s.state, s.checker.Rules, s.checker.Ops, s.x = p, state, p.rules, p.ops.Ops, make([]float64, p.features)
 }
 
 // Add adds one row. In the steady state it allocates nothing.
 func (s *Stream) Add(row Row) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if len(row.X) != s.plan.features {
 		return fault.Because(ErrShape, "the row has %d features, and the model has %d", len(row.X), s.plan.features)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	copy(s.x, row.X)
-	s.y[0], s.weight[0], s.offset[0], s.cluster[0] = row.Y, 1, row.Offset, row.Cluster
+	y, weight := row.Y, 1.0
 	if row.Weight != nil {
-		s.weight[0] = *row.Weight
+		weight = *row.Weight
 	}
+	if s.plan.loss.Outcome == rows.NoOutcome {
+		y = 0
+	}
+	copy(s.x, row.X)
+	if f := s.state; s.err == nil && f.engine != nil && s.checker.IsUsual(s.x, y, weight, row.Offset, row.Cluster.hash != 0, &f.seen.Conventions) {
+		s.err = ErrPanicked // stays if pushRow does not return
+		s.err = f.pushRow(s.x, y, weight, row.Offset, row.Cluster.hash)
+		return s.err
+	}
+	s.y[0], s.weight[0], s.offset[0], s.cluster[0] = y, weight, row.Offset, row.Cluster
 	b := rows.Block{X: kernel.RowMatrix(s.x), Weight: s.weight[:], Offset: s.offset[:]}
 	if setClusters(&b, s.cluster[:]); s.plan.loss.Outcome != rows.NoOutcome {
 		b.Y = s.y[:]
@@ -72,12 +86,12 @@ func (s *Stream) Add(row Row) error {
 
 // Update adds all of rows or, if one is bad, none.
 func (s *Stream) Update(rows Rows) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	b, err := s.plan.blockOf(&rows, s.plan.loss.Outcome)
 	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	return s.accept(b, 0)
 }
 
@@ -98,7 +112,7 @@ func (s *Stream) accept(b rows.Block, firstRow int) error {
 func (s *Stream) Rows() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.state.seen.Rows
+	return s.state.seen.Rows + int64(s.state.uncounted)
 }
 
 // Result returns the fit to all rows so far, and leaves the stream as it is. It
@@ -108,17 +122,22 @@ func (s *Stream) Rows() int64 {
 // Each interval holds for one look. Looking again and again, and stopping when
 // one excludes zero, gives more false positives than the level says.
 func (s *Stream) Result() (*Result, error) {
-	var state *feed
-	if err := s.whenFlushed(func() { state = s.state.clone() }); err != nil {
+	p, state, err := s.snapshot()
+	if err != nil {
 		return nil, err
 	}
-	res, err := state.finish(s.plan)
-	if errors.Is(err, ErrDiverged) && s.plan.sgd != nil {
+	res, err := state.finish(p)
+	if errors.Is(err, ErrDiverged) && p.sgd != nil {
 		s.mu.Lock()
 		s.err = err
 		s.mu.Unlock()
 	}
 	return res, err
+}
+
+func (s *Stream) snapshot() (p *plan, state *feed, err error) {
+	err = s.whenFlushed(func() { p, state = s.plan, s.state.clone() })
+	return p, state, err
 }
 
 // whenFlushed calls read once the engine has had all whole blocks, so that the state does not depend on the threads.
@@ -154,6 +173,8 @@ func (s *Stream) MarshalBinary() (data []byte, err error) {
 // come from [NewStream], with the same model and Config but for Threads,
 // Backend and Progress. On an error, [ErrCheckpoint] or [ErrMismatch], it is unchanged.
 func (s *Stream) UnmarshalBinary(data []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.plan == nil {
 		return fault.Because(ErrConfig, "a checkpoint loads into a stream made by NewStream")
 	}
@@ -161,8 +182,6 @@ func (s *Stream) UnmarshalBinary(data []byte) error {
 	if err := open(checkpointKind, data, func(c *stored.Codec) { state.layout(c, s.plan) }); err != nil {
 		return fmt.Errorf("checkpoint: %w", err)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.state, s.err = state, nil
 	return nil
 }

@@ -2,6 +2,7 @@ package bootpath_test
 
 import (
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -127,11 +128,7 @@ func TestAnOutlierLateInAStream(t *testing.T) {
 			rows, cfg := ref.rows(8000, extras{}), automaticConfig(ref)
 			setX(6000, 0, 300)(&rows)
 			rows.Y[6000] = 0
-			got, err := streamOf(t, ref.model, rows, cfg).Result()
-			if ref.name == linear.name || !errors.Is(err, bootpath.ErrOrdered) {
-				noError(t, err)
-				wantWithin(t, got, fit(t, ref.model, rows, cfg), gaps{0.01, 0.015, 3e-3})
-			}
+			wantWithinItsWidening(t, resultOf(t, streamOf(t, ref.model, rows, cfg)), fit(t, ref.model, rows, cfg), gaps{0.01, 0.015, 3e-3})
 		})
 	}
 }
@@ -154,11 +151,11 @@ func TestSortedStreamsAreRightOrRefused(t *testing.T) {
 				noError(t, err)
 				most := ref.streamGaps()
 				if name == "outcome" {
-					most.se = max(most.se, 0.01)
+					most.se = max(most.se, 1/math.Sqrt(2048)) // the scores change wholly, and that many witnesses follow them
 				} else if !ref.smoothConvex && ref.name != quantile.name || ref.name == byScore.name {
 					most = gaps{0.06, 0.1, 1e-3} // their curvature changes most as the estimate drifts
 				}
-				wantWithin(t, got, fit(t, ref.model, sorted, cfg), most)
+				wantWithinItsWidening(t, got, fit(t, ref.model, sorted, cfg), most)
 			})
 		}
 	})

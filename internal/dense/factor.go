@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/sgdboot/sgdboot/kernel"
@@ -66,6 +67,32 @@ func Inverse(m Matrix) Matrix {
 	inverse := New(m.Rows, m.Rows)
 	_ = Gonum(inverse).Inverse(Gonum(m)) // its error only warns of the condition number
 	return inverse
+}
+
+// Power returns a power of a symmetric matrix, leaving out the directions in which it is only rounding.
+func (g Algebra) Power(m Matrix, power float64) Matrix {
+	const rounding = 1e-14
+	values, vectors, ok := Eigen(m)
+	if !ok {
+		return Identity(m.Rows)
+	}
+	scaled, least := Transposed(vectors), rounding*Trace(m)
+	for i, value := range values {
+		factor := 0.0
+		if value > least {
+			factor = math.Pow(value, power)
+		}
+		floats.Scale(factor, scaled.Row(i))
+	}
+	return g.Product(vectors, scaled)
+}
+
+// Solve returns the inverse of the square a, times b. It overwrites both. If a is singular, the result is not finite.
+func Solve(a, b Matrix) Matrix {
+	lu, pivots := Gonum(a).RawMatrix(), make([]int, a.Rows)
+	lapack64.Getrf(lu, pivots)
+	lapack64.Getrs(blas.NoTrans, lu, Gonum(b).RawMatrix(), pivots)
+	return b
 }
 
 // InverseUpper returns the inverse of an upper triangular matrix, by back substitution.

@@ -40,11 +40,6 @@ func (f *quantile) Resume(t *Tuning, forgotten bool) {
 	}
 }
 
-func (f *quantile) ForSample(t Tuning) Tuning {
-	f.restart(&t, streamSmoothing*t.Sparsity)
-	return t
-}
-
 func (f *quantile) addForTuning(e *Evaluator, t *Totals) {
 	f.index.addForTuning(e, t)
 	reach := kinkWindow(&e.at.Tuning) / 2

@@ -47,7 +47,7 @@ func NewLeverageCoordinates(f Family, g dense.Algebra, p Point, weight, maxSlack
 	var toWhite dense.Matrix
 	if p.Spread.Cols > 0 {
 		// Spread is Basis * L / weight, where L L' is the information.
-		if root, ok := g.InverseRoot(g.Gram(dense.Transposed(p.Offsets(p.Spread)))); ok {
+		if root, ok := g.InverseRoot(g.Gram(dense.Transposed(p.Offsets(g, p.Spread)))); ok {
 			toWhite = dense.Scaled(1/math.Sqrt(weight), root)
 		}
 	}
@@ -149,14 +149,6 @@ func (c *Coordinates) ToBasis() dense.Matrix { return orIdentity(c.toBasis, c.Ra
 
 // FromBasis returns the inverse of ToBasis.
 func (c *Coordinates) FromBasis() dense.Matrix { return orIdentity(c.fromBasis, c.Rank()) }
-
-// MoveOf returns the step s, in these coordinates, for which the information times s
-// is what a change of the coefficients adds to the gradient. The point must be a solution.
-func (c *Coordinates) MoveOf(g dense.Algebra, change []float64) []float64 {
-	gradient := g.ApplyT(c.FromBasis(), dense.Column(c.Offsets(dense.AsColumn(change)), 0))
-	toWhite := orIdentity(c.toWhite, c.Rank())
-	return g.Apply(toWhite, g.ApplyT(toWhite, gradient))
-}
 
 // Noise restates the Noise of a solution, which is in its basis, in white coordinates.
 func (c *Coordinates) Noise(solution *Counts) float64 {

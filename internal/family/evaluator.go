@@ -143,6 +143,9 @@ func (e *Evaluator) Slack() float64 {
 	return e.at.Slack
 }
 
+// Residuals returns the argument of each row's score, for a family that HasRamp.
+func (e *Evaluator) Residuals() []float64 { return e.argument }
+
 // MaxSquaredNorm returns the largest SquaredNorm.
 func (e *Evaluator) MaxSquaredNorm() float64 { return e.ops.Largest(e.SquaredNorm) }
 

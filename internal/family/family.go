@@ -30,8 +30,11 @@ type Family interface {
 	Judge(t *Tuning, s Support) (maxDF float64, why string)
 	// Threshold returns the size beyond which residuals are clipped, or zero if they are not.
 	Threshold(t *Tuning) float64
-	// ForSample returns the Tuning with which a small sample of the rows can estimate their Hessian.
-	ForSample(t Tuning) Tuning
+	// Ramp describes the score of a family that HasRamp, at a solution with the given counts.
+	Ramp(t *Tuning, solution *Counts, rank int) Ramp
+	// Retune updates the settings that a stream cannot leave to Tune, since they rest on all its
+	// rows. shareWithin gives the share of their weight whose residuals are under a given size.
+	Retune(t *Tuning, shareWithin func(size float64) float64) (changed bool)
 
 	// evaluate fills in e's Derivatives for its block.
 	evaluate(e *Evaluator)
@@ -64,6 +67,8 @@ type Traits struct {
 	Convex, Quadratic bool
 	// Smooth losses have a Hessian that predicts their gradient well enough for a last step that is not checked.
 	Smooth bool
+	// HasRamp says that the score has kinks, and changes with the residual as a [Ramp] does.
+	HasRamp bool
 	// Unsymmetric says that the Hessian may be the Jacobian of estimating equations.
 	Unsymmetric bool
 	// Link says that u has a natural unit, over which the curvature changes
@@ -159,6 +164,7 @@ func New(loss Loss, intercept bool, ops kernel.Ops[float64]) Family {
 	case loss.Vector.Shape == kernel.Positive:
 		return newQuantile(common)
 	case loss.Vector.Shape == kernel.Clip:
+		common.traits.HasRamp = true
 		return &huber{*newIndex(common)}
 	}
 	return newIndex(common)
@@ -182,10 +188,11 @@ func (f *base) Tune(_ *Tuning, p *Progress) (Action, error) {
 
 func (f *base) Judge(*Tuning, Support) (maxDF float64, why string) { return math.Inf(1), "" }
 
-func (f *base) Resume(*Tuning, bool)                  {}
-func (f *base) NewTotals(rank int, _ *Tuning) *Totals { return NewTotals(rank, false) }
-func (f *base) Information(t *Totals) dense.Matrix    { return t.Hessian }
-func (f *base) MaxDF(rows float64, rank int) float64  { return rows - float64(rank) }
-func (f *base) Threshold(*Tuning) float64             { return 0 }
-func (f *base) ForSample(t Tuning) Tuning             { return t }
-func (f *base) addForTuning(*Evaluator, *Totals)      {}
+func (f *base) Resume(*Tuning, bool)                       {}
+func (f *base) NewTotals(rank int, _ *Tuning) *Totals      { return NewTotals(rank, false) }
+func (f *base) Information(t *Totals) dense.Matrix         { return t.Hessian }
+func (f *base) MaxDF(rows float64, rank int) float64       { return rows - float64(rank) }
+func (f *base) Threshold(*Tuning) float64                  { return 0 }
+func (f *base) Ramp(*Tuning, *Counts, int) Ramp            { return Ramp{} }
+func (f *base) Retune(*Tuning, func(float64) float64) bool { return false }
+func (f *base) addForTuning(*Evaluator, *Totals)           {}

@@ -40,7 +40,7 @@ func (f *huber) choosesThreshold(t *Tuning) bool { return f.loss.Vector.K == 0 &
 
 func (f *huber) Threshold(t *Tuning) float64 { return t.K }
 
-// Resume chooses the threshold again, unless rows that were measured with the present one are gone.
+// Resume has Tune choose the threshold again, unless some rows are gone. Retune then does.
 func (f *huber) Resume(t *Tuning, forgotten bool) { t.Settled, t.Rounds = forgotten, 0 }
 
 func (f *huber) NewTotals(rank int, t *Tuning) *Totals {

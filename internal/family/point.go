@@ -3,9 +3,6 @@ package family
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/lapack/lapack64"
-
 	"github.com/sgdboot/sgdboot/internal/dense"
 )
 
@@ -58,7 +55,7 @@ type Tuning struct {
 func (p *Point) Rank() int { return p.Basis.Cols }
 
 // Offsets returns e such that Basis e is the given changes of the coefficients, one to a column.
-func (p *Point) Offsets(changes dense.Matrix) dense.Matrix {
+func (p *Point) Offsets(g dense.Algebra, changes dense.Matrix) dense.Matrix {
 	square, offsets, kept := dense.New(p.Rank(), p.Rank()), dense.New(p.Rank(), changes.Cols), 0
 	for j := range p.Theta {
 		if !slices.Contains(p.Dropped, j) && kept < p.Rank() {
@@ -67,9 +64,9 @@ func (p *Point) Offsets(changes dense.Matrix) dense.Matrix {
 			kept++
 		}
 	}
+	if dense.IsUpper(square) {
+		return g.Product(g.InverseUpper(square), offsets)
+	}
 	// The basis is triangular but for the order of its rows, so this is accurate at any condition number.
-	lu, pivots := dense.Gonum(square).RawMatrix(), make([]int, p.Rank())
-	lapack64.Getrf(lu, pivots)
-	lapack64.Getrs(blas.NoTrans, lu, dense.Gonum(offsets).RawMatrix(), pivots)
-	return offsets
+	return dense.Solve(square, offsets)
 }

@@ -24,7 +24,7 @@ type quantile struct {
 
 func newQuantile(common base) *quantile {
 	f := &quantile{*newIndex(common), common.loss.Vector.Target}
-	f.traits.Smooth, f.traits.Link = false, false
+	f.traits.Smooth, f.traits.Link, f.traits.HasRamp = false, false, true
 	// This leaves about ten rows beyond the quantile in the row's direction.
 	f.traits.MaxLeverage = 0.1 * f.tau * (1 - f.tau)
 	return f

@@ -141,3 +141,19 @@ func (t *Totals) Rebased(g dense.Algebra, change dense.Matrix) *Totals {
 	}
 	return out
 }
+
+// PenaltyTotals returns the part of complete totals that a penalty has added, for rows of the given weight.
+func PenaltyTotals(f Family, g dense.Algebra, p Point, weight float64) *Totals {
+	t := NewTotals(p.Rank(), false)
+	if traits := f.Traits(); traits.KeepsAllColumns && traits.Shares == AlongRow {
+		t.Weight, p.Spread = weight, dense.Matrix{}
+		f.Complete(t, NewCoordinates(f, g, p, 1))
+	}
+	return t
+}
+
+// AddDerivatives adds a multiple of other's gradient and Hessian.
+func (t *Totals) AddDerivatives(factor float64, other *Totals) {
+	floats.AddScaled(t.Gradient, factor, other.Gradient)
+	floats.AddScaled(t.Hessian.Data, factor, other.Hessian.Data)
+}

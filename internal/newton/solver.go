@@ -49,10 +49,8 @@ type Solver struct {
 	LastStep        []float64
 	Passes, Escapes int
 
-	// Prior, if not nil, is the quadratic model at Line.From of rows that are
-	// gone. PriorChange leads from its first coordinates to the present ones.
-	Prior       *family.Totals
-	PriorChange dense.Matrix
+	// Prior, if not nil, is the quadratic model at Line.From of rows that are gone.
+	Prior *family.Totals
 }
 
 const (
@@ -80,11 +78,6 @@ func (s *Solver) Restart(goal Goal) {
 	s.Done, s.Goal, s.Passes, s.Escapes, s.Separation = false, goal, 0, 0, Separation{}
 	s.LastStep = dense.Vector(len(s.Point.Theta))
 	s.Line = Line{From: s.Point.Theta, Step: dense.Vector(s.Point.Rank())}
-}
-
-// SetPrior makes the next solution count forgotten rows, whose totals are at s's point and in its basis.
-func (s *Solver) SetPrior(prior *family.Totals) {
-	s.Prior, s.PriorChange = prior, dense.Identity(s.Point.Rank())
 }
 
 // Advance takes the complete totals at s's point, in its basis, and may change them.
@@ -227,8 +220,8 @@ func (s *Solver) leaveSaddle(shape curvature) error {
 }
 
 func (s *Solver) rebasePrior(change dense.Matrix) {
-	if g := s.Problem.Ops; s.Prior != nil {
-		s.Prior, s.PriorChange = s.Prior.Rebased(g, change), g.Product(s.PriorChange, change)
+	if s.Prior != nil {
+		s.Prior = s.Prior.Rebased(s.Problem.Ops, change)
 	}
 }
 

@@ -77,7 +77,7 @@ func TestASaddleIsLeftOnlyIfNoRowIsForgotten(t *testing.T) {
 			t.Errorf("a table is at %v with the error %v, want a move along b", s.Point.Theta, err)
 		}
 		s = solverAtZero(b, nonconvex)
-		s.SetPrior(totalsAlongB(0, 1))
+		s.Prior = totalsAlongB(0, 1)
 		if err := s.Advance(totalsAlongB(0, -3)); !errors.Is(err, fault.ErrOrdered) {
 			t.Errorf("a stream got the error %v, want %q", err, fault.ErrOrdered)
 		}

@@ -46,12 +46,17 @@ func (b *Buffer) Resize(n int) {
 
 // AppendRow copies row i of src, with its key.
 func (b *Buffer) AppendRow(src *Block, i int) {
-	last := b.Len()
-	b.Reserve(1, src.X.Cols)
-	b.Resize(last + 1)
-	copy(b.X.Row(last), src.X.Row(i))
-	b.Y[last], b.Weight[last], b.Offset[last], b.Keys[last] = src.OutcomeOf(i), src.WeightOf(i), src.OffsetOf(i), src.Key(i)
+	b.AppendValues(src.X.Row(i), src.OutcomeOf(i), src.WeightOf(i), src.OffsetOf(i), src.Key(i))
 	b.Clustered = src.Clustered
+}
+
+// AppendValues adds one row.
+func (b *Buffer) AppendValues(x []float64, y, weight, offset float64, key uint64) {
+	if b.Len() == 0 || b.Len() == cap(b.Y) {
+		b.Reserve(1, len(x))
+	}
+	b.X.Rows, b.X.Data = b.X.Rows+1, append(b.X.Data, x...)
+	b.Y, b.Weight, b.Offset, b.Keys = append(b.Y, y), append(b.Weight, weight), append(b.Offset, offset), append(b.Keys, key)
 }
 
 // Append copies the rows of src whose weight is positive, and returns their

@@ -105,6 +105,24 @@ func (c *Checker) Check(b *Block, firstRow int, seen *Conventions) error {
 	return c.CheckOtherColumns(b, firstRow, seen)
 }
 
+// IsUsual is a quick test of one row. If it passes, Check would too, and would learn nothing new. Its weight is then positive.
+func (c *Checker) IsUsual(x []float64, y, weight, offset float64, clustered bool, seen *Conventions) bool {
+	return c.firstOutOfRange(x) < 0 && seen.IsUsual(c.Outcome, y) && weight > 0 && weight <= Largest &&
+		(offset == 0 || c.TakesOffset && math.Abs(offset) <= Largest) && (clustered && seen.Clustered || !clustered && seen.Unclustered)
+}
+
+// IsUsual reports whether y is an outcome of the given kind, and no new label.
+func (c *Conventions) IsUsual(kind Outcome, y float64) bool {
+	switch kind {
+	case Binary:
+		// Labels are random, so a product is faster than a branch on each.
+		return c.SawZero && y*(y-1) == 0 || c.SawMinusOne && math.Abs(y) == 1
+	case NonNegative:
+		return y >= 0 && y <= Largest
+	}
+	return math.Abs(y) <= Largest
+}
+
 // CheckFeatures is the part of Check that looks at X.
 func (c *Checker) CheckFeatures(x dense.Matrix, firstRow int) error {
 	if x.Stride == x.Cols && x.Rows*x.Cols < math.MaxInt32 && c.firstOutOfRange(x.Data[:x.Rows*x.Cols]) < 0 {

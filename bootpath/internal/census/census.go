@@ -3,7 +3,6 @@ package census
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,11 +14,9 @@ import (
 )
 
 const (
-	// exactClusters is the most clusters that are counted exactly. Beyond it a random
-	// sample of at most sampledClusters is kept, whose count has a standard error under 0.8%.
-	exactClusters, sampledClusters = 1 << 16, 1 << 15
-	// maxHalvings keeps the estimated count within an int64.
-	maxHalvings = 46
+	// exactClusters is the most clusters that are counted exactly, which takes 16 bytes or more for each.
+	// A stream has a lower limit, since a process may hold thousands of them.
+	exactClusters, exactInStream = 1 << 16, 1 << 14
 	// Collisions among the sizeBuckets cap the effective number of clusters near
 	// a third of their number, where a t quantile is already a normal one.
 	sizeBuckets = 1 << 13
@@ -31,9 +28,12 @@ type Census struct {
 	// Rows counts those of positive weight.
 	Rows int64
 
-	// keys holds the clusters whose keys start with that many halvings of zero bits.
-	keys     keyindex.Index
-	halvings int
+	// InStream chooses the lower limit of the exact count.
+	InStream bool
+
+	// keys holds the clusters until they are too many, and a sketch then takes its place.
+	keys   keyindex.Index
+	sketch *sketch
 	// sizes, if not nil, adds up weights by bucket, each cluster with a random sign.
 	sizes []float64
 }
@@ -69,29 +69,31 @@ func (c *Census) countPositive(b *rows.Block) {
 }
 
 func (c *Census) addKeys(keys []uint64) {
-	// Whether a key is in the sample is random, so the sampled ones are gathered without a branch.
-	var sampled [32]uint64
-	for part := range slices.Chunk(keys, len(sampled)) {
-		count, limit := uint64(0), c.largestSampled()
-		for _, key := range part {
-			_, above := bits.Sub64(limit, key, 0)
-			sampled[count%uint64(len(sampled))] = key
-			count += 1 - above
-		}
-		for _, key := range sampled[:count] {
-			c.keys.Add(key)
-		}
-		for c.keys.Len() > exactClusters || c.halvings > 0 && c.keys.Len() > sampledClusters {
-			c.thin(c.halvings + 1)
-		}
+	if c.sketch != nil {
+		c.sketch.add(keys)
+		return
+	}
+	limit := exactClusters
+	if c.InStream {
+		limit = exactInStream
+	}
+	before := c.keys.Len()
+	for _, key := range keys {
+		c.keys.Add(key)
+	}
+	if c.keys.Len() > max(limit, before) {
+		c.useSketch()
+	} else if c.InStream {
+		c.keys.Shrink()
 	}
 }
 
-func (c *Census) largestSampled() uint64 { return math.MaxUint64 >> c.halvings }
-
-func (c *Census) thin(halvings int) {
-	c.halvings = halvings
-	c.keys.Keep(c.largestSampled())
+func (c *Census) useSketch() {
+	if c.sketch == nil {
+		c.sketch = new(sketch)
+		c.sketch.add(c.keys.Keys())
+		c.keys = keyindex.Index{}
+	}
 }
 
 // Merge adds the rows of another census. If their conventions disagree, it returns an error and leaves c as it was.
@@ -99,8 +101,9 @@ func (c *Census) Merge(other *Census) error {
 	if err := c.Conventions.Merge(other.Conventions); err != nil {
 		return err
 	}
-	if other.halvings > c.halvings {
-		c.thin(other.halvings)
+	if other.sketch != nil {
+		c.useSketch()
+		c.sketch.merge(other.sketch)
 	}
 	c.addKeys(other.keys.Keys())
 	if c.Rows += other.Rows; other.sizes != nil {
@@ -114,11 +117,20 @@ func (c *Census) Merge(other *Census) error {
 
 // Clone returns a copy.
 func (c *Census) Clone() *Census {
-	return &Census{c.Conventions, c.Rows, c.keys.Clone(), c.halvings, slices.Clone(c.sizes)}
+	clone := *c
+	if clone.keys, clone.sizes = c.keys.Clone(), slices.Clone(c.sizes); c.sketch != nil {
+		clone.sketch = new(*c.sketch)
+	}
+	return &clone
 }
 
-// Clusters returns their number, which is exact up to 65536.
-func (c *Census) Clusters() int64 { return int64(c.keys.Len()) << c.halvings }
+// Clusters returns their number, which is exact up to 65536, or 16384 in a stream.
+func (c *Census) Clusters() int64 {
+	if c.sketch != nil {
+		return c.sketch.count()
+	}
+	return int64(c.keys.Len())
+}
 
 // EffectiveClusters returns (Σm²)²/Σm⁴ over the clusters' weights m, which is their number if they are equal.
 func (c *Census) EffectiveClusters() float64 {
@@ -147,13 +159,16 @@ func (c *Census) Layout(s *stored.Codec) {
 	seen := &c.Conventions
 	s.Bool(&seen.SawZero, &seen.SawMinusOne, &seen.Clustered, &seen.Unclustered)
 	stored.Int(s, &c.Rows, stored.MaxCount)
-	hasKeys, hasSizes := c.keys.Len() > 0 || c.sizes != nil, c.sizes != nil
+	hasKeys, hasSizes, halvings := c.Clusters() > 0 || c.sizes != nil, c.sizes != nil, 0
 	if s.Bool(&hasKeys); !hasKeys {
 		return
 	}
-	stored.Int(s, &c.halvings, maxHalvings)
-	if hasSizes = hasSizes || s.Format() == 1; s.Format() > 1 {
+	if s.Format() == 1 {
+		stored.Int(s, &halvings, maxZeros)
+		hasSizes = true
+	} else {
 		s.Bool(&hasSizes)
+		stored.Optional(s, &c.sketch, func(k *sketch) { k.layout(s) })
 	}
 	if hasSizes && s.Reading() {
 		c.MeasureSizes()
@@ -161,7 +176,14 @@ func (c *Census) Layout(s *stored.Codec) {
 	s.Floats(c.sizes)
 	keys := slices.Sorted(slices.Values(c.keys.Keys()))
 	stored.List(s, &keys, s.Uint64)
-	if s.Check(!slices.Contains(keys, 0), "key"); s.Reading() && s.OK() {
-		c.addKeys(keys)
+	if s.Check(!slices.Contains(keys, 0) && len(keys) <= exactClusters && (c.sketch == nil || len(keys) == 0), "key"); !s.Reading() || !s.OK() {
+		return
+	}
+	for _, key := range keys {
+		c.keys.Add(key)
+	}
+	if halvings > 0 {
+		c.useSketch()
+		c.sketch.fillBelow(halvings)
 	}
 }

@@ -24,6 +24,8 @@ type Estimate struct {
 	Census     *census.Census
 	// MaxDF limits the degrees of freedom of every combination.
 	MaxDF float64
+	// Forgetting, if not nil, holds the part of each coefficient's variance that is due to a stream's forgotten rows.
+	Forgetting []float64
 
 	// Variance is nil if the clusters are known only by their paths, as in format 1.
 	// Deviations then holds each path less the estimate, with a row for each coefficient.
@@ -31,9 +33,17 @@ type Estimate struct {
 	Deviations dense.Matrix
 }
 
+// A Remainder is what a stream's estimate of its forgotten rows adds to its sums.
+type Remainder struct {
+	// Gradient is the part of the sums' gradient that the solver has not seen.
+	Gradient []float64
+	// Errors is that of a [fold.Solution].
+	Errors dense.Matrix
+}
+
 // Conclude takes one more Newton step from theta, and finishes the fold, which it uses up.
-// The sums are at theta, along the given axes. gap, if not nil, corrects their gradient and Hessian.
-func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, sums *Sums, gap *family.Totals) (*Estimate, error) {
+// The sums are at theta, along the given axes. A table has no remainder.
+func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, sums *Sums, remainder Remainder) (*Estimate, error) {
 	g, traits, totals, rank := e.Ops(), e.Family.Traits(), sums.Totals, axes.Cols
 	if err := sums.Census.CheckClusters(); err != nil {
 		return nil, err
@@ -41,13 +51,9 @@ func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, 
 	if sums.Fold == nil || totals.Rows <= float64(rank) {
 		return nil, fault.Because(fault.ErrTooFewRows, "%.0f rows for %d coefficients", totals.Rows, rank)
 	}
-	gradient, hessian := dense.Vector(rank), dense.Clone(totals.Hessian)
-	if traits.Smooth {
+	gradient, hessian := dense.Vector(rank), totals.Hessian
+	if copy(gradient, remainder.Gradient); traits.Smooth {
 		copy(gradient, totals.Gradient)
-	}
-	if gap != nil {
-		floats.Add(gradient, gap.Gradient)
-		floats.Add(hessian.Data, gap.Hessian.Data)
 	}
 	root, influence, ok := e.Invert(hessian, axes)
 	if !ok {
@@ -59,12 +65,16 @@ func (e *Engine) Conclude(s *newton.Solver, theta []float64, axes dense.Matrix, 
 	if !traits.KeepsAllColumns {
 		zeroRounding(out.Theta, &s.Scales)
 	}
+	if remainder.Errors.Rows > 0 {
+		out.Forgetting = g.Variances(influence, g.Gram(remainder.Errors))
+	}
 	if sums.Fold.IsMultiplied() {
-		out.Deviations = g.Product(dense.Scaled(-1, influence), sums.Fold.Multiply(e.Bootstrap))
+		out.Deviations = sums.Fold.Deviations(e.Bootstrap, influence, remainder.Errors)
 		return out, nil
 	}
 	floats.Scale(-1, gradient)
-	solution := fold.Solution{ToWhite: root, Influence: g.Product(axes, root), GradientChange: gradient, Shares: traits.Shares, Rows: totals.Rows, MaxDF: out.MaxDF}
+	solution := fold.Solution{ToWhite: root, Influence: g.Product(axes, root), GradientChange: gradient, Errors: remainder.Errors,
+		Shares: traits.Shares, Rows: totals.Rows, MaxDF: out.MaxDF}
 	if information := e.Family.Information(totals); traits.Unsymmetric || !slices.Equal(information.Data, hessian.Data) {
 		information = dense.SymmetricPart(information)
 		if !traits.Smooth && traits.KeepsAllColumns {

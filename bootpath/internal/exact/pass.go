@@ -193,9 +193,6 @@ func (p *pass) sumRows(worker, from, end int) error {
 }
 
 func (j *Job) newSums(r *Request) *Sums {
-	if r.ScoreSquares {
-		return &Sums{Totals: family.NewTotals(r.Coordinates.Rank(), true)}
-	}
 	return &Sums{Totals: j.Family.NewTotals(r.Coordinates.Rank(), &r.Coordinates.Tuning)}
 }
 

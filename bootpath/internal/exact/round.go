@@ -85,7 +85,7 @@ func (r *Round) Next(all *Sums) (*Round, error) {
 
 // Conclude returns the fit from the checked sums of the last round, and leaves them as they are.
 func (r *Round) Conclude(all *Sums) (*Estimate, error) {
-	return r.engine.Conclude(&r.solver, r.solver.Point.Theta, r.solver.Point.Basis, all.Clone(), nil)
+	return r.engine.Conclude(&r.solver, r.solver.Point.Theta, r.solver.Point.Basis, all.Clone(), Remainder{})
 }
 
 // Layout stores or loads r.

@@ -145,7 +145,7 @@ func (j *Job) solveThenFold(s *State, t Table, clustered bool) (*Estimate, error
 		}
 		if s.Solver.Done && r.Plan != nil {
 			sums.Census = s.Census
-			return j.Conclude(&s.Solver, r.Coordinates.Theta, r.Coordinates.Axes, sums, nil)
+			return j.Conclude(&s.Solver, r.Coordinates.Theta, r.Coordinates.Axes, sums, Remainder{})
 		}
 	}
 }

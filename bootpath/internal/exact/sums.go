@@ -18,8 +18,8 @@ type Request struct {
 	Plan *fold.Plan
 	// Check makes it check and count the rows, and Survey makes it survey their clusters.
 	Check, Survey bool
-	// ScoreSquares adds those to the totals. SkipHessian leaves that out.
-	ScoreSquares, SkipHessian bool
+	// SkipHessian leaves that out.
+	SkipHessian bool
 	// Stage names the pass for progress reports. Without one there are none.
 	Stage string
 }

@@ -21,13 +21,16 @@ type Solution struct {
 	Design dense.Matrix
 	// GradientChange is what the move from the fold's point to the estimate adds to the total score.
 	GradientChange []float64
-	Shares         family.ShareKind
-	Rows, MaxDF    float64
+	// Errors has rows whose outer products add up to the variance of the total score's own error, if it is an estimate.
+	Errors      dense.Matrix
+	Shares      family.ShareKind
+	Rows, MaxDF float64
 }
 
 // Finish corrects the scores for leverage, and uses f up.
 func (f *Fold) Finish(boot *Bootstrap, s Solution) (*Variance, error) {
 	g := boot.ops()
+	f.regressors = dense.Matrix{}
 	f.Rebase(g, s.ToWhite)
 	f.Move(g, g.ApplyT(s.ToWhite, s.GradientChange))
 	v := &Variance{boot: boot, clustered: f.clustered, maxDF: s.MaxDF, rowsPerUnit: 1, influence: s.Influence, design: s.Design,
@@ -43,10 +46,31 @@ func (f *Fold) Finish(boot *Bootstrap, s Solution) (*Variance, error) {
 	} else {
 		ok = v.takeRows(f, s.Shares, s.Rows)
 	}
+	if ok && s.Errors.Rows > 0 {
+		v.takeErrors(g.Product(s.Errors, s.ToWhite))
+	}
 	if !ok || !v.normalise() {
 		return nil, fault.Because(fault.ErrDiverged, "the scores, or their squares, are not finite; rescale the data")
 	}
 	return v, nil
+}
+
+// takeErrors counts each error as one more unit. So they widen every kind of
+// interval, and cut the degrees of freedom if they carry much of the variance.
+func (v *Variance) takeErrors(errors dense.Matrix) {
+	v.scores, v.keys = dense.WithRows(v.scores, errors), append(v.keys, errorKeys(errors.Rows)...)
+	if !v.clustered {
+		v.leverages.ops.AddGram(v.squares, errors)
+		dense.Mirror(v.squares)
+	}
+}
+
+// errorKeys are those of no slot.
+func errorKeys(count int) (keys []uint64) {
+	for i := range uint64(count) {
+		keys = append(keys, Slots+i)
+	}
+	return keys
 }
 
 func (v *Variance) takeRows(f *Fold, kind family.ShareKind, rows float64) bool {
@@ -145,6 +169,7 @@ func (f *Fold) Centre(g dense.Algebra, gradient []float64) {
 	if f.IsMultiplied() {
 		return // the slots hold only some of the scores
 	}
+	f.unpack()
 	missing, minusOnes := dense.WideVector(dense.Vector(f.Rank())), make([]float64, f.scores.Rows)
 	copy(missing, gradient)
 	dense.Fill(minusOnes, -1)

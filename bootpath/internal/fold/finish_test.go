@@ -90,13 +90,13 @@ func TestTrackedSharesStayWithinTheirMemory(t *testing.T) {
 
 // The survey of forgotten rows makes every cluster look alike.
 func TestRetrackSeesSharesAndHeldRows(t *testing.T) {
-	f, survey, held := lightClusters(1, 0), new(Survey), new(Survey)
+	f, traces, held := lightClusters(1, 0), new(Traces), new(Survey)
 	for group := range 1000 {
-		survey[group].rows, survey[group].trace = 1, 1
+		traces[group], held[group].rows = 1, 1
 	}
 	f.shares[0] = &share{buffer: dense.Clone(dense.AsColumn([]float64{10})), rows: 1}
 	held[7].rows, held[7].trace = 1, 100
-	if tracked := f.Retrack(survey, held, family.AlongRow); !tracked.has(1) || !tracked.has(7) || tracked.has(2) {
+	if tracked := f.Retrack(traces, held, family.AlongRow); !tracked.has(1) || !tracked.has(7) || tracked.has(2) {
 		t.Errorf("the first groups are tracked as %b", tracked[0])
 	}
 }

@@ -2,14 +2,12 @@ package fold
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/keyindex"
 	"github.com/sgdboot/sgdboot/internal/dense"
-	"github.com/sgdboot/sgdboot/internal/family"
 )
 
 // A Fold holds the scores of some rows, at one point and in one system of coordinates.
@@ -33,6 +31,9 @@ type Fold struct {
 	masses  []float64
 	// shares holds the whole share of each tracked slot.
 	shares map[uint16]*share
+	// regressors, if it has columns, lets a stream move the slots that have no moments. See [Fold.KeepRegressors].
+	regressors    dense.Matrix
+	rawRegressors bool
 
 	// multiplied, if it has columns, holds Σ (w - 1) S for each path, over the rows that are in no slot.
 	multiplied dense.Matrix
@@ -81,7 +82,7 @@ func (f *Fold) Clone() *Fold {
 	c := *f
 	c.keys, c.rows, c.masses, c.shares = f.keys.Clone(), slices.Clone(f.rows), slices.Clone(f.masses), maps.Clone(f.shares)
 	c.heavy.keys, c.heavy.general = slices.Clone(f.heavy.keys), slices.Clone(f.heavy.general)
-	for _, m := range []*dense.Matrix{&c.scores, &c.squares, &c.moments, &c.multiplied, &c.heavy.scores, &c.heavy.roots} {
+	for _, m := range []*dense.Matrix{&c.scores, &c.squares, &c.moments, &c.regressors, &c.multiplied, &c.heavy.scores, &c.heavy.roots} {
 		*m = dense.Clone(*m)
 	}
 	for slot, s := range c.shares {
@@ -97,6 +98,9 @@ func (f *Fold) Clone() *Fold {
 func (f *Fold) useSlots(count int, withMoments bool) {
 	if f.scores = grownToSlots(f.scores, count); f.clustered {
 		f.rows = extended(f.rows, count)
+	}
+	if f.HasRegressors() {
+		f.regressors = grownToSlots(f.regressors, count)
 	}
 	if withMoments {
 		f.moments, f.masses = grownToSlots(f.moments, count), extended(f.masses, count)
@@ -124,14 +128,17 @@ func (f *Fold) group(g dense.Algebra) {
 		f.useSlots(Slots, false)
 		return
 	}
+	f.unpack()
 	clusters := *f
 	*f = *New(f.Rank(), true)
+	f.regressors, f.rawRegressors = dense.New(0, clusters.regressors.Cols), clusters.rawRegressors
 	f.group(g)
 	f.mergeClusters(g, &clusters)
 }
 
-// Merge adds a fold of other rows, at the same point and in the same coordinates.
+// Merge adds a fold of other rows, at the same point and in the same coordinates. That must not be packed.
 func (f *Fold) Merge(g dense.Algebra, other *Fold) {
+	f.unpack()
 	if other.multiplied.Cols > 0 {
 		floats.Add(f.openMultiplied(other.multiplied.Cols).Data, other.multiplied.Data)
 	}
@@ -178,6 +185,12 @@ func (f *Fold) mergeClusters(g dense.Algebra, other *Fold) {
 	for i, slot := range slots {
 		f.rows[slot] += other.rows[i]
 	}
+	if regressors := other.regressors; f.HasRegressors() {
+		if !other.HasRegressors() {
+			regressors = other.moments
+		}
+		g.ScatterRows(dense.Wide(f.regressors), slots[:regressors.Rows], ones[:regressors.Rows], dense.Wide(regressors))
+	}
 	if !f.grouped && other.moments.Rows > 0 {
 		g.ScatterRows(dense.Wide(f.moments), slots, ones, dense.Wide(other.moments))
 		for i, slot := range slots {
@@ -219,89 +232,4 @@ func (f *Fold) slotKey(slot int) uint64 {
 		return f.keys.Keys()[slot]
 	}
 	return uint64(slot)
-}
-
-// Rebase changes the coordinates: the new axes are the old ones times change.
-func (f *Fold) Rebase(g dense.Algebra, change dense.Matrix) {
-	for _, m := range []*dense.Matrix{&f.scores, &f.moments, &f.heavy.scores, &f.heavy.roots} {
-		*m = g.Transformed(*m, change)
-	}
-	if !f.clustered {
-		dense.Mirror(f.squares)
-		f.squares = g.Congruent(f.squares, change)
-	}
-	if f.multiplied.Cols > 0 {
-		f.multiplied = g.ProductT(change, f.multiplied)
-	}
-	for _, s := range f.shares {
-		s.rebase(g, change)
-	}
-	for _, s := range f.heavy.general {
-		s.rebase(g, change)
-	}
-}
-
-// Move brings the scores to a point nearby, by adding each unit's share times
-// the step. With few units, that is as large as the scores themselves. Light
-// rows are left as they are, and Finish makes up for the light part of clusters.
-func (f *Fold) Move(g dense.Algebra, step []float64) {
-	if f.moments.Rows > 0 {
-		factors := g.Apply(f.moments, step)
-		for slot, mass := range f.masses {
-			if factors[slot] /= mass; mass <= 0 || f.shares[uint16(slot)] != nil {
-				factors[slot] = 0
-			}
-		}
-		g.AXPY(dense.Wide(f.scores), factors, dense.Wide(f.moments))
-	}
-	for slot, s := range f.shares {
-		s.addProduct(g, f.scores.Row(int(slot)), step)
-	}
-	if roots := f.heavy.roots; roots.Rows > 0 {
-		g.AXPY(dense.Wide(f.heavy.scores), g.Apply(roots, step), dense.Wide(roots))
-	}
-	for i, s := range f.heavy.general {
-		s.addProduct(g, f.heavy.scores.Row(i), step)
-	}
-}
-
-// LargeClusters returns the keys of the clusters that have a slot of their own, and a heavy share of the rows.
-func (f *Fold) LargeClusters() (keys []uint64) {
-	if f.IsMultiplied() {
-		return nil
-	}
-	least := heavyShare * floats.Sum(f.rows)
-	for slot, key := range f.keys.Keys() {
-		if f.rows[slot] > least {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
-// AddToCluster adds to the score of one of the LargeClusters.
-func (f *Fold) AddToCluster(key uint64, score []float64) {
-	floats.Add(f.scores.Row(f.keys.Add(key)), score)
-}
-
-// Retrack returns the groups that a stream should track from now on, and forgets
-// the shares of the others. f's coordinates must be nearly white. The survey's
-// traces are from earlier coordinates, so it first takes those of the tracked shares.
-// held, if not nil, is the survey of rows that are still to be added.
-func (f *Fold) Retrack(survey, held *Survey, kind family.ShareKind) GroupSet {
-	traces, slots := map[uint16]float64{}, slices.Sorted(maps.Keys(f.shares))
-	for _, slot := range slots {
-		s := f.shares[slot]
-		traces[groupOf(f.slotKey(int(slot)))] += s.trace() * f.rows[slot] / math.Max(1, s.rows)
-	}
-	for group, trace := range traces {
-		survey[group].trace = max(survey[group].trace, trace)
-	}
-	all := *survey
-	if held != nil {
-		all.Merge(held)
-	}
-	tracked := all.Heavy(f.Rank(), kind)
-	maps.DeleteFunc(f.shares, func(slot uint16, _ *share) bool { return !tracked.has(groupOf(f.slotKey(int(slot)))) })
-	return tracked
 }

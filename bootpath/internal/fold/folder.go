@@ -30,6 +30,8 @@ type Folder struct {
 	signed dense.Matrix
 	isRun  bool
 	scalar [1]float64
+	// regressors is scratch space for raw ones.
+	regressors dense.Matrix
 
 	// These gather the rows since the last Flush.
 	squares  dense.Matrix
@@ -141,11 +143,15 @@ type lapTables struct {
 }
 
 func lapOf(key uint64) lap {
+	number, rotation := key/Slots, uint64(0)
+	if key < rotatedKeys {
+		rotation, key = key>>numberBits, key%(1<<numberBits)
+	}
 	if key < Slots {
-		return lap{signs: laps().ones[:]}
+		return lap{number, rotation, laps().ones[:]}
 	}
 	random := rows.Scramble(key / Slots)
-	return lap{key / Slots, random % Slots, laps().signs[random>>32%Slots:]}
+	return lap{number, (random + rotation) % Slots, laps().signs[random>>32%Slots:]}
 }
 
 // place returns the slot and the sign of a row of this lap.
@@ -159,7 +165,7 @@ func (w *Folder) placeRows() {
 	first, n := b.Key(0), uint64(b.Len())
 	current := lapOf(first)
 	w.isRun = false
-	// Keys rise, so these two show that the rows are a run within one lap.
+	// Keys rise within a lap, so these two show that the rows are a run.
 	if last := b.Key(b.Len() - 1); last == first+n-1 && last/Slots == current.number {
 		slot, _ := current.place(first)
 		w.isRun = int(slot)+len(w.slots) <= Slots
@@ -182,14 +188,17 @@ func (w *Folder) AddTo(f *Fold) {
 	case len(w.slots) == 0:
 	case f.clustered:
 		w.addClusters(f)
-		w.ops.ScatterRows(dense.Wide(f.scores), w.slots, w.factor, dense.Wide(w.scores))
-	case w.isRun:
+		w.scatter(f.scores, w.factor, w.scores)
+	case w.isRun && !w.isPacked(f.Rank()):
 		first := int(w.slots[0])
 		f.useSlots(first+len(w.slots), false)
 		addMatrix(w.ops, f.scores.Slice(first, f.scores.Rows), w.signed)
 	default:
 		f.useSlots(int(slices.Max(w.slots))+1, false)
-		w.ops.ScatterRows(dense.Wide(f.scores), w.slots, laps().ones[:len(w.slots)], dense.Wide(w.signed))
+		w.scatter(f.scores, laps().ones[:len(w.slots)], w.signed)
+	}
+	if w.plan.Packed {
+		f.Pack() // new slots come with padding
 	}
 }
 
@@ -215,8 +224,11 @@ func (w *Folder) addClusters(f *Fold) {
 			counts[slot]++
 		}
 	}
+	if f.HasRegressors() {
+		w.addRegressors(f)
+	}
 	if withMoments && !f.grouped {
-		w.ops.ScatterRows(dense.Wide(f.moments), w.slots, e.Information, dense.Wide(e.Z))
+		w.scatter(f.moments, e.Information, e.Z)
 		for i, slot := range w.slots {
 			f.masses[slot] += e.Information[i]
 		}

@@ -1,8 +1,6 @@
 package fold
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/internal/dense"
@@ -69,24 +67,7 @@ func (j *Joint) numberUnits(keyOf func(uint64) uint64) map[uint64]int {
 // Sums of random units have slightly the wrong squares. Beside a fit's own exact variance, that
 // error would swamp the variance of a difference between two fits that nearly agree, or make it negative.
 func recolouring(g dense.Algebra, have, want dense.Matrix) dense.Matrix {
-	return g.Product(matrixPower(g, have, -0.5), matrixPower(g, want, 0.5))
-}
-
-// matrixPower returns a power of a symmetric matrix, leaving out the directions in which it is only rounding.
-func matrixPower(g dense.Algebra, m dense.Matrix, power float64) dense.Matrix {
-	values, vectors, ok := dense.Eigen(m)
-	if !ok {
-		return dense.Identity(m.Rows)
-	}
-	scaled, least := dense.Transposed(vectors), roundingVariance*dense.Trace(m)
-	for i, value := range values {
-		factor := 0.0
-		if value > least {
-			factor = math.Pow(value, power)
-		}
-		floats.Scale(factor, scaled.Row(i))
-	}
-	return g.Product(vectors, scaled)
+	return g.Product(g.Power(have, -0.5), g.Power(want, 0.5))
 }
 
 // Changes returns each unit's change to some combinations of one part's coefficients. It has

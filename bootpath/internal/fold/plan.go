@@ -12,7 +12,9 @@ import (
 
 // Slots is the number of sums that a fold holds. A standard error from that
 // many groups has a random error of 1/sqrt(2 Slots), or 0.8%.
-const Slots = 8192
+const Slots = 1 << slotBits
+
+const slotBits = 13
 
 // groupOf returns the group of a cluster.
 func groupOf(key uint64) uint16 { return uint16(key % Slots) }
@@ -28,6 +30,8 @@ type Plan struct {
 	Weight, HeavyLeverage float64
 	// Multiplied makes clusters go straight to the paths, where format 1 left earlier rows of theirs.
 	Multiplied bool
+	// Packed trades some speed for memory. It is not stored.
+	Packed bool
 }
 
 // A GroupSet has a bit for each group.
@@ -168,14 +172,18 @@ func (s *Survey) Heavy(rank int, shares family.ShareKind) (tracked GroupSet) {
 
 // Layout stores or loads the groups that have rows.
 func (s *Survey) Layout(c *stored.Codec) {
+	layoutGroups(c, func(i int) bool { return s[i].rows > 0 }, func(i int) { c.AnyFloat(&s[i].rows, &s[i].trace) })
+}
+
+func layoutGroups(c *stored.Codec, isUsed func(group int) bool, layout func(group int)) {
 	var groups []int
-	for i := range s {
-		if s[i].rows > 0 {
+	for i := range Slots {
+		if isUsed(i) {
 			groups = append(groups, i)
 		}
 	}
 	stored.List(c, &groups, func(i *int) {
 		stored.Int(c, i, Slots-1)
-		c.AnyFloat(&s[*i].rows, &s[*i].trace)
+		layout(*i)
 	})
 }

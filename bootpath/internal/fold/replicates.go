@@ -120,6 +120,7 @@ func (f *Fold) openMultiplied(paths int) dense.Matrix {
 
 // Multiply moves the clusters from the slots to the paths, and returns Σ (w - 1) S for each path.
 func (f *Fold) Multiply(b *Bootstrap) dense.Matrix {
+	f.unpack()
 	sums := dense.Clone(b.multiply(f.scores, f.keys.Keys(), 64))
 	floats.Add(sums.Data, f.openMultiplied(b.Paths).Data)
 	f.Clear()
@@ -127,12 +128,11 @@ func (f *Fold) Multiply(b *Bootstrap) dense.Matrix {
 	return sums
 }
 
-// Recolour multiplies the scores, as rows, by a matrix. f must have no heavy rows.
-func (f *Fold) Recolour(g dense.Algebra, b *Bootstrap, by dense.Matrix) {
-	if f.IsMultiplied() {
-		f.Multiply(b)
-	} else if f.clustered {
-		return // Move has followed the scores of clusters more closely than one matrix could
+// Deviations returns the replicates of a fold that IsMultiplied, less the estimate. errors is that of a [Solution].
+func (f *Fold) Deviations(b *Bootstrap, influence, errors dense.Matrix) dense.Matrix {
+	sums := f.Multiply(b)
+	if errors.Rows > 0 {
+		floats.Add(sums.Data, dense.Clone(b.multiply(errors, errorKeys(errors.Rows), 64)).Data)
 	}
-	f.Rebase(g, by)
+	return b.ops().Product(dense.Scaled(-1, influence), sums)
 }

@@ -2,30 +2,21 @@
 // for every row, where Go's map would cost more than the rest of the row's work.
 package keyindex
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
-// An Index numbers its keys from zero, in the order in which they were added.
-// Zero is not a key. The zero value is empty.
+// An Index numbers its keys from zero, in the order in which they were added. The zero value is empty.
 type Index struct {
 	keys []uint64
-	// cells is a hash table with linear probing.
-	cells []cell
-}
-
-type cell struct {
-	// The key is in two halves so that a cell takes 12 bytes and not 16.
-	low, high uint32
-	number    int32
+	// cells is a hash table with linear probing. A cell holds a key's number plus one, or zero if it is empty.
+	cells []uint32
 }
 
 const (
 	// lowBits are left out of a key's place, since callers group keys by them.
 	lowBits = 13
 	// cellsPerKey keeps most lookups to one probe, and so their branches predictable.
-	cellsPerKey = 3
+	// An index that is at rest for long makes do with leastCellsPerKey.
+	cellsPerKey, leastCellsPerKey = 8, 2
 )
 
 // Len returns the number of keys.
@@ -36,51 +27,57 @@ func (x *Index) Keys() []uint64 { return x.keys }
 
 // Add returns the number of a key, which it adds if it is new.
 func (x *Index) Add(key uint64) int {
-	if len(x.cells) <= cellsPerKey*len(x.keys) {
-		x.grow()
+	if len(x.cells) == 0 {
+		x.rehash(cellsPerKey)
 	}
-	c := x.find(key)
-	if c.low|c.high == 0 {
-		*c = cell{uint32(key), uint32(key >> 32), int32(len(x.keys))}
-		x.keys = append(x.keys, key)
+	cell := x.find(key)
+	if *cell != 0 {
+		return int(*cell - 1)
 	}
-	return int(c.number)
+	x.keys = append(x.keys, key)
+	if *cell = uint32(len(x.keys)); len(x.cells) < leastCellsPerKey*len(x.keys) {
+		x.rehash(cellsPerKey)
+	}
+	return len(x.keys) - 1
 }
 
 // find returns the cell that holds the key, or the empty one where it belongs.
-func (x *Index) find(key uint64) *cell {
+func (x *Index) find(key uint64) *uint32 {
 	for at := key >> lowBits; ; at++ {
-		c := &x.cells[at&uint64(len(x.cells)-1)]
-		if held := uint64(c.high)<<32 | uint64(c.low); held == key || held == 0 {
-			return c
+		if cell := &x.cells[at&uint64(len(x.cells)-1)]; *cell == 0 || x.keys[*cell-1] == key {
+			return cell
 		}
 	}
 }
 
-func (x *Index) grow() {
-	const firstCells = 64
-	x.cells = make([]cell, max(firstCells, 4*len(x.cells)))
+func (x *Index) rehash(perKey int) {
+	size := 64
+	for size < perKey*len(x.keys) {
+		size *= 2
+	}
+	x.cells = make([]uint32, size)
+	x.fill()
+}
+
+func (x *Index) fill() {
 	for number, key := range x.keys {
-		*x.find(key) = cell{uint32(key), uint32(key >> 32), int32(number)}
+		*x.find(key) = uint32(number + 1)
 	}
 }
 
-// Keep removes the keys above a limit, and numbers the others afresh.
-func (x *Index) Keep(limit uint64) {
-	keys := x.keys
-	x.keys = keys[:0]
-	clear(x.cells)
-	for _, key := range keys {
-		if key <= limit {
-			x.Add(key)
-		}
+// Shrink gives up spare memory, at some cost in speed.
+func (x *Index) Shrink() {
+	if len(x.cells) >= 2*leastCellsPerKey*len(x.keys) && len(x.keys) > 0 {
+		x.keys = slices.Clone(x.keys)
+		x.rehash(leastCellsPerKey)
 	}
 }
 
 // Truncate removes all but the first n keys.
 func (x *Index) Truncate(n int) {
 	x.keys = x.keys[:n]
-	x.Keep(math.MaxUint64)
+	clear(x.cells)
+	x.fill()
 }
 
 // Clone returns a copy.

@@ -10,6 +10,12 @@
 // held back. Whenever the rows have grown by a quarter, the totals and the held
 // rows are solved together, and a new stage begins at that solution.
 //
-// A few rows of each stage are kept as witnesses. At a result they measure the
-// remainder, which is how far the quadratic models are from the true loss.
+// If the stream drifts, the solution moves too far for quadratic models. So a stage keeps
+// a fixed number of its rows as witnesses. They estimate the remainder R, which is the true
+// gradient less the model's, and the rows' Hessian Hw. Since H is known, the estimate is
+//
+//	gradient(theta + e) ≈ g + H e + H Hw⁻¹ R
+//
+// A score with kinks is followed by sums of the rows in bins of their residuals as well.
+// The witnesses come in groups, and the spread between those is added to the variance.
 package online

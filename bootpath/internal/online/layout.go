@@ -1,9 +1,6 @@
 package online
 
 import (
-	"math"
-
-	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
 	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
 	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
 	"github.com/sgdboot/sgdboot/internal/dense"
@@ -19,23 +16,22 @@ func (s *Stream) Layout(c *stored.Codec, clustered bool) {
 	stored.Int(c, &s.refreshAt, s.settings.MaxHeld)
 	stored.Optional(c, &s.stage, func(stage *Stage) {
 		if c.Reading() {
-			stage.engine, stage.solver = e, newton.Solver{Problem: e.Problem}
+			stage.solver = newton.Solver{Problem: e.Problem}
 		}
 		if c.Solver(&stage.solver); c.Format() == 1 {
 			c.Format1Precision()
 		}
-		c.Float(&stage.newRows, &stage.newImportance)
-		c.String(&s.separation)
-		s.witnesses.layout(c, e, layoutRows)
 		if c.Check(stage.solver.Counts.Rows > 0 && stage.solver.Counts.Weight > 0, "total"); !c.OK() {
 			return
 		}
 		if c.Reading() {
-			stage.setSolver(stage.solver)
+			*stage = *newStage(e, stage.solver)
 		}
-		if c.Format() == 1 {
-			stage.migrate(c, clustered)
+		c.Float(&stage.newRows, &stage.newImportance)
+		if c.String(&s.separation); c.Format() == 1 {
+			stage.migrate(c, clustered, layoutRows)
 		} else {
+			stage.witnesses.layout(c, layoutRows)
 			stage.layoutSums(c, clustered)
 		}
 	})
@@ -50,46 +46,49 @@ func (s *Stage) layoutSums(c *stored.Codec, clustered bool) {
 	c.Totals(&s.open, rank)
 	fold.Layout(c, &s.fold, rank, clustered)
 	s.plan.Layout(c)
-	stored.Optional(c, &s.survey, func(survey *fold.Survey) { survey.Layout(c) })
+	stored.Optional(c, &s.traces, func(traces *fold.Traces) { traces.Layout(c) })
+	if clustered && !s.plan.Multiplied && c.OK() {
+		if c.Reading() {
+			s.fold.KeepRegressors(s.engine.Family.Traits().Shares, s.engine.Features)
+		}
+		s.fold.LayoutRegressors(c)
+	}
+	c.Matrix(&s.errors.gradients, witnessGroups, rank)
+	stored.List(c, &s.errors.hessians, func(h *dense.Matrix) { c.Matrix(h, rank, rank) })
+	if len(s.errors.hessians) == 0 && c.Reading() {
+		s.errors.hessians = nil
+	}
+	c.Check(s.errors.hessians == nil || len(s.errors.hessians) == witnessGroups, "count")
+	if s.bins != nil {
+		c.Float(&s.bins.unit, &s.unbinnedWeight)
+		c.Matrix(&s.bins.sums, nodeCount, featureCount(rank))
+		c.Check(s.bins.unit > 0, "bandwidth")
+	}
 	if c.Reading() && c.OK() {
 		squares, paths := s.newTotals().HasScoreSquares(), 0
 		if s.plan.Multiplied {
 			paths = s.engine.Bootstrap.Paths
 		}
 		c.Check(s.closed.HasScoreSquares() == squares && s.open.HasScoreSquares() == squares && s.engine.Family.Information(s.open).Cols > 0 &&
-			(s.survey != nil) == clustered && s.fold.Paths() == paths && s.plan.Weight == 0, "sum")
+			(s.traces != nil) == clustered && s.fold.Paths() == paths && s.plan.Weight == 0, "sum")
 	}
 }
 
-// migrate reads the paths of format 1, and goes on from what they left.
-func (s *Stage) migrate(c *stored.Codec, clustered bool) {
-	e := s.engine
-	sums := c.Format1Sweep(e.Family, &s.solver, e.Bootstrap.Paths)
-	if !c.OK() {
-		return
-	}
-	s.closed, s.open, s.fold = s.newTotals(), s.newTotals(), fold.FromMultiplied(e.Ops(), sums, clustered)
-	if s.closed.Add(sums.Totals); s.closed.HasScoreSquares() && !sums.Totals.HasScoreSquares() {
-		s.closed.ScoreSquares = e.Ops().Gram(dense.Scaled(1/math.Sqrt(float64(sums.Multiplied.Cols)), dense.Transposed(sums.Multiplied)))
-	}
-	c.Check(e.Family.Information(s.open).Cols > 0, "sum")
-	if s.fold.Rebase(e.Ops(), s.coordinates.FromBasis()); clustered {
-		s.survey, s.plan.Multiplied = new(fold.Survey), true
-	}
-}
-
-func (w *witnesses) layout(c *stored.Codec, e *exact.Engine, layoutRows func(*rows.Buffer)) {
-	w.rate = float64(witnessesPerStage(e)) / refreshGrowth
+func (w *witnesses) layout(c *stored.Codec, layoutRows func(*rows.Buffer)) {
 	c.Float(&w.untilNext)
+	c.Check(w.untilNext >= 0, "sample")
 	stored.Int(c, &w.draws, stored.MaxCount)
-	stored.List(c, &w.stages, func(s *witnessStage) {
-		if !c.OK() {
-			return
-		}
-		c.Vector(&s.theta, len(e.Problem.Terms))
-		layoutRows(&s.rows)
-		stored.List(c, &s.standsFor, func(count *float64) { c.Float(count) })
-		c.Check(len(s.standsFor) == s.rows.Len(), "sample")
+	stored.Int(c, &w.taken, stored.MaxCount)
+	for k := range w.groups {
+		w.groups[k].layout(c, layoutRows)
+	}
+}
+
+func (g *witnessGroup) layout(c *stored.Codec, layoutRows func(*rows.Buffer)) {
+	layoutRows(&g.rows)
+	stored.List(c, &g.standsFor, func(count *float64) {
+		c.Float(count)
+		c.Check(*count > 0, "sample")
 	})
-	c.Check(len(w.stages) > 0, "sample")
+	c.Check(len(g.standsFor) == g.rows.Len(), "sample")
 }

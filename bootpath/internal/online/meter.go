@@ -30,6 +30,8 @@ type limits struct {
 	trace, noise, squaredNorm, squaredEffect float64
 	// A row's importance is a third each of its shares of the rows, the information and the noise.
 	perRow, perTrace, perNoise float64
+	// A step changes only for rows near it. If focus is positive, the last third goes to residuals within about that size.
+	focus float64
 }
 
 // setLimits sets them to the given multiple of the usual ones.
@@ -41,6 +43,12 @@ func (s *Stage) setLimits(raised float64) {
 		squaredNorm: math.MaxFloat64, squaredEffect: math.Inf(1), perRow: 1 / (3 * counts.Rows), perNoise: 1 / (3 * noise)}
 	if traits.Shares == family.AlongRow {
 		s.limits.perTrace = 1 / (3 * counts.Weight * float64(rank))
+	}
+	if !traits.Smooth {
+		const resolutions = 4 // covers the usual moves
+		ramp := s.ramp()
+		s.limits.focus = resolutions*ramp.Resolution + ramp.HalfWidth
+		s.limits.perNoise /= min(1, math.Pi/2*ramp.Mass*s.limits.focus/ramp.Resolution)
 	}
 	if traits.Link {
 		dispersion := max(counts.Dispersion(rank), traits.MinDispersion, noNoise)
@@ -68,6 +76,9 @@ type meter struct {
 	totals     *family.Totals
 	importance float64
 	heldRows   []int
+	// If the stage has bins, placed is where the rows' features go.
+	placed   placement
+	features dense.Matrix
 
 	noise   []float64
 	holdRow func(int)
@@ -105,6 +116,16 @@ func (b *meter) measure(s *Stage, block rows.Block) {
 	e.AddTo(b.totals, true)
 	b.totals.Rows -= float64(len(b.heldRows))
 	b.importance = b.limits.perRow*b.totals.Rows + b.limits.perTrace*floats.Sum(e.Trace) + b.limits.perNoise*b.totals.Noise
+	if b.limits.focus > 0 {
+		b.importance = 0
+		for i := range block.Len() {
+			b.importance += b.importanceOf(i)
+		}
+	}
+	if s.bins != nil {
+		s.bins.place(&b.placed, e.Residuals())
+		b.features = featuresOf(e.Z, b.features)
+	}
 	b.folder.SetPlan(&s.plan)
 	b.folder.Prepare()
 }
@@ -125,11 +146,17 @@ func (b *meter) findUnusual() {
 	}
 }
 
-// importanceOf returns that of row i, which is zero if it was held.
-func (b *meter) importanceOf(i int) float64 {
-	e := b.evaluator
+func (b *meter) importanceOf(i int) float64 { return b.limits.importanceOf(b.evaluator, i) }
+
+// importanceOf returns that of row i of e's block, which is zero if it was held.
+func (l *limits) importanceOf(e *family.Evaluator, i int) float64 {
 	if e.Weight[i] == 0 {
 		return 0
 	}
-	return b.limits.perRow + b.limits.perTrace*e.Trace[i] + b.limits.perNoise*e.Noise[i]*e.SquaredNorm[i]
+	noise := l.perNoise * e.Noise[i] * e.SquaredNorm[i]
+	if l.focus > 0 {
+		distance := e.Residuals()[i] / l.focus
+		noise /= (1 + distance*distance) * (1 + distance*distance)
+	}
+	return l.perRow + l.perTrace*e.Trace[i] + noise
 }

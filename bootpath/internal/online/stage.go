@@ -3,6 +3,8 @@ package online
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
 	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
 	"github.com/sgdboot/sgdboot/internal/dense"
@@ -14,12 +16,17 @@ import (
 type Stage struct {
 	engine *exact.Engine
 	solver newton.Solver
-	// closed holds the complete totals of forgotten rows, in the solver's basis.
+	// closed holds the complete totals of forgotten rows, at the solver's point and in its basis, as errors are.
 	// open holds those of the newest, which are still in the coordinates.
 	closed, open *family.Totals
-	// fold holds the scores of both, in the coordinates. survey is nil without clusters.
+	errors       sampleErrors
+	witnesses    witnesses
+	// bins is in the coordinates, and nil unless the family HasRamp. It knows rows of format 1, which have unbinnedWeight, only by their witnesses.
+	bins           *bins
+	unbinnedWeight float64
+	// fold holds the scores of both, in the coordinates. traces is nil without clusters.
 	fold   *fold.Fold
-	survey *fold.Survey
+	traces *fold.Traces
 	plan   fold.Plan
 	// newRows and newImportance measure the rows since the last refresh.
 	newRows, newImportance float64
@@ -30,20 +37,51 @@ type Stage struct {
 	limits      limits
 }
 
-func firstStage(e *exact.Engine, solution *exact.State, clustered bool) *Stage {
-	s, rank := &Stage{engine: e}, solution.Solver.Point.Rank()
-	s.setSolver(solution.Solver)
-	s.closed, s.open, s.fold = s.newTotals(), s.newTotals(), fold.New(rank, clustered)
-	if clustered {
-		s.survey = new(fold.Survey)
-		s.retrack(solution.Survey)
+// newStage returns a stage of no rows, which has no fold yet.
+func newStage(e *exact.Engine, solver newton.Solver) *Stage {
+	s, rank := &Stage{engine: e, plan: fold.Plan{Packed: true}}, solver.Point.Rank()
+	s.setSolver(solver)
+	s.closed, s.open, s.errors.gradients = s.newTotals(), s.newTotals(), dense.New(witnessGroups, rank)
+	if e.Family.Traits().HasRamp {
+		s.bins = newBins(s.ramp(), rank)
 	}
 	return s
 }
 
+// startFold gives the first stage its fold.
+func (s *Stage) startFold(clustered bool) {
+	if s.fold = fold.New(s.solver.Point.Rank(), clustered); clustered {
+		s.traces = new(fold.Traces)
+		s.fold.KeepRegressors(s.engine.Family.Traits().Shares, s.engine.Features)
+	}
+}
+
+// takeFold adds that of another stage, which must be in s's coordinates already.
+func (s *Stage) takeFold(other *Stage) {
+	if s.fold == nil {
+		s.fold, s.traces, s.plan.Multiplied = other.fold, other.traces, other.plan.Multiplied
+		return
+	}
+	if s.plan.Multiplied { // their slots might not fit together
+		s.fold.Multiply(s.engine.Bootstrap)
+		other.fold.Multiply(s.engine.Bootstrap)
+	}
+	if s.fold.Merge(s.engine.Ops(), other.fold); s.traces != nil {
+		floats.Add(s.traces[:], other.traces[:])
+	}
+}
+
+func (s *Stage) ramp() family.Ramp {
+	return s.engine.Family.Ramp(&s.solver.Point.Tuning, &s.solver.Counts, s.solver.Point.Rank())
+}
+
+func (s *Stage) penaltyAt(p family.Point) *family.Totals {
+	return family.PenaltyTotals(s.engine.Family, s.engine.Ops(), p, s.closed.Weight)
+}
+
 func (s *Stage) setSolver(solver newton.Solver) {
 	e := s.engine
-	solver.Prior, solver.PriorChange = nil, dense.Matrix{}
+	solver.Prior, solver.Point.Settled = nil, true
 	s.solver, s.coordinates = solver, family.NewLeverageCoordinates(e.Family, e.Ops(), solver.Point, solver.Counts.Weight, exact.TightSlack)
 	s.watch = s.solver.NewWatch(s.coordinates)
 	s.setLimits(1)
@@ -53,24 +91,11 @@ func (s *Stage) newTotals() *family.Totals {
 	return s.engine.Family.NewTotals(s.solver.Point.Rank(), &s.solver.Point.Tuning)
 }
 
-// moveTo brings a closed stage to a solution that had its totals as prior.
-func (s *Stage) moveTo(solution *exact.State) {
-	g, old, next := s.engine.Ops(), s.coordinates, &solution.Solver
-	toNextBasis := g.Product(old.ToBasis(), next.PriorChange)
-	s.closed = next.Prior.Clone()
-	s.setSolver(*next)
-	s.open = s.newTotals()
-	s.fold.Rebase(g, g.Product(toNextBasis, s.coordinates.FromBasis()))
-	if s.fold.Clustered() {
-		s.fold.Move(g, s.coordinates.MoveOf(g, dense.Plus(next.Point.Theta, -1, old.Theta)))
-		s.fold.Centre(g, g.ApplyT(s.coordinates.FromBasis(), s.closed.Gradient))
-		s.retrack(solution.Survey)
-	}
-}
-
 // retrack chooses the clusters to track, given the survey of the held rows, which may be nil.
 func (s *Stage) retrack(held *fold.Survey) {
-	s.plan.Tracked = s.fold.Retrack(s.survey, held, s.engine.Family.Traits().Shares)
+	if s.traces != nil {
+		s.plan.Tracked = s.fold.Retrack(s.traces, held, s.engine.Family.Traits().Shares)
+	}
 }
 
 // stay keeps the solution for another stage, and lets the limits follow the rows that have come.
@@ -80,9 +105,23 @@ func (s *Stage) stay() {
 	counts.Rows, counts.Weight, counts.Noise = counts.Rows*growth, counts.Weight*growth, counts.Noise*growth
 	s.solver.Point.Spread = dense.Scaled(1/math.Sqrt(growth), s.solver.Point.Spread)
 	s.newRows, s.newImportance = 0, 0
-	g, old := s.engine.Ops(), s.coordinates
-	s.setSolver(s.solver)
-	s.fold.Rebase(g, g.Product(old.ToBasis(), s.coordinates.FromBasis()))
+	s.restate(s.solver)
+}
+
+// restate gives a closed stage another solver for the same solution, whose basis starts with the same axes.
+func (s *Stage) restate(solver newton.Solver) {
+	g, old, rank := s.engine.Ops(), s.coordinates, solver.Point.Rank()
+	s.setSolver(solver)
+	embedding := dense.Resized(dense.Identity(old.Rank()), old.Rank(), rank)
+	if rank > old.Rank() {
+		s.closed, s.errors = s.closed.Rebased(g, embedding), s.errors.transformed(g, embedding, embedding)
+	}
+	s.open = s.newTotals()
+	if change := g.Product(g.Product(old.ToBasis(), embedding), s.coordinates.FromBasis()); !dense.IsIdentity(change) {
+		if s.fold.Rebase(g, change); s.bins != nil {
+			s.bins = s.bins.rebased(g, change)
+		}
+	}
 }
 
 // add adds a block that a meter has measured.
@@ -91,20 +130,24 @@ func (s *Stage) add(b *meter) {
 	s.newImportance += b.importance
 	b.folder.AddTo(s.fold)
 	b.folder.Flush(s.fold)
-	if s.survey != nil {
-		s.survey.Add(b.evaluator)
+	if s.traces != nil {
+		s.traces.Add(b.evaluator)
 	}
+	if s.bins != nil {
+		s.bins.add(b.ops, &b.placed, b.evaluator.Weight, b.features)
+	}
+	s.witnesses.offer(b, witnessCount(s.engine))
 }
 
 // hasGrown reports whether the rows, their importance, or their information along any axis call for a refresh.
 func (s *Stage) hasGrown() bool {
 	counts, information := &s.solver.Counts, s.engine.Family.Information(s.open)
 	for j := range information.Rows {
-		if information.Row(j)[j] > 2*refreshGrowth*counts.Weight {
+		if information.Row(j)[j] > 2*refreshGrowth(s.engine)*counts.Weight {
 			return true
 		}
 	}
-	return max(s.newImportance, s.newRows/counts.Rows) >= refreshGrowth
+	return max(s.newImportance, s.newRows/counts.Rows) >= refreshGrowth(s.engine)
 }
 
 // close moves the open totals to the closed ones, and reports whether those are finite.
@@ -119,8 +162,11 @@ func (s *Stage) close() bool {
 
 func (s *Stage) clone() *Stage {
 	c := *s
-	if c.closed, c.open, c.fold = s.closed.Clone(), s.open.Clone(), s.fold.Clone(); s.survey != nil {
-		c.survey = new(*s.survey)
+	if c.closed, c.open, c.fold = s.closed.Clone(), s.open.Clone(), s.fold.Clone(); s.traces != nil {
+		c.traces = new(*s.traces)
+	}
+	if c.errors, c.witnesses = s.errors.clone(), s.witnesses.snapshot(); s.bins != nil {
+		c.bins = s.bins.with(dense.Clone(s.bins.sums))
 	}
 	return &c
 }

@@ -1,7 +1,6 @@
 package online
 
 import (
-	"errors"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -35,9 +34,8 @@ func newEngine(b kernel.Backend, loss family.Loss) *exact.Engine {
 // stageAtZero is a linear model's solution with the given white basis, after 100 rows.
 func stageAtZero(b kernel.Backend, basis dense.Matrix) *Stage {
 	e := newEngine(b, linear)
-	return firstStage(e, &exact.State{Solver: newton.Solver{Problem: e.Problem,
-		Point:  family.Point{Theta: dense.Vector(2), Basis: basis, WeightScale: 1},
-		Scales: newton.Scales{Peak: []float64{1, 1}}, Counts: family.Counts{Rows: 100, Weight: 100, Noise: 200}}}, false)
+	return newStage(e, newton.Solver{Problem: e.Problem, Point: family.Point{Theta: dense.Vector(2), Basis: basis, WeightScale: 1},
+		Scales: newton.Scales{Peak: []float64{1, 1}}, Counts: family.Counts{Rows: 100, Weight: 100, Noise: 200}})
 }
 
 func TestARowIsJudgedByItsWhiteNorm(t *testing.T) {
@@ -62,25 +60,6 @@ func TestARowIsJudgedByItsWhiteNorm(t *testing.T) {
 				if held := len(m.heldRows) > 0; held != (limit < 5) {
 					t.Errorf("with a limit of %g on the %s, held is %t", limit, name, held)
 				}
-			}
-		}
-	})
-}
-
-// A term that fits its rows exactly has only rounding as scores, and that can change by any factor.
-func TestAChangeInRoundingIsNoSignOfOrder(t *testing.T) {
-	squares := func(second float64) dense.Matrix {
-		m := dense.Identity(2)
-		m.Row(1)[1] = second
-		return m
-	}
-	testkit.EachBackend(t, func(t *testing.T, b kernel.Backend) {
-		s := stageAtZero(b, dense.Identity(2))
-		s.closed.Hessian = dense.Identity(2)
-		for variance, want := range map[float64]error{1e-16: nil, 1e-3: fault.ErrOrdered} {
-			r := &remainder{gap: family.NewTotals(2, false), squaresThen: squares(variance / 100), squaresNow: squares(variance), squaresHeld: dense.New(2, 2)}
-			if err := r.check(s.engine, s); !errors.Is(err, want) {
-				t.Errorf("a variance that grew to %g gives the error %v, want %v", variance, err, want)
 			}
 		}
 	})

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sgdboot/sgdboot/bootpath/internal/census"
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
-	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
 	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/newton"
 	"github.com/sgdboot/sgdboot/internal/rows"
@@ -30,8 +28,7 @@ type Stream struct {
 	// refreshAt is the number of held rows that calls for a refresh.
 	refreshAt int
 	// stage is nil during the warm-up.
-	stage     *Stage
-	witnesses witnesses
+	stage *Stage
 	// separation is why rows were held, if they had to be forgotten for want of room.
 	separation string
 
@@ -42,8 +39,17 @@ type Stream struct {
 	measure func(worker, block int)
 }
 
+// wideTerms is a width from which the work on square matrices is as large as that on thousands of rows.
+const wideTerms = 48
+
 // refreshGrowth is the share by which the rows, or their information, grow between refreshes.
-const refreshGrowth = 0.25
+func refreshGrowth(e *exact.Engine) float64 {
+	const usual, wide = 0.25, 1
+	if len(e.Problem.Terms) >= wideTerms {
+		return wide
+	}
+	return usual
+}
 
 // New returns a stream of no rows.
 func New(settings Settings) *Stream {
@@ -56,7 +62,7 @@ func New(settings Settings) *Stream {
 // BlockRows returns the unit in which Consume takes rows. Each block's sums are
 // merged, so wide rows come in taller blocks, beside whose work that is small.
 func (s *Stream) BlockRows() int {
-	const wideTerms, usualRows, tallRows = 48, 256, 1024
+	const usualRows, tallRows = 256, 1024
 	if len(s.settings.Engine.Problem.Terms) >= wideTerms {
 		return tallRows
 	}
@@ -120,7 +126,6 @@ func (s *Stream) absorb(b rows.Block, mayStop bool) (taken int, due bool) {
 			s.held.AppendRow(block, i)
 		}
 		s.stage.add(meter)
-		s.witnesses.offer(meter)
 		if taken += block.Len(); mayStop {
 			s.stage.newRows += float64(block.Len())
 			if due = s.held.Len() >= s.refreshAt || s.stage.hasGrown(); due {
@@ -139,41 +144,6 @@ func (s *Stream) measureBlock(_, block int) {
 	s.meters[block].measure(s.stage, s.chunk.Slice(from, min(from+s.BlockRows(), s.chunk.Len())))
 }
 
-// solve returns the solution for every row so far. It leaves the stage where it is.
-func (s *Stream) solve(goal newton.Goal) (*exact.State, error) {
-	state, table := &exact.State{Census: new(census.Census)}, exact.InMemory(s.held.Block)
-	if s.stage == nil {
-		if _, _, err := s.job.Begin(state, table, goal); err != nil {
-			return nil, err
-		}
-		return state, s.job.Solve(state, table)
-	}
-	if !s.stage.close() {
-		return nil, fault.Because(fault.ErrDiverged, "the sums overflowed; rescale the data")
-	}
-	state.Solver = s.stage.solver
-	solver := &state.Solver
-	solver.Restart(goal)
-	solver.SetPrior(s.stage.closed)
-	if len(solver.Point.Dropped) > 0 {
-		solver.Widen(newton.WithIntercept(s.held.X, len(solver.Point.Theta)))
-	}
-	s.job.Family.Resume(&solver.Point.Tuning, true)
-	return state, s.job.Solve(state, table)
-}
-
-// solveLeniently stops on the way to infinity, since later rows may give the loss a minimum. One very
-// far row makes the way to an ordinary minimum look the same, so the warm-up is followed to the end.
-func (s *Stream) solveLeniently() (*exact.State, error) {
-	solution, err := s.solve(newton.Goal{Polishing: s.stage == nil, Lenient: true})
-	if err == nil && s.stage == nil && solution.Solver.IsStillMoving() {
-		if strict, err := s.solve(newton.Goal{}); err == nil && !strict.Solver.Separation.Exists() {
-			return strict, nil
-		}
-	}
-	return solution, err
-}
-
 // refresh begins a new stage, and forgets the held rows that have become ordinary.
 func (s *Stream) refresh() error {
 	full := s.held.Len() >= s.settings.MaxHeld
@@ -188,27 +158,47 @@ func (s *Stream) refresh() error {
 	}
 	switch solution, err := s.solveLeniently(); {
 	case err == nil && (s.stage != nil || full || !s.isFarFromQuadratic(&solution.Solver)):
-		s.moveTo(solution)
-		s.witnesses.beginStage(s.settings.Engine, solution.Solver.Point.Theta)
-		s.release(full)
-		s.job = s.settings.Engine.NewJob(context.Background(), nil) // the old one's scratch space points into the forgotten rows
+		s.beginStage(solution, full)
 	case err != nil && (full || errors.Is(err, fault.ErrDiverged) && s.stage != nil):
 		return fmt.Errorf("%w (with %d rows held, the most that a stream may)", err, s.held.Len())
 	case s.stage != nil:
 		s.stage.stay() // later rows may bring an answer
+		s.stage.thinWitnesses()
+	}
+	s.rest()
+	return nil
+}
+
+// rest frees the memory of a refresh, and plans the next.
+func (s *Stream) rest() {
+	e := s.settings.Engine
+	if s.job = e.NewJob(context.Background(), nil); s.stage != nil { // the old job's scratch space points into the forgotten rows
+		s.stage.fold.Pack()
+		s.stage.witnesses.reserve(refreshGrowth(e)*witnessCount(e), e.Features)
 	}
 	// A few more rows than double keep a nearly empty hold from refreshing at every row.
 	const spareRows = 64
 	s.refreshAt = min(s.settings.MaxHeld, 2*s.held.Len()+spareRows)
-	return nil
 }
 
-func (s *Stream) moveTo(solution *exact.State) {
-	if s.stage == nil {
-		s.stage = firstStage(s.settings.Engine, solution, s.held.Clustered)
-	} else {
-		s.stage.moveTo(solution)
+// beginStage moves to a solution, and forgets what it can.
+func (s *Stream) beginStage(o *solution, makeRoom bool) {
+	s.moveTo(o, false)
+	s.stage.thinWitnesses()
+	s.release(makeRoom)
+}
+
+// moveTo replaces the stage by one at the solution. One that is final can only give a result.
+func (s *Stream) moveTo(o *solution, final bool) {
+	next := newStage(s.settings.Engine, o.Solver)
+	for _, f := range o.forecasts {
+		f.arrive(next, final)
 	}
+	if s.stage == nil {
+		next.startFold(s.held.Clustered)
+	}
+	next.retrack(o.Survey)
+	s.stage = next
 }
 
 // release forgets the held rows that are ordinary. To make room, it raises the limits of that until half are gone.
@@ -234,58 +224,9 @@ func (s *Stream) absorbHeld() {
 // Clone returns a copy that shares the rows which neither can change.
 func (s *Stream) Clone() *Stream {
 	c := New(s.settings)
-	c.held, c.refreshAt, c.witnesses, c.separation = s.held.Snapshot(), s.refreshAt, s.witnesses.clone(), s.separation
+	c.held, c.refreshAt, c.separation = s.held.Snapshot(), s.refreshAt, s.separation
 	if s.stage != nil {
 		c.stage = s.stage.clone()
 	}
 	return c
 }
-
-// Finish takes the last rows, which need not fill a block, and returns the fit. It uses s up.
-func (s *Stream) Finish(rest rows.Block, seen *census.Census) (*exact.Estimate, error) {
-	if rest.Len() > 0 {
-		s.held.ReserveExactly(rest.Len(), rest.X.Cols)
-		s.held.Append(&rest)
-	}
-	if s.stage == nil {
-		estimate, err := s.job.Fit(exact.InMemory(s.held.Block), seen)
-		if err != nil && !errors.Is(err, fault.ErrTooFewRows) {
-			err = fmt.Errorf("%w (the warm-up has %w so far to rule that out)", err, fault.ErrTooFewRows)
-		}
-		return estimate, err
-	}
-	if err := seen.CheckClusters(); err != nil {
-		return nil, err
-	}
-	solution, err := s.solve(newton.Goal{})
-	if err != nil {
-		return nil, err
-	}
-	stage, e := s.stage, s.settings.Engine
-	stage.moveTo(solution)
-	r := s.measureRemainder()
-	r.recolour(e, stage)
-	r.correctClusters(e, stage)
-
-	// The held rows are folded as a table's would be.
-	whole := fold.NewPlan(fold.Size{Rows: stage.solver.Counts.Rows, Weight: stage.solver.Counts.Weight, Rank: stage.solver.Point.Rank()},
-		e.Family.Traits(), nil)
-	stage.plan.Weight, stage.plan.HeavyLeverage, stage.limits.none = whole.Weight, whole.HeavyLeverage, true
-	s.absorbHeld()
-	stage.close()
-	if err := r.check(e, stage); err != nil {
-		if s.separation != "" {
-			err = fmt.Errorf("%w; %w", err, storedSeparation(s.separation))
-		}
-		return nil, err
-	}
-	c := stage.coordinates
-	sums := &exact.Sums{Totals: stage.closed.Rebased(e.Ops(), c.FromBasis()), Fold: stage.fold, Census: seen}
-	return e.Conclude(&stage.solver, c.Theta, c.Axes, sums, r.gap.Rebased(e.Ops(), c.FromBasis()))
-}
-
-// storedSeparation is the text of an ErrSeparated.
-type storedSeparation string
-
-func (s storedSeparation) Error() string { return "when rows were last set aside, " + string(s) }
-func (storedSeparation) Unwrap() error   { return fault.ErrSeparated }

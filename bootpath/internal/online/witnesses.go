@@ -5,81 +5,194 @@ import (
 	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
+	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/family"
 	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
+// witnessGroups is the number of samples whose spread gives the error of their mean.
+// More would give it more degrees of freedom, but each costs a square matrix.
+const witnessGroups = 8
+
 // witnesses are a small sample of the forgotten rows, drawn by importance.
 type witnesses struct {
-	stages []witnessStage
-	// rate is the number of witnesses for each unit of importance.
-	rate float64
-	// untilNext is the importance that must pass before the next row is taken, and draws counts such gaps.
+	groups [witnessGroups]witnessGroup
+	// untilNext is the number of expected witnesses that must pass before the next is taken.
 	untilNext float64
-	draws     int64
+	// draws counts those gaps, and taken the rows.
+	draws, taken int64
 }
 
-// A witnessStage holds the witnesses of the rows that were measured at theta.
-type witnessStage struct {
-	theta []float64
-	rows  rows.Buffer
+type witnessGroup struct {
+	rows rows.Buffer
 	// standsFor is the number of rows that each stands for.
 	standsFor []float64
 }
 
-// witnessesPerStage is enough to give a remainder to a few percent, within a few megabytes.
-func witnessesPerStage(e *exact.Engine) int {
-	const usual, perTerm, maxBytes = 512, 2, 4 << 20
-	return min(max(usual, perTerm*len(e.Problem.Terms)), maxBytes/rows.BytesPerRow(e.Features))
+// witnessCount is enough to give the Hessian to a few percent, or to a quarter in every direction of wide rows.
+func witnessCount(e *exact.Engine) float64 {
+	const usual, perTerm, maxBytes = 2048, 16, 32 << 20
+	return float64(min(max(usual, perTerm*len(e.Problem.Terms)), maxBytes/rows.BytesPerRow(e.Features)))
 }
 
-func (w *witnesses) beginStage(e *exact.Engine, theta []float64) {
-	// Room for a quarter more than expected keeps the steady state from allocating.
-	room := witnessesPerStage(e) * 5 / 4
-	stage := witnessStage{theta: theta, standsFor: make([]float64, 0, room)}
-	stage.rows.Reserve(room, e.Features)
-	w.stages, w.rate = append(w.stages, stage), float64(witnessesPerStage(e))/refreshGrowth
-	w.drawGap()
+func (g *witnessGroup) add(b *rows.Block, i int, standsFor float64) {
+	g.rows.AppendRow(b, i)
+	g.standsFor = append(g.standsFor, standsFor)
 }
 
-// drawGap makes the gaps exponential, so that no period in the rows can hide from the sample.
-func (w *witnesses) drawGap() {
-	w.draws++
-	w.untilNext = -math.Log1p(-rows.Uniform(0, uint64(w.draws))) / w.rate
+// add deals the rows to the groups in turn, so that each group has its share of every period.
+func (w *witnesses) add(b *rows.Block, i int, standsFor float64) {
+	w.groups[w.taken%witnessGroups].add(b, i, standsFor)
+	w.taken++
 }
 
-// offer takes the witnesses of a block that was just forgotten.
-func (w *witnesses) offer(b *meter) {
-	if b.limits.none || b.importance < w.untilNext {
-		w.untilNext -= b.importance
+// offer takes the witnesses of a block that was just forgotten. rate is their number for each unit of importance.
+func (w *witnesses) offer(b *meter, rate float64) {
+	if all := b.importance * rate; b.limits.none || all < min(1, w.untilNext) {
+		w.untilNext -= all
 		return
 	}
-	stage, block := &w.stages[len(w.stages)-1], &b.evaluator.Rows
+	block := &b.evaluator.Rows
 	for i := range block.Len() {
-		importance := b.importanceOf(i)
-		if w.untilNext -= importance; w.untilNext <= 0 && importance > 0 {
-			stage.rows.AppendRow(block, i)
-			stage.standsFor = append(stage.standsFor, -1/math.Expm1(-importance*w.rate))
-			w.drawGap()
+		expected, hits := b.importanceOf(i)*rate, 0.0
+		if !(expected < 1) {
+			w.add(block, i, 1)
+			continue
+		}
+		for w.untilNext -= expected; w.untilNext < 0; w.untilNext += w.drawGap() {
+			hits++
+		}
+		if hits > 0 {
+			w.add(block, i, hits/expected)
 		}
 	}
 }
 
-func (w *witnesses) clone() witnesses {
+// drawGap puts one witness at a random place in each unit, so that no period in the rows can hide from the sample.
+func (w *witnesses) drawGap() float64 {
+	w.draws++
+	return 1 + rows.Uniform(0, uint64(w.draws)) - rows.Uniform(0, uint64(w.draws-1))
+}
+
+// thinWitnesses brings them down to their usual number, by their importance at this stage.
+func (s *Stage) thinWitnesses() {
+	w, rate, all := &s.witnesses, witnessCount(s.engine), 0.0
+	var shares [witnessGroups][]float64
+	e := s.newEvaluator(s.coordinates)
+	for k := range w.groups {
+		group := &w.groups[k]
+		eachBlock(e, group.rows.Block, func(first int) {
+			for i := range e.Rows.Len() {
+				share := s.limits.importanceOf(e, i) * group.standsFor[first+i]
+				shares[k], all = append(shares[k], share), all+share
+			}
+		})
+	}
+	untilNext := rows.Uniform(1, uint64(w.taken))
+	for k, group := range w.groups {
+		w.groups[k] = witnessGroup{}
+		for i, share := range shares[k] {
+			chance := share * rate / max(1, all)
+			if !(chance < 1) {
+				chance = 1
+			}
+			if untilNext -= chance; untilNext < 0 {
+				untilNext++
+				w.groups[k].add(&group.rows.Block, i, group.standsFor[i]/chance)
+			}
+		}
+	}
+}
+
+// reserve leaves room for about that many more and no others, so that the steady state does not allocate.
+func (w *witnesses) reserve(count float64, features int) {
+	const margin = 1.25
+	room := int(margin*count)/witnessGroups + 1
+	for k, group := range w.groups {
+		own := witnessGroup{standsFor: append(make([]float64, 0, len(group.standsFor)+room), group.standsFor...)}
+		own.rows.ReserveExactly(group.rows.Len()+room, features)
+		own.rows.Append(&group.rows.Block)
+		w.groups[k] = own
+	}
+}
+
+func (w *witnesses) merge(other *witnesses) {
+	for k := range w.groups {
+		w.groups[k].rows.Append(&other.groups[k].rows.Block)
+		w.groups[k].standsFor = append(w.groups[k].standsFor, other.groups[k].standsFor...)
+	}
+}
+
+// snapshot returns a copy that shares the present rows, which neither can change.
+func (w *witnesses) snapshot() witnesses {
 	c := *w
-	c.stages = slices.Clone(w.stages)
-	for i := range c.stages {
-		stage := &c.stages[i]
-		stage.rows, stage.standsFor = stage.rows.Snapshot(), slices.Clip(stage.standsFor)
+	for k, group := range w.groups {
+		c.groups[k] = witnessGroup{group.rows.Snapshot(), slices.Clip(group.standsFor)}
 	}
 	return c
 }
 
-// weighted returns the witnesses with their weights times standsFor to the given power.
-func (s *witnessStage) weighted(power float64) rows.Block {
-	b := s.rows.Block
+// uncertainty describes the sample. unsampled is the finite population correction,
+// which is zero if every row is a witness. sparseness is the axes for each witness, times that.
+func (w *witnesses) uncertainty(rank int) (unsampled, sparseness float64) {
+	count, sum, squares := 0.0, 0.0, math.SmallestNonzeroFloat64
+	for _, group := range w.groups {
+		for _, n := range group.standsFor {
+			count, sum, squares = count+1, sum+n, squares+n*n
+		}
+	}
+	unsampled = max(0, 1-sum/squares)
+	return unsampled, unsampled * float64(rank) / max(1, count)
+}
+
+// weighted returns the rows with the weights of all that they stand for.
+func (g *witnessGroup) weighted() rows.Block {
+	b := g.rows.Block
 	b.Weight = slices.Clone(b.Weight)
-	for i, count := range s.standsFor {
-		b.Weight[i] *= math.Pow(count, power)
+	for i, count := range g.standsFor {
+		b.Weight[i] *= count
 	}
 	return b
+}
+
+// standsFor returns that of each witness, group after group.
+func (w *witnesses) standsFor() (all []float64) {
+	for _, group := range w.groups {
+		all = append(all, group.standsFor...)
+	}
+	return all
+}
+
+// ofCluster returns the witnesses that belong to one cluster.
+func (w *witnesses) ofCluster(key uint64) (own witnessGroup) {
+	for _, group := range w.groups {
+		for i, count := range group.standsFor {
+			if group.rows.Keys[i] == key {
+				own.add(&group.rows.Block, i, count)
+			}
+		}
+	}
+	return own
+}
+
+const witnessBlockRows = 256
+
+func (s *Stage) newEvaluator(c *family.Coordinates) *family.Evaluator {
+	e := family.NewEvaluator(s.engine.Family, s.engine.Ops(), len(c.Theta), witnessBlockRows)
+	e.SetCoordinates(c)
+	return e
+}
+
+// whiteCoordinates are those of p's basis itself, without a bandwidth for each row.
+func (s *Stage) whiteCoordinates(p family.Point) *family.Coordinates {
+	p.Spread = dense.Matrix{}
+	return family.NewCoordinates(s.engine.Family, s.engine.Ops(), p, 1)
+}
+
+// eachBlock evaluates the rows a block at a time. visit is given the number of the block's first row.
+func eachBlock(e *family.Evaluator, b rows.Block, visit func(first int)) {
+	for first := 0; first < b.Len(); first += witnessBlockRows {
+		e.Evaluate(b.Slice(first, min(first+witnessBlockRows, b.Len())))
+		visit(first)
+	}
 }

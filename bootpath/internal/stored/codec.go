@@ -31,6 +31,7 @@ type Codec struct {
 	data    []byte
 	reading bool
 	format  uint64
+	sum     uint32
 	err     error
 	// measuring makes writing count its bytes in size, and keep none.
 	measuring bool
@@ -68,7 +69,7 @@ func Open(kind string, data []byte, layout func(*Codec)) error {
 	case binary.LittleEndian.Uint32(data[end:]) != crc32.Checksum(data[:end], castagnoli):
 		return errors.New("its checksum is wrong, so it was cut short or damaged")
 	}
-	c := &Codec{data: data[len(kind):end], reading: true}
+	c := &Codec{data: data[len(kind):end], reading: true, sum: binary.LittleEndian.Uint32(data[end:])}
 	if c.Uint64(&c.format); c.format < 1 || c.format > Format {
 		return fmt.Errorf("it has format %d, and this release reads formats 1 to %d", c.format, Format)
 	}
@@ -82,6 +83,9 @@ func (c *Codec) Reading() bool { return c.reading }
 
 // Format returns the format of the bytes.
 func (c *Codec) Format() int { return int(c.format) }
+
+// Checksum returns that of the bytes that are being read.
+func (c *Codec) Checksum() uint64 { return uint64(c.sum) }
 
 // OK reports whether no error has occurred.
 func (c *Codec) OK() bool { return c.err == nil }

@@ -3,10 +3,8 @@ package main
 import (
 	"io"
 	"os"
-	"slices"
 
 	"github.com/sgdboot/sgdboot/internal/fitting"
-	"github.com/sgdboot/sgdboot/internal/report"
 	"github.com/sgdboot/sgdboot/internal/table"
 )
 
@@ -34,48 +32,19 @@ func (f *fitCommand) Run(c *console) error {
 		defer func() { _ = file.Close() }()
 		in = file
 	}
-	bar := newProgress(c.err)
-	defer bar.clear()
+	out := f.Output.open(c)
+	defer out.bar.clear()
 	fromPipe := isPipe(in)
-	in, job.Config.Progress = bar.reading(in), bar.rows
+	in, job.Config.Progress, job.Spec.Note = out.bar.reading(in), out.bar.rows, out.note
 	if fromPipe {
 		in = table.Pipe{Reader: in}
 	}
 	if f.Checkpoint != "" {
 		surviveClosedOutput()
 	}
-	job.Spec.Note = func(text string) {
-		bar.clear()
-		c.say(text)
+	if !f.Stream {
+		return out.finish(job.Table(c.ctx, in))
 	}
-	printer := report.Printer{Out: c.out, Format: f.Format}
-	show := func(r *report.Report) error {
-		bar.clear()
-		return printer.Print(r)
-	}
-	var history *report.History
-	if f.Plot != "" {
-		history = new(report.History)
-	}
-
-	var last *report.Report
-	if f.Stream {
-		last, err = job.Stream(c.ctx, in, fitting.Streaming{Every: f.Every, Interim: show, History: history,
-			Checkpoint: f.Checkpoint, SaveEvery: f.CheckpointEvery, NewRows: f.NewRows})
-	} else {
-		last, err = job.Table(c.ctx, in)
-	}
-	if err != nil {
-		return err
-	}
-	for _, note := range slices.Concat(last.Reasons(), last.Notes) {
-		if f.Format == "csv" { // it has no place for them
-			job.Spec.Note(note)
-		}
-	}
-	if err := show(last); err != nil || history == nil {
-		return err
-	}
-	history.Add(last)
-	return history.Plot(f.Plot)
+	return out.finish(job.Stream(c.ctx, in, fitting.Streaming{Every: f.Every, Interim: out.show, History: out.history,
+		Checkpoint: f.Checkpoint, SaveEvery: f.CheckpointEvery, NewRows: f.NewRows}))
 }

@@ -149,6 +149,8 @@ func TestBadFlagsAreRefusedBeforeAnyInputIsRead(t *testing.T) {
 		"--plot a.gif": ".svg", "--penalty lasso:1": "--penalty", "--levels a": "--levels", "--levels a=b,b": "--levels",
 		"--delimiter ab": "--delimiter", "--keep a": "--select", "--select 0": "--select", "--select 2 --stream": "--stream",
 		"--multiplier normal": "normal", "--model probit": "probit",
+		"--model quantile --tau 0.5,1": "--tau", "--model quantile --tau 0.5,.5": "once", "--horizon 5": "sequential",
+		"--interval sequential --horizon 0": "--horizon", "--stream --every 9 --interval normal --horizon 5": "sequential",
 	} {
 		sgdboot(t, nil, "fit - --model linear --y y "+flags).wantFailure(t, word)
 	}

@@ -9,28 +9,25 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/fitting"
-	"github.com/sgdboot/sgdboot/internal/report"
 	"github.com/sgdboot/sgdboot/internal/table"
 	"github.com/sgdboot/sgdboot/kernel"
-	"github.com/sgdboot/sgdboot/models"
 	"github.com/sgdboot/sgdboot/sparse"
 )
 
 type fitCommand struct {
 	File string `arg:"" help:"A CSV file with a header, gzipped or not, or - for standard input."`
 
-	Model       string   `group:"Model" required:"" enum:"linear,logistic,poisson,quantile,huber" placeholder:"NAME" help:"One of ${enum}."`
-	Y           string   `group:"Model" required:"" placeholder:"COL" help:"The outcome. Of two texts, the later in byte order counts as 1."`
-	X           []string `group:"Model" placeholder:"COL" help:"The features. Text columns become factors. Default: all other columns."`
-	Cluster     string   `group:"Model" placeholder:"COL" help:"Rows with the same value here may be correlated."`
-	Weights     string   `group:"Model" placeholder:"COL" help:"Sample weights. They are not counts."`
-	Offset      string   `group:"Model" placeholder:"COL" help:"Added to the linear predictor, such as a log exposure."`
-	NoIntercept bool     `group:"Model" help:"Leave out the constant term."`
-	Tau         *float64 `group:"Model" placeholder:"T" help:"The quantile of a quantile model. Default: 0.5."`
-	K           *float64 `group:"Model" placeholder:"K" help:"Huber's threshold, in the outcome's units. Default: from the residuals."`
-	Penalty     string   `group:"Model" placeholder:"[KIND:]LAMBDA" help:"Add a ridge (the default kind) or nonconvex penalty to the mean loss."`
+	Model       string    `group:"Model" required:"" enum:"linear,logistic,poisson,quantile,huber" placeholder:"NAME" help:"One of ${enum}."`
+	Y           string    `group:"Model" required:"" placeholder:"COL,..." help:"The outcomes, with a result for each. Of two texts, the later in byte order counts as 1."`
+	X           []string  `group:"Model" placeholder:"COL" help:"The features. Text columns become factors. Default: all other columns."`
+	Cluster     string    `group:"Model" placeholder:"COL" help:"Rows with the same value here may be correlated."`
+	Weights     string    `group:"Model" placeholder:"COL" help:"Sample weights. They are not counts."`
+	Offset      string    `group:"Model" placeholder:"COL" help:"Added to the linear predictor, such as a log exposure."`
+	NoIntercept bool      `group:"Model" help:"Leave out the constant term."`
+	Tau         []float64 `group:"Model" placeholder:"T" help:"The quantiles of a quantile model, with a result for each. Default: 0.5."`
+	K           *float64  `group:"Model" placeholder:"K" help:"Huber's threshold, in the outcome's units. Default: from the residuals."`
+	Penalty     string    `group:"Model" placeholder:"[KIND:]LAMBDA" help:"Add a ridge (the default kind) or nonconvex penalty to the mean loss."`
 
 	Select string   `group:"Selection" placeholder:"auto|K" help:"Choose terms on half of the rows, and give intervals from the rest. Linear and logistic only."`
 	Keep   []string `group:"Selection" placeholder:"COL" help:"Columns or terms that stay in, beside the chosen ones."`
@@ -41,14 +38,11 @@ type fitCommand struct {
 	Delimiter string   `group:"Input" placeholder:"CHAR" help:"One character, tab or space. Default: found from the header."`
 	Decimal   string   `group:"Input" enum:"auto,point,comma" default:"auto" help:"The decimal mark: ${enum}."`
 
-	Format   string  `group:"Output" enum:"table,json,csv" default:"table" help:"One of ${enum}."`
-	Level    float64 `group:"Output" default:"0.95" help:"The confidence level."`
-	Interval string  `group:"Output" enum:"normal,quantile,simultaneous" default:"normal" help:"One of ${enum}."`
-	Plot     string  `group:"Output" placeholder:"FILE.svg|png" help:"Draw the coefficients with their intervals; for a stream, their history."`
+	Output outputFlags `embed:"" group:"Output"`
 
 	Stream          bool          `group:"Stream" help:"Make one pass in bounded memory, until the input ends or a signal comes."`
-	Warmup          int           `group:"Stream" placeholder:"ROWS" help:"The first rows, which are solved exactly and fix the factors' levels. Default: 65536 or more."`
-	Every           int64         `group:"Stream" placeholder:"ROWS" help:"Print an interim result after every so many rows."`
+	Warmup          int           `group:"Stream" placeholder:"ROWS" help:"The first rows, which are solved exactly and give the factors' baselines."`
+	Every           int64         `group:"Stream" placeholder:"ROWS" help:"Print an interim result after every so many rows. Intervals are then sequential by default."`
 	Checkpoint      string        `group:"Stream" placeholder:"FILE" help:"Resume from this file if it exists, and save to it."`
 	CheckpointEvery time.Duration `group:"Stream" default:"30s" help:"The time between saves."`
 	NewRows         bool          `group:"Stream" help:"Add all of the input, even if it starts as one that the checkpoint holds."`
@@ -66,8 +60,10 @@ func (f *fitCommand) Validate() error {
 	switch {
 	case f.Tau != nil && f.Model != "quantile":
 		return errors.New("--tau needs --model quantile")
-	case f.Tau != nil && !(*f.Tau > 0 && *f.Tau < 1):
+	case f.Tau != nil && len(f.Tau) == 0, slices.ContainsFunc(f.Tau, func(tau float64) bool { return !(tau > 0 && tau < 1) }):
 		return errors.New("--tau must lie strictly between 0 and 1")
+	case len(slices.Compact(slices.Sorted(slices.Values(f.Tau)))) < len(f.Tau):
+		return errors.New("--tau must give each quantile once")
 	case f.K != nil && f.Model != "huber":
 		return errors.New("--k needs --model huber")
 	case f.K != nil && !(*f.K > 0):
@@ -84,23 +80,24 @@ func (f *fitCommand) Validate() error {
 		return errors.New("--warmup, --every and --checkpoint-every cannot be negative")
 	case f.Paths < 1:
 		return errors.New("--paths must be positive")
-	case f.Plot != "":
-		_, err := report.PlotFormat(f.Plot)
-		return err
 	}
-	return nil
+	return f.Output.check(f.Every > 0)
 }
 
 func (f *fitCommand) job() (*fitting.Job, error) {
-	j := &fitting.Job{
-		Spec: table.Spec{Y: f.Y, X: f.X, Cluster: f.Cluster, Weights: f.Weights, Offset: f.Offset, Factors: f.Factor, Missing: f.Missing,
-			NoIntercept: f.NoIntercept, Decimal: map[string]byte{"point": '.', "comma": ','}[f.Decimal]},
-		Config: bootpath.Config{Paths: f.Paths, Seed: f.Seed, Multiplier: f.Multiplier, Warmup: f.Warmup,
-			Precision: f.Precision, Threads: f.Threads, Backend: f.Backend},
-		Interval: bootpath.Method(f.Interval), Level: f.Level,
+	j, err := f.Output.newJob(f.Every > 0)
+	if err != nil {
+		return nil, err
+	}
+	j.Spec = table.Spec{Y: f.Y, X: f.X, Cluster: f.Cluster, Weights: f.Weights, Offset: f.Offset, Factors: f.Factor, Missing: f.Missing,
+		NoIntercept: f.NoIntercept, Decimal: map[string]byte{"point": '.', "comma": ','}[f.Decimal]}
+	j.Settings = fitting.Settings{Model: f.Model, Taus: f.Tau, Paths: f.Paths, Seed: f.Seed, Multiplier: f.Multiplier.String(),
+		Warmup: f.Warmup, Precision: f.Precision}
+	if j.Config.Threads, j.Config.Backend = f.Threads, f.Backend; f.K != nil {
+		j.Settings.K = *f.K
 	}
 	var errs [4]error
-	j.Model, errs[0] = f.model()
+	j.Settings.Penalty, j.Settings.Lambda, errs[0] = parsePenalty(f.Penalty)
 	j.Spec.Levels, errs[1] = parseLevels(f.Levels)
 	j.Spec.Delimiter, errs[2] = parseDelimiter(f.Delimiter)
 	j.Selection, errs[3] = f.selection()
@@ -110,31 +107,18 @@ func (f *fitCommand) job() (*fitting.Job, error) {
 	return j, j.Check()
 }
 
-func (f *fitCommand) model() (bootpath.Model, error) {
-	var quantile models.Quantile
-	var huber models.Huber
-	if f.Tau != nil {
-		quantile.Tau = *f.Tau
+func parsePenalty(flag string) (kind string, lambda float64, err error) {
+	if flag == "" {
+		return "", 0, nil
 	}
-	if f.K != nil {
-		huber.K = *f.K
-	}
-	model := map[string]bootpath.Model{"linear": models.Linear{}, "logistic": models.Logistic{}, "poisson": models.Poisson{},
-		"quantile": quantile, "huber": huber}[f.Model]
-	if f.Penalty == "" {
-		return model, nil
-	}
-	kind, size, found := strings.Cut(f.Penalty, ":")
+	kind, size, found := strings.Cut(flag, ":")
 	if !found {
-		kind, size = "ridge", f.Penalty
+		kind, size = "ridge", flag
 	}
-	switch lambda, err := strconv.ParseFloat(size, 64); {
-	case err == nil && kind == "ridge":
-		return models.Ridge{Model: model, Lambda: lambda}, nil
-	case err == nil && kind == "nonconvex":
-		return models.NonconvexPenalty{Model: model, Lambda: lambda}, nil
+	if lambda, err = strconv.ParseFloat(size, 64); err != nil || kind != "ridge" && kind != "nonconvex" {
+		return "", 0, fmt.Errorf("--penalty %q must be like 0.1, ridge:0.1 or nonconvex:0.1", flag)
 	}
-	return nil, fmt.Errorf("--penalty %q must be like 0.1, ridge:0.1 or nonconvex:0.1", f.Penalty)
+	return kind, lambda, nil
 }
 
 func (f *fitCommand) selection() (*fitting.Selection, error) {

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sgdboot/sgdboot/internal/report"
+	"github.com/sgdboot/sgdboot/internal/testkit"
 )
 
 type outcome struct {
@@ -27,11 +29,17 @@ func fit(t *testing.T, text, flags string, more ...string) outcome {
 	return sgdboot(t, strings.NewReader(text), "fit - --paths 255 --format json "+flags, more...)
 }
 
-func (o outcome) reports(t *testing.T) (all []report.Report) {
+func (o outcome) reports(t *testing.T) []report.Report {
 	t.Helper()
 	if o.status != 0 {
 		t.Fatalf("status %d: %s", o.status, o.err)
 	}
+	return o.printed(t)
+}
+
+// printed returns the reports, whatever the status.
+func (o outcome) printed(t *testing.T) (all []report.Report) {
+	t.Helper()
 	for line := range strings.Lines(o.out) {
 		var r report.Report
 		if err := json.Unmarshal([]byte(line), &r); err != nil {
@@ -53,9 +61,28 @@ func (o outcome) wantFailure(t *testing.T, words ...string) {
 	if o.status == 0 || o.out != "" {
 		t.Errorf("status %d and output %q; want a failure that mentions %q", o.status, o.out, words)
 	}
+	o.wantNotes(t, words...)
+}
+
+func (o outcome) wantNotes(t *testing.T, words ...string) {
+	t.Helper()
 	for _, word := range words {
 		if !strings.Contains(o.err, word) {
 			t.Errorf("%q does not mention %q", o.err, word)
+		}
+	}
+}
+
+// wantSameFit compares a stream's report with a table's. A linear stream has the table's estimates but for
+// rounding, and its standard errors lack only the correction for the leverage of the rows that it forgot.
+func wantSameFit(t *testing.T, got, want report.Report) {
+	t.Helper()
+	if !slices.Equal(names(got), names(want)) || got.N != want.N || got.Read != want.Read || got.Missing != want.Missing || got.Outcome != want.Outcome {
+		t.Fatalf("got %+v\nwant %+v", got, want)
+	}
+	for j, term := range want.Terms {
+		if !testkit.Near(got.Terms[j].Estimate, term.Estimate, 0.01*term.SE) || !testkit.Near(got.Terms[j].SE, term.SE, 0.05*term.SE) {
+			t.Errorf("got %+v, want %+v", got.Terms[j], term)
 		}
 	}
 }

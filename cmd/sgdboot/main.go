@@ -4,6 +4,7 @@
 //
 //	sgdboot demo
 //	sgdboot fit FILE|- --model MODEL --y COLUMN [flags]
+//	sgdboot merge CHECKPOINT... [flags]
 //
 // See sgdboot fit --help, and docs/command.md.
 package main
@@ -15,6 +16,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -32,8 +34,9 @@ const (
 )
 
 type commands struct {
-	Demo demoCommand `cmd:"" help:"Fit a built-in real data set, and explain the result."`
-	Fit  fitCommand  `cmd:"" help:"Fit a model to a CSV file or a stream, and print confidence intervals."`
+	Demo  demoCommand  `cmd:"" help:"Fit a built-in real data set, and explain the result."`
+	Fit   fitCommand   `cmd:"" help:"Fit a model to a CSV file or a stream, and print confidence intervals."`
+	Merge mergeCommand `cmd:"" help:"Merge the checkpoints of replicas, and print the result for all their rows."`
 }
 
 // A console is what a command runs in.
@@ -64,7 +67,9 @@ func run(c *console, args []string) int {
 		c.say("interrupted")
 		return interrupted
 	case err != nil:
-		c.say(err.Error())
+		for line := range strings.SplitSeq(err.Error(), "\n") { // Each result may have its own.
+			c.say(line)
+		}
 		return failed
 	}
 	return 0

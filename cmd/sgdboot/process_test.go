@@ -56,7 +56,7 @@ func TestSignalSavesAnIdleStream(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		folder, rows := t.TempDir(), sales(3000)
 		path := filepath.Join(folder, "state")
-		cmd := child(t, "plain", folder, streamFlags+"--every 3000 --checkpoint", path)
+		cmd := child(t, "plain", folder, streamFlags+"--every 3000 --interval normal --checkpoint", path)
 		out := bufio.NewReader(testkit.Must(cmd.StdoutPipe()))
 		startOnPipe(t, cmd, file(salesHeader, rows)+"1,2") // the row that is cut short must not count
 		testkit.Must(out.ReadString('\n'))
@@ -168,7 +168,7 @@ func TestHangUpIsIgnoredUnderNohup(t *testing.T) {
 func TestClosedOutputSavesTheRowsSoFar(t *testing.T) {
 	folder, rows := t.TempDir(), withGaps(sales(6000))
 	path := filepath.Join(folder, "state")
-	cmd := child(t, "plain", folder, streamFlags+"--every 3000 --checkpoint", path)
+	cmd := child(t, "plain", folder, streamFlags+"--every 3000 --interval normal --checkpoint", path)
 	out := testkit.Must(cmd.StdoutPipe())
 	cmd.Stderr = cmd.Stdout
 	in := startOnPipe(t, cmd, file(salesHeader, rows[:2000]))

@@ -19,7 +19,7 @@ const streamFlags = "--model linear --y y --stream --warmup 1000 "
 
 func TestStreamPrintsInterimResultsAndEndsAtTheExactFit(t *testing.T) {
 	text, plot := file(salesHeader, sales(7000)), filepath.Join(t.TempDir(), "history.svg")
-	all := fit(t, text, streamFlags+"--every 2000 --plot", plot).reports(t)
+	all := fit(t, text, streamFlags+"--every 2000 --interval normal --plot", plot).reports(t)
 	var rows []int64
 	for i, r := range all {
 		if rows = append(rows, r.N); r.Interim != (i < 3) {
@@ -39,18 +39,6 @@ func TestStreamPrintsInterimResultsAndEndsAtTheExactFit(t *testing.T) {
 	}
 	if labels := plotLabels(t, plot); !slices.Contains(labels, "shop=c") || !slices.Contains(labels, "Rows; 95% band") {
 		t.Errorf("got the labels %q", labels)
-	}
-}
-
-func TestLateLevelStopsAStreamUnlessDeclared(t *testing.T) {
-	rows := sales(6000)
-	for i := 1500; i < len(rows); i += 3 {
-		rows[i] = strings.Replace(rows[i], ",a", ",z", 1)
-	}
-	fit(t, file(salesHeader, rows), streamFlags).wantFailure(t, "line 1502", `"shop"`, `"z"`, "--levels")
-	r := fit(t, file(salesHeader, rows), streamFlags+"--levels shop=a,b,c,z").last(t)
-	if z := r.Terms[len(r.Terms)-1]; z.Name != "shop=z" || !testkit.Near(z.Estimate, 0, 4*z.SE) || z.SE > 0.1 {
-		t.Errorf("got %+v", r.Terms)
 	}
 }
 
@@ -100,10 +88,11 @@ func TestCheckpointRefusesOtherSettingsAndDamage(t *testing.T) {
 	fit(t, text, streamFlags+"--checkpoint", path).last(t)
 	saved := testkit.Must(os.ReadFile(path))
 	for flags, word := range map[string]string{"--x x": "other columns", "--cluster shop --x x,shop": "other columns", "--levels shop=c,b,a": "other levels",
-		"--factor x": "other levels", "--model huber": "other settings", "--seed 1": "other settings", "--no-intercept": "other settings"} {
+		"--factor x": "other levels", "--model huber": "other settings", "--seed 1": "other settings", "--no-intercept": "other settings",
+		"--y y,x": "other columns"} {
 		fit(t, text, streamFlags+flags, "--checkpoint", path).wantFailure(t, word)
 	}
-	fit(t, salesHeader+"\n1,1,z\n", streamFlags, "--checkpoint", path).wantFailure(t, "new level", "still holds 1500 rows")
+	fit(t, salesHeader+"\n1,oops,z\n", streamFlags, "--checkpoint", path).wantFailure(t, "not a number", "still holds 1500 rows")
 	if !bytes.Equal(saved, testkit.Must(os.ReadFile(path))) {
 		t.Error("a refused run changed the checkpoint")
 	}

@@ -21,7 +21,6 @@ import (
 	"github.com/sgdboot/sgdboot/internal/fitting"
 	"github.com/sgdboot/sgdboot/internal/report"
 	"github.com/sgdboot/sgdboot/internal/table"
-	"github.com/sgdboot/sgdboot/models"
 )
 
 //go:embed randhie.csv.gz
@@ -34,13 +33,14 @@ Data: RAND Health Insurance Experiment (public domain; Cameron and Trivedi 2005,
 // Run fits yearly doctor visits, clustered by person, and explains the result in the report's notes.
 func Run(ctx context.Context) (*report.Report, error) {
 	job := fitting.Job{
-		Spec:  table.Spec{Y: "visits", Cluster: "person", Factors: []string{"coinsurance"}},
-		Model: models.Poisson{}, Interval: bootpath.Normal, Level: 0.95,
+		Spec:     table.Spec{Y: "visits", Cluster: "person", Factors: []string{"coinsurance"}},
+		Settings: fitting.Settings{Model: "poisson"}, Interval: bootpath.Normal, Level: 0.95,
 	}
-	r, err := job.Table(ctx, bytes.NewReader(data))
+	reports, err := job.Table(ctx, bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
+	r := reports[0]
 	const name = "coinsurance=95%"
 	j := slices.IndexFunc(r.Terms, func(t report.Term) bool { return t.Name == name })
 	if j < 0 {

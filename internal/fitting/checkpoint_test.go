@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/sgdboot/sgdboot/internal/table"
 	"github.com/sgdboot/sgdboot/internal/testkit"
 )
 
@@ -25,7 +26,8 @@ func memory() (stats runtime.MemStats) {
 
 func TestStateIsNotCopiedOrKept(t *testing.T) {
 	const size, slack = largeStateBytes, 1 << 20
-	f, saved := lockForTest(t, filepath.Join(t.TempDir(), "state")), checkpoint{state: bytes.Repeat([]byte("a\n"), size/2)}
+	f, saved := lockForTest(t, filepath.Join(t.TempDir(), "state")), checkpoint{Settings: new(Settings), Designs: []*table.Design{{}},
+		states: [][]byte{bytes.Repeat([]byte("a\n"), size/2)}}
 	start := memory()
 	if err := f.replace(saved.write); err != nil {
 		t.Fatal(err)
@@ -33,7 +35,7 @@ func TestStateIsNotCopiedOrKept(t *testing.T) {
 	afterSave := memory()
 	loaded := testkit.Must(loadCheckpoint(f.path))
 	afterLoad := memory()
-	if !bytes.Equal(loaded.state, saved.state) {
+	if !bytes.Equal(loaded.states[0], saved.states[0]) {
 		t.Error("the state changed")
 	}
 	if save, load := afterSave.TotalAlloc-start.TotalAlloc, afterLoad.TotalAlloc-afterSave.TotalAlloc; save > slack || load > size+slack {

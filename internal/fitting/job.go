@@ -1,7 +1,11 @@
-// Package fitting takes delimited text to a report: as a table, or as a stream with checkpoints.
+// Package fitting takes delimited text to reports: as a table, or as a stream with checkpoints, which merge.
+//
+// A job has a result for each outcome and quantile. Where only some of them fail, its
+// methods return the reports of the others together with an error.
 package fitting
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +18,9 @@ import (
 
 // A Job says what to fit to which columns.
 type Job struct {
-	Spec  table.Spec
-	Model bootpath.Model
-	// Config takes its Names and NoIntercept from the columns.
+	Spec     table.Spec
+	Settings Settings
+	// Config gives Horizon, Threads, Backend and Progress. The rest comes from Settings and the columns.
 	Config   bootpath.Config
 	Interval bootpath.Method
 	Level    float64
@@ -26,53 +30,101 @@ type Job struct {
 
 // Check refuses bad settings before any row is read.
 func (j *Job) Check() error {
-	if !(j.Level > 0 && j.Level < 1) {
-		return fmt.Errorf("--level is %v, and must lie between 0 and 1, such as 0.95", j.Level)
+	for _, tau := range j.Settings.taus() {
+		if _, err := j.newStream(&table.Design{X: []table.Column{{Name: "x"}}}, tau); err != nil {
+			return err
+		}
 	}
-	_, err := bootpath.NewStream(j.Model, 1, j.Config)
-	return err
+	return nil
 }
 
 // Table fits all the rows of in.
-func (j *Job) Table(ctx context.Context, in io.Reader) (*report.Report, error) {
-	spec, fit := j.Spec, j.fitAll
+func (j *Job) Table(ctx context.Context, in io.Reader) ([]*report.Report, error) {
+	spec := j.Spec
 	if j.Selection != nil {
-		spec, fit = j.Selection.widen(spec), j.fitSelected
+		spec = j.Selection.widen(spec)
 	}
-	rows, err := table.Load(ctx, in, spec)
+	t, err := table.Load(ctx, in, spec)
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
-	res, notes, err := fit(ctx, rows)
-	if err != nil {
-		return nil, j.explain(rows.Locate(err))
+	defer t.Close()
+	var fits []report.Fit
+	for k := range t.Outcomes {
+		if fits = append(fits, j.fitOutcome(ctx, t, k)...); errors.Is(fits[len(fits)-1].Err, context.Canceled) {
+			return nil, context.Canceled
+		}
 	}
-	r, err := report.New(res, rows.Design.Y, &rows.Counts, j.Interval, j.Level)
-	if err == nil {
-		r.Notes = notes
-	}
-	return r, err
+	return j.report(fits)
 }
 
-func (j *Job) fitAll(ctx context.Context, rows *table.Table) (res *bootpath.Result, notes []string, err error) {
-	res, err = bootpath.Fit(ctx, j.Model, rows, j.config(&rows.Design))
+// fitOutcome returns a fit for each quantile.
+func (j *Job) fitOutcome(ctx context.Context, t *table.Table, outcome int) (fits []report.Fit) {
+	rows, err := t.Sample(outcome)
+	if err == nil {
+		defer rows.Close()
+	}
+	for _, tau := range j.Settings.taus() {
+		f := report.Fit{Outcome: table.Column{Name: t.Outcomes[outcome]}, Tau: tau, Err: err}
+		if err == nil {
+			f.Outcome, f.Counts = rows.Design.Y, &rows.Counts
+			f.Result, f.Notes, f.Err = j.fit(ctx, rows, tau)
+			f.Err = explain(rows.Locate(f.Err), rows.Design)
+		}
+		fits = append(fits, f)
+	}
+	return fits
+}
+
+func (j *Job) fit(ctx context.Context, rows *table.Sample, tau float64) (res *bootpath.Result, notes []string, err error) {
+	cfg, err := j.config(rows.Design)
+	if err != nil {
+		return nil, nil, err
+	}
+	if j.Selection != nil {
+		return j.Selection.fit(ctx, j.Settings.model(tau), rows, cfg)
+	}
+	res, err = bootpath.Fit(ctx, j.Settings.model(tau), rows, cfg)
 	return res, nil, err
 }
 
-func (j *Job) config(d *table.Design) bootpath.Config {
+func (j *Job) config(d *table.Design) (bootpath.Config, error) {
 	cfg := j.Config
-	cfg.Names, cfg.NoIntercept = d.Terms(), d.NoIntercept
-	return cfg
+	cfg.Names, cfg.NoIntercept, cfg.Horizon = d.Terms(), d.NoIntercept, j.horizon()
+	err := j.Settings.apply(&cfg)
+	return cfg, err
+}
+
+func (j *Job) newStream(d *table.Design, tau float64) (*bootpath.Stream, error) {
+	cfg, err := j.config(d)
+	if err != nil {
+		return nil, err
+	}
+	return bootpath.NewStream(j.Settings.model(tau), len(cfg.Names), cfg)
+}
+
+// defaultHorizon is the library's. A job always passes its own, so that a report can say which was used.
+const defaultHorizon = 100_000
+
+func (j *Job) horizon() int64 { return cmp.Or(j.Config.Horizon, defaultHorizon) }
+
+func (j *Job) report(fits []report.Fit) ([]*report.Report, error) {
+	reports, err := report.New(fits, j.Interval, j.Level)
+	for _, r := range reports {
+		if r.Interval == bootpath.Sequential {
+			r.Horizon = j.horizon()
+		}
+	}
+	return reports, err
 }
 
 // explain adds the column that the engine knows only by its role.
-func (j *Job) explain(err error) error {
+func explain(err error, d *table.Design) error {
 	switch {
 	case errors.Is(err, bootpath.ErrSeparated), errors.Is(err, bootpath.ErrMassPoint):
-		return fmt.Errorf("column %q: %w", j.Spec.Y, err)
+		return fmt.Errorf("column %q: %w", d.Y.Name, err)
 	case errors.Is(err, bootpath.ErrTooFewClusters):
-		return fmt.Errorf("column %q: %w", j.Spec.Cluster, err)
+		return fmt.Errorf("column %q: %w", d.Cluster, err)
 	case errors.Is(err, bootpath.ErrOrdered):
 		return fmt.Errorf("%w (without --stream, the order does not matter)", err)
 	}

@@ -36,12 +36,12 @@ func (s *Selection) widen(spec table.Spec) table.Spec {
 	return spec
 }
 
-func (j *Job) fitSelected(ctx context.Context, rows *table.Table) (res *bootpath.Result, notes []string, err error) {
+func (s *Selection) fit(ctx context.Context, model bootpath.Model, rows *table.Sample, fit bootpath.Config) (res *bootpath.Result, notes []string, err error) {
 	if n, terms := rows.Dims(); int64(n)*int64(terms) > maxSelectedCells {
 		return nil, nil, fmt.Errorf("--select holds the table in memory, and %d rows of %d terms are past its limit of %d cells", n, terms, maxSelectedCells)
 	}
-	cfg := sparse.Config{Size: j.Selection.Size, Fit: j.config(&rows.Design)}
-	for _, name := range j.Selection.Keep {
+	cfg := sparse.Config{Size: s.Size, Fit: fit}
+	for _, name := range s.Keep {
 		terms, err := rows.Design.Find(name)
 		if err != nil {
 			return nil, nil, fmt.Errorf("--keep: %w", err)
@@ -50,7 +50,7 @@ func (j *Job) fitSelected(ctx context.Context, rows *table.Table) (res *bootpath
 	}
 	slices.Sort(cfg.Keep)
 	cfg.Keep = slices.Compact(cfg.Keep)
-	inference, err := sparse.Infer(ctx, j.Model, rows, cfg)
+	inference, err := sparse.Infer(ctx, model, rows, cfg)
 	if err != nil {
 		return nil, nil, err
 	}

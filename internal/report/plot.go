@@ -41,39 +41,69 @@ func PlotFormat(path string) (string, error) {
 }
 
 // A History holds a stream's reports, and thins them as they grow many.
-type History struct{ reports []*Report }
+type History struct{ looks []*look }
+
+// A look is what a plot needs of the reports at one time.
+type look struct {
+	title string
+	level float64
+	// rows is the most of any report.
+	rows int64
+	// terms have their reports' labels in their names. slopes lacks the intercepts, which on their own scale would flatten the rest.
+	terms, slopes []Term
+}
+
+func newLook(reports []*Report) *look {
+	l := &look{level: reports[0].Level}
+	var outcomes []string
+	for _, r := range reports {
+		for j, t := range r.Terms {
+			isSlope := j > 0 || t.Name != bootpath.Intercept || len(r.Terms) == 1
+			if r.label != "" {
+				t.Name = r.label + ": " + t.Name
+			}
+			if l.terms = append(l.terms, t); isSlope {
+				l.slopes = append(l.slopes, t)
+			}
+		}
+		l.rows, outcomes = max(l.rows, r.N), append(outcomes, r.Outcome)
+	}
+	if l.title = label(strings.Join(slices.Compact(outcomes), ", ")); len(reports) == 1 {
+		l.title += fmt.Sprintf(": %s, %d rows", reports[0].Model, l.rows)
+	}
+	return l
+}
 
 const maxHistory = 256
 
-// Add appends a report, in place of the last if that has the same rows.
-func (h *History) Add(r *Report) {
-	if n := len(h.reports); n > 0 && h.reports[n-1].N == r.N {
-		h.reports = h.reports[:n-1]
+// Add appends the reports of one time, in place of the last if those have the same rows.
+func (h *History) Add(reports ...*Report) {
+	l := newLook(reports)
+	if n := len(h.looks); n > 0 && h.looks[n-1].rows == l.rows {
+		h.looks = h.looks[:n-1]
 	}
-	if len(h.reports) == maxHistory {
-		// The axis is logarithmic, so drop the report whose neighbours are nearest on it.
-		gap := func(i int) float64 { return float64(h.reports[i+1].N) / float64(h.reports[i-1].N) }
+	if len(h.looks) == maxHistory {
+		// The axis is logarithmic, so drop the look whose neighbours are nearest on it.
+		gap := func(i int) float64 { return float64(h.looks[i+1].rows) / float64(h.looks[i-1].rows) }
 		crowded := 1
 		for i := 2; i < maxHistory-1; i++ {
 			if gap(i) < gap(crowded) {
 				crowded = i
 			}
 		}
-		h.reports = slices.Delete(h.reports, crowded, crowded+1)
+		h.looks = slices.Delete(h.looks, crowded, crowded+1)
 	}
-	light := *r
-	light.result = nil
-	h.reports = append(h.reports, &light)
+	h.looks = append(h.looks, l)
 }
 
-// Plot draws the coefficients with their intervals: side by side for one report, and against the rows for more.
+// Plot draws the coefficients with their intervals: side by side for one look, and against the rows for more.
 func (h *History) Plot(path string) error {
 	format, err := PlotFormat(path)
 	if err != nil {
 		return err
 	}
 	layout := h.panels
-	if len(h.reports) == 1 {
+	if len(h.looks) == 1 {
 		layout = h.forest
 	}
 	plots, size, err := layout()
@@ -115,12 +145,8 @@ func shown(all []Term, limit int) (terms []Term, remark string) {
 }
 
 func (h *History) forest() ([][]*plot.Plot, vg.Point, error) {
-	r := h.reports[0]
-	terms := r.Terms
-	if len(terms) > 1 && terms[0].Name == bootpath.Intercept {
-		terms = terms[1:] // on its own scale, it would flatten the rest
-	}
-	terms, remark := shown(terms, maxForestTerms)
+	only := h.looks[0]
+	terms, remark := shown(only.slopes, maxForestTerms)
 	if len(terms) == 0 {
 		return nil, vg.Point{}, errors.New("there is no term with an interval to plot")
 	}
@@ -142,16 +168,16 @@ func (h *History) forest() ([][]*plot.Plot, vg.Point, error) {
 	}
 	whiskers.Color, dots.Color, dots.Shape, zero.Color = ink, ink, draw.CircleGlyph{}, wash
 	p := plot.New()
-	p.Title.Text = fmt.Sprintf("%s: %s, %d rows", label(r.Outcome), r.Model, r.N)
-	p.X.Label.Text = fmt.Sprintf("Estimate and %.6g%% interval%s", 100*r.Level, remark)
+	p.Title.Text = only.title
+	p.X.Label.Text = fmt.Sprintf("Estimate and %.6g%% interval%s", 100*only.level, remark)
 	p.Add(zero, whiskers, dots)
 	p.NominalY(names...)
 	return [][]*plot.Plot{{p}}, vg.Point{X: 520, Y: vg.Length(100 + 20*len(terms))}, nil
 }
 
 func (h *History) panels() ([][]*plot.Plot, vg.Point, error) {
-	last := h.reports[len(h.reports)-1]
-	terms, remark := shown(last.Terms, maxHistoryTerms)
+	last := h.looks[len(h.looks)-1]
+	terms, remark := shown(last.terms, maxHistoryTerms)
 	if len(terms) == 0 {
 		return nil, vg.Point{}, errors.New("there is no term with an interval to plot")
 	}
@@ -165,7 +191,7 @@ func (h *History) panels() ([][]*plot.Plot, vg.Point, error) {
 		if err != nil {
 			return nil, vg.Point{}, err
 		}
-		p.X.Label.Text = fmt.Sprintf("Rows; %.6g%% band%s", 100*last.Level, remark)
+		p.X.Label.Text = fmt.Sprintf("Rows; %.6g%% band%s", 100*last.level, remark)
 		plots[i/across][i%across] = p
 	}
 	return plots, vg.Point{X: vg.Length(280 * across), Y: vg.Length(190 * len(plots))}, nil
@@ -173,9 +199,9 @@ func (h *History) panels() ([][]*plot.Plot, vg.Point, error) {
 
 func (h *History) panel(name string) (*plot.Plot, error) {
 	var middle, lower, upper plotter.XYs
-	for _, r := range h.reports {
-		if j := slices.IndexFunc(r.Terms, func(t Term) bool { return t.Name == name && t.Why == "" }); j >= 0 {
-			n, t := float64(r.N), r.Terms[j]
+	for _, l := range h.looks {
+		if j := slices.IndexFunc(l.terms, func(t Term) bool { return t.Name == name && t.Why == "" }); j >= 0 {
+			n, t := float64(l.rows), l.terms[j]
 			middle = append(middle, plotter.XY{X: n, Y: t.Estimate})
 			lower, upper = append(lower, plotter.XY{X: n, Y: t.Lower}), append(upper, plotter.XY{X: n, Y: t.Upper})
 		}
@@ -190,7 +216,7 @@ func (h *History) panel(name string) (*plot.Plot, error) {
 	p := plot.New()
 	p.Title.Text = label(name)
 	p.Add(band, line)
-	p.X.Min, p.X.Max = float64(h.reports[0].N), float64(h.reports[len(h.reports)-1].N)
+	p.X.Min, p.X.Max = float64(h.looks[0].rows), float64(h.looks[len(h.looks)-1].rows)
 	if p.X.Max > 30*p.X.Min {
 		p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
 	}

@@ -1,24 +1,21 @@
-// Package report writes a fit as a table, JSON, CSV or a plot.
+// Package report writes fits as a table, JSON, CSV or a plot.
 package report
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math"
-	"slices"
-	"strconv"
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/plain"
-	"github.com/sgdboot/sgdboot/internal/table"
 )
 
 // A Report is a result with its intervals and its input's counts. Its fields are the JSON format.
 type Report struct {
 	Model   string `json:"model"`
 	Outcome string `json:"outcome"`
+	// Tau is that of a quantile model.
+	Tau float64 `json:"tau,omitempty"`
 	// Event is the level of a text outcome that counts as 1.
 	Event string `json:"event,omitempty"`
 	// Threshold and Grid are those of a [bootpath.Result].
@@ -33,6 +30,7 @@ type Report struct {
 	Clusters   int64 `json:"clusters,omitempty"`
 
 	Interval  bootpath.Method `json:"interval"`
+	Horizon   int64           `json:"horizon,omitempty"`
 	Level     float64         `json:"level"`
 	DF        float64         `json:"df,omitempty"`
 	Paths     int             `json:"paths"`
@@ -47,6 +45,10 @@ type Report struct {
 	Notes []string `json:"notes,omitempty"`
 
 	result *bootpath.Result
+	// label tells the report from the others of its run. It is empty if the run has only one result.
+	label string
+	// joint, if not nil, joins the results over which simultaneous intervals hold.
+	joint *bootpath.Result
 }
 
 // A Term is a coefficient that was not dropped.
@@ -95,114 +97,28 @@ func finiteOrZero(df float64) float64 {
 	return df
 }
 
-// New returns the report of a result. Without counts it is an interim one.
-func New(res *bootpath.Result, outcome table.Column, counts *table.Counts, method bootpath.Method, level float64) (*Report, error) {
-	intervals, err := res.Intervals(method, level)
-	if err != nil {
-		return nil, err
-	}
-	r := &Report{Model: res.Model, Outcome: outcome.Name, Interim: counts == nil, N: res.N, Clusters: res.Clusters,
-		Interval: method, Level: level, DF: finiteOrZero(res.DF), Paths: res.Paths, Kept: res.Kept, Seed: res.Seed, Backend: res.Backend,
-		Precision: res.Precision, Threshold: res.Threshold, Grid: res.Grid, Dropped: []string{}, Terms: []Term{}, result: res}
-	if outcome.Levels != nil {
-		r.Event = outcome.Levels[1]
-	}
-	if counts != nil {
-		r.Read, r.Missing, r.ZeroWeight = counts.Read, counts.Missing, counts.ZeroWeight
-	}
-	for j, c := range intervals {
-		if slices.Contains(res.Dropped, j) {
-			r.Dropped = append(r.Dropped, res.Names[j])
-		} else {
-			r.Terms = append(r.Terms, Term{res.Names[j], c.Estimate, res.SE[j], c.Lower, c.Upper, res.P[j], finiteOrZero(res.TermDF[j]), res.Why[j],
-				slices.Contains(res.Separated, j)})
-		}
-	}
-	return r, nil
-}
-
-// Reasons returns what a CSV has no place for: a sentence on an interpolated quantile, and one for each term that has no interval.
-func (r *Report) Reasons() (lines []string) {
-	if r.Grid > 0 {
-		lines = append(lines, fmt.Sprintf("the outcome is rounded to steps of %g, so the quantile is interpolated within them", r.Grid))
-	}
+// Remarks returns what a CSV has no place for: a sentence on an interpolated quantile, one for each term that has no interval, and the notes.
+func (r *Report) Remarks() []string {
+	lines := r.gridLines()
 	for _, t := range r.Terms {
 		if t.Why != "" {
 			lines = append(lines, fmt.Sprintf("%s has no interval, because %s", plain.Text(t.Name), t.Why))
 		}
 	}
+	return r.labelled(append(lines, r.Notes...))
+}
+
+func (r *Report) gridLines() []string {
+	if r.Grid == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the outcome is rounded to steps of %g, so the quantile is interpolated within them", r.Grid)}
+}
+
+// labelled starts each line with the report's label, if it has one.
+func (r *Report) labelled(lines []string) []string {
+	for i := 0; r.label != "" && i < len(lines); i++ {
+		lines[i] = plain.Text(r.label) + ": " + lines[i]
+	}
 	return lines
-}
-
-// A Printer writes one report after another.
-type Printer struct {
-	Out io.Writer
-	// Format is table, json or csv.
-	Format string
-
-	started bool
-}
-
-// Print writes a report. JSON takes one line each, and CSV has one header for all.
-func (p *Printer) Print(r *Report) error {
-	defer func() { p.started = true }()
-	switch p.Format {
-	case "json":
-		return json.NewEncoder(p.Out).Encode(r)
-	case "csv":
-		return p.printCSV(r)
-	}
-	return p.printTable(r)
-}
-
-func (p *Printer) printCSV(r *Report) error {
-	var rows [][]string
-	if !p.started {
-		rows = append(rows, []string{"name", "estimate", "se", "lower", "upper", "p", "n"})
-	}
-	n := strconv.FormatInt(r.N, 10)
-	for _, t := range r.Terms {
-		row := []string{plain.Cell(t.Name)}
-		for i, v := range []float64{t.Estimate, t.SE, t.Lower, t.Upper, t.P} {
-			if row = append(row, strconv.FormatFloat(v, 'g', -1, 64)); t.Separated || i > 0 && t.Why != "" {
-				row[len(row)-1] = ""
-			}
-		}
-		rows = append(rows, append(row, n))
-	}
-	for _, name := range r.Dropped {
-		rows = append(rows, []string{plain.Cell(name), "", "", "", "", "", n})
-	}
-	return csv.NewWriter(p.Out).WriteAll(rows)
-}
-
-func (p *Printer) printTable(r *Report) error {
-	coefficients, err := r.result.Table(r.Interval, r.Level)
-	if err != nil {
-		return err
-	}
-	text := "Outcome: " + plain.Text(r.Outcome)
-	if p.started {
-		text = "\n" + text
-	}
-	if r.Event != "" {
-		text += " (1 is " + plain.Text(r.Event) + ")"
-	}
-	text += "\n\n" + coefficients + "\n" + r.rowsLine() + "\n"
-	for _, note := range r.Notes {
-		text += note + "\n"
-	}
-	_, err = io.WriteString(p.Out, text)
-	return err
-}
-
-func (r *Report) rowsLine() string {
-	if r.Interim {
-		return fmt.Sprintf("Rows: %d used so far", r.N)
-	}
-	line := fmt.Sprintf("Rows: %d read, %d used, %d left out for missing cells", r.Read, r.Read-r.Missing-r.ZeroWeight, r.Missing)
-	if r.ZeroWeight > 0 {
-		line += fmt.Sprintf(", %d for zero weight", r.ZeroWeight)
-	}
-	return line
 }

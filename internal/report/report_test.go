@@ -12,11 +12,11 @@ func TestHistoryStaysShortAndSpansTheStream(t *testing.T) {
 	}
 	h.Add(&Report{N: 20_000})
 	var rows []int64
-	for _, r := range h.reports {
-		if len(rows) > 20 && float64(r.N) > 1.2*float64(rows[len(rows)-1]) {
-			t.Errorf("a gap from %d to %d rows", rows[len(rows)-1], r.N)
+	for _, r := range h.looks {
+		if len(rows) > 20 && float64(r.rows) > 1.2*float64(rows[len(rows)-1]) {
+			t.Errorf("a gap from %d to %d rows", rows[len(rows)-1], r.rows)
 		}
-		rows = append(rows, r.N)
+		rows = append(rows, r.rows)
 	}
 	if len(slices.Compact(rows)) != maxHistory || rows[0] != 1 || rows[maxHistory-1] != 20_000 {
 		t.Errorf("kept %v", rows)

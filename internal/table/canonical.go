@@ -50,13 +50,13 @@ func (s *Spec) canonicalize(d *dialect) error {
 
 func isNotUTF8(text string) bool { return !utf8.ValidString(text) }
 
-// knownSpelling returns the fixed level that is canonically equal to name, or else name.
+// knownSpelling returns the declared or stored level that is canonically equal to name, or else name.
 // It matters only to a design of version 0, whose levels may be in any form.
 func (c *column) knownSpelling(name string) string {
 	if _, known := c.codes[name]; !known {
-		for _, level := range c.order {
-			if norm.NFC.String(level) == norm.NFC.String(name) {
-				return level
+		for _, l := range c.levels[:c.given] {
+			if norm.NFC.String(l.name) == norm.NFC.String(name) {
+				return l.name
 			}
 		}
 	}

@@ -23,11 +23,10 @@ func TestCanonicallyEqualTextIsTheSame(t *testing.T) {
 			"feature":        {text: "y," + inFile + "\n1,2\n", spec: Spec{X: []string{inFlag}}, want: oneTerm(composed, []float64{1, 2})},
 			"below a title":  {text: "a,b,c\n" + inFile + ",x\n1,2\n", spec: Spec{Y: inFlag}, want: oneTerm("x", []float64{1, 2})},
 		})
-		table := testkit.Must(Load(t.Context(), strings.NewReader("y,x,"+inFile+"\n1,2,3\n"), Spec{Y: "y"}))
+		table := testkit.Must(loadSample(t, strings.NewReader("y,x,"+inFile+"\n1,2,3\n"), Spec{Y: "y"}))
 		if found, err := table.Design.Find(inFlag); err != nil || !slices.Equal(found, []int{1}) {
 			t.Errorf("%+q: found %v, %v", inFlag, found, err)
 		}
-		table.Close()
 	}
 }
 

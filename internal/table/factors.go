@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -43,62 +44,68 @@ type column struct {
 	isFactor bool
 	// isSettled says that the user or a checkpoint gave the type, so it is not in doubt.
 	isSettled bool
+	// isInsisted says that the user made it a factor, however many levels it has.
+	isInsisted bool
 
 	dictionary
-	// order lists the levels, the baseline first. Once it is set, no level can be added.
+	// given is how many of the first levels came from the user or a checkpoint, and not from the rows.
+	given int
+	// order lists the levels, the baseline first. It is set only if no level may be added: if they are declared, or are an outcome's.
 	order []string
+	// isDeclared says that the user gave the order.
+	isDeclared bool
 }
 
 func (c *column) declare(levels []string) {
-	c.dictionary, c.order = dictionary{}, levels
+	c.order, c.isDeclared = levels, true
+	c.give(levels)
+}
+
+// give adds levels before any row is read.
+func (c *column) give(levels []string) {
 	for _, name := range levels {
 		c.add([]byte(name), 0, 0)
 	}
+	c.given = len(c.levels)
 }
 
-// merge adds a block's levels, and returns their codes in the column.
+const thirdValue = "is a third value of the outcome; name it with --missing if it stands for a missing cell"
+
+// merge adds a block's levels, and returns their codes in the column. After an error, they are NaN from the bad level on.
 func (c *column) merge(levels []level) ([]float64, error) {
-	codes := make([]float64, len(levels))
+	codes := slices.Repeat([]float64{math.NaN()}, len(levels))
 	for i, l := range levels {
 		known := len(c.levels)
-		codes[i] = float64(c.add([]byte(c.knownSpelling(l.name)), l.firstLine, l.rows))
-		switch {
-		case len(c.levels) == known:
-		case isNotUTF8(l.name):
-			return nil, c.blame(l, notUTF8)
-		case c.order != nil:
-			return nil, c.lateLevel(l)
-		case len(l.name) > maxLevelBytes:
-			return nil, c.blame(l, fmt.Sprintf("is longer than a level's limit of %d bytes", maxLevelBytes))
-		case known == maxLevels:
-			return nil, cmp.Or(c.checkNumbers(), c.blame(l, fmt.Sprintf(
-				"is past the limit of %d levels; leave the column out of --x, or give it to --cluster", maxLevels)))
+		code := c.add([]byte(c.knownSpelling(l.name)), l.firstLine, l.rows)
+		if len(c.levels) > known {
+			if err := c.checkNewLevel(l); err != nil {
+				return codes, err
+			}
 		}
+		codes[i] = float64(code)
 	}
 	return codes, nil
 }
 
+func (c *column) checkNewLevel(l level) error {
+	switch {
+	case isNotUTF8(l.name):
+		return c.blame(l, notUTF8)
+	case c.isDeclared:
+		return c.blame(l, "is not among the levels that --levels declared")
+	case c.order != nil:
+		return c.blame(l, thirdValue)
+	case len(l.name) > maxLevelBytes:
+		return c.blame(l, fmt.Sprintf("is longer than a level's limit of %d bytes", maxLevelBytes))
+	case len(c.levels) > maxLevels:
+		return cmp.Or(c.checkNumbers(), c.blame(l, fmt.Sprintf(
+			"is past the limit of %d levels; leave the column out of --x, or give it to --cluster", maxLevels)))
+	}
+	return nil
+}
+
 func (c *column) blame(l level, problem string) error {
 	return cellError(l.firstLine, c.name, l.name, problem)
-}
-
-func (c *column) lateLevel(l level) error {
-	return c.blame(l, "is a new level, after the levels were fixed; start with all of them in --levels")
-}
-
-// close fixes a factor's levels as those seen up to lastLine, in byte order.
-func (c *column) close(lastLine int64) error {
-	if !c.isFactor || c.order != nil {
-		return nil
-	}
-	for _, l := range c.levels {
-		if l.firstLine > lastLine {
-			return c.lateLevel(l)
-		}
-		c.order = append(c.order, l.name)
-	}
-	slices.Sort(c.order)
-	return cmp.Or(c.checkNumbers(), c.checkRepeats())
 }
 
 // manyLevels is more than a column of doses or ranks would have.
@@ -140,15 +147,31 @@ func (c *column) checkRepeats() error {
 	return nil
 }
 
-// twins returns the first two levels that a reader would take for the same, if there are any.
-func (c *column) twins() (first, second level, found bool) {
+// burstLevels is how many new levels in quick succession show that a stream's column
+// holds identifiers. A list of all countries has fewer, and so many terms are still cheap to add.
+const burstLevels = 256
+
+// checkBurst refuses a column whose levels, from the given code on, keep coming with no more than two lines to a level.
+func (c *column) checkBurst(from int) error {
+	for code := max(from, c.given+burstLevels); code < len(c.levels) && !c.isInsisted; code++ {
+		l := c.levels[code]
+		if lines := l.firstLine - c.levels[code-burstLevels].firstLine; lines <= 2*burstLevels {
+			return c.blame(l, fmt.Sprintf("is the last of %d new levels in %d lines, which are likely identifiers; "+
+				"leave the column out of --x, give it to --cluster, or insist with --factor", burstLevels, lines))
+		}
+	}
+	return nil
+}
+
+// twins returns the first two levels that a reader would take for the same, of which the second has at least the given code.
+func (c *column) twins(from int) (first, second level, found bool) {
 	seen := map[string]level{}
-	for _, l := range c.levels {
+	for code, l := range c.levels {
 		gist := strings.Join(strings.FieldsFunc(strings.ToLower(norm.NFKC.String(l.name)), func(r rune) bool {
 			return unicode.IsSpace(r) || !unicode.IsGraphic(r)
 		}), "")
 		gist = strings.TrimSuffix(gist, ".")
-		if first, found = seen[gist]; found {
+		if first, found = seen[gist]; found && code >= from {
 			return first, l, true
 		}
 		seen[gist] = l
@@ -161,26 +184,25 @@ func (c *column) checkOutcome() error {
 	switch {
 	case !c.isFactor || len(c.levels) == 2:
 		return nil
-	case c.levels[0].firstLine == 0:
+	case len(c.levels) == 0:
+		return fmt.Errorf("the outcome %s has no value yet; a stream can declare both with --levels", quote(c.name))
+	case c.isDeclared:
 		return fmt.Errorf("--levels gives the outcome %s %d values, and it must have two", quote(c.name), len(c.levels))
 	case len(c.levels) == 1:
 		return fmt.Errorf("the outcome %s has only the value %s; a stream can declare both with --levels", quote(c.name), quote(c.levels[0].name))
 	}
 	if i := slices.IndexFunc(c.levels, func(l level) bool { return isNA([]byte(l.name)) }); i >= 0 && len(c.levels) == 3 {
-		return c.blame(c.levels[i], "is a third value of the outcome; name it with --missing if it stands for a missing cell")
+		return c.blame(c.levels[i], thirdValue)
 	}
 	rarest := slices.MinFunc(c.levels, func(a, b level) int { return cmp.Compare(a.rows, b.rows) })
 	return c.blame(rarest, fmt.Sprintf("is one of %d values; an outcome must be a number, or text with two values", len(c.levels)))
 }
 
-// ranks maps a factor's codes to places in its order. It is nil for a numeric column.
-func (c *column) ranks() []int {
-	if !c.isFactor {
-		return nil
+// closeOutcome fixes the two values of a text outcome, in byte order unless they are given.
+func (c *column) closeOutcome() error {
+	if err := cmp.Or(c.checkNumbers(), c.checkRepeats(), c.checkOutcome()); err != nil || !c.isFactor || c.order != nil {
+		return err
 	}
-	ranks := make([]int, len(c.levels))
-	for rank, name := range c.order {
-		ranks[c.codes[name]] = rank
-	}
-	return ranks
+	c.order = sortedUnion([]string{c.levels[0].name}, []string{c.levels[1].name})
+	return nil
 }

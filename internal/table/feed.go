@@ -1,48 +1,31 @@
 package table
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/sgdboot/sgdboot/bootpath"
-	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
 // A Feed reads an input once, in bounded memory.
 type Feed struct {
-	Design Design
-
-	reader  *reader
-	encoder *encoder
-	held    []*block
-	end     error // what ended the input, once the held blocks are used
-	rows    bootpath.Rows
-	ledger  *ledger // nil without a History
+	reader   *reader
+	encoders []*encoder // for each outcome
+	held     []*block
+	end      error // what ended the input, once the held blocks are used
+	rows     bootpath.Rows
+	scratch  values
+	ledger   *ledger // nil without a History
 }
 
-// A Start says how a feed comes by its design.
-type Start struct {
-	// Design, if not nil, is that of an earlier run. The spec must name the same columns.
-	Design *Design
-	// LevelRows is how many rows give the levels that are not known otherwise.
-	LevelRows int64
-	// WantedAt is the number of rows at which the first result is due. Only levels are waited for beyond it.
-	WantedAt int64
-	// History, if not nil, makes the feed skip rows that earlier runs added, and fingerprint its own. Earlier runs need Design.
-	History *History
-}
-
-// OpenFeed reads as far as it must to know the design. The end of the context
+// OpenFeed reads as far as it must to know the designs. The end of the context
 // ends the input, as io.EOF would, but for a row that is cut short. The caller
 // must close the feed.
 func OpenFeed(ctx context.Context, in io.Reader, spec Spec, start Start) (*Feed, error) {
-	spec.resumed = start.Design
+	spec.resumed = start.Designs
 	r, err := open(ctx, in, spec)
 	if err != nil {
 		return nil, err
@@ -55,92 +38,49 @@ func OpenFeed(ctx context.Context, in io.Reader, spec Spec, start Start) (*Feed,
 	return f, nil
 }
 
-func (f *Feed) settle(start Start) (err error) {
-	r := f.reader
-	if start.Design != nil {
-		if err := r.resume(start.Design); err != nil {
-			return err
-		}
-	}
-	if err := r.start(int(min(headRows, start.LevelRows, start.WantedAt))); err != nil {
-		return err
-	}
-	wanted := int64(0)
-	if slices.ContainsFunc(r.columns, func(c *column) bool { return c.isFactor && c.order == nil }) {
-		wanted = start.LevelRows
-		if start.WantedAt < wanted {
-			r.spec.Notef("interim results wait for the first %d rows, which give the factors' levels; --levels or a shorter --warmup avoids that", wanted)
-		}
-	} else if start.Design == nil {
-		wanted = 1
-	}
-	lastLine := int64(math.MaxInt64)
-	for r.counts.Used() < wanted {
-		b, err := r.next()
-		if f.end = err; isEnd(err) {
-			break
-		} else if err != nil {
-			return err
-		}
-		if beyond := int(r.counts.Used() - wanted); beyond >= 0 {
-			lastLine = b.lines[len(b.lines)-1-beyond]
-		}
-		b.text, b.lastRow, b.levels = nil, nil, nil
-		if len(b.y) > 0 {
-			f.held = append(f.held, b)
-		}
-	}
-	if err := r.checkRows(); err != nil && wanted > 0 {
-		return err
-	}
-	if f.encoder, err = r.design(lastLine); err != nil {
-		return err
-	}
-	f.Design = f.encoder.Design
-	if h := start.History; h != nil {
-		f.ledger = &ledger{writer: newRowWriter(r.columns), matcher: newMatcher(h.Runs), added: newRecorder(), counting: h.AllNew || len(h.Runs) == 0}
-	}
-	return nil
-}
-
 func isEnd(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) }
 
-func (r *reader) resume(d *Design) error {
-	if now := r.describe(); now.roles() != d.roles() {
-		return fmt.Errorf("the checkpoint was made with other columns: it has %s; this run has %s", d.roles(), now.roles())
+// Designs returns that of each outcome, with the levels of the rows that were passed on.
+func (f *Feed) Designs() []*Design {
+	designs := make([]*Design, len(f.encoders))
+	for k, e := range f.encoders {
+		designs[k] = e.Design
 	}
-	for j, was := range slices.Concat([]Column{d.Y}, d.X) {
-		c := r.columns[j]
-		if c.isFactor && was.Levels == nil || c.order != nil && !slices.Equal(c.order, was.Levels) {
-			return fmt.Errorf("the checkpoint was made with other levels of column %s: %q", quote(c.name), was.Levels)
-		}
-		if c.isSettled, c.isFactor = true, was.Levels != nil; c.isFactor {
-			c.declare(was.Levels)
-		}
-	}
-	return nil
+	return designs
 }
 
-// feedCells bounds the terms that are written out at once.
-const feedCells = 1 << 18
+// Err returns the error for which an outcome gets no more rows, or nil.
+func (f *Feed) Err(outcome int) error { return f.reader.outcomes[outcome].err }
 
-// Each passes all new rows to use, in order, and calls rest whenever [Feed.Counts]
-// agrees with the rows passed: between blocks, and on a signal from wake while
-// it waits. use takes a first part of the rows, and returns how many.
-func (f *Feed) Each(use func(bootpath.Rows) (int, error), wake <-chan time.Time, rest func() error) error {
+// A Consumer takes the rows of a feed. Where it counts rows, they are those that any outcome uses.
+type Consumer interface {
+	// Room returns how many rows, at least one, may come before the next call of Passed.
+	Room() int64
+	// Add takes some rows of one outcome. After an error the outcome gets no more, and the feed ends if it was the last.
+	Add(outcome int, rows bootpath.Rows) error
+	// Recode gives an outcome another design, because its next row has a new level. An error is as for Add.
+	Recode(outcome int, d *Design) error
+	// Passed says that every outcome has had its share of so many more rows.
+	Passed(rows int64)
+	// Rest is called whenever [Feed.Counts] agrees with the rows passed. An error ends the feed.
+	Rest() error
+}
+
+// Each passes all new rows to c, in order. It rests between blocks, and on a signal from wake while it waits.
+func (f *Feed) Each(c Consumer, wake <-chan time.Time) error {
 	if f.ledger != nil && !f.ledger.counting {
 		if err := f.skipStored(); err != nil {
 			return err
 		}
 	}
 	for i, b := range f.held {
-		if err := f.pass(b, use); err != nil {
+		if err := f.pass(b, c); err != nil {
 			return err
 		}
 		f.held[i] = nil
 	}
 	for f.end == nil {
-		if err := rest(); err != nil {
+		if err := c.Rest(); err != nil {
 			return err
 		}
 		select {
@@ -148,7 +88,7 @@ func (f *Feed) Each(use func(bootpath.Rows) (int, error), wake <-chan time.Time,
 		case parsed := <-f.reader.queue:
 			b := <-parsed
 			if f.end = f.reader.admit(b); f.end == nil {
-				f.end = f.pass(b, use)
+				f.end = f.pass(b, c)
 				f.reader.spare.Put(b)
 			}
 		}
@@ -159,28 +99,62 @@ func (f *Feed) Each(use func(bootpath.Rows) (int, error), wake <-chan time.Time,
 	return f.end
 }
 
-func (f *Feed) pass(b *block, use func(bootpath.Rows) (int, error)) error {
-	if f.ledger != nil && len(b.y) > 0 {
+func (f *Feed) pass(b *block, c Consumer) error {
+	if f.ledger != nil && b.len() > 0 {
 		f.ledger.added.add(f.ledger.writer.write(b))
 	}
-	width, step := len(f.Design.X), max(1, feedCells/max(1, f.encoder.terms))
-	for from := 0; from < len(b.y); from += step {
-		to := min(from+step, len(b.y))
-		copy(f.encoder.storage(&f.rows, to-from), b.x[from*width:])
-		f.rows.Y, f.rows.Weight, f.rows.Offset = b.y[from:to], rows.Part(b.weights, from, to), rows.Part(b.offsets, from, to)
-		f.rows.Cluster = rows.Part(b.clusters, from, to)
-		f.encoder.expand(&f.rows)
-		for done := 0; done < to-from; {
-			var left bootpath.Rows
-			err := f.rows.ReadRows(&left, done, to-from)
-			taken, useErr := use(left)
-			if err = cmp.Or(err, useErr); err != nil {
-				return f.Design.locate(err, func(row int) (int64, error) { return b.lines[from+done+row], nil })
+	for from, to := 0, 0; from < b.len(); from = to {
+		to = from + int(min(int64(b.len()-from), c.Room()))
+		for k, o := range f.reader.outcomes {
+			if o.err == nil {
+				o.fail(f.passOutcome(k, b.of(k).slice(from, to).withOutcome(&f.scratch), c))
 			}
-			done += taken
 		}
+		if err := f.reader.checkOutcomes(); err != nil {
+			return err
+		}
+		c.Passed(int64(to - from))
 	}
 	return nil
+}
+
+// rowsAtOnce bounds the cells that are written out together, to 2 MiB.
+func rowsAtOnce(width int) int { return max(1, 1<<18/max(1, width)) }
+
+// passOutcome adds a level's term at the very row that first has it, so that the division into blocks and runs does not matter.
+func (f *Feed) passOutcome(outcome int, v values, c Consumer) error {
+	for len(v.lines) > 0 {
+		e := f.encoders[outcome]
+		n := e.knownRows(v.slice(0, min(len(v.lines), rowsAtOnce(e.terms))))
+		if n == 0 {
+			if err := c.Recode(outcome, f.addLevels(outcome, v.slice(0, 1))); err != nil {
+				return fmt.Errorf("line %d has a new level, whose term cannot be added: %w", v.lines[0], err)
+			}
+			continue
+		}
+		part := v.slice(0, n)
+		copy(e.storage(&f.rows, n), part.x)
+		f.rows.Y, f.rows.Weight, f.rows.Offset, f.rows.Cluster = part.y, part.weights, part.offsets, part.clusters
+		e.expand(&f.rows)
+		if err := c.Add(outcome, f.rows); err != nil {
+			return e.locate(err, func(row int) (int64, error) { return part.lines[row], nil })
+		}
+		v = v.slice(n, len(v.lines))
+	}
+	return nil
+}
+
+// addLevels gives an outcome's design the levels of one row.
+func (f *Feed) addLevels(outcome int, row values) *Design {
+	r, e := f.reader, f.encoders[outcome]
+	d := e.Design
+	for j, c := range r.features {
+		if code := int(row.x[j]); c.isFactor && !e.knows(j, code) {
+			d = d.withLevel(j, c.levels[code].name)
+		}
+	}
+	f.encoders[outcome] = newEncoder(d, r.outcomes[outcome].column, r.features)
+	return d
 }
 
 // Close stops the reading.

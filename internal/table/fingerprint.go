@@ -2,8 +2,10 @@ package table
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
@@ -14,7 +16,7 @@ import (
 // columns and rows that are left out make no difference to it. Checkpoints
 // store it, which fixes the bytes that are hashed and the places of the marks.
 type Fingerprint struct {
-	Counts Counts
+	Counts InputCounts
 	// Follows is the number, from 1, of the fingerprint whose rows came just
 	// before these in the same input. It is zero if these rows started the input.
 	Follows int
@@ -22,6 +24,51 @@ type Fingerprint struct {
 	Marks []uint64
 	// Hash is that of all the rows.
 	Hash uint64
+	// Telling is the number of first rows that no other input would share by chance, or zero if there are too few.
+	Telling int64
+}
+
+// tellingHash returns the hash of the first rows that chance cannot explain: up to a mark if there is one, or else all.
+func (f *Fingerprint) tellingHash() uint64 {
+	mark := int64(0)
+	for _, hash := range f.Marks {
+		if mark = nextMark(mark); mark >= f.Telling {
+			return hash
+		}
+	}
+	return f.Hash
+}
+
+// JoinRuns returns the runs of two streams as those of one, unless some run of each starts with the same rows.
+func JoinRuns(runs, others []Fingerprint) ([]Fingerprint, error) {
+	starts := map[uint64]bool{}
+	for _, f := range runs {
+		if f.Telling > 0 {
+			starts[f.tellingHash()] = true
+		}
+	}
+	joined := slices.Clone(runs)
+	for _, f := range others {
+		if f.Telling > 0 && starts[f.tellingHash()] {
+			return nil, errors.New("it holds rows of the same input, which would count twice")
+		}
+		if f.Follows > 0 {
+			f.Follows += len(runs)
+		}
+		joined = append(joined, f)
+	}
+	return joined, nil
+}
+
+// HasAllRuns reports whether each of the others starts as one of runs does. A run may have grown since it was stored.
+func HasAllRuns(runs, others []Fingerprint) bool {
+	hashes := map[uint64]bool{}
+	for _, f := range runs {
+		for _, hash := range f.Marks {
+			hashes[hash] = true
+		}
+	}
+	return !slices.ContainsFunc(others, func(f Fingerprint) bool { return len(f.Marks) > 0 && !hashes[f.Marks[len(f.Marks)-1]] })
 }
 
 // markBits gives four marks each time that the rows double. That places a
@@ -39,24 +86,27 @@ func nextMark(n int64) int64 {
 
 // A rowWriter writes rows as the bytes that are hashed, which are the same on every machine.
 type rowWriter struct {
-	// ranks recodes each factor by its order, since its codes depend on which level a run met first.
-	ranks [][]int
+	columns []*column
+	// names holds the hash of each level's name, by column and code. Codes and
+	// ranks would not do, since they depend on the levels that a stream has met.
+	names [][]uint64
 	bytes []byte
 }
 
 func newRowWriter(columns []*column) *rowWriter {
-	w := new(rowWriter)
-	for _, c := range columns {
-		w.ranks = append(w.ranks, c.ranks())
-	}
-	return w
+	return &rowWriter{columns: columns, names: make([][]uint64, len(columns))}
 }
 
 // write returns all rows of a block that has some, and the size of one. The next call reuses the storage.
 func (w *rowWriter) write(b *block) (rows []byte, size int) {
 	const cellBytes = 8
-	n, features := len(b.y), len(w.ranks)-1
-	size = cellBytes * (len(b.y) + len(b.x) + len(b.weights) + len(b.offsets) + len(b.clusters)) / n
+	for j, c := range w.columns {
+		for _, l := range c.levels[len(w.names[j]):] {
+			w.names[j] = append(w.names[j], xxhash.Sum64String(l.name))
+		}
+	}
+	v, n, features := &b.shared, b.len(), b.shared.features()
+	size = cellBytes * (len(w.columns) + (len(v.weights)+len(v.offsets)+len(v.clusters))/n)
 	w.bytes = resize(w.bytes, n*size)
 	rows, at := w.bytes, 0
 	put := func(v uint64) {
@@ -64,17 +114,19 @@ func (w *rowWriter) write(b *block) (rows []byte, size int) {
 		at += cellBytes
 	}
 	// A ClusterKey is its hash and nothing else.
-	clusters := unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(b.clusters))), len(b.clusters))
-	for i, y := range b.y {
-		put(cellBits(y, w.ranks[0]))
-		for j, x := range b.x[i*features : (i+1)*features] {
-			put(cellBits(x, w.ranks[j+1]))
+	clusters := unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(v.clusters))), len(v.clusters))
+	for i := range n {
+		for k, y := range b.outcomes {
+			put(cellBits(y[i], w.names[k]))
 		}
-		if len(b.weights) > 0 {
-			put(math.Float64bits(b.weights[i]))
+		for j, x := range v.x[i*features : (i+1)*features] {
+			put(cellBits(x, w.names[len(b.outcomes)+j]))
 		}
-		if len(b.offsets) > 0 {
-			put(math.Float64bits(b.offsets[i]))
+		if len(v.weights) > 0 {
+			put(math.Float64bits(v.weights[i]))
+		}
+		if len(v.offsets) > 0 {
+			put(math.Float64bits(v.offsets[i]))
 		}
 		if len(clusters) > 0 {
 			put(clusters[i])
@@ -83,24 +135,32 @@ func (w *rowWriter) write(b *block) (rows []byte, size int) {
 	return rows, size
 }
 
-func cellBits(cell float64, ranks []int) uint64 {
-	if ranks != nil {
-		return uint64(ranks[int(cell)])
+func cellBits(cell float64, names []uint64) uint64 {
+	const missingBits = math.MaxUint64 // Machines differ in the bits that they keep of a NaN.
+	switch {
+	case math.IsNaN(cell):
+		return missingBits
+	case names != nil:
+		return names[int(cell)]
 	}
 	return math.Float64bits(cell)
 }
 
 // A recorder takes the hashes of a fingerprint.
 type recorder struct {
-	digest *xxhash.Digest
-	rows   int64
-	marks  []uint64
+	digest      *xxhash.Digest
+	rows        int64
+	marks       []uint64
+	information information
 }
 
 func newRecorder() recorder { return recorder{digest: xxhash.New()} }
 
 // add takes rows of the given size.
 func (r *recorder) add(rows []byte, size int) {
+	for at := 0; at < len(rows) && !r.information.convinces(); at += size {
+		r.information.add(rows[at : at+size])
+	}
 	for len(rows) > 0 {
 		mark := nextMark(r.rows)
 		n := int(min(int64(len(rows)/size), mark-r.rows))

@@ -25,10 +25,16 @@ type header struct {
 	delimiter       byte
 	start, end      int
 	matches, filled int
+	// lacks is how many of the wanted names it does not have.
+	lacks int
 }
 
-// bestHeader returns the row that has most of the wanted lower-case names; among those, the widest and then the first.
-func (r *reader) bestHeader(text []byte, delimiters string, wanted map[string]bool) (best header) {
+// bestHeader returns the row that has most of the names, in any letter case; among those, the widest and then the first.
+func (r *reader) bestHeader(text []byte, delimiters string, names []string) (best header) {
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[strings.ToLower(name)] = true
+	}
 	var cells [][]byte
 	for _, delimiter := range []byte(delimiters) {
 		d := dialect{delimiter: delimiter}
@@ -46,7 +52,24 @@ func (r *reader) bestHeader(text []byte, delimiters string, wanted map[string]bo
 			}
 		}
 	}
+	best.lacks = len(wanted) - best.matches
 	return best
+}
+
+// findHeader returns the best header, and settles by it whether the spec's Y is a list or one name with commas.
+func (r *reader) findHeader(text []byte, delimiters string) header {
+	s := &r.spec
+	s.outcomes = splitNames(s.Y)
+	h := r.bestHeader(text, delimiters, s.named())
+	if s.outcomes[0] == s.Y {
+		return h
+	}
+	// Under another delimiter, a header of nothing but the listed outcomes would pass for that one name.
+	if whole := r.bestHeader(text, delimiters, []string{s.Y}); whole.lacks == 0 && (h.lacks > 0 || whole.filled >= h.filled) {
+		s.outcomes = []string{s.Y}
+		return r.bestHeader(text, delimiters, s.named())
+	}
+	return h
 }
 
 // fitsNextRow reports whether the row below has a cell for each name, and perhaps one for its own.
@@ -63,29 +86,25 @@ func (r *reader) readHeader() error {
 	if err := r.adoptRules(); err != nil {
 		return err
 	}
-	wanted := map[string]bool{}
-	for _, name := range r.spec.named() {
-		wanted[strings.ToLower(name)] = true
-	}
 	var text []byte
-	var h header
-	for (h.matches < len(wanted) || h.filled < 2) && r.chunks.lines < headerRows && len(text) < headerBytes {
+	h := r.findHeader(nil, "")
+	for (h.lacks > 0 || h.filled < 2) && r.chunks.lines < headerRows && len(text) < headerBytes {
 		c, err := r.chunks.next(nil)
 		if err != nil {
 			break
 		}
 		text = append(text, c.text...)
-		h = r.bestHeader(text, r.chunks.delimiters, wanted)
+		h = r.findHeader(text, r.chunks.delimiters)
 	}
 	if h.matches == 0 && r.spec.Delimiter == 0 {
-		if spaced := r.bestHeader(text, " ", wanted); spaced.matches == len(wanted) && (h.filled < 2 || spaced.fitsNextRow(text)) {
+		if spaced := r.findHeader(text, " "); spaced.lacks == 0 && (h.filled < 2 || spaced.fitsNextRow(text)) {
 			h = spaced
 		}
 	}
 	switch {
 	case h.matches == 0 && bytes.IndexByte(text, 0) >= 0:
 		return errors.New("the input is not text; save it as CSV in UTF-8")
-	case h.matches < len(wanted) && r.chunks.err != nil && !errors.Is(r.chunks.err, io.EOF):
+	case h.lacks > 0 && r.chunks.err != nil && !errors.Is(r.chunks.err, io.EOF):
 		return r.chunks.err
 	case h.filled == 0:
 		return errors.New("the input is empty")
@@ -138,7 +157,7 @@ func (r *reader) assignRoles() error {
 	}
 	if s.X == nil {
 		s.X = slices.DeleteFunc(slices.Clone(r.names), func(name string) bool {
-			return slices.Contains([]string{"", s.Y, s.Cluster, s.Weights, s.Offset}, name)
+			return slices.Contains([]string{"", s.Cluster, s.Weights, s.Offset}, name) || slices.Contains(s.outcomes, name)
 		})
 		if field := slices.Index(r.names, ""); field >= 0 {
 			s.Notef("column %d has no name, and is not used", field+1)
@@ -163,12 +182,16 @@ func (r *reader) assignRoles() error {
 		return err
 	}
 	modelled := map[string]*column{}
-	for _, name := range slices.Concat([]string{s.Y}, s.X) {
+	for _, name := range slices.Concat(s.outcomes, s.X) {
 		if modelled[name] != nil || name == "" {
 			return fmt.Errorf("--y and --x must name each column once, and %s is empty or repeated", quote(name))
 		}
 		modelled[name] = &column{name: name, field: fields[name]}
 		r.columns = append(r.columns, modelled[name])
+	}
+	r.features = r.columns[len(s.outcomes):]
+	for _, c := range r.columns[:len(s.outcomes)] {
+		r.outcomes = append(r.outcomes, &outcome{column: c, firstLines: make([][]int64, len(r.features))})
 	}
 	fieldOf := func(name string) int {
 		if name == "" {
@@ -188,7 +211,7 @@ func (r *reader) assignRoles() error {
 		} else if c == nil {
 			return fmt.Errorf("column %s is made a factor, but is in neither --x nor --y", quote(name))
 		}
-		c.isFactor, c.isSettled = true, true
+		c.isFactor, c.isSettled, c.isInsisted = true, true, true
 		if declared {
 			c.declare(levels)
 		}

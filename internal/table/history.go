@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-
-	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
 // Rows that may equal stored ones by chance are held until they differ, since
@@ -71,12 +69,12 @@ func (f *Feed) compare() (verdict, error) {
 			return undecided, nil
 		} else if err != nil {
 			return undecided, err
-		} else if len(b.y) == 0 {
+		} else if b.len() == 0 {
 			continue
 		}
 		text, size := f.ledger.writer.write(b)
 		verdict, firstNew := undecided, 0
-		for i := 0; i < len(b.y) && verdict != different; i++ {
+		for i := 0; i < b.len() && verdict != different; i++ {
 			if verdict = m.add(text[i*size : (i+1)*size]); verdict == recognised {
 				f.held, firstNew = nil, i+1
 			}
@@ -93,24 +91,14 @@ func (f *Feed) compare() (verdict, error) {
 	}
 }
 
-// from returns the values of the rows from the given one on, in a block that has some rows.
-func (b *block) from(first int) *block {
-	n := len(b.y)
-	return &block{x: b.x[first*(len(b.x)/n):], y: b.y[first:], lines: b.lines[first:],
-		weights: rows.Part(b.weights, first, n), offsets: rows.Part(b.offsets, first, n), clusters: rows.Part(b.clusters, first, n)}
-}
-
 // Counts describes the rows read so far, which may be more than were passed on. It leaves out those that earlier runs added.
-func (f *Feed) Counts() Counts {
+func (f *Feed) Counts() InputCounts {
 	if f.ledger == nil {
 		return f.reader.counts
 	} else if !f.ledger.counting {
-		return Counts{}
+		return InputCounts{}
 	}
-	read, skipped := f.reader.counts, f.ledger.matcher.skipped
-	// An input that comes again may have been cleaned of the rows that were left out.
-	missing, zeroWeight := max(0, read.Missing-skipped.Missing), max(0, read.ZeroWeight-skipped.ZeroWeight)
-	return Counts{read.Used() - skipped.Used() + missing + zeroWeight, missing, zeroWeight}
+	return f.reader.counts.combine(f.ledger.matcher.skipped, Counts.beyond)
 }
 
 // Runs returns the runs of the feed's [History], with this one's rows so far.
@@ -118,7 +106,11 @@ func (f *Feed) Runs() []Fingerprint {
 	m, added, counts := f.ledger.matcher, &f.ledger.added, f.Counts()
 	runs := slices.Clone(m.stored)
 	if added.rows > 0 {
-		return append(runs, Fingerprint{counts, m.last, added.marks, added.digest.Sum64()})
+		run := Fingerprint{Counts: counts, Follows: m.last, Marks: added.marks, Hash: added.digest.Sum64()}
+		if added.information.convinces() {
+			run.Telling = added.information.rows
+		}
+		return append(runs, run)
 	}
 	if m.last > 0 {
 		// The input has grown only by rows that are left out, and these must not be counted again either.

@@ -25,16 +25,30 @@ type evidence struct {
 	// commas and points count the numbers in which that mark can only be the decimal one.
 	commas, points int
 	doubt          error // about the first number in which it could be either
+
+	// wanted is the number of rows to examine. While an outcome is unseen, that grows up to limit.
+	wanted, limit int64
+	unseen        map[int]bool // by field
+}
+
+func (e *evidence) isEnough() bool {
+	return int64(e.rows) >= e.limit || int64(e.rows) >= e.wanted && len(e.unseen) == 0
 }
 
 // infer settles the columns' types and the decimal mark, from at most the given number of complete rows.
-func (r *reader) infer(rows int) error {
-	rows = min(rows, max(20, headCells/len(r.columns)))
-	r.findRowNames(rows)
+func (r *reader) infer(limit int64) error {
+	rows := min(limit, headRows, int64(max(20, headCells/len(r.columns))))
+	r.findRowNames(int(rows))
 	e := evidence{numbers: make([]int, len(r.columns)), words: make([]int, len(r.columns)), hasQuotedNA: make([]bool, len(r.columns))}
+	e.wanted, e.limit, e.unseen = rows, limit, map[int]bool{}
 	r.planFields()
-	for i, held := 0, 0; e.rows < rows && held <= headBytes && r.holdChunk(i); {
-		r.examine(r.head[i], &e, rows)
+	for _, o := range r.outcomes {
+		if r.outcomeAt[o.field] != absent && !o.isSettled {
+			e.unseen[o.field] = true
+		}
+	}
+	for i, held := 0, 0; !e.isEnough() && held <= headBytes && r.holdChunk(i); {
+		r.examine(r.head[i], &e)
 		if e.rows+e.doubtful > 0 {
 			i, held = i+1, held+len(r.head[i].text)
 		} else if err := r.skipChunk(); err != nil {
@@ -89,10 +103,10 @@ func (r *reader) skipChunk() error {
 	return r.admit(&b)
 }
 
-func (r *reader) examine(c chunk, e *evidence, rows int) {
+func (r *reader) examine(c chunk, e *evidence) {
 	var cells [][]byte
 	var quoted []bool
-	for at, line := 0, c.line; at < len(c.text) && e.rows < rows; {
+	for at, line := 0, c.line; at < len(c.text) && !e.isEnough(); {
 		start := at
 		for cells, quoted = cells[:0], quoted[:0]; at == start || c.text[at-1] != '\n'; {
 			cell, end := r.cut(c.text, at)
@@ -103,9 +117,9 @@ func (r *reader) examine(c chunk, e *evidence, rows int) {
 		}
 		if r.mayBeComplete(cells, quoted) {
 			e.hasBareCell = e.hasBareCell || r.hasBareCell(c.text, start)
-			r.weighTypes(e, cells)
+			r.weighTypes(e, cells, quoted)
 			for field, use := range r.fields {
-				if use&asNumber != 0 && r.delimiter != ',' {
+				if use&asNumber != 0 && r.delimiter != ',' && !r.isSurelyMissing(field, cells[field], quoted[field]) {
 					r.weighMark(e, cells[field], line, r.names[field])
 				}
 			}
@@ -119,26 +133,34 @@ func (r *reader) mayBeComplete(cells [][]byte, quoted []bool) bool {
 	if len(cells) < len(r.fields) {
 		return false
 	}
+	lacking := 0
 	for field, use := range r.fields {
-		if use == unused || !r.isMissing(field, cells[field], quoted[field]) {
+		if use == unused || !r.isSurelyMissing(field, cells[field], quoted[field]) {
 			continue
 		}
-		// An unsettled column is read as numbers meanwhile, but its quoted NA may yet be a level.
-		mayBeLevel := quoted[field] && !r.verbatim && !r.isListed(cells[field]) &&
-			slices.ContainsFunc(r.columns, func(c *column) bool { return c.field == field && !c.isSettled })
-		if !mayBeLevel {
+		if lacking++; r.outcomeAt[field] == absent {
 			return false
 		}
 	}
-	return true
+	return lacking < len(r.outcomes)
+}
+
+func (r *reader) isSurelyMissing(field int, cell []byte, isQuoted bool) bool {
+	if !r.isMissing(field, cell, isQuoted) {
+		return false
+	}
+	// An unsettled column is read as numbers meanwhile, but its quoted NA may yet be a level.
+	mayBeLevel := isQuoted && !r.verbatim && !r.isListed(cell) &&
+		slices.ContainsFunc(r.columns, func(c *column) bool { return c.field == field && !c.isSettled })
+	return !mayBeLevel
 }
 
 // weighTypes counts a row. A quoted NA or a missing code fits either type, so it speaks for neither.
-func (r *reader) weighTypes(e *evidence, cells [][]byte) {
+func (r *reader) weighTypes(e *evidence, cells [][]byte, quoted []bool) {
 	isDoubtful := false
 	for j, c := range r.columns {
 		switch cell := cells[c.field]; {
-		case c.isSettled:
+		case c.isSettled, r.isSurelyMissing(c.field, cell, quoted[c.field]):
 		case isNA(cell):
 			isDoubtful, e.hasQuotedNA[j] = true, true
 		case isCode(cell, '.', r.codes) || isCode(cell, ',', r.codes):
@@ -147,6 +169,9 @@ func (r *reader) weighTypes(e *evidence, cells [][]byte) {
 			e.numbers[j]++
 		default:
 			e.words[j]++
+		}
+		if e.numbers[j]+e.words[j] > 0 {
+			delete(e.unseen, c.field)
 		}
 	}
 	if isDoubtful {

@@ -23,11 +23,8 @@ type information struct {
 	bits   float64
 }
 
-// add counts a row, until the rows are convincing. So it holds only a few distinct ones.
+// add counts a row. It is not called once the rows are convincing, so it holds only a few distinct ones.
 func (in *information) add(row []byte) {
-	if in.bits >= convincingBits {
-		return
-	}
 	if in.counts == nil {
 		in.counts = map[string]int64{}
 	}
@@ -41,8 +38,10 @@ func entropyStep(n int64) float64 {
 	return float64(n+1)*math.Log2(float64(n+1)) - float64(n)*math.Log2(float64(max(1, n)))
 }
 
+func (in *information) convinces() bool { return in.bits >= convincingBits }
+
 // convincesBy reports whether the first n rows are convincing.
-func (in *information) convincesBy(n int64) bool { return in.bits >= convincingBits && in.rows <= n }
+func (in *information) convincesBy(n int64) bool { return in.convinces() && in.rows <= n }
 
 // A matcher recognises the start of an input as the rows of earlier runs, one run after another.
 type matcher struct {
@@ -51,15 +50,14 @@ type matcher struct {
 	unmatched map[uint64][]int
 	// last is the number, from 1, of the run that was recognised last, and skipped sums all of those.
 	last    int
-	skipped Counts
+	skipped InputCounts
 
 	comparison
 }
 
 // A comparison follows the rows since the last run that was recognised.
 type comparison struct {
-	seen        recorder
-	information information
+	seen recorder
 	// candidates are the stored runs that these rows may still be.
 	candidates []int
 	// due is the next number of rows at which a candidate has a hash, and agreed the last at which one was equal.
@@ -93,7 +91,6 @@ const (
 // add compares one more row.
 func (m *matcher) add(row []byte) verdict {
 	m.seen.add(row, len(row))
-	m.information.add(row)
 	n := m.seen.rows
 	if n < m.due {
 		return undecided
@@ -144,7 +141,7 @@ func (m *matcher) acceptWholeRun() bool {
 			continue
 		}
 		// However few rows a file grew by, the rows before them vouch for them.
-		isSure := m.information.convincesBy(m.seen.rows) || m.last > 0 && cameHere(i)
+		isSure := m.seen.information.convincesBy(m.seen.rows) || m.last > 0 && cameHere(i)
 		if isSure && (cameHere(i) || !anyCameHere) {
 			first := m.seen.marks[0]
 			m.unmatched[first] = slices.DeleteFunc(m.unmatched[first], func(j int) bool { return j == i })
@@ -159,7 +156,9 @@ func (m *matcher) acceptWholeRun() bool {
 }
 
 // mayBeNew reports whether chance can explain what the rows share with stored runs.
-func (m *matcher) mayBeNew() bool { return m.doubtful == 0 && !m.information.convincesBy(m.agreed) }
+func (m *matcher) mayBeNew() bool {
+	return m.doubtful == 0 && !m.seen.information.convincesBy(m.agreed)
+}
 
 // unclear explains why the rows since the last recognised run can be neither added nor skipped.
 func (m *matcher) unclear() error {

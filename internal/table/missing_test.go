@@ -112,8 +112,7 @@ func TestMissingCodesMatchByValue(t *testing.T) {
 
 func TestClustersFollowTheRulesOfLevels(t *testing.T) {
 	const text = "y,g\n1,\"NA\"\n2,NA\n3,\u00e9\n4,e\u0301\n5,NULL\n6,nan\n"
-	table := testkit.Must(Load(t.Context(), strings.NewReader(text), Spec{Y: "y", Cluster: "g", Levels: levels("g", "NULL", "nan")}))
-	defer table.Close()
+	table := testkit.Must(loadSample(t, strings.NewReader(text), Spec{Y: "y", Cluster: "g", Levels: levels("g", "NULL", "nan")}))
 	var rows bootpath.Rows
 	n, _ := table.Dims()
 	want := []bootpath.ClusterKey{bootpath.Key("NA"), bootpath.Key("\u00e9"), bootpath.Key("\u00e9"), bootpath.Key("NULL"), bootpath.Key("nan")}

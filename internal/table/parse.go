@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath"
@@ -28,8 +29,8 @@ type parser struct {
 	dialect
 	names  []string
 	fields []use
-	// columns holds the outcome, and then the features.
-	columns                 []*column
+	// columns holds the outcomes, and then the features.
+	columns, features       []*column
 	cluster, weight, offset int
 
 	literals map[string][]string // as in [Design]
@@ -40,11 +41,13 @@ type parser struct {
 	// featureFields and factors spare each row a walk through columns.
 	featureFields []int
 	factors       []int // indices into columns
+	// outcomeAt holds, for each field, the one of several outcomes that alone needs it, or absent.
+	outcomeAt []int
 }
 
 func (p *parser) planFields() {
 	p.fields, p.featureFields, p.factors = make([]use, len(p.names)), nil, nil
-	p.codes = missingCodes(p.missing, p.decimal)
+	p.codes, p.outcomeAt = missingCodes(p.missing, p.decimal), slices.Repeat([]int{absent}, len(p.names))
 	for j, c := range p.columns {
 		if c.isFactor {
 			p.fields[c.field] |= asText
@@ -52,41 +55,21 @@ func (p *parser) planFields() {
 		} else {
 			p.fields[c.field] |= asNumber
 		}
-		if j > 0 {
+		if j >= p.outcomeCount() {
 			p.featureFields = append(p.featureFields, c.field)
+		} else if p.outcomeCount() > 1 {
+			p.outcomeAt[c.field] = j
 		}
 	}
 	for i, field := range []int{p.cluster, p.weight, p.offset} {
 		if field != absent {
 			p.fields[field] |= []use{asText, asNumber, asNumber}[i]
+			p.outcomeAt[field] = absent
 		}
 	}
 }
 
-// A block holds the complete rows of a chunk. A factor's cell holds its level's
-// code: in the block's own dictionary at first, and in the column's once admitted.
-type block struct {
-	chunk
-	x, y, weights, offsets []float64
-	clusters               []bootpath.ClusterKey
-	lines                  []int64
-
-	levels  []dictionary // for each factor
-	counts  Counts
-	missing []int64 // cells, for each field
-	lastRow []byte  // the text of the last complete row, and what follows it
-	err     error
-	// quotedNA describes the first NA that only its quotes made a value.
-	quotedNA error
-}
-
-// cells returns the storage of columns[j], which has a value every stride elements.
-func (b *block) cells(j, features int) (values []float64, stride int) {
-	if j == 0 {
-		return b.y, 1
-	}
-	return b.x[min(j-1, len(b.x)):], features
-}
+func (p *parser) outcomeCount() int { return len(p.columns) - len(p.features) }
 
 // A record is one row, by field.
 type record struct {
@@ -97,27 +80,47 @@ type record struct {
 	incomplete bool
 	// ambiguous and quotedNA are fields with such a word, or absent. They matter only if the row is kept.
 	ambiguous, quotedNA int
+	// lacks says which of several outcomes have their own cell missing, and ambiguousOutcomes lists the fields where it may be.
+	lacks             []bool
+	ambiguousOutcomes []int
+}
+
+// reset empties a block but for its chunk, and keeps the storage of its values.
+func (p *parser) reset(b *block) {
+	n := p.outcomeCount()
+	*b = block{chunk: b.chunk, shared: b.shared, outcomes: resize(b.outcomes, n), failures: make([]error, n),
+		levels: make([]dictionary, len(p.factors)), missing: make([]int64, len(p.fields))}
+	b.shared.reset()
+	for k, y := range b.outcomes {
+		b.outcomes[k] = y[:0]
+	}
+	if n > 1 {
+		b.counts.ByOutcome = make([]Counts, n)
+	}
 }
 
 func (p *parser) parse(b *block) {
-	*b = block{chunk: b.chunk, x: b.x[:0], y: b.y[:0], weights: b.weights[:0], offsets: b.offsets[:0], clusters: b.clusters[:0],
-		lines: b.lines[:0], levels: make([]dictionary, len(p.factors)), missing: make([]int64, len(p.fields))}
-	r := record{numbers: make([]float64, len(p.fields)), texts: make([][]byte, len(p.fields)), line: b.line}
+	p.reset(b)
+	r := record{numbers: make([]float64, len(p.fields)), texts: make([][]byte, len(p.fields)), lacks: make([]bool, len(b.outcomes)), line: b.line}
 	for at := 0; at < len(b.text) && b.err == nil; r.line += 1 + r.breaks {
 		start := at
 		r.breaks, r.incomplete, r.ambiguous, r.quotedNA = 0, false, absent, absent
+		r.ambiguousOutcomes = r.ambiguousOutcomes[:0]
+		for k := range b.counts.ByOutcome {
+			r.lacks[k] = false
+		}
 		if end := p.blankRow(b.text, at); end > 0 {
 			at = end
 			continue
 		}
 		at = p.readRecord(b, &r, at)
-		b.counts.Read++
+		isIncomplete, hasZeroWeight := r.incomplete || !slices.Contains(r.lacks, false), p.weight != absent && r.numbers[p.weight] == 0
+		b.counts.add(isIncomplete, hasZeroWeight)
+		for k := range b.counts.ByOutcome {
+			b.counts.ByOutcome[k].add(isIncomplete || r.lacks[k], hasZeroWeight)
+		}
 		switch {
-		case b.err != nil:
-		case r.incomplete:
-			b.counts.Missing++
-		case p.weight != absent && r.numbers[p.weight] == 0:
-			b.counts.ZeroWeight++
+		case b.err != nil, isIncomplete, hasZeroWeight:
 		case r.ambiguous != absent:
 			b.err = p.ambiguous(&r, r.ambiguous)
 		default:
@@ -177,7 +180,7 @@ func (p *parser) readCell(b *block, r *record, field, at int) (end int) {
 		r.breaks += breaks
 	}
 	r.texts[field] = cell
-	use, isMissing := p.fields[field], false
+	use, outcome, isMissing := p.fields[field], p.outcomeAt[field], false
 	switch {
 	case use == unused, use == asText && len(p.missing) == 0 && isOrdinary(cell):
 	case p.isMissing(field, cell, startsQuoted(raw)):
@@ -185,20 +188,27 @@ func (p *parser) readCell(b *block, r *record, field, at int) (end int) {
 	case use&unparsed != 0:
 	case use&asNumber != 0:
 		var ok bool
-		if r.numbers[field], ok = parseNumber(cell, p.decimal); !ok && b.err == nil {
-			b.err = notNumber(r.line, p.names[field], string(cell))
+		if r.numbers[field], ok = parseNumber(cell, p.decimal); !ok && *b.errorOf(outcome) == nil {
+			*b.errorOf(outcome) = notNumber(r.line, p.names[field], string(cell))
 		}
 		isMissing = ok && slices.Contains(p.codes, r.numbers[field])
 	case isAmbiguous(cell) && !p.verbatim && !p.isLiteral(field, cell):
-		r.ambiguous = field
+		if outcome == absent {
+			r.ambiguous = field
+		} else {
+			r.ambiguousOutcomes = append(r.ambiguousOutcomes, field)
+		}
 	case isNA(cell) && !p.isLiteral(field, cell):
 		r.quotedNA = field
 	default:
 		isMissing = p.isTextCode(cell)
 	}
 	if isMissing {
-		r.incomplete = true
-		b.missing[field]++
+		if b.missing[field]++; outcome == absent {
+			r.incomplete = true
+		} else {
+			r.lacks[outcome], r.numbers[field] = true, math.NaN()
+		}
 	}
 	return end
 }
@@ -216,24 +226,34 @@ func (p *parser) keep(b *block, r *record) {
 		b.quotedNA = cellError(r.line, p.names[r.quotedNA], string(r.texts[r.quotedNA]),
 			"is quoted, so it is a real value; this file quotes every cell, so name it with --missing if it is not")
 	}
+	for _, field := range r.ambiguousOutcomes {
+		if err := b.errorOf(p.outcomeAt[field]); *err == nil {
+			*err = p.ambiguous(r, field)
+		}
+	}
+	v := &b.shared
 	if p.weight != absent {
-		b.weights = append(b.weights, r.numbers[p.weight])
+		v.weights = append(v.weights, r.numbers[p.weight])
 	}
 	if p.offset != absent {
-		b.offsets = append(b.offsets, r.numbers[p.offset])
+		v.offsets = append(v.offsets, r.numbers[p.offset])
 	}
 	if p.cluster != absent {
-		b.clusters = append(b.clusters, clusterKey(p.canonical(r.texts[p.cluster])))
+		v.clusters = append(v.clusters, clusterKey(p.canonical(r.texts[p.cluster])))
 	}
 	for i, j := range p.factors {
-		field := p.columns[j].field
-		r.numbers[field] = float64(b.levels[i].add(p.canonical(r.texts[field]), r.line, 1))
+		if field := p.columns[j].field; j >= len(r.lacks) || !r.lacks[j] {
+			r.numbers[field] = float64(b.levels[i].add(p.canonical(r.texts[field]), r.line, 1))
+		}
 	}
-	x := b.x
+	x := v.x
 	for _, field := range p.featureFields {
 		x = append(x, r.numbers[field])
 	}
-	b.x, b.y, b.lines = x, append(b.y, r.numbers[p.columns[0].field]), append(b.lines, r.line)
+	v.x, v.lines = x, append(v.lines, r.line)
+	for k, y := range b.outcomes {
+		b.outcomes[k] = append(y, r.numbers[p.columns[k].field])
+	}
 }
 
 // clusterKey returns the key of a cluster's cell. pandas writes the id 7 as 7.0 in a file where some id is missing.

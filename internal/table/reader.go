@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"runtime"
-	"slices"
 	"sync"
 )
 
@@ -25,7 +24,11 @@ type reader struct {
 	cancel context.CancelFunc
 	closed chan struct{}
 
-	counts Counts
+	outcomes []*outcome
+	// hasDesign says that any further level is a late one.
+	hasDesign bool
+
+	counts InputCounts
 	gaps   []int64 // missing cells, for each field
 	total  *level  // the last row's label, if that row looks like a sum
 	// quotesNumbers says that the file quotes every cell, and that no warning has said so yet.
@@ -69,7 +72,7 @@ func (r *reader) close() {
 const maxParsers = 16
 
 // start infers the types from at most the given number of rows, and sets the parsers going.
-func (r *reader) start(rows int) error {
+func (r *reader) start(rows int64) error {
 	if err := r.infer(rows); err != nil {
 		return err
 	}
@@ -118,25 +121,66 @@ func (r *reader) admit(b *block) error {
 		r.gaps[field] += n
 	}
 	for i, j := range r.factors {
-		codes, err := r.columns[j].merge(b.levels[i].levels)
-		if err != nil {
-			return err
+		switch levels := b.levels[i].levels; {
+		case j >= len(r.outcomes):
+			if err := r.recode(b, j, levels); err != nil {
+				return err
+			}
+		case r.outcomes[j].err == nil:
+			b.failures[j] = cmp.Or(b.failures[j], r.recode(b, j, levels))
+		default:
+			// An outcome that has failed takes no more levels, so its cells can have no code.
+			for row := range b.outcomes[j] {
+				b.outcomes[j][row] = math.NaN()
+			}
 		}
-		values, stride := b.cells(j, len(r.featureFields))
-		for at := 0; at < len(values); at += stride {
-			values[at] = codes[int(values[at])]
+	}
+	for k, o := range r.outcomes {
+		if o.fail(b.failures[k]); !r.hasDesign {
+			o.meet(b.of(k), r.features)
 		}
 	}
 	if b.counts.Read > 0 {
 		r.total = r.totalLabel(b)
 	}
-	return r.checkTerms()
+	return cmp.Or(r.checkOutcomes(), r.checkTerms())
+}
+
+// recode adds a block's levels to columns[j], and gives its cells the column's codes.
+func (r *reader) recode(b *block, j int, levels []level) error {
+	c := r.columns[j]
+	known := len(c.levels)
+	codes, err := c.merge(levels)
+	cells, stride := b.cells(j)
+	for at := 0; at < len(cells); at += stride {
+		if !math.IsNaN(cells[at]) {
+			cells[at] = codes[int(cells[at])]
+		}
+	}
+	if err != nil || !r.hasDesign || len(c.levels) == known {
+		return err
+	}
+	r.warnOfTwins(c, known)
+	return c.checkBurst(known)
+}
+
+func (r *reader) warnOfTwins(c *column, from int) {
+	place := func(l level) string {
+		if l.firstLine == 0 {
+			return "in the checkpoint"
+		}
+		return fmt.Sprint("line ", l.firstLine)
+	}
+	if a, b, found := c.twins(max(from, c.given)); found {
+		r.spec.Notef("warning: column %s has %+q (%s) and %+q (%s), which look alike but count as different levels",
+			quote(c.name), a.name, place(a), b.name, place(b))
+	}
 }
 
 func (r *reader) checkTerms() error {
-	terms := len(r.columns) - 1
+	terms := len(r.features)
 	for _, j := range r.factors {
-		if j > 0 {
+		if j >= len(r.outcomes) {
 			terms += max(0, len(r.columns[j].levels)-2)
 		}
 	}
@@ -153,7 +197,7 @@ func (r *reader) totalLabel(b *block) *level {
 	if !totalWord.Match(cells[0]) || len(bytes.Trim(b.lastRow[end:], usualDelimiters+" \r\n")) > 0 {
 		return nil
 	}
-	return &level{name: string(cells[0]), firstLine: b.lines[len(b.lines)-1]}
+	return &level{name: string(cells[0]), firstLine: b.shared.lines[b.len()-1]}
 }
 
 // checkEnd refuses a spreadsheet's row of totals, which would pass for a gross outlier.
@@ -169,42 +213,34 @@ func (r *reader) checkEnd() error {
 	return cellError(r.total.firstLine, r.names[0], r.total.name, "starts the last row, which looks like a sum of the others; delete it")
 }
 
-// design fixes the factors' levels as those seen up to lastLine.
-func (r *reader) design(lastLine int64) (*encoder, error) {
-	for _, c := range r.columns {
-		if err := c.close(lastLine); err != nil {
+// design returns an encoder for each outcome, with the levels that it has met up to lastLine.
+func (r *reader) design(lastLine int64) ([]*encoder, error) {
+	for _, c := range r.features {
+		if err := cmp.Or(c.checkNumbers(), c.checkRepeats()); err != nil {
 			return nil, err
 		}
-		if a, b, found := c.twins(); found && a.firstLine > 0 {
-			r.spec.Notef("warning: column %s has %+q (line %d) and %+q (line %d), which look alike but count as different levels",
-				quote(c.name), a.name, a.firstLine, b.name, b.firstLine)
+	}
+	for _, c := range r.columns {
+		r.warnOfTwins(c, 0)
+	}
+	encoders := make([]*encoder, len(r.outcomes))
+	for k, o := range r.outcomes {
+		o.fail(o.closeOutcome())
+		encoders[k] = newEncoder(r.describe(k, lastLine), o.column, r.features)
+	}
+	r.hasDesign = true
+	return encoders, r.checkOutcomes()
+}
+
+// describe returns an outcome's design.
+func (r *reader) describe(outcome int, lastLine int64) *Design {
+	s, o := &r.spec, r.outcomes[outcome]
+	d := &Design{Y: Column{o.name, o.order, o.isDeclared}, X: make([]Column, len(r.features)), Cluster: s.Cluster, Weights: s.Weights, Offset: s.Offset,
+		NoIntercept: s.NoIntercept, OmitLoneLevels: s.OmitLoneLevels, Version: r.version(), Literals: r.literals}
+	for j, c := range r.features {
+		if d.X[j] = (Column{c.name, c.order, c.isDeclared}); c.isFactor && c.order == nil {
+			d.X[j].Levels = o.levelsUpTo(lastLine, j, c)
 		}
 	}
-	if err := r.columns[0].checkOutcome(); err != nil {
-		return nil, err
-	}
-	return newEncoder(r.describe(), r.columns), nil
-}
-
-func (r *reader) describe() Design {
-	columns := make([]Column, len(r.columns))
-	for j, c := range r.columns {
-		columns[j] = Column{c.name, c.order}
-	}
-	return Design{columns[0], columns[1:], r.spec.Cluster, r.spec.Weights, r.spec.Offset, r.spec.NoIntercept, r.version(), r.literals}
-}
-
-// checkRows explains an input that has no row to use.
-func (r *reader) checkRows() error {
-	switch {
-	case r.counts.Used() > 0:
-		return nil
-	case r.counts.Read == 0:
-		return errors.New("there are no rows below the header")
-	case r.counts.Missing == 0:
-		return fmt.Errorf("every weight in column %s is zero", quote(r.spec.Weights))
-	}
-	most := slices.Max(r.gaps)
-	return fmt.Errorf("no row can be used: column %s is missing in %d of %d rows",
-		quote(r.names[slices.Index(r.gaps, most)]), most, r.counts.Read)
+	return d
 }

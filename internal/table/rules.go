@@ -3,6 +3,8 @@ package table
 import (
 	"maps"
 	"slices"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // designVersion is that of a new design. In version 0, text is compared byte for byte,
@@ -14,7 +16,8 @@ const designVersion = 1
 func (r *reader) adoptRules() error {
 	s := &r.spec
 	r.literals = map[string][]string{}
-	if d := s.resumed; d != nil {
+	if s.resumed != nil {
+		d := s.resumed[0] // The outcomes of a stream share their rules.
 		maps.Copy(r.literals, d.Literals)
 		r.verbatim = d.Version == 0
 		if r.verbatim && d.hasText() {
@@ -42,6 +45,12 @@ func (r *reader) version() int {
 		return 0
 	}
 	return designVersion
+}
+
+// dependsOnRules reports whether another version could have read the design's text otherwise. Its clusters are not known, so they always may.
+func (d *Design) dependsOnRules() bool {
+	differs := func(level string) bool { return isNA([]byte(level)) || !norm.NFC.IsNormalString(level) }
+	return d.Cluster != "" || slices.ContainsFunc(append([]Column{d.Y}, d.X...), func(c Column) bool { return slices.ContainsFunc(c.Levels, differs) })
 }
 
 func (d *Design) hasText() bool {

@@ -26,6 +26,7 @@ const (
 
 // A Spec says which columns to read, and how.
 type Spec struct {
+	// Y names the outcome. Unless the header has that very name, it is a list parted by commas, in which \, is a comma.
 	Y string
 	// X, if nil, is every named column that has no other role.
 	X                        []string
@@ -40,6 +41,8 @@ type Spec struct {
 	Missing []string
 	// NoIntercept gives the first factor a term for every level, as R does.
 	NoIntercept bool
+	// OmitLoneLevels is as in [Design].
+	OmitLoneLevels bool
 	// MaxTerms ends the reading as soon as the features need more terms. The default is bootpath.MaxColumns.
 	MaxTerms int
 
@@ -49,13 +52,15 @@ type Spec struct {
 	// Note, if not nil, hears of choices that the user may not expect.
 	Note func(string)
 
-	// resumed, if not nil, is the design of the stream that the rows continue.
-	resumed *Design
+	// outcomes holds the names in Y.
+	outcomes []string
+	// resumed, if not nil, holds the design of each outcome in the stream that the rows continue.
+	resumed []*Design
 }
 
 // named returns every column that the spec mentions.
 func (s *Spec) named() []string {
-	names := slices.Concat([]string{s.Y, s.Cluster, s.Weights, s.Offset}, s.X, s.Factors)
+	names := slices.Concat([]string{s.Cluster, s.Weights, s.Offset}, s.outcomes, s.X, s.Factors)
 	for name := range s.Levels {
 		names = append(names, name)
 	}
@@ -75,19 +80,6 @@ func (s *Spec) Notef(format string, args ...any) {
 	if s.Note != nil {
 		s.Note(fmt.Sprintf(format, args...))
 	}
-}
-
-// Counts says what became of the rows below the header. Blank lines are not rows.
-type Counts struct {
-	Read, Missing, ZeroWeight int64
-}
-
-// Used returns the number of rows that were not left out.
-func (c Counts) Used() int64 { return c.Read - c.Missing - c.ZeroWeight }
-
-// Plus returns the sum of two counts.
-func (c Counts) Plus(d Counts) Counts {
-	return Counts{c.Read + d.Read, c.Missing + d.Missing, c.ZeroWeight + d.ZeroWeight}
 }
 
 // cellError blames one cell. The problem continues a sentence that starts with its value.

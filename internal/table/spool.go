@@ -15,6 +15,8 @@ var spoolBytes = 16 << 20
 type spool[E any] struct {
 	held []byte
 	file *os.File
+	// siblings is how many other spools share its allowance of memory.
+	siblings int
 }
 
 // asBytes is in the machine's own layout, which suits a file that only this process reads.
@@ -25,7 +27,7 @@ func asBytes[E any](values []E) []byte {
 func (s *spool[E]) append(values []E) (err error) {
 	data := asBytes(values)
 	if s.file == nil {
-		if s.held = append(s.held, data...); len(s.held) <= spoolBytes {
+		if s.held = append(s.held, data...); len(s.held) <= spoolBytes/(1+s.siblings) {
 			return nil
 		}
 		if s.file, err = os.CreateTemp("", "sgdboot-*"); err == nil {

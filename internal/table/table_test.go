@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -35,12 +36,35 @@ func (c *contents) add(rows bootpath.Rows) {
 	}
 }
 
-func load(t *testing.T, in io.Reader, spec Spec) (c contents, err error) {
+// loadSample returns the rows of the first outcome.
+func loadSample(t *testing.T, in io.Reader, spec Spec) (*Sample, error) {
 	table, err := Load(t.Context(), in, spec)
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(table.Close)
+	return table.Sample(0)
+}
+
+func (c *contents) Room() int64  { return math.MaxInt64 }
+func (c *contents) Passed(int64) {}
+func (c *contents) Rest() error  { return nil }
+
+func (c *contents) Recode(_ int, d *Design) error {
+	c.Terms = d.Terms()
+	return nil
+}
+
+func (c *contents) Add(_ int, rows bootpath.Rows) error {
+	c.add(rows)
+	return nil
+}
+
+func load(t *testing.T, in io.Reader, spec Spec) (c contents, err error) {
+	table, err := loadSample(t, in, spec)
 	if err != nil {
 		return c, err
 	}
-	defer table.Close()
 	c.Terms = table.Design.Terms()
 	var rows bootpath.Rows
 	n, _ := table.Dims()
@@ -59,11 +83,8 @@ func feed(t *testing.T, in io.Reader, spec Spec) (c contents, err error) {
 		return c, err
 	}
 	defer f.Close()
-	c.Terms = f.Design.Terms()
-	err = f.Each(func(rows bootpath.Rows) (int, error) {
-		c.add(rows)
-		return len(rows.Y), nil
-	}, nil, func() error { return nil })
+	c.Terms = f.Designs()[0].Terms()
+	err = f.Each(&c, nil)
 	return c, err
 }
 
@@ -239,9 +260,10 @@ func TestSpilledRowsComeBackAndLeaveNoFile(t *testing.T) {
 	})
 
 	table := testkit.Must(Load(t.Context(), strings.NewReader(text), spec))
-	located := table.Locate(&bootpath.DataError{Row: 50_000, Column: "Y", Feature: -1, Value: 7, Err: bootpath.ErrOutcome})
-	if !strings.HasPrefix(located.Error(), `line 140002, column "y" is 7`) || table.x.file == nil || table.Counts != (Counts{Read: 90_001, Missing: 40_000}) {
-		t.Errorf("got %v, file %v, %+v", located, table.x.file, table.Counts)
+	sample := testkit.Must(table.Sample(0))
+	located := sample.Locate(&bootpath.DataError{Row: 50_000, Column: "Y", Feature: -1, Value: 7, Err: bootpath.ErrOutcome})
+	if !strings.HasPrefix(located.Error(), `line 140002, column "y" is 7`) || sample.x.file == nil || sample.Counts != (Counts{Read: 90_001, Missing: 40_000}) {
+		t.Errorf("got %v, file %v, %+v", located, sample.x.file, sample.Counts)
 	}
 	table.Close()
 	if _, err := load(t, strings.NewReader(text+"1,oops,m,\n"), spec); err == nil {

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/sgdboot/sgdboot/internal/plain"
+)
+
+// A Printer writes one set of reports after another.
+type Printer struct {
+	Out io.Writer
+	// Format is table, json or csv.
+	Format string
+
+	started bool
+}
+
+// Print writes the reports of one call of [New]. JSON takes one line each, and CSV has one header for all.
+func (p *Printer) Print(reports ...*Report) error {
+	for i, r := range reports {
+		var err error
+		switch {
+		case p.Format == "json":
+			err = json.NewEncoder(p.Out).Encode(r)
+		case p.Format == "csv":
+			err = p.printCSV(r)
+		case r.joint == nil:
+			err = p.printTable(r)
+		case i == 0:
+			err = p.printTable(reports...)
+		}
+		if p.started = true; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Printer) printCSV(r *Report) error {
+	header, last := []string{"name", "estimate", "se", "lower", "upper", "p", "n"}, []string{strconv.FormatInt(r.N, 10)}
+	if r.label != "" {
+		header, last = append(header, "outcome", "tau"), append(last, plain.Cell(r.Outcome), "")
+		if r.Tau != 0 {
+			last[len(last)-1] = formatNumber(r.Tau)
+		}
+	}
+	var rows [][]string
+	if !p.started {
+		rows = append(rows, header)
+	}
+	for _, t := range r.Terms {
+		row := []string{plain.Cell(t.Name)}
+		for i, v := range []float64{t.Estimate, t.SE, t.Lower, t.Upper, t.P} {
+			if row = append(row, formatNumber(v)); t.Separated || i > 0 && t.Why != "" {
+				row[len(row)-1] = ""
+			}
+		}
+		rows = append(rows, append(row, last...))
+	}
+	for _, name := range r.Dropped {
+		rows = append(rows, append([]string{plain.Cell(name), "", "", "", "", ""}, last...))
+	}
+	return csv.NewWriter(p.Out).WriteAll(rows)
+}
+
+// printTable writes one report, or all those whose intervals are joint.
+func (p *Printer) printTable(reports ...*Report) error {
+	first := reports[0]
+	coefficients, err := cmp.Or(first.joint, first.result).Table(first.Interval, first.Level)
+	if err != nil {
+		return err
+	}
+	var titles, lines []string
+	for _, r := range reports {
+		title := plain.Text(cmp.Or(r.label, r.Outcome))
+		if r.Event != "" {
+			title += " (1 is " + plain.Text(r.Event) + ")"
+		}
+		own := append([]string{r.rowsLine()}, r.Notes...)
+		if titles = append(titles, title); r.joint != nil {
+			own = r.labelled(append(own, r.gridLines()...))
+		}
+		lines = append(lines, own...)
+	}
+	text := "Outcome: " + strings.Join(titles, ", ") + "\n\n" + coefficients + "\n" + strings.Join(lines, "\n") + "\n"
+	if p.started {
+		text = "\n" + text
+	}
+	_, err = io.WriteString(p.Out, text)
+	return err
+}
+
+func (r *Report) rowsLine() string {
+	if r.Interim {
+		return fmt.Sprintf("Rows: %d used so far", r.N)
+	}
+	line := fmt.Sprintf("Rows: %d read, %d used, %d left out for missing cells", r.Read, r.Read-r.Missing-r.ZeroWeight, r.Missing)
+	if r.ZeroWeight > 0 {
+		line += fmt.Sprintf(", %d for zero weight", r.ZeroWeight)
+	}
+	return line
+}

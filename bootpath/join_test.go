@@ -96,7 +96,10 @@ func TestPairingSurvivesAbsentOutcomes(t *testing.T) {
 				first, second, both = first+u[0]*u[0], second+u[1]*u[1], both+u[0]*u[1]
 			}
 			want := []float64{both / math.Sqrt(first*second)}
-			for _, results := range []bootpath.Results{fitMetrics(t, metrics, rows, cfg), resultsOf(t, metricStreamOf(t, metrics, rows, cfg))} {
+			merged := metricStreamOf(t, metrics, span(rows, 0, 700), cfg)
+			noError(t, merged.Merge(metricStreamOf(t, metrics, span(rows, 700, 12_345), cfg)))
+			noError(t, merged.Update(span(rows, 12_345, 20_000)))
+			for _, results := range []bootpath.Results{fitMetrics(t, metrics, rows, cfg), resultsOf(t, metricStreamOf(t, metrics, rows, cfg)), resultsOf(t, merged)} {
 				res := joined(t, results)
 				v, replicates := res.Covariance(), res.Replicates()
 				// A correlation of 0.5 from n draws has a standard error of 0.75/sqrt(n). These allow three of them.

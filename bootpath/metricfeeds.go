@@ -97,6 +97,7 @@ func (f *metricFeeds) feedPending(worker, k int) {
 	}
 	if one.engine == nil {
 		one.start(m.plan)
+		one.origins = []uint64{newOrigin()}
 	}
 	one.seen.Rows += int64(b.Len())
 	f.failures[k] = one.take(b)
@@ -119,18 +120,30 @@ func (f *metricFeeds) flush() {
 	}
 }
 
-// clone returns a copy of flushed feeds that can only be finished.
-func (f *metricFeeds) clone() *metricFeeds {
-	c := &metricFeeds{metrics: f.metrics, feeds: make([]*feed, len(f.feeds)), failures: slices.Clone(f.failures),
-		seen: f.seen.Clone(), workers: team.New(f.workers.Size())}
-	for k, one := range f.feeds {
+// rebuilt returns feeds for the given plans with f's counts and failures, and what build makes of each feed that has not failed.
+// An error that leaves one metric without an answer ends only that metric. f must be flushed, and is unchanged.
+func (f *metricFeeds) rebuilt(metrics []metricPlan, build func(k int) (*feed, error)) (*metricFeeds, error) {
+	out := newMetricFeeds(metrics, f.workers.Size())
+	out.seen, out.nextKey, out.labels, out.failures = f.seen.Clone(), f.nextKey, slices.Clone(f.labels), slices.Clone(f.failures)
+	for k := range metrics {
 		if f.failures[k] != nil {
 			continue
 		}
-		if c.feeds[k] = one.clone(); !f.metrics[k].Optional {
-			c.feeds[k].seen = c.seen
+		switch one, err := build(k); {
+		case err == nil:
+			out.feeds[k] = one
+		case noAnswerKind(err) >= 0:
+			out.failures[k] = err
+		default:
+			return nil, inMetric(metrics[k].Name, err)
 		}
 	}
+	return out, nil
+}
+
+// clone returns a copy of flushed feeds.
+func (f *metricFeeds) clone() *metricFeeds {
+	c, _ := f.rebuilt(f.metrics, func(k int) (*feed, error) { return f.feeds[k].clone(), nil }) // a copy cannot fail
 	return c
 }
 
@@ -139,6 +152,9 @@ func (f *metricFeeds) finish() Results {
 	results := make(Results, len(f.metrics))
 	f.workers.Run(len(results), func(_, k int) {
 		m := &f.metrics[k]
+		if !m.Optional {
+			f.feeds[k].seen = f.seen
+		}
 		if results[k] = m.resultOf(nil, f.failures[k]); f.failures[k] == nil {
 			results[k], f.feeds[k] = m.resultOf(f.feeds[k].finish(m.plan)), nil
 		}
@@ -152,7 +168,7 @@ func (f *metricFeeds) layout(c *stored.Codec) {
 	f.seen.Layout(c)
 	c.Uint64(&f.nextKey)
 	for k, m := range f.metrics {
-		layoutSetting(c, fmt.Sprintf("metric %q of column %d, optional %t", m.Name, m.Column, m.Optional))
+		layoutSetting(c, m.setting())
 		c.Bool(&f.labels[k].SawZero, &f.labels[k].SawMinusOne)
 		if layoutFailure(c, &f.failures[k]); f.failures[k] != nil {
 			m.plan.layoutSettings(c)

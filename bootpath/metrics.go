@@ -101,6 +101,11 @@ func checkOutcomeCount(metrics []metricPlan, count int) error {
 	return nil
 }
 
+// setting is what decides the meaning of a metric's stored state, beside its plan. The wording is part of the format.
+func (m *Metric) setting() string {
+	return fmt.Sprintf("metric %q of column %d, optional %t", m.Name, m.Column, m.Optional)
+}
+
 func (m *Metric) isAbsent(y float64) bool { return m.Optional && math.IsNaN(y) }
 
 // nameOutcome makes an error in a metric's outcome carry the metric's name in place of Y.

@@ -334,7 +334,10 @@ func TestOneMetricsFailureSparesTheOthers(t *testing.T) {
 	noError(t, err)
 	loaded := metricStreamOf(t, metrics, span(rows, 0, 1), cfg)
 	noError(t, loaded.UnmarshalBinary(data))
-	for _, results := range []bootpath.Results{fitMetrics(t, metrics, rows, cfg), resultsOf(t, s), resultsOf(t, loaded)} {
+	merged, err := bootpath.NewMetricStream(metrics, 2, cfg)
+	noError(t, err)
+	noError(t, merged.Merge(s))
+	for _, results := range []bootpath.Results{fitMetrics(t, metrics, rows, cfg), resultsOf(t, s), resultsOf(t, loaded), resultsOf(t, merged)} {
 		if wantError(t, results[1].Err, bootpath.ErrMassPoint); results[0].Err != nil || results[0].Result.N != 300_000 || results[1].Result != nil {
 			t.Fatalf("got %+v", results)
 		}
@@ -478,4 +481,24 @@ func BenchmarkManyOutcomes(b *testing.B) {
 			return nil
 		})
 	})
+}
+
+func TestMetricStreamsThatCannotMergeOrRecode(t *testing.T) {
+	rows, cfg := shopRows(100, 0), bootpath.Config{}
+	s := metricStreamOf(t, shopMetrics, rows, cfg)
+	want, renamed, minusOne := resultsOf(t, s), slices.Clone(shopMetrics), metricStreamOf(t, shopMetrics, bootpath.Rows{X: rows.X, Outcomes: mat.NewDense(100, 3, slices.Repeat([]float64{-1}, 300))}, cfg)
+	renamed[0].Name = "other"
+	wantError(t, s.Merge(nil), bootpath.ErrShape)
+	wantError(t, s.Merge(s), bootpath.ErrMismatch, "already holds")
+	wantError(t, s.Merge(metricStreamOf(t, shopMetrics[:2], rows, cfg)), bootpath.ErrMismatch, "2 metrics")
+	wantError(t, s.Merge(metricStreamOf(t, renamed, rows, cfg)), bootpath.ErrMismatch, "other")
+	wantError(t, s.Merge(metricStreamOf(t, shopMetrics, rows, bootpath.Config{Seed: 1})), bootpath.ErrMismatch, "seed")
+	wantError(t, s.Merge(metricStreamOf(t, shopMetrics, shopRows(100, 9), cfg)), bootpath.ErrShape, "Cluster")
+	wantError(t, s.Merge(minusOne), bootpath.ErrOutcome, "converted")
+	wantError(t, s.AddColumns("x1"), bootpath.ErrConfig)
+	wantSameResults(t, resultsOf(t, s), want)
+
+	noError(t, s.Recode([]string{"x2", "x1"}, mat.NewDense(2, 3, []float64{0, 0, 1, 0, 1, 0})))
+	before := want[0].Result.Estimate
+	wantNear(t, "swapped columns", resultsOf(t, s)[0].Result.Estimate, []float64{before[0], before[2], before[1]}, 1e-9)
 }

@@ -131,11 +131,16 @@ func (s *MetricStream) Rows() int64 {
 // Results returns each metric's fit to all rows so far, as [Stream.Result] does. Until a metric has an
 // answer, its Err matches [ErrTooFewRows]. The error of the call can only be [ErrPanicked].
 func (s *MetricStream) Results() (Results, error) {
-	var state *metricFeeds
-	if err := s.whenFlushed(func() { state = s.state.clone() }); err != nil {
+	state, err := s.snapshot()
+	if err != nil {
 		return nil, err
 	}
 	return state.finish(), nil
+}
+
+func (s *MetricStream) snapshot() (state *metricFeeds, err error) {
+	err = s.whenFlushed(func() { state = s.state.clone() })
+	return state, err
 }
 
 // whenFlushed calls read once each metric's engine has had all whole blocks.

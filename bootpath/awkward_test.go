@@ -1,7 +1,6 @@
 package bootpath_test
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"testing"
@@ -194,9 +193,13 @@ func TestASeparatedStreamStaysBounded(t *testing.T) {
 	if size := len(testkit.Must(s.MarshalBinary())); size > mostRows*rowBytes {
 		t.Errorf("the state has %d bytes", size)
 	}
-	if _, err := s.Result(); !errors.Is(err, bootpath.ErrSeparated) {
-		t.Errorf("got the error %v", err)
+	// The rows were forgotten for want of room, and the other terms are still those of the remaining rows.
+	got, want := resultOf(t, s), fit(t, logistic.model, pick(rows, slices.Repeat(everyNth(20000, 1), 17)), bootpath.Config{Paths: 20})
+	if !slices.Equal(got.Separated, []int{4}) {
+		t.Fatalf("the separated terms are %v", got.Separated)
 	}
+	got.Estimate[4] = want.Estimate[4] // only where each search stopped
+	wantWithin(t, got, want, logistic.streamGaps())
 }
 
 // A fickleSource gives clusters only from some row on.

@@ -133,18 +133,18 @@ func TestAStreamAdmitsWhatForgettingLeavesUncertain(t *testing.T) {
 	for _, d := range slopeDrifts() {
 		t.Run(d.name, func(t *testing.T) {
 			t.Parallel()
-			var real, admitted, widened float64
+			var actual, admitted, widened float64
 			for seed := range uint64(runs) {
 				rows, cfg := d.rows(seed, 60_000, 0), bootpath.Config{Paths: 20, Threads: 1}
 				got, want := resultOf(t, streamOf(t, d.model, rows, cfg)), fit(t, d.model, rows, cfg)
 				se := want.SE[slope]
-				real += math.Pow((got.Estimate[slope]-want.Estimate[slope])/se, 2) / runs
+				actual += math.Pow((got.Estimate[slope]-want.Estimate[slope])/se, 2) / runs
 				admitted += math.Pow(bootpath.Forgetting(got)[slope]/se, 2) / runs
 				widened += (math.Pow(got.SE[slope]/se, 2) - 1) / runs
 			}
-			t.Logf("as shares of the table's variance: the error is %.3f, the stream admits %.3f, and widens by %.3f", real, admitted, widened)
+			t.Logf("as shares of the table's variance: the error is %.3f, the stream admits %.3f, and widens by %.3f", actual, admitted, widened)
 			// A mean of 30 squares is within a factor of two of its expectation, 99 times in 100.
-			if !(real > 0.05 && real < 2*admitted && admitted < 3*real && testkit.Near(widened, admitted, admitted/2)) {
+			if !(actual > 0.05 && actual < 2*admitted && admitted < 3*actual && testkit.Near(widened, admitted, admitted/2)) {
 				t.Error("they should be alike, and not negligible")
 			}
 		})
@@ -170,12 +170,28 @@ func TestLaterRowsClearErrOrdered(t *testing.T) {
 	noError(t, err)
 }
 
-// An arm whose rows are all zero is forgotten once the hold is full. It must not get an estimate by that.
-func TestForgottenSeparationIsNoEstimate(t *testing.T) {
+// An arm whose rows are all zero is forgotten once the hold is full. Later events must still give it its estimate.
+func TestAForgottenArmWithoutEventsRecovers(t *testing.T) {
 	skipIfShort(t)
-	d := drift{model: models.Logistic{}, outcome: func(r *rand.Rand, _, treated, x float64) float64 { return (1 - treated) * converts(r, x) }}
-	got, err := streamOf(t, d.model, d.rows(1, 700_000, 0), bootpath.Config{Paths: 20}).Result()
-	if !errors.Is(err, bootpath.ErrSeparated) && (err != nil || !slices.Equal(got.Separated, []int{1})) {
-		t.Errorf("got %v and the error %v", got, err)
+	d := drift{model: models.Logistic{}, outcome: func(r *rand.Rand, time, treated, x float64) float64 {
+		return max(1-treated, indicator(time > 0.8)) * converts(r, x-2)
+	}}
+	rows, cfg := d.rows(1, 800_000, 0), bootpath.Config{Paths: 20}
+	s := streamOf(t, d.model, span(rows, 0, 640_000), cfg)
+	if got := resultOf(t, s).Separated; !slices.Equal(got, []int{1}) {
+		t.Errorf("the separated terms are %v", got)
 	}
+	noError(t, s.Update(span(rows, 640_000, 800_000)))
+	wantWithinItsWidening(t, resultOf(t, s), fit(t, d.model, rows, cfg), gaps{0.1, 0.02, 0})
+}
+
+// Four rows in ten of the later ones are zero, so that the median ends on that atom.
+func TestAStreamFindsAnAtomThatItDriftsTo(t *testing.T) {
+	d := drift{outcome: func(r *rand.Rand, time, _, _ float64) float64 {
+		return indicator(time < 0.3 || r.Float64() < 0.6) * (0.2 + r.NormFloat64())
+	}}
+	rows, model := withoutLast(d.rows(1, 60_000, 0), 1), models.Quantile{Tau: 0.5}
+	wantError(t, fitError(model, rows, bootpath.Config{}), bootpath.ErrMassPoint)
+	_, err := streamOf(t, model, rows, bootpath.Config{}).Result()
+	wantError(t, err, bootpath.ErrMassPoint)
 }

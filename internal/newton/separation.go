@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/family"
 	"github.com/sgdboot/sgdboot/internal/fault"
 )
 
@@ -66,6 +67,18 @@ func (s *Solver) findSeparation(shape curvature) error {
 		return fmt.Errorf("%w; if those rows are a factor's baseline, choose another", s.SeparationError())
 	}
 	return nil
+}
+
+// Separate is the test for separation when the rows are forgotten, and so seem quadratic to the solver. gap holds their
+// gradient and Hessian at the solution, less those of the Prior. change is the step that led there. It reports whether the search is over.
+func (s *Solver) Separate(gap *family.Totals, change []float64) (bool, error) {
+	s.Line.Decrement, s.LastStep = floats.Dot(gap.Gradient, gap.Gradient)/s.Counts.Weight, change
+	if s.flatness() >= lenientFlatness {
+		return false, nil
+	}
+	mean := dense.Shifted(dense.Scaled(1/s.Counts.Weight, gap.Hessian), 1)
+	err := s.findSeparation(curvature{mean: mean, lastBasis: s.Point.Basis, definite: true})
+	return err != nil || s.Separation.Exists(), err
 }
 
 // SeparationError names the terms that the last step moved most.

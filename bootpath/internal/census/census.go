@@ -16,7 +16,7 @@ import (
 const (
 	// exactClusters is the most clusters that are counted exactly, which takes 16 bytes or more for each.
 	// A stream has a lower limit, since a process may hold thousands of them.
-	exactClusters, exactInStream = 1 << 16, 1 << 14
+	exactClusters, exactInStream = 1 << 16, 1 << 13
 	// Collisions among the sizeBuckets cap the effective number of clusters near
 	// a third of their number, where a t quantile is already a normal one.
 	sizeBuckets = 1 << 13
@@ -124,7 +124,7 @@ func (c *Census) Clone() *Census {
 	return &clone
 }
 
-// Clusters returns their number, which is exact up to 65536, or 16384 in a stream.
+// Clusters returns their number, which is exact up to 65536, or 8192 in a stream.
 func (c *Census) Clusters() int64 {
 	if c.sketch != nil {
 		return c.sketch.count()

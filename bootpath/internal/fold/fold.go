@@ -176,7 +176,7 @@ func (f *Fold) mergeClusters(g dense.Algebra, other *Fold) {
 		f.group(g)
 		f.findSlots(slots, other.keys.Keys(), false)
 	}
-	ones := laps().ones[:len(slots)]
+	ones := slices.Repeat(dense.One, len(slots))
 	if other.grouped {
 		addMatrix(g, f.scores, other.scores)
 	} else {

@@ -189,7 +189,7 @@ func (w *Folder) AddTo(f *Fold) {
 	case f.clustered:
 		w.addClusters(f)
 		w.scatter(f.scores, w.factor, w.scores)
-	case w.isRun && !w.isPacked(f.Rank()):
+	case w.isRun && !isPacked(f.scores):
 		first := int(w.slots[0])
 		f.useSlots(first+len(w.slots), false)
 		addMatrix(w.ops, f.scores.Slice(first, f.scores.Rows), w.signed)

@@ -90,20 +90,32 @@ func (f *Fold) AddToCluster(key uint64, score []float64) {
 	floats.Add(f.scores.Row(f.keys.Add(key)), score)
 }
 
-// Traces is the part of a Survey that a stream must keep beside its fold.
-type Traces [Slots]float64
+// Traces is the part of a Survey that a stream must keep beside its fold. A sum stops growing
+// at some millions of rows, but such a group is tracked for its size, or is like all the others.
+type Traces [Slots]float32
 
 // Add adds a block of clustered rows.
 func (t *Traces) Add(e *family.Evaluator) {
 	trace := e.Trace[:len(e.Rows.Keys)]
 	for i, key := range e.Rows.Keys {
-		t[key%Slots] += trace[i]
+		t[key%Slots] += float32(trace[i])
 	}
 }
 
 // Layout stores or loads those that are not zero.
 func (t *Traces) Layout(c *stored.Codec) {
-	layoutGroups(c, func(group int) bool { return t[group] != 0 }, func(group int) { c.AnyFloat(&t[group]) })
+	layoutGroups(c, func(group int) bool { return t[group] != 0 }, func(group int) {
+		trace := float64(t[group])
+		c.AnyFloat(&trace)
+		t[group] = float32(trace)
+	})
+}
+
+// Merge adds those of other rows.
+func (t *Traces) Merge(other *Traces) {
+	for group, trace := range other {
+		t[group] += trace
+	}
 }
 
 // Retrack returns the groups that a stream should track from now on, and forgets
@@ -122,8 +134,8 @@ func (f *Fold) Retrack(traces *Traces, held *Survey, kind family.ShareKind) Grou
 		}
 	}
 	for group := range all {
-		traces[group] = max(traces[group], all[group].trace)
-		all[group].trace = traces[group]
+		traces[group] = max(traces[group], float32(all[group].trace))
+		all[group].trace = float64(traces[group])
 	}
 	if held != nil {
 		all.Merge(held)

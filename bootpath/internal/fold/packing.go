@@ -26,8 +26,8 @@ func isPacked(m dense.Matrix) bool { return m.Stride < dense.Padded(m.Cols) }
 
 // packed leaves room for the few units that a stream may still meet.
 func packed(m dense.Matrix) dense.Matrix {
-	room := min(Slots, m.Rows+m.Rows/4)
-	out := dense.Matrix{Data: make([]float64, room*m.Cols), Rows: m.Rows, Cols: m.Cols, Stride: m.Cols}
+	room := min(Slots, m.Rows+m.Rows/16)
+	out := dense.Matrix{Data: make([]float64, room*m.Cols, room*m.Cols+dense.Padded(m.Cols)), Rows: m.Rows, Cols: m.Cols, Stride: m.Cols}
 	dense.Copy(out, m)
 	return out
 }
@@ -41,13 +41,9 @@ func (f *Fold) unpack() {
 	}
 }
 
-// scatter adds factor[i] times row i of m to the block's slots. Whether it
-// includes the padding depends on the plan alone, since the two ways may round differently.
+// scatter adds factor[i] times row i of m to the block's slots. A whole vector is far faster than
+// half of one, so in a packed matrix the zeros of m's padding are added to the next slot.
 func (w *Folder) scatter(slots dense.Matrix, factor []float64, m dense.Matrix) {
-	if !w.isPacked(m.Cols) {
-		slots, m = dense.Wide(slots), dense.Wide(m)
-	}
-	w.ops.ScatterRows(slots, w.slots, factor, m)
+	slots.Data, slots.Cols = slots.Data[:cap(slots.Data)], dense.Padded(slots.Cols)
+	w.ops.ScatterRows(slots, w.slots, factor, dense.Wide(m))
 }
-
-func (w *Folder) isPacked(rank int) bool { return w.plan.Packed && rank <= maxPackedRank }

@@ -6,13 +6,11 @@ import (
 	"github.com/sgdboot/sgdboot/internal/dense"
 )
 
-// withFloor returns m with a share of its mean diagonal added to that.
-func withFloor(m dense.Matrix, share float64) dense.Matrix {
-	return dense.Shifted(m, share*dense.Trace(m)/float64(m.Rows))
-}
-
 // congruence returns t such that t' before t is after, or the identity unless both are definite.
-func congruence(g dense.Algebra, before, after dense.Matrix) dense.Matrix {
+// Both first get a floor, which is the given share of the mean diagonal of the smaller.
+func congruence(g dense.Algebra, before, after dense.Matrix, share float64) dense.Matrix {
+	floor := share * min(dense.Trace(before), dense.Trace(after)) / float64(before.Rows)
+	before, after = dense.Shifted(before, floor), dense.Shifted(after, floor)
 	rootBefore, okBefore := g.InverseRoot(before)
 	rootAfter, okAfter := g.InverseRoot(after)
 	if !okBefore || !okAfter {

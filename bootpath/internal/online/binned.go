@@ -44,8 +44,8 @@ type rampAt struct {
 type residualFunction func(r, reach float64) float64
 
 func newBinned(s *Stage) *binned {
-	g, rank := s.engine.Ops(), s.solver.Point.Rank()
-	b := &binned{stage: s, ops: g, z: dense.New(0, rank), all: s.bins.rebased(g, s.coordinates.ToBasis())}
+	g, rank, standsFor := s.engine.Ops(), s.solver.Point.Rank(), s.witnesses.standsFor()
+	b := &binned{stage: s, ops: g, z: dense.New(len(standsFor), rank).Slice(0, 0), standsFor: standsFor, all: s.bins.rebased(g, s.coordinates.ToBasis())}
 	e := s.newEvaluator(s.whiteCoordinates(s.solver.Point))
 	for k := range b.ends {
 		group := &s.witnesses.groups[k]
@@ -53,7 +53,7 @@ func newBinned(s *Stage) *binned {
 			b.z, b.residual = dense.WithRows(b.z, e.Z), append(b.residual, e.Residuals()...)
 			b.weight, b.curvature = append(b.weight, e.Weight...), append(b.curvature, e.Curvature...)
 		})
-		b.outcome, b.standsFor, b.ends[k] = append(b.outcome, group.rows.Y...), append(b.standsFor, group.standsFor...), b.z.Rows
+		b.outcome, b.ends[k] = append(b.outcome, group.rows.Y...), b.z.Rows
 	}
 	floats.Div(b.curvature, b.weight)
 	b.features = featuresOf(b.z, dense.Matrix{})
@@ -107,11 +107,17 @@ func (b *binned) predictor(at *rampAt, f residualFunction, leastReach float64) f
 	}
 	return func(from *bins) []float64 {
 		table, out := b.ops.Product(values, from.sums), make([]float64, len(p.far))
+		if at == &b.then { // no witness has moved
+			b.ops.MulVec(out, dense.Wide(b.dual), dense.Wide(table).Row(middleNode-first))
+			return out
+		}
 		for i, far := range p.far {
-			inner, outer := table.Row(int(p.inner[i])-first), table.Row(int(p.outer[i])-first)
-			for j, dual := range b.dual.Row(i) {
-				out[i] += dual * (inner[j] + far*(outer[j]-inner[j]))
+			dual, atInner, atOuter := b.dual.Row(i), 0.0, 0.0
+			inner, outer := table.Row(int(p.inner[i]) - first)[:len(dual)], table.Row(int(p.outer[i]) - first)[:len(dual)]
+			for j, v := range dual {
+				atInner, atOuter = atInner+v*inner[j], atOuter+v*outer[j]
 			}
+			out[i] = atInner + far*(atOuter-atInner)
 		}
 		return out
 	}
@@ -213,7 +219,7 @@ func (b *binned) positiveSquares(then, now residualFunction, reach float64, fact
 // scoreSquares returns those of the forgotten rows at both points.
 func (b *binned) scoreSquares() (then, now dense.Matrix) {
 	squared := func(ramp family.Ramp) residualFunction {
-		return func(r, reach float64) float64 { return math.Pow(ramp.Mean(r, reach), 2) }
+		return func(r, reach float64) float64 { return ramp.Mean(r, reach) * ramp.Mean(r, reach) }
 	}
 	return b.positiveSquares(squared(b.then.Ramp), squared(b.now.Ramp), 0, floats.DivTo(make([]float64, len(b.weight)), b.weight, b.standsFor))
 }
@@ -228,30 +234,44 @@ func (b *binned) weightWithin(offset []float64) func(size float64) float64 {
 	}
 }
 
-// errors returns each group's part in the error of the last remainder.
-func (b *binned) errors() sampleErrors {
-	// Rows of format 1 are in the bins only by their witnesses, which were a quarter as many at the least.
-	ownFactor, reach := 1+2*b.stage.unbinnedWeight/b.stage.closed.Weight, b.scoreReach()
-	ownScores, ownSlopes := b.ownChange(), b.own(&b.now, b.now.Slope, reach)
-	floats.Sub(ownSlopes, b.own(&b.then, b.then.Slope, reach))
-	predictScores, slopesNow, slopesThen := b.predictedChange(reach), b.predictor(&b.now, b.now.Slope, reach), b.predictor(&b.then, b.then.Slope, reach)
-
-	e, from := sampleErrors{gradients: dense.New(witnessGroups, b.z.Cols)}, 0
+// eachGroup visits the bins of each group of witnesses, whose numbers go from from to to-1.
+func (b *binned) eachGroup(visit func(k, from, to int, group *bins)) {
+	from := 0
 	for k, to := range b.ends {
-		group := b.binWitnesses(from, to)
-		scores, slopes := predictScores(group), slopesThen(group)
-		floats.Scale(-1, scores)
-		floats.AddScaled(scores[from:to], ownFactor, ownScores[from:to])
-		copy(e.gradients.Row(k), b.sum(scores))
-		// Without products, a step's Hessian comes afresh from the witnesses at each move, and leaves no error behind.
-		if b.isSmooth() || b.features.Cols > b.z.Cols {
-			floats.Sub(slopes, slopesNow(group))
-			floats.Add(slopes[from:to], ownSlopes[from:to])
-			e.hessians = append(e.hessians, b.squares(slopes))
-		}
+		visit(k, from, to, b.binWitnesses(from, to))
 		from = to
 	}
-	return e
+}
+
+// gradientErrors returns each group's part in the error of the last remainder.
+func (b *binned) gradientErrors() dense.Matrix {
+	// Rows of format 1 are in the bins only by their witnesses, which were a quarter as many at the least.
+	ownFactor := 1 + 2*b.stage.unbinnedWeight/b.stage.closed.Weight
+	errors, own, predict := dense.New(witnessGroups, b.z.Cols), b.ownChange(), b.predictedChange(b.scoreReach())
+	b.eachGroup(func(k, from, to int, group *bins) {
+		excess := predict(group)
+		floats.Scale(-1, excess)
+		floats.AddScaled(excess[from:to], ownFactor, own[from:to])
+		copy(errors.Row(k), b.sum(excess))
+	})
+	return errors
+}
+
+// hessianErrors is gradientErrors for the Hessian.
+func (b *binned) hessianErrors() (errors []dense.Matrix) {
+	if !b.isSmooth() && b.features.Cols == b.z.Cols {
+		return nil // without products, the slope of a step comes afresh from the witnesses at each move
+	}
+	reach := b.scoreReach()
+	own, now, then := b.own(&b.now, b.now.Slope, reach), b.predictor(&b.now, b.now.Slope, reach), b.predictor(&b.then, b.then.Slope, reach)
+	floats.Sub(own, b.own(&b.then, b.then.Slope, reach))
+	b.eachGroup(func(_, from, to int, group *bins) {
+		excess := then(group)
+		floats.Sub(excess, now(group))
+		floats.Add(excess[from:to], own[from:to])
+		errors = append(errors, b.squares(excess))
+	})
+	return errors
 }
 
 // scoreChanges returns each witness's change of score as the bins predict it, for all the rows that it stands for.

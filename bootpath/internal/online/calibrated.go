@@ -38,10 +38,11 @@ func newCalibrated(s *Stage) *calibrated {
 	if c.then = c.measure(at); s.engine.Family.Traits().Quadratic {
 		return c
 	}
-	// A little of H keeps the factor bounded along axes that few witnesses have.
+	// A little of H keeps the factor bounded along axes that few witnesses have. That much of H cannot fall, so it is kept small.
 	_, sparseness := s.witnesses.uncertainty(rank)
-	blend := dense.Scaled(1/(1+sparseness), c.then.all.Hessian)
-	floats.AddScaled(blend.Data, sparseness/(1+sparseness), s.closed.Hessian.Data)
+	share := sparseness * sparseness
+	blend := dense.Scaled(1/(1+share), c.then.all.Hessian)
+	floats.AddScaled(blend.Data, share/(1+share), s.closed.Hessian.Data)
 	if _, inverse, ok := s.engine.Invert(dense.Shifted(blend, noCurvature*s.solver.Counts.Weight), c.factor); ok {
 		c.inverse, c.factor = inverse, s.engine.Ops().Product(s.closed.Hessian, inverse)
 	}
@@ -49,7 +50,8 @@ func newCalibrated(s *Stage) *calibrated {
 }
 
 func (c *calibrated) measure(at *family.Coordinates) *sampleSums {
-	sums := &sampleSums{at: at, all: family.NewTotals(at.Rank(), false), scores: dense.New(0, at.Rank())}
+	sums := &sampleSums{at: at, all: family.NewTotals(at.Rank(), false),
+		scores: dense.New(c.stage.witnesses.count(), at.Rank()).Slice(0, 0)}
 	for k := range sums.groups {
 		sums.groups[k] = c.measureGroup(at, &c.stage.witnesses.groups[k], &sums.scores)
 		sums.all.Add(sums.groups[k])
@@ -78,7 +80,16 @@ func (c *calibrated) remainderTo(p family.Point, offset []float64) *family.Total
 	if c.offset, c.now = offset, c.measure(s.whiteCoordinates(p)); s.engine.Family.Traits().Quadratic {
 		return family.NewTotals(p.Rank(), false)
 	}
-	return c.calibrate(remainderOf(s.engine.Ops(), c.then.all, c.now.all, offset))
+	g, hessian := s.engine.Ops(), s.closed.Hessian
+	r := c.calibrate(remainderOf(g, c.then.all, c.now.all, offset))
+	moved := dense.Shifted(hessian, noCurvature*s.solver.Counts.Weight)
+	floats.Add(moved.Data, r.Hessian.Data)
+	if _, definite := g.InverseRoot(moved); !definite && s.engine.Family.Traits().Convex {
+		// The curvature has fallen by more than the witnesses can resolve. A congruence cannot take it under zero.
+		r.Hessian = g.Congruent(hessian, congruence(g, c.then.all.Hessian, c.now.all.Hessian, noCurvature))
+		floats.Sub(r.Hessian.Data, hessian.Data)
+	}
+	return r
 }
 
 // remainderOf returns the gradient and Hessian of some rows now, less those of their quadratic model then.
@@ -109,6 +120,13 @@ func (c *calibrated) excess() func(then, now *family.Totals) *family.Totals {
 		floats.Sub(r.Hessian.Data, g.Product(then.Hessian, hessian).Data)
 		return c.calibrate(r)
 	}
+}
+
+// multiples returns what H is multiplied by, for the change of the gradient and for the new Hessian.
+func (c *calibrated) multiples() (step []float64, growth dense.Matrix) {
+	g := c.stage.engine.Ops()
+	all := remainderOf(g, c.then.all, c.now.all, c.offset)
+	return dense.Plus(c.offset, 1, g.Apply(c.inverse, all.Gradient)), dense.Shifted(g.Product(c.inverse, all.Hessian), 1)
 }
 
 // errors returns each group's part in the error of the last remainder.

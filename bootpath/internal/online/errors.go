@@ -42,10 +42,12 @@ func (e sampleErrors) fromGroups(unsampled float64) sampleErrors {
 	return e
 }
 
-// move follows the gradient to an offset.
-func (e *sampleErrors) move(g dense.Algebra, offset []float64) {
+// move follows totals whose gradient gains the Hessian times a step, and whose Hessian is multiplied by growth, if that has columns.
+func (e *sampleErrors) move(g dense.Algebra, step []float64, growth dense.Matrix) {
 	for k, h := range e.hessians {
-		floats.Add(e.gradients.Row(k), g.Apply(h, offset))
+		if floats.Add(e.gradients.Row(k), g.Apply(h, step)); growth.Cols > 0 {
+			e.hessians[k] = g.Product(h, growth)
+		}
 	}
 }
 

@@ -32,7 +32,7 @@ func (s *Stream) Finish(rest rows.Block, seen *census.Census) (*exact.Estimate, 
 	}
 	solution, err := s.solve(newton.Goal{})
 	if err != nil {
-		return nil, s.withSeparation(err)
+		return nil, err
 	}
 	s.moveTo(solution, true)
 
@@ -62,23 +62,10 @@ func (s *Stream) Check(estimate *exact.Estimate, standardErrors []float64) error
 			continue
 		}
 		if 1-forgetting/(se*se) < 1.0/(maxWidening*maxWidening) {
-			return s.withSeparation(fault.Because(fault.ErrOrdered, "the estimate has moved so far that the forgotten rows leave %s uncertain by %.3g, "+
+			return fault.Because(fault.ErrOrdered, "the estimate has moved so far that the forgotten rows leave %s uncertain by %.3g, "+
 				"which would more than double its interval; later rows may mend that, or shuffle the rows, or fit them as a table",
-				plain.Text(s.settings.Engine.Problem.Terms[j]), math.Sqrt(forgetting)))
+				plain.Text(s.settings.Engine.Problem.Terms[j]), math.Sqrt(forgetting))
 		}
 	}
 	return nil
 }
-
-func (s *Stream) withSeparation(err error) error {
-	if s.separation == "" || errors.Is(err, fault.ErrSeparated) {
-		return err
-	}
-	return fmt.Errorf("%w; %w", err, storedSeparation(s.separation))
-}
-
-// storedSeparation is the text of an ErrSeparated.
-type storedSeparation string
-
-func (s storedSeparation) Error() string { return "when rows were last set aside, " + string(s) }
-func (storedSeparation) Unwrap() error   { return fault.ErrSeparated }

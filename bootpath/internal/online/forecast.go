@@ -68,7 +68,7 @@ func (f *forecast) at(target *family.Point) *family.Totals {
 // point. It uses the stage up. A stage that is final takes only what a result needs.
 func (f *forecast) arrive(next *Stage, final bool) {
 	s, g := f.stage, f.stage.engine.Ops()
-	f.moveErrors()
+	f.moveErrors(final)
 	next.errors.add(s.errors.transformed(g, f.toTarget, f.toTarget))
 
 	toNext := g.Product(f.toTarget, next.coordinates.FromBasis())
@@ -86,13 +86,17 @@ func (f *forecast) arrive(next *Stage, final bool) {
 	next.witnesses.draws, next.witnesses.taken = next.witnesses.draws+s.witnesses.draws, next.witnesses.taken+s.witnesses.taken
 }
 
-func (f *forecast) moveErrors() {
-	s := f.stage
-	s.errors.move(s.engine.Ops(), f.offset)
-	unsampled, _ := s.witnesses.uncertainty(len(f.offset))
-	if f.binned != nil {
-		s.errors.add(f.binned.errors().fromGroups(unsampled))
-	} else {
-		s.errors.add(f.calibrated.errors().fromGroups(unsampled))
+func (f *forecast) moveErrors(final bool) {
+	var errors sampleErrors
+	step, growth := f.offset, dense.Matrix{}
+	if f.binned == nil {
+		errors = f.calibrated.errors()
+		step, growth = f.calibrated.multiples()
+	} else if errors.gradients = f.binned.gradientErrors(); !final {
+		errors.hessians = f.binned.hessianErrors()
 	}
+	s := f.stage
+	unsampled, _ := s.witnesses.uncertainty(len(f.offset))
+	s.errors.move(s.engine.Ops(), step, growth)
+	s.errors.add(errors.fromGroups(unsampled))
 }

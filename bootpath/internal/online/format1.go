@@ -19,6 +19,7 @@ type format1Stage struct {
 func (s *Stage) migrate(c *stored.Codec, clustered bool, layoutRows func(*rows.Buffer)) {
 	e, g := s.engine, s.engine.Ops()
 	var stages []format1Stage
+	c.String(new(string)) // a message on separation
 	c.Float(new(float64)) // the gap to the next witness
 	stored.Int(c, &s.witnesses.draws, stored.MaxCount)
 	stored.List(c, &stages, func(old *format1Stage) {

@@ -28,7 +28,7 @@ func (s *Stream) Layout(c *stored.Codec, clustered bool) {
 			*stage = *newStage(e, stage.solver)
 		}
 		c.Float(&stage.newRows, &stage.newImportance)
-		if c.String(&s.separation); c.Format() == 1 {
+		if c.Format() == 1 {
 			stage.migrate(c, clustered, layoutRows)
 		} else {
 			stage.witnesses.layout(c, layoutRows)

@@ -1,8 +1,6 @@
 package online
 
 import (
-	"cmp"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
@@ -30,7 +28,6 @@ func (s *Stream) Merge(other *Stream, rest rows.Block, rotation uint64) error {
 	if other.stage != nil && !other.stage.fold.Clustered() {
 		other.stage.fold.Rotate(rotation)
 	}
-	s.separation = cmp.Or(s.separation, other.separation)
 
 	// The longer stream is nearer to the solution, and has chosen its settings from more rows.
 	longer, shorter := s.stage, other.stage

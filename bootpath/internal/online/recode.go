@@ -10,7 +10,7 @@ import (
 func (s *Stream) Recode(settings Settings, r *newton.Recoding) (*Stream, error) {
 	e, next := settings.Engine, New(settings)
 	recode := func(b *rows.Buffer) rows.Buffer { return RecodedRows(b.Block, r, e.Family.Traits().Intercept) }
-	if next.held, next.separation, next.stage = recode(&s.held), s.separation, s.stage; s.stage == nil {
+	if next.held, next.stage = recode(&s.held), s.stage; s.stage == nil {
 		next.refreshAt = min(settings.MaxHeld, max(s.refreshAt, settings.Warmup))
 		return next, nil
 	}

@@ -70,7 +70,8 @@ func (f *forecast) moveClusters() bool {
 	if !s.fold.Clustered() || s.fold.IsMultiplied() {
 		return false
 	}
-	if _, inverse, ok := s.engine.Invert(withFloor(s.engine.Family.Information(s.closed), noCurvature), dense.Identity(len(step))); ok {
+	information := s.engine.Family.Information(s.closed)
+	if _, inverse, ok := s.engine.Invert(dense.Shifted(information, noCurvature*dense.Trace(information)), dense.Identity(len(step))); ok {
 		step = g.Apply(inverse, dense.Plus(f.totals.Gradient, -1, s.closed.Gradient))
 	}
 	s.fold.Move(g, g.Apply(s.coordinates.ToBasis(), step))
@@ -87,7 +88,7 @@ func (s *Stage) regress(changes dense.Matrix) (predicted dense.Matrix) {
 		eachBlock(e, group.rows.Block, func(int) {
 			factor, m := fold.Regressors(e, kind, scratch)
 			if factors == nil {
-				regressors = dense.New(0, m.Cols)
+				regressors = dense.New(s.witnesses.count(), m.Cols).Slice(0, 0)
 			}
 			regressors, factors = dense.WithRows(regressors, m), append(factors, factor...)
 		})
@@ -120,7 +121,7 @@ func squaresOf(g dense.Algebra, scores dense.Matrix, standsFor []float64) dense.
 func (s *Stage) transformFold(scores, before, after, toNext dense.Matrix) {
 	g, shares, growth := s.engine.Ops(), dense.Identity(scores.Rows), 1.0
 	if s.fold.Clustered() {
-		shares = congruence(g, withFloor(dense.SymmetricPart(before), noCurvature), withFloor(dense.SymmetricPart(after), noCurvature))
+		shares = congruence(g, dense.SymmetricPart(before), dense.SymmetricPart(after), noCurvature)
 		growth = math.Pow(floats.Norm(shares.Data, 2), 2) / float64(shares.Rows)
 	}
 	toBasis := s.coordinates.ToBasis()
@@ -132,6 +133,5 @@ func (s *Stage) transformFold(scores, before, after, toNext dense.Matrix) {
 func (s *Stage) recolouring(then, now dense.Matrix) dense.Matrix {
 	const noiseFloor = 1e-6 // of the mean variance
 	_, sparseness := s.witnesses.uncertainty(then.Rows)
-	share := max(noiseFloor, sparseness)
-	return congruence(s.engine.Ops(), withFloor(then, share), withFloor(now, share))
+	return congruence(s.engine.Ops(), then, now, max(noiseFloor, sparseness))
 }

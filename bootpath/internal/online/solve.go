@@ -73,6 +73,13 @@ func (s *Stream) iterate(o *solution, goal newton.Goal) error {
 		change, retuned := dense.Plus(solver.Point.Theta, -1, from), s.retune(o)
 		prior = o.forgotten((*forecast).at)
 		o.gap = dense.Plus(prior.Gradient, -1, solver.Prior.Gradient)
+		if s.job.Family.Traits().Link && !goal.Lenient && prior.IsFinite() && !solver.Separation.Exists() {
+			gap := prior.Clone()
+			gap.AddDerivatives(-1, solver.Prior)
+			if separated, err := solver.Separate(gap, change); separated {
+				return err
+			}
+		}
 		switch {
 		case prior.IsFinite() && (o.isSettled(prior) || !retuned && o.isRounding(change) || step == maxSteps && goal.Lenient):
 			return nil

@@ -3,8 +3,6 @@ package online
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
 	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
 	"github.com/sgdboot/sgdboot/internal/dense"
@@ -67,7 +65,7 @@ func (s *Stage) takeFold(other *Stage) {
 		other.fold.Multiply(s.engine.Bootstrap)
 	}
 	if s.fold.Merge(s.engine.Ops(), other.fold); s.traces != nil {
-		floats.Add(s.traces[:], other.traces[:])
+		s.traces.Merge(other.traces)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
 	"github.com/sgdboot/sgdboot/internal/fault"
-	"github.com/sgdboot/sgdboot/internal/newton"
 	"github.com/sgdboot/sgdboot/internal/rows"
 	"github.com/sgdboot/sgdboot/internal/team"
 )
@@ -29,8 +28,6 @@ type Stream struct {
 	refreshAt int
 	// stage is nil during the warm-up.
 	stage *Stage
-	// separation is why rows were held, if they had to be forgotten for want of room.
-	separation string
 
 	// The blocks of chunk are measured side by side, each on its own meter.
 	chunk   rows.Block
@@ -61,10 +58,14 @@ func New(settings Settings) *Stream {
 
 // BlockRows returns the unit in which Consume takes rows. Each block's sums are
 // merged, so wide rows come in taller blocks, beside whose work that is small.
+// Narrow ones come in short blocks, whose scratch space would otherwise be much of a stream's memory.
 func (s *Stream) BlockRows() int {
-	const usualRows, tallRows = 256, 1024
-	if len(s.settings.Engine.Problem.Terms) >= wideTerms {
+	const narrowTerms, shortRows, usualRows, tallRows = 8, 128, 256, 1024
+	switch terms := len(s.settings.Engine.Problem.Terms); {
+	case terms >= wideTerms:
 		return tallRows
+	case terms < narrowTerms:
+		return shortRows
 	}
 	return usualRows
 }
@@ -147,15 +148,6 @@ func (s *Stream) measureBlock(_, block int) {
 // refresh begins a new stage, and forgets the held rows that have become ordinary.
 func (s *Stream) refresh() error {
 	full := s.held.Len() >= s.settings.MaxHeld
-	if full {
-		strict, err := s.solve(newton.Goal{})
-		if err == nil && strict.Solver.Separation.Exists() {
-			err = strict.Solver.SeparationError()
-		}
-		if errors.Is(err, fault.ErrSeparated) {
-			s.separation = err.Error()
-		}
-	}
 	switch solution, err := s.solveLeniently(); {
 	case err == nil && (s.stage != nil || full || !s.isFarFromQuadratic(&solution.Solver)):
 		s.beginStage(solution, full)
@@ -224,7 +216,7 @@ func (s *Stream) absorbHeld() {
 // Clone returns a copy that shares the rows which neither can change.
 func (s *Stream) Clone() *Stream {
 	c := New(s.settings)
-	c.held, c.refreshAt, c.separation = s.held.Snapshot(), s.refreshAt, s.separation
+	c.held, c.refreshAt = s.held.Snapshot(), s.refreshAt
 	if s.stage != nil {
 		c.stage = s.stage.clone()
 	}

@@ -155,8 +155,16 @@ func (g *witnessGroup) weighted() rows.Block {
 	return b
 }
 
+func (w *witnesses) count() (count int) {
+	for k := range w.groups {
+		count += len(w.groups[k].standsFor)
+	}
+	return count
+}
+
 // standsFor returns that of each witness, group after group.
 func (w *witnesses) standsFor() (all []float64) {
+	all = make([]float64, 0, w.count())
 	for _, group := range w.groups {
 		all = append(all, group.standsFor...)
 	}

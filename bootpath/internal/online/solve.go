@@ -129,7 +129,7 @@ func (o *solution) isSettled(totals *family.Totals) bool {
 	}
 	if traits.Link && solver.Goal.Lenient {
 		dispersion = max(dispersion, 1) // rows on the way to infinity have no noise, and need not be followed
-	} else if traits.Link {
+	} else if traits.Link && !solver.Separation.Exists() {
 		// On that way the gap is small beside the noise of other rows, but the curvature keeps falling.
 		for j := range totals.Gradient {
 			if math.Abs(totals.Hessian.Row(j)[j]-solver.Prior.Hessian.Row(j)[j]) > maxBend*weight {

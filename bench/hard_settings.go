@@ -18,6 +18,9 @@ import (
 // hardSetting returns a population that is not the paper's. A table has as
 // many rows as a stream's warm-up, and a stream at least ten times that.
 func (s Study) hardSetting() (set setting, err error) {
+	if d, ok := driftingExperiments()[s.Model]; ok && s.Method != "paper" {
+		return d.setting()
+	}
 	slopes := []float64{0.5, -0.5, 0.25, 0}
 	heavyTailed := func(r *rand.Rand, u float64, _ []float64) float64 {
 		return u + distuv.StudentsT{Sigma: 1, Nu: 3, Src: r}.Rand()

@@ -144,6 +144,16 @@ func (c *Coordinates) ForProducts(m dense.Matrix) dense.Matrix {
 	return out
 }
 
+// WithBandwidth returns the same coordinates with a quantile's bandwidths multiplied by a factor.
+func (c *Coordinates) WithBandwidth(factor float64) *Coordinates {
+	if c.spread.Cols == 0 {
+		return c
+	}
+	out := *c
+	out.spread = dense.Scaled(factor, c.spread)
+	return &out
+}
+
 // ToBasis returns the change of coordinates from these to the point's basis.
 func (c *Coordinates) ToBasis() dense.Matrix { return orIdentity(c.toBasis, c.Rank()) }
 

@@ -199,16 +199,35 @@ func (b *binned) remainderTo(p family.Point, offset []float64) *family.Totals {
 	hessian := dense.Clone(s.closed.Hessian)
 	floats.Sub(hessian.Data, penalty.Hessian.Data)
 	floats.Sub(r.Gradient, g.Apply(hessian, dense.Plus(offset, -1, g.Apply(b.unseen, offset))))
-	before, after := b.positiveSquares(b.then.Slope, b.now.Slope, b.smoothing()/2, slices.Repeat(dense.One, b.z.Rows))
+	before, after := b.positiveSquares(b.densities(&b.then), b.densities(&b.now), slices.Repeat(dense.One, b.z.Rows))
 	floats.Add(r.Hessian.Data, g.Congruent(hessian, s.recolouring(before, after)).Data)
 	floats.Sub(r.Hessian.Data, hessian.Data)
 	return r
 }
 
-// positiveSquares returns Σ weight factor f z z' at both points, for functions that cannot be negative, as a regression can.
-func (b *binned) positiveSquares(then, now residualFunction, reach float64, factors []float64) (before, after dense.Matrix) {
+// densities returns the slope of each witness's mean score. It is smoothed over a few standard errors of
+// the witness's fitted value at the least, or that of a rare level would rest on a row or two.
+func (b *binned) densities(at *rampAt) []float64 {
+	// The smoothings go up by factors of four, as far as the bins reach, and each witness is between two of them.
+	const standardErrors, factor, lastScale = 4, 4, 4
+	s, least := b.stage, b.smoothing()/2
+	scales := b.ops.Variances(b.z, s.closed.ScoreSquares)
+	for i, variance := range scales {
+		reach := standardErrors * math.Sqrt(max(0, variance)) / s.solver.Counts.Weight
+		scales[i] = min(lastScale, math.Log(max(1, reach/least))/math.Log(factor))
+	}
+	out := make([]float64, len(scales))
+	for scale := 0.0; len(scales) > 0 && scale < 1+floats.Max(scales); scale++ {
+		for i, density := range b.predictor(at, at.Slope, least*math.Pow(factor, scale))(b.all) {
+			out[i] += density * max(0, 1-math.Abs(scales[i]-scale))
+		}
+	}
+	return out
+}
+
+// positiveSquares returns Σ weight factor value z z' at both points, for values that cannot be negative, as a regression can.
+func (b *binned) positiveSquares(first, second, factors []float64) (before, after dense.Matrix) {
 	const leastShare = 0.02 // of the first mean
-	first, second := b.predictor(&b.then, then, reach)(b.all), b.predictor(&b.now, now, reach)(b.all)
 	least := max(0, leastShare*floats.Dot(first, b.weight)/floats.Sum(b.weight))
 	for i, factor := range factors {
 		first[i], second[i] = factor*max(least, first[i]), factor*max(least, second[i])
@@ -218,10 +237,10 @@ func (b *binned) positiveSquares(then, now residualFunction, reach float64, fact
 
 // scoreSquares returns those of the forgotten rows at both points.
 func (b *binned) scoreSquares() (then, now dense.Matrix) {
-	squared := func(ramp family.Ramp) residualFunction {
-		return func(r, reach float64) float64 { return ramp.Mean(r, reach) * ramp.Mean(r, reach) }
+	squares := func(at *rampAt) []float64 {
+		return b.predictor(at, func(r, reach float64) float64 { return at.Mean(r, reach) * at.Mean(r, reach) }, 0)(b.all)
 	}
-	return b.positiveSquares(squared(b.then.Ramp), squared(b.now.Ramp), 0, floats.DivTo(make([]float64, len(b.weight)), b.weight, b.standsFor))
+	return b.positiveSquares(squares(&b.then), squares(&b.now), floats.DivTo(make([]float64, len(b.weight)), b.weight, b.standsFor))
 }
 
 // weightWithin returns a function for the weight of the forgotten rows whose residuals at the offset are under a given size.

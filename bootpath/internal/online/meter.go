@@ -98,11 +98,11 @@ func newMeter(e *exact.Engine, blockRows int) *meter {
 	return b
 }
 
-func (b *meter) measure(s *Stage, block rows.Block) {
+func (b *meter) measure(s *Stage, at *family.Coordinates, block rows.Block) {
 	e := b.evaluator
-	if b.coordinates != s.coordinates {
-		b.coordinates, b.limits, b.totals = s.coordinates, &s.limits, s.newTotals()
-		e.SetCoordinates(s.coordinates)
+	if b.coordinates != at {
+		b.coordinates, b.limits, b.totals = at, &s.limits, s.newTotals()
+		e.SetCoordinates(at)
 	}
 	e.Evaluate(block)
 	if b.heldRows = b.heldRows[:0]; !b.limits.none {

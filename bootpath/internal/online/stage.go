@@ -29,10 +29,10 @@ type Stage struct {
 	// newRows and newImportance measure the rows since the last refresh.
 	newRows, newImportance float64
 
-	// These follow from the solver.
-	coordinates *family.Coordinates
-	watch       *newton.Watch
-	limits      limits
+	// These follow from the solver. forNewRows has the axes of coordinates.
+	coordinates, forNewRows *family.Coordinates
+	watch                   *newton.Watch
+	limits                  limits
 }
 
 // newStage returns a stage of no rows, which has no fold yet.
@@ -81,6 +81,9 @@ func (s *Stage) setSolver(solver newton.Solver) {
 	e := s.engine
 	solver.Prior, solver.Point.Settled = nil, true
 	s.solver, s.coordinates = solver, family.NewLeverageCoordinates(e.Family, e.Ops(), solver.Point, solver.Counts.Weight, exact.TightSlack)
+	// A bandwidth shrinks as the root of the rows. At half of each stage's own, all stages
+	// together have as many rows within it as a table has, and about its bias.
+	s.forNewRows = s.coordinates.WithBandwidth(0.5)
 	s.watch = s.solver.NewWatch(s.coordinates)
 	s.setLimits(1)
 }

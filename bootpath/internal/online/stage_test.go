@@ -56,7 +56,7 @@ func TestARowIsJudgedByItsWhiteNorm(t *testing.T) {
 			} {
 				m := newMeter(s.engine, 1)
 				s.limits = l
-				m.measure(s, row)
+				m.measure(s, s.coordinates, row)
 				if held := len(m.heldRows) > 0; held != (limit < 5) {
 					t.Errorf("with a limit of %g on the %s, held is %t", limit, name, held)
 				}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
+	"github.com/sgdboot/sgdboot/internal/family"
 	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/rows"
 	"github.com/sgdboot/sgdboot/internal/team"
@@ -31,6 +32,7 @@ type Stream struct {
 
 	// The blocks of chunk are measured side by side, each on its own meter.
 	chunk   rows.Block
+	at      *family.Coordinates
 	meters  []*meter
 	workers *team.Team
 	measure func(worker, block int)
@@ -112,13 +114,15 @@ func (s *Stream) holdAll(b rows.Block) {
 }
 
 // absorb measures some blocks from the front of b, and adds them to the stage. It
-// returns the number of rows taken. If mayStop, it stops after a block that makes a refresh due.
-func (s *Stream) absorb(b rows.Block, mayStop bool) (taken int, due bool) {
+// returns the number of rows taken. If they areNew, and not held ones, it stops after a block that makes a refresh due.
+func (s *Stream) absorb(b rows.Block, areNew bool) (taken int, due bool) {
 	count := min(s.ChunkBlocks(), (b.Len()+s.BlockRows()-1)/s.BlockRows())
 	for len(s.meters) < count {
 		s.meters = append(s.meters, newMeter(s.settings.Engine, s.BlockRows()))
 	}
-	s.chunk = b
+	if s.chunk, s.at = b, s.stage.coordinates; areNew {
+		s.at = s.stage.forNewRows
+	}
 	s.workers.Run(count, s.measure)
 	s.chunk = rows.Block{}
 	for _, meter := range s.meters[:count] {
@@ -127,7 +131,7 @@ func (s *Stream) absorb(b rows.Block, mayStop bool) (taken int, due bool) {
 			s.held.AppendRow(block, i)
 		}
 		s.stage.add(meter)
-		if taken += block.Len(); mayStop {
+		if taken += block.Len(); areNew {
 			s.stage.newRows += float64(block.Len())
 			if due = s.held.Len() >= s.refreshAt || s.stage.hasGrown(); due {
 				break
@@ -142,7 +146,7 @@ func (s *Stream) absorb(b rows.Block, mayStop bool) (taken int, due bool) {
 
 func (s *Stream) measureBlock(_, block int) {
 	from := block * s.BlockRows()
-	s.meters[block].measure(s.stage, s.chunk.Slice(from, min(from+s.BlockRows(), s.chunk.Len())))
+	s.meters[block].measure(s.stage, s.at, s.chunk.Slice(from, min(from+s.BlockRows(), s.chunk.Len())))
 }
 
 // refresh begins a new stage, and forgets the held rows that have become ordinary.

@@ -135,12 +135,12 @@ func TestAStreamAdmitsWhatForgettingLeavesUncertain(t *testing.T) {
 			t.Parallel()
 			var actual, admitted, widened float64
 			for seed := range uint64(runs) {
-				rows, cfg := d.rows(seed, 60_000, 0), bootpath.Config{Paths: 20, Threads: 1}
+				rows, cfg := d.rows(seed, 40_000, 0), bootpath.Config{Paths: 20, Threads: 1}
 				got, want := resultOf(t, streamOf(t, d.model, rows, cfg)), fit(t, d.model, rows, cfg)
-				se := want.SE[slope]
-				actual += math.Pow((got.Estimate[slope]-want.Estimate[slope])/se, 2) / runs
-				admitted += math.Pow(bootpath.Forgetting(got)[slope]/se, 2) / runs
-				widened += (math.Pow(got.SE[slope]/se, 2) - 1) / runs
+				share := func(deviation float64) float64 { return deviation * deviation / (want.SE[slope] * want.SE[slope]) / runs }
+				actual += share(got.Estimate[slope] - want.Estimate[slope])
+				admitted += share(bootpath.Forgetting(got)[slope])
+				widened += share(got.SE[slope]) - share(want.SE[slope])
 			}
 			t.Logf("as shares of the table's variance: the error is %.3f, the stream admits %.3f, and widens by %.3f", actual, admitted, widened)
 			// A mean of 30 squares is within a factor of two of its expectation, 99 times in 100.

@@ -25,7 +25,7 @@ var (
 	ErrMassPoint      = fault.ErrMassPoint // the fit lies on an atom of the outcome
 	ErrNoMinimum      = fault.ErrNoMinimum
 	ErrDiverged       = fault.ErrDiverged
-	ErrOrdered        = fault.ErrOrdered    // the order of a stream makes one pass unreliable
+	ErrOrdered        = fault.ErrOrdered    // a stream has drifted too far for one pass
 	ErrNoInterval     = fault.ErrNoInterval // the rows cannot show the error of a combination
 )
 

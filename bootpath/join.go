@@ -18,8 +18,8 @@ import (
 // replicates span the metrics, so a ratio of two, a contrast, a joint test or [Simultaneous] intervals over all
 // are each one call. Only Predict needs a single metric. N and Clusters are the largest of any metric.
 //
-// The results must come from one call of [FitMetrics] or [MetricStream.Results], and may be any
-// selection of them. If one has an Err, Join returns it.
+// The results may be any selection from one call of [FitMetrics] or [MetricStream.Results]. Fits that were made
+// apart are paired too if they have one Config, and the same clusters or the same rows in the same order. If one has an Err, Join returns it.
 func (rs Results) Join() (*Result, error) {
 	v, err := newJoinedVariance(rs)
 	if err != nil {

@@ -48,7 +48,7 @@ type Result struct {
 
 	// N counts the rows of positive weight.
 	N int64
-	// Clusters is zero if the rows have none. Above 65536 it is an estimate, good to about 1%.
+	// Clusters is zero if the rows have none. Above 65536, or 8192 in a stream, it is an estimate, good to about 1%.
 	Clusters int64
 	// DF is the least TermDF of the coefficients that have an interval, or 0 if none has.
 	DF float64

@@ -119,8 +119,8 @@ func (s *Stream) Rows() int64 {
 // works on a copy, so rows can be added meanwhile. Until there is an answer
 // the error matches [ErrTooFewRows].
 //
-// Each interval holds for one look. Looking again and again, and stopping when
-// one excludes zero, gives more false positives than the level says.
+// To look again and again, use [Sequential] intervals. If the rows have drifted so far that
+// forgetting would more than double an interval, the error matches [ErrOrdered]; later rows may clear it.
 func (s *Stream) Result() (*Result, error) {
 	p, state, err := s.snapshot()
 	if err != nil {

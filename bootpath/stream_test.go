@@ -151,7 +151,7 @@ func TestSortedStreamsAreRightOrRefused(t *testing.T) {
 				noError(t, err)
 				most := ref.streamGaps()
 				if name == "outcome" {
-					most.se = max(most.se, 1/math.Sqrt(2048)) // the scores change wholly, and that many witnesses follow them
+					most.se = max(most.se, 1/math.Sqrt(1280)) // the scores change wholly, and that many witnesses follow them
 				} else if !ref.smoothConvex && ref.name != quantile.name || ref.name == byScore.name {
 					most = gaps{0.06, 0.1, 1e-3} // their curvature changes most as the estimate drifts
 				}

@@ -100,3 +100,15 @@ func BenchmarkManyStreams(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkShortDriftingStream is mostly the cost of moving from stage to stage.
+func BenchmarkShortDriftingStream(b *testing.B) {
+	for _, d := range drifts() {
+		b.Run(d.name, func(b *testing.B) {
+			rows := d.rows(1, 50_000, 0)
+			for b.Loop() {
+				resultOf(b, streamOf(b, d.model, rows, bootpath.Config{Threads: 1}))
+			}
+		})
+	}
+}

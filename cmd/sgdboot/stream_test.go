@@ -76,8 +76,9 @@ func TestCheckpointOfFormat1Resumes(t *testing.T) {
 			t.Errorf("got %+v at once, want %v ± %v", first, estimates[j], errs[j])
 		}
 		// The stored half of the variance keeps the Monte Carlo error that it had, and the other half adds none.
+		// A linear stream is within half a percent of a table.
 		se := term.SE * math.Hypot(1, first.SE/half.Terms[j].SE) / math.Sqrt2
-		if !testkit.Near(got.Terms[j].Estimate, term.Estimate, 1e-9*se) || !testkit.Near(got.Terms[j].SE, se, 0.003*se) {
+		if !testkit.Near(got.Terms[j].Estimate, term.Estimate, 1e-9*se) || !testkit.Near(got.Terms[j].SE, se, 0.005*se) {
 			t.Errorf("got %+v, want %v ± %v", got.Terms[j], term.Estimate, se)
 		}
 	}

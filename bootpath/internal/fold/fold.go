@@ -109,7 +109,9 @@ func (f *Fold) useSlots(count int, withMoments bool) {
 
 // grownToSlots makes room for all slots once a good part of them is in use, which spares a wide fold its copies.
 func grownToSlots(m dense.Matrix, count int) dense.Matrix {
-	if count > Slots/8 && len(m.Data) < count*m.Stride {
+	if isPacked(m) && len(m.Data) < count*m.Stride {
+		m = packed(m, count+count/4)
+	} else if count > Slots/8 && len(m.Data) < count*m.Stride {
 		m = dense.Resized(m, Slots, m.Cols).Slice(0, m.Rows)
 	}
 	return dense.Grown(m, count)

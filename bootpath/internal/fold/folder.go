@@ -198,7 +198,7 @@ func (w *Folder) AddTo(f *Fold) {
 		w.scatter(f.scores, laps().ones[:len(w.slots)], w.signed)
 	}
 	if w.plan.Packed {
-		f.Pack() // new slots come with padding
+		f.Pack() // its first slots, and its groups, come with padding
 	}
 }
 

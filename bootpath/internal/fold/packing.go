@@ -17,16 +17,16 @@ func (f *Fold) Pack() {
 	f.keys.Shrink()
 	for _, m := range [...]*dense.Matrix{&f.scores, &f.moments, &f.regressors} {
 		if m.Cols <= maxPackedRank && m.Rows > 0 && !isPacked(*m) {
-			*m, f.rows, f.masses = packed(*m), slices.Clone(f.rows), slices.Clone(f.masses)
+			*m, f.rows, f.masses = packed(*m, m.Rows+m.Rows/16), slices.Clone(f.rows), slices.Clone(f.masses)
 		}
 	}
 }
 
 func isPacked(m dense.Matrix) bool { return m.Stride < dense.Padded(m.Cols) }
 
-// packed leaves room for the few units that a stream may still meet.
-func packed(m dense.Matrix) dense.Matrix {
-	room := min(Slots, m.Rows+m.Rows/16)
+// packed returns a copy with room for that many slots.
+func packed(m dense.Matrix, room int) dense.Matrix {
+	room = min(Slots, room)
 	out := dense.Matrix{Data: make([]float64, room*m.Cols, room*m.Cols+dense.Padded(m.Cols)), Rows: m.Rows, Cols: m.Cols, Stride: m.Cols}
 	dense.Copy(out, m)
 	return out

@@ -144,11 +144,11 @@ func (s *Stage) add(b *meter) {
 func (s *Stage) hasGrown() bool {
 	counts, information := &s.solver.Counts, s.engine.Family.Information(s.open)
 	for j := range information.Rows {
-		if information.Row(j)[j] > 2*refreshGrowth(s.engine)*counts.Weight {
+		if information.Row(j)[j] > 1.5*refreshGrowth*counts.Weight {
 			return true
 		}
 	}
-	return max(s.newImportance, s.newRows/counts.Rows) >= refreshGrowth(s.engine)
+	return max(s.newImportance, s.newRows/counts.Rows) >= refreshGrowth
 }
 
 // close moves the open totals to the closed ones, and reports whether those are finite.

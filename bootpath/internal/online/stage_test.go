@@ -74,7 +74,7 @@ func (unsolvable) Tune(*family.Tuning, *family.Progress) (family.Action, error) 
 
 // Otherwise the stream would solve again after every block, and hold rows by the limits of a far shorter one.
 func TestAStageWithoutANewSolutionStillFollowsItsRows(t *testing.T) {
-	const warmup, n = 1024, 2560 // whole blocks
+	const warmup, n = 1024, 4608 // whole blocks
 	r, block := rand.New(rand.NewPCG(1, 2)), rows.Block{X: dense.New(n, 2), Y: make([]float64, n)}
 	for i := range n {
 		block.X.Row(i)[0], block.X.Row(i)[1], block.Y[i] = 1, r.Float64()-0.5, r.NormFloat64()

@@ -38,17 +38,9 @@ type Stream struct {
 	measure func(worker, block int)
 }
 
-// wideTerms is a width from which the work on square matrices is as large as that on thousands of rows.
-const wideTerms = 48
-
-// refreshGrowth is the share by which the rows, or their information, grow between refreshes.
-func refreshGrowth(e *exact.Engine) float64 {
-	const usual, wide = 0.25, 1
-	if len(e.Problem.Terms) >= wideTerms {
-		return wide
-	}
-	return usual
-}
+// refreshGrowth is the share by which the rows, or their importance, grow between refreshes.
+// A refresh costs as much as tens of thousands of rows, and more of them gain little.
+const refreshGrowth = 1
 
 // New returns a stream of no rows.
 func New(settings Settings) *Stream {
@@ -62,7 +54,7 @@ func New(settings Settings) *Stream {
 // merged, so wide rows come in taller blocks, beside whose work that is small.
 // Narrow ones come in short blocks, whose scratch space would otherwise be much of a stream's memory.
 func (s *Stream) BlockRows() int {
-	const narrowTerms, shortRows, usualRows, tallRows = 8, 128, 256, 1024
+	const narrowTerms, wideTerms, shortRows, usualRows, tallRows = 8, 48, 128, 256, 1024
 	switch terms := len(s.settings.Engine.Problem.Terms); {
 	case terms >= wideTerms:
 		return tallRows
@@ -170,7 +162,7 @@ func (s *Stream) rest() {
 	e := s.settings.Engine
 	if s.job = e.NewJob(context.Background(), nil); s.stage != nil { // the old job's scratch space points into the forgotten rows
 		s.stage.fold.Pack()
-		s.stage.witnesses.reserve(refreshGrowth(e)*witnessCount(e), e.Features)
+		s.stage.witnesses.reserve(refreshGrowth*witnessCount(e), e.Features)
 	}
 	// A few more rows than double keep a nearly empty hold from refreshing at every row.
 	const spareRows = 64

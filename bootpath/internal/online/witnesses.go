@@ -29,9 +29,10 @@ type witnessGroup struct {
 	standsFor []float64
 }
 
-// witnessCount is enough to give the Hessian to a few percent, or to a quarter in every direction of wide rows.
+// witnessCount is their number at the start of a stage. It doubles by the next move, which is enough to
+// give the Hessian to a few percent, or to a quarter in every direction of wide rows.
 func witnessCount(e *exact.Engine) float64 {
-	const usual, perTerm, maxBytes = 2048, 16, 32 << 20
+	const usual, perTerm, maxBytes = 1280, 12, 32 << 20
 	return float64(min(max(usual, perTerm*len(e.Problem.Terms)), maxBytes/rows.BytesPerRow(e.Features)))
 }
 
@@ -106,7 +107,7 @@ func (s *Stage) thinWitnesses() {
 
 // reserve leaves room for about that many more and no others, so that the steady state does not allocate.
 func (w *witnesses) reserve(count float64, features int) {
-	const margin = 1.25
+	const margin = 1.1
 	room := int(margin*count)/witnessGroups + 1
 	for k, group := range w.groups {
 		own := witnessGroup{standsFor: append(make([]float64, 0, len(group.standsFor)+room), group.standsFor...)}

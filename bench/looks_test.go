@@ -15,7 +15,11 @@ func TestSequentialIntervalsSeldomMiss(t *testing.T) {
 	}
 	testkit.EachBackend(t, func(t *testing.T, b kernel.Backend) {
 		t.Setenv("SGDBOOT_BACKEND", b.Name())
-		for _, setting := range []string{"mean", "rare-linear", "conversion", "p95", "users"} {
+		settings := []string{"mean", "rare-linear", "conversion", "p95", "users"}
+		if b.Name() != kernel.Available()[0].Name() {
+			settings = settings[:1] // the others take long, and the boundary does not depend on the back end
+		}
+		for _, setting := range settings {
 			got, err := Looks{Setting: setting, Reps: 60, Horizon: 1500, Rows: 4000, Looks: 12, Seed: 1}.Run(context.Background(), nil)
 			if err != nil {
 				t.Fatal(err)

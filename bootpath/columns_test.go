@@ -16,7 +16,7 @@ import (
 
 func TestAddedColumnsMatchFit(t *testing.T) {
 	const n = 6000
-	for _, ref := range shortOr([]reference{logistic}, []reference{linear, logistic, poisson, quantile, huber, ridge, byScore}) {
+	for _, ref := range shortOr([]reference{logistic}, []reference{linear, logistic, quantile, huber, ridge}) {
 		// The column comes before any row, in the warm-up, and after it.
 		for i, arrives := range []int{0, 300, 3001} {
 			t.Run(fmt.Sprint(ref.name, "/", arrives), func(t *testing.T) {

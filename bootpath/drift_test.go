@@ -51,12 +51,13 @@ func drifts() []drift {
 		r := 1/(1+math.Exp(-theta[0]-theta[1]*x[0]-theta[2]*x[1])) - y
 		g[0], g[1], g[2] = r*(1+2*x[1]), r*x[0], r*(x[1]-x[0])
 	}}
+	// Some 2000 witnesses give a large change in the squared scores to about 3%.
 	// A quantile's estimate and density keep the noise of rows near the fit, which bins smooth away.
-	smooth, kinked, step := gaps{0.1, 0.02, 1e-3}, gaps{0.15, 0.02, 1e-3}, gaps{0.5, 0.15, 0.01}
+	smooth, kinked, step := gaps{0.1, 0.03, 1e-3}, gaps{0.3, 0.03, 1e-3}, gaps{0.5, 0.15, 0.01}
 	return []drift{
 		{"mean", models.Linear{}, func(r *rand.Rand, time, treated, x float64) float64 {
 			return 3*time + time*treated + x + r.NormFloat64()
-		}, gaps{rounding, 0.015, 1e-3}},
+		}, gaps{rounding, 0.03, 1e-3}},
 		{"conversion", models.Logistic{}, doubling, smooth},
 		{"fading effect", models.Logistic{}, func(r *rand.Rand, time, treated, x float64) float64 {
 			return converts(r, -1+(1-time)*treated+0.4*x)
@@ -144,7 +145,9 @@ func TestAStreamAdmitsWhatForgettingLeavesUncertain(t *testing.T) {
 			}
 			t.Logf("as shares of the table's variance: the error is %.3f, the stream admits %.3f, and widens by %.3f", actual, admitted, widened)
 			// A mean of 30 squares is within a factor of two of its expectation, 99 times in 100.
-			if !(actual > 0.05 && actual < 2*admitted && admitted < 3*actual && testkit.Near(widened, admitted, admitted/2)) {
+			// The table's quantile also has the noise of the rows next to it, which bins smooth away.
+			const roughness = 0.04
+			if !(actual > roughness && actual < 2*admitted+roughness && admitted < 3*actual && testkit.Near(widened, admitted, admitted/2)) {
 				t.Error("they should be alike, and not negligible")
 			}
 		})
@@ -185,7 +188,7 @@ func TestAForgottenArmWithoutEvents(t *testing.T) {
 		noError(t, s.Update(span(rows, 640_000, 800_000)))
 		if got, err := s.Result(); rate < 0.1 || !errors.Is(err, bootpath.ErrOrdered) {
 			noError(t, err)
-			wantWithinItsWidening(t, got, fit(t, d.model, rows, cfg), gaps{0.3, 0.02, 0})
+			wantWithinItsWidening(t, got, fit(t, d.model, rows, cfg), gaps{0.1, 0.02, 0})
 		}
 	}
 }

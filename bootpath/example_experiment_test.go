@@ -104,12 +104,12 @@ func Example_experiment() {
 	// conversion, %: +29, from +9 to +51
 	// revenue per user, %: +39, from +14 to +69
 	// clicks per view, %: +10, from +2 to +18
-	// p95 latency, ms: +20, from +7 to +33
+	// p95 latency, ms: +19, from +6 to +33
 	// After 50000 visits:
 	// conversion, %: +24, from +15 to +34
 	// revenue per user, %: +35, from +23 to +48
 	// clicks per view, %: +9, from +5 to +13
-	// p95 latency, ms: +18, from +12 to +24
+	// p95 latency, ms: +18, from +11 to +25
 }
 
 func look(s *bootpath.MetricStream) {

@@ -43,7 +43,7 @@ func TestMergedPeriodsMatchFit(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				got := resultOf(t, mergedPeriods(t, d.model, rows, cfg, shares))
 				// Each part moves the whole way in one step, on its own witnesses.
-				wantWithin(t, got, want, gaps{max(d.most.estimate, 3*min(0.1, d.most.estimate)), 2 * d.most.se, d.most.critical})
+				wantWithin(t, got, want, gaps{max(d.most.estimate, 3*min(0.1, d.most.estimate)), 1.5 * d.most.se, d.most.critical})
 				if got.N != want.N || math.Abs(float64(got.Clusters-want.Clusters)) > 0.03*float64(want.Clusters) {
 					t.Errorf("%d rows in %d clusters, want %d in %d", got.N, got.Clusters, want.N, want.Clusters)
 				}

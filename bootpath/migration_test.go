@@ -86,6 +86,7 @@ func (c goldenCase) migrationLimits(t *testing.T, r goldenRecord, rows bootpath.
 	for _, kinked := range []reference{quantile, huber} {
 		if strings.HasPrefix(c.name, kinked.name) { // its bins start from the witnesses alone
 			atOnce.estimate, later.estimate = atOnce.estimate+kinked.streamGaps().estimate, later.estimate+kinked.streamGaps().estimate
+			later.se = max(later.se, kinked.streamGaps().se)
 		}
 	}
 	if slices.Contains(allForgotten, c.name) {

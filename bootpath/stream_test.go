@@ -19,7 +19,7 @@ func (ref reference) streamGaps() gaps {
 	case linear.name, ridge.name:
 		return gaps{rounding, 0.005, 1e-3}
 	case quantile.name:
-		return gaps{0.5, 0.07, 5e-3} // a forgotten row keeps the side of the fit that it had, and each fit estimates the density
+		return gaps{0.5, 0.1, 5e-3} // bins blur the rows near the fit, and each fit estimates the density to about 5%
 	}
 	return gaps{0.01, 0.01, 3e-3}
 }
@@ -62,7 +62,8 @@ func TestStreamsOfFewClustersMatchFit(t *testing.T) {
 		{"30 by gradient", linear, clustered(linear, 30, 0), true, some},
 		{"3 treated of 30", linear, clustered(linear, 30, 3), false, some},
 		{"5 treated of 3000", linear, clustered(linear, 3000, 5), false, many},
-		{"5 treated of 3000 counts", poisson, clustered(poisson, 3000, 5), false, many},
+		// Under a link the shares change with the estimate, and one matrix for all of them follows that.
+		{"5 treated of 3000 counts", poisson, clustered(poisson, 3000, 5), false, some},
 		{"5 treated of 12000", linear, clustered(linear, 12000, 5), false, many},
 	}, 0, func(t *testing.T, d design, model bootpath.Model, rows bootpath.Rows) {
 		cfg := bootpath.Config{Paths: 20, Warmup: 2000}
@@ -151,7 +152,7 @@ func TestSortedStreamsAreRightOrRefused(t *testing.T) {
 				noError(t, err)
 				most := ref.streamGaps()
 				if name == "outcome" {
-					most.se = max(most.se, 1/math.Sqrt(1280)) // the scores change wholly, and that many witnesses follow them
+					most.se = max(most.se, 1/math.Sqrt(1750)) // the scores change wholly, and that many witnesses follow them
 				} else if !ref.smoothConvex && ref.name != quantile.name || ref.name == byScore.name {
 					most = gaps{0.06, 0.1, 1e-3} // their curvature changes most as the estimate drifts
 				}

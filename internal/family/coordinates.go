@@ -34,6 +34,8 @@ type Coordinates struct {
 	spread               dense.Matrix // Tuning.Spread, for the kernel's output
 	// pull is the gradient of the terms in theta, for a row of weight one.
 	pull []float64
+	// skew is the factor in [Coordinates.SkewTimes].
+	skew float64
 }
 
 // NewCoordinates returns coordinates at p whose Slack is at most maxSlack. A maxSlack of 1 asks for white ones.
@@ -140,6 +142,17 @@ func (c *Coordinates) ForProducts(m dense.Matrix) dense.Matrix {
 	}
 	for j, scale := range c.scale {
 		floats.Scale(1/scale, out.Row(j))
+	}
+	return out
+}
+
+// SkewTimes returns the product with a step of what a component's Hessian leaves out of its Jacobian.
+// That part is not symmetric, and is in proportion to the gradient. It is zero for any other model.
+func (c *Coordinates) SkewTimes(gradient, step []float64) []float64 {
+	out := dense.Vector(len(step))
+	if c.skew != 0 {
+		floats.AddScaled(out, c.skew*floats.Dot(gradient, step), c.pull)
+		floats.AddScaled(out, -c.skew*floats.Dot(c.pull, step), gradient)
 	}
 	return out
 }

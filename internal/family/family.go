@@ -44,7 +44,7 @@ type Family interface {
 	// addForTuning adds to t what only Tune needs.
 	addForTuning(e *Evaluator, t *Totals)
 	// pullOnTheta returns the vector of which each row's gradient holds a multiple:
-	// theta for a model that shrinks, or the penalty's gradient. It is nil if there is none.
+	// theta for a model that shrinks, or the penalty's gradient. It is nil if there is none. It also sets c's skew.
 	pullOnTheta(c *Coordinates) []float64
 	// wholeScores returns e's gradients with their terms in theta, as factors and rows.
 	wholeScores(e *Evaluator) ([]float64, dense.Matrix)

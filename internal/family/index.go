@@ -164,6 +164,9 @@ func (f *index) pullOnTheta(c *Coordinates) []float64 {
 	if !f.loss.ActsOnTheta() {
 		return nil
 	}
+	if v := &f.loss.Vector; v.Shape == kernel.Identity && v.Target == 0 {
+		c.skew = v.ShrinkSquare / v.Gain
+	}
 	first, _ := f.thetaDerivatives(c.Theta)
 	return f.ops.ApplyT(c.Axes, first)
 }

@@ -71,6 +71,9 @@ func (s *Solver) whiten(t *family.Totals) (shape curvature, white *family.Totals
 	}
 	s.rebasePrior(change)
 	step := floats.ScaleTo(dense.Vector(s.Point.Rank()), -1/t.Weight, white.Gradient)
+	if s.Goal.Lenient && s.Prior != nil && s.Problem.Objective.Traits().Link {
+		s.restOnFlatAxes(step)
+	}
 	if unsymmetric && shape.definite {
 		step = g.Apply(dense.Inverse(dense.Scaled(1/t.Weight, white.Hessian)), step)
 	}

@@ -37,6 +37,16 @@ func (s *Solver) flatness() float64 {
 	return s.Line.Decrement / (s.Scales.Outcome * s.Counts.Weight / s.Counts.Rows)
 }
 
+// restOnFlatAxes clears the parts of a step that promise next to nothing. Otherwise each step
+// that a stream takes for its other terms would carry a separated one further towards infinity.
+func (s *Solver) restOnFlatAxes(step []float64) {
+	for j, along := range step {
+		if along*along*s.Counts.Rows/s.Scales.Outcome < lenientFlatness/float64(len(step)) {
+			step[j] = 0
+		}
+	}
+}
+
 // mayBeSeparated reports whether a whole step has moved some u far, and left the loss flat.
 func (s *Solver) mayBeSeparated(arrival Line) bool {
 	return arrival.Length == 1 && s.IsStillMoving() && s.flatness() < separatedFlatness

@@ -23,6 +23,7 @@ type calibrated struct {
 // sampleSums are the witnesses' estimates of the totals of all forgotten rows.
 type sampleSums struct {
 	at     *family.Coordinates
+	// groups leave out the rows that were certain to be witnesses, which bring no error.
 	groups [witnessGroups]*family.Totals
 	all    *family.Totals
 	// scores has a row for each witness, times the rows that it stands for.
@@ -53,8 +54,12 @@ func (c *calibrated) measure(at *family.Coordinates) *sampleSums {
 	sums := &sampleSums{at: at, all: family.NewTotals(at.Rank(), false),
 		scores: dense.New(c.stage.witnesses.count(), at.Rank()).Slice(0, 0)}
 	for k := range sums.groups {
-		sums.groups[k] = c.measureGroup(at, &c.stage.witnesses.groups[k], &sums.scores)
+		group := &c.stage.witnesses.groups[k]
+		sums.groups[k] = c.measureGroup(at, group, &sums.scores)
 		sums.all.Add(sums.groups[k])
+		if certain := group.filtered(func(i int) bool { return group.standsFor[i] == 1 }); len(certain.standsFor) > 0 {
+			sums.groups[k].AddDerivatives(-1, c.measureGroup(at, &certain, nil))
+		}
 	}
 	return sums
 }
@@ -82,6 +87,8 @@ func (c *calibrated) remainderTo(p family.Point, offset []float64) *family.Total
 	}
 	g, hessian := s.engine.Ops(), s.closed.Hessian
 	r := c.calibrate(remainderOf(g, c.then.all, c.now.all, offset))
+	// The stage's own gradient gives its part of the remainder that is linear in the offset.
+	floats.Add(r.Gradient, c.then.at.SkewTimes(dense.Plus(s.closed.Gradient, -1, c.then.all.Gradient), offset))
 	moved := dense.Shifted(hessian, noCurvature*s.solver.Counts.Weight)
 	floats.Add(moved.Data, r.Hessian.Data)
 	if _, definite := g.InverseRoot(moved); !definite && s.engine.Family.Traits().Convex {

@@ -7,7 +7,7 @@
 //	gradient(theta + e) ≈ g + H e
 //
 // in the totals of a [Stage]. A row for which that model cannot be trusted yet is
-// held back. Whenever the rows have doubled, the totals and the held
+// held back. Whenever the rows have grown by half, the totals and the held
 // rows are solved together, and a new stage begins at that solution.
 //
 // If the stream drifts, the solution moves too far for quadratic models. So a stage keeps

@@ -48,11 +48,15 @@ func (f *forecast) moveSmoothScores() dense.Matrix {
 	if !f.moveClusters() || s.engine.Family.Traits().Shares == family.Even {
 		return recolouring
 	}
+	hasLarge := f.calibrated.correctClusters()
+	if !s.fold.HasRegressors() && f.binned == nil {
+		return dense.Identity(now.Cols) // the clusters' moments have followed the step more closely than one matrix could
+	}
 	changes := dense.Clone(now)
 	floats.Sub(changes.Data, then.Data[:len(changes.Data)])
 	moved := s.regress(changes)
-	if f.calibrated.correctClusters() {
-		return dense.Identity(now.Cols) // each has been followed more closely than one matrix could
+	if hasLarge {
+		return dense.Identity(now.Cols)
 	}
 	floats.Add(moved.Data, then.Data[:len(moved.Data)])
 	// What the regression leaves of the changes differs from row to row, so only the rows' own squares feel it.

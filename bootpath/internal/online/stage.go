@@ -144,7 +144,7 @@ func (s *Stage) add(b *meter) {
 func (s *Stage) hasGrown() bool {
 	counts, information := &s.solver.Counts, s.engine.Family.Information(s.open)
 	for j := range information.Rows {
-		if information.Row(j)[j] > 1.5*refreshGrowth*counts.Weight {
+		if information.Row(j)[j] > 2*refreshGrowth*counts.Weight {
 			return true
 		}
 	}

@@ -40,7 +40,7 @@ type Stream struct {
 
 // refreshGrowth is the share by which the rows, or their importance, grow between refreshes.
 // A refresh costs as much as tens of thousands of rows, and more of them gain little.
-const refreshGrowth = 1
+const refreshGrowth = 0.5
 
 // New returns a stream of no rows.
 func New(settings Settings) *Stream {

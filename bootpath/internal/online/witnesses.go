@@ -29,10 +29,10 @@ type witnessGroup struct {
 	standsFor []float64
 }
 
-// witnessCount is their number at the start of a stage. It doubles by the next move, which is enough to
+// witnessCount is their number at the start of a stage. It is enough to
 // give the Hessian to a few percent, or to a quarter in every direction of wide rows.
 func witnessCount(e *exact.Engine) float64 {
-	const usual, perTerm, maxBytes = 1280, 12, 32 << 20
+	const usual, perTerm, maxBytes = 1750, 16, 32 << 20
 	return float64(min(max(usual, perTerm*len(e.Problem.Terms)), maxBytes/rows.BytesPerRow(e.Features)))
 }
 
@@ -119,8 +119,7 @@ func (w *witnesses) reserve(count float64, features int) {
 
 func (w *witnesses) merge(other *witnesses) {
 	for k := range w.groups {
-		w.groups[k].rows.Append(&other.groups[k].rows.Block)
-		w.groups[k].standsFor = append(w.groups[k].standsFor, other.groups[k].standsFor...)
+		w.groups[k].append(&other.groups[k])
 	}
 }
 
@@ -174,14 +173,26 @@ func (w *witnesses) standsFor() (all []float64) {
 
 // ofCluster returns the witnesses that belong to one cluster.
 func (w *witnesses) ofCluster(key uint64) (own witnessGroup) {
-	for _, group := range w.groups {
-		for i, count := range group.standsFor {
-			if group.rows.Keys[i] == key {
-				own.add(&group.rows.Block, i, count)
-			}
-		}
+	for k := range w.groups {
+		group := &w.groups[k]
+		part := group.filtered(func(i int) bool { return group.rows.Keys[i] == key })
+		own.append(&part)
 	}
 	return own
+}
+
+func (g *witnessGroup) filtered(keep func(i int) bool) (kept witnessGroup) {
+	for i, count := range g.standsFor {
+		if keep(i) {
+			kept.add(&g.rows.Block, i, count)
+		}
+	}
+	return kept
+}
+
+func (g *witnessGroup) append(other *witnessGroup) {
+	g.rows.Append(&other.rows.Block)
+	g.standsFor = append(g.standsFor, other.standsFor...)
 }
 
 const witnessBlockRows = 256

@@ -138,7 +138,9 @@ func TestAStreamAdmitsWhatForgettingLeavesUncertain(t *testing.T) {
 			for seed := range uint64(runs) {
 				rows, cfg := d.rows(seed, 40_000, 0), bootpath.Config{Paths: 20, Threads: 1}
 				got, want := resultOf(t, streamOf(t, d.model, rows, cfg)), fit(t, d.model, rows, cfg)
-				share := func(deviation float64) float64 { return deviation * deviation / (want.SE[slope] * want.SE[slope]) / runs }
+				share := func(deviation float64) float64 {
+					return deviation * deviation / (want.SE[slope] * want.SE[slope]) / runs
+				}
 				actual += share(got.Estimate[slope] - want.Estimate[slope])
 				admitted += share(bootpath.Forgetting(got)[slope])
 				widened += share(got.SE[slope]) - share(want.SE[slope])

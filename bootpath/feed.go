@@ -41,7 +41,7 @@ type consumer interface {
 }
 
 func newFeed() *feed {
-	return &feed{seen: &census.Census{InStream: true}}
+	return &feed{seen: new(census.Census)}
 }
 
 func (f *feed) start(p *plan) {
@@ -58,6 +58,7 @@ func (f *feed) useEngine() {
 	if f.engine = f.online; f.paths != nil {
 		f.engine = f.paths
 	}
+	f.seen.Sketched = f.online != nil && !f.online.IsMultiplied()
 	f.blockRows = f.engine.BlockRows()
 	f.chunkRows = f.engine.ChunkBlocks() * f.blockRows
 }
@@ -191,7 +192,7 @@ func (f *feed) layout(c *stored.Codec, p *plan) {
 		f.online.Layout(c, clustered)
 	}
 	if c.Reading() && c.OK() {
-		if f.online != nil && !f.online.IsMultiplied() {
+		if f.useEngine(); f.seen.Sketched {
 			f.seen.ForgetSizes()
 		}
 		c.Fail(f.flush()) // format 1 had longer blocks for a long Batch

@@ -60,12 +60,14 @@ func (f *feed) mergedAfter(p *plan, other *feed, numbered uint64) (*feed, error)
 	if len(slices.Compact(slices.Clone(out.origins))) < len(out.origins) {
 		return nil, fault.Because(ErrMismatch, "the stream already holds that one, or an earlier or later copy of it")
 	}
+	out.seen.Sketched = out.seen.Sketched && other.seen.Sketched
 	if err := out.seen.Merge(other.seen); err != nil {
 		return nil, err
 	}
 	if out.engine == nil {
 		out.start(p)
 	}
+	defer out.useEngine()
 	out.nextKey += other.nextKey
 	return out, out.online.Merge(other.online, other.pending.Block, numbered)
 }

@@ -43,7 +43,7 @@ type metricFeeds struct {
 
 func newMetricFeeds(metrics []metricPlan, threads int) *metricFeeds {
 	f := &metricFeeds{metrics: metrics, outcomeCount: outcomeCount(metrics), sharedRules: metrics[0].plan.rules,
-		failures: make([]error, len(metrics)), labels: make([]rows.Conventions, len(metrics)), seen: &census.Census{InStream: true},
+		failures: make([]error, len(metrics)), labels: make([]rows.Conventions, len(metrics)), seen: &census.Census{Sketched: true},
 		workers: team.New(threads), columns: make([]metricColumns, threads)}
 	f.feedOne = f.feedPending // bound once, because binding allocates
 	for _, m := range metrics {

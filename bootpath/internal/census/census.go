@@ -15,8 +15,7 @@ import (
 
 const (
 	// exactClusters is the most clusters that are counted exactly, which takes 16 bytes or more for each.
-	// A stream has a lower limit, since a process may hold thousands of them.
-	exactClusters, exactInStream = 1 << 16, 1 << 13
+	exactClusters = 1 << 16
 	// Collisions among the sizeBuckets cap the effective number of clusters near
 	// a third of their number, where a t quantile is already a normal one.
 	sizeBuckets = 1 << 13
@@ -28,8 +27,8 @@ type Census struct {
 	// Rows counts those of positive weight.
 	Rows int64
 
-	// InStream chooses the lower limit of the exact count.
-	InStream bool
+	// Sketched gives up the exact count from the start, which saves a stream time and memory. Its fold knows up to 8192 clusters anyway.
+	Sketched bool
 
 	// keys holds the clusters until they are too many, and a sketch then takes its place.
 	keys   keyindex.Index
@@ -69,23 +68,29 @@ func (c *Census) countPositive(b *rows.Block) {
 }
 
 func (c *Census) addKeys(keys []uint64) {
+	if c.Sketched && len(keys) > 0 {
+		c.useSketch()
+	}
 	if c.sketch != nil {
 		c.sketch.add(keys)
 		return
 	}
-	limit := exactClusters
-	if c.InStream {
-		limit = exactInStream
-	}
-	before := c.keys.Len()
 	for _, key := range keys {
 		c.keys.Add(key)
 	}
-	if c.keys.Len() > max(limit, before) {
+	if c.keys.Len() > exactClusters {
 		c.useSketch()
-	} else if c.InStream {
-		c.keys.Shrink()
 	}
+}
+
+// Recounted returns a copy of a Sketched census that counts the given keys of all its clusters.
+func (c *Census) Recounted(keys []uint64) *Census {
+	if !c.Sketched || len(keys) == 0 {
+		return c
+	}
+	out := &Census{Conventions: c.Conventions, Rows: c.Rows}
+	out.addKeys(keys)
+	return out
 }
 
 func (c *Census) useSketch() {
@@ -124,7 +129,7 @@ func (c *Census) Clone() *Census {
 	return &clone
 }
 
-// Clusters returns their number, which is exact up to 65536, or 8192 in a stream.
+// Clusters returns their number, which is exact up to 65536 unless c is Sketched.
 func (c *Census) Clusters() int64 {
 	if c.sketch != nil {
 		return c.sketch.count()

@@ -65,6 +65,9 @@ func (f *Fold) Move(g dense.Algebra, step []float64) {
 	}
 }
 
+// ClusterKeys returns those of all clusters, or none if they are grouped.
+func (f *Fold) ClusterKeys() []uint64 { return f.keys.Keys() }
+
 // ClusterSquares returns Σ S S' over the slots.
 func (f *Fold) ClusterSquares(g dense.Algebra) dense.Matrix {
 	f.unpack()

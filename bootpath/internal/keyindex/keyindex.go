@@ -67,7 +67,8 @@ func (x *Index) fill() {
 
 // Shrink gives up spare memory, at some cost in speed.
 func (x *Index) Shrink() {
-	if len(x.cells) >= 2*leastCellsPerKey*len(x.keys) && len(x.keys) > 0 {
+	const smallCells = 1 << 14 // not worth the speed
+	if len(x.cells) >= 2*leastCellsPerKey*len(x.keys) && len(x.cells) > smallCells {
 		x.keys = slices.Clone(x.keys)
 		x.rehash(leastCellsPerKey)
 	}

@@ -22,7 +22,7 @@ type calibrated struct {
 
 // sampleSums are the witnesses' estimates of the totals of all forgotten rows.
 type sampleSums struct {
-	at     *family.Coordinates
+	at *family.Coordinates
 	// groups leave out the rows that were certain to be witnesses, which bring no error.
 	groups [witnessGroups]*family.Totals
 	all    *family.Totals

@@ -21,6 +21,9 @@ func (s *Stream) Finish(rest rows.Block, seen *census.Census) (*exact.Estimate, 
 		s.held.Append(&rest)
 	}
 	if s.stage == nil {
+		if s.held.Clustered {
+			seen = seen.Recounted(s.held.Keys)
+		}
 		estimate, err := s.job.Fit(exact.InMemory(s.held.Block), seen)
 		if err != nil && !errors.Is(err, fault.ErrTooFewRows) {
 			err = fmt.Errorf("%w (the warm-up has %w so far to rule that out)", err, fault.ErrTooFewRows)
@@ -44,7 +47,7 @@ func (s *Stream) Finish(rest rows.Block, seen *census.Census) (*exact.Estimate, 
 	s.absorbHeld()
 	stage.close()
 	g, c := e.Ops(), stage.coordinates
-	sums := &exact.Sums{Totals: stage.closed.Rebased(g, c.FromBasis()), Fold: stage.fold, Census: seen}
+	sums := &exact.Sums{Totals: stage.closed.Rebased(g, c.FromBasis()), Fold: stage.fold, Census: seen.Recounted(stage.fold.ClusterKeys())}
 	remainder := exact.Remainder{Gradient: g.ApplyT(c.FromBasis(), solution.gap), Errors: g.Product(stage.errors.gradients, c.FromBasis())}
 	return e.Conclude(&stage.solver, c.Theta, c.Axes, sums, remainder)
 }

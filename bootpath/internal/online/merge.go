@@ -38,7 +38,7 @@ func (s *Stream) Merge(other *Stream, rest rows.Block, rotation uint64) error {
 		return nil
 	}
 	if shorter == nil {
-		return s.refresh()
+		return s.solveAfresh()
 	}
 	shorter.adopt(&longer.solver)
 	solution, err := s.solve(newton.Goal{Lenient: true}, shorter)

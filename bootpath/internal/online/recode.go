@@ -27,7 +27,7 @@ func (s *Stream) Recode(settings Settings, r *newton.Recoding) (*Stream, error) 
 		stage.engine = e
 		stage.restate(solver)
 		stage.closed.AddDerivatives(1, stage.penaltyAt(solver.Point))
-		return next, next.refresh() // the new axes are far from white
+		return next, next.solveAfresh() // the new axes are far from white
 	}
 	stage.engine = e
 	stage.restate(solver)

@@ -2,6 +2,9 @@ package online
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
 	"github.com/sgdboot/sgdboot/bootpath/internal/fold"
@@ -107,6 +110,30 @@ func (s *Stage) stay() {
 	s.solver.Point.Spread = dense.Scaled(1/math.Sqrt(growth), s.solver.Point.Spread)
 	s.newRows, s.newImportance = 0, 0
 	s.restate(s.solver)
+	s.thinWitnesses()
+	s.retrack(nil)
+}
+
+// isSteady closes the stage, and reports whether a new solution would be too near to be worth its cost.
+func (s *Stage) isSteady() bool {
+	const (
+		// Without drift, the squared step in standard errors is the rank times the growth of the rows less one.
+		maxGrowth = 6
+		// With fewer rows, a step of some standard errors is far from quadratic. A new solution is cheap then.
+		leastRows, leastPerTerm = 1 << 14, 200
+		// maxChange is the share by which the mean curvature along an axis may have changed.
+		maxChange = 0.25
+	)
+	t, rank := s.closed, s.solver.Point.Rank()
+	if !s.close() || s.solver.Counts.Rows < float64(max(leastRows, leastPerTerm*rank)) || s.newImportance > 2*s.newRows/s.solver.Counts.Rows {
+		return false
+	}
+	for j := range rank {
+		if math.Abs(t.Hessian.Row(j)[j]/t.Weight-1) > maxChange {
+			return false
+		}
+	}
+	return floats.Dot(t.Gradient, t.Gradient) < maxGrowth*t.Noise
 }
 
 // restate gives a closed stage another solver for the same solution, whose basis starts with the same axes.
@@ -118,7 +145,8 @@ func (s *Stage) restate(solver newton.Solver) {
 		s.closed, s.errors = s.closed.Rebased(g, embedding), s.errors.transformed(g, embedding, embedding)
 	}
 	s.open = s.newTotals()
-	if change := g.Product(g.Product(old.ToBasis(), embedding), s.coordinates.FromBasis()); !dense.IsIdentity(change) {
+	if rank > old.Rank() || !slices.Equal(old.ToBasis().Data, s.coordinates.ToBasis().Data) {
+		change := g.Product(g.Product(old.ToBasis(), embedding), s.coordinates.FromBasis())
 		if s.fold.Rebase(g, change); s.bins != nil {
 			s.bins = s.bins.rebased(g, change)
 		}

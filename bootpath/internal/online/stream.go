@@ -52,13 +52,13 @@ func New(settings Settings) *Stream {
 
 // BlockRows returns the unit in which Consume takes rows. Each block's sums are
 // merged, so wide rows come in taller blocks, beside whose work that is small.
-// Narrow ones come in short blocks, whose scratch space would otherwise be much of a stream's memory.
+// Narrow ones that go to bins come in short blocks, since their scratch space is much of a stream's memory.
 func (s *Stream) BlockRows() int {
 	const narrowTerms, wideTerms, shortRows, usualRows, tallRows = 8, 48, 128, 256, 1024
 	switch terms := len(s.settings.Engine.Problem.Terms); {
 	case terms >= wideTerms:
 		return tallRows
-	case terms < narrowTerms:
+	case terms < narrowTerms && s.settings.Engine.Family.Traits().HasRamp:
 		return shortRows
 	}
 	return usualRows
@@ -141,8 +141,18 @@ func (s *Stream) measureBlock(_, block int) {
 	s.meters[block].measure(s.stage, s.at, s.chunk.Slice(from, min(from+s.BlockRows(), s.chunk.Len())))
 }
 
-// refresh begins a new stage, and forgets the held rows that have become ordinary.
+// refresh follows the growth of the rows.
 func (s *Stream) refresh() error {
+	if s.stage != nil && s.held.Len() == 0 && s.stage.isSteady() {
+		s.stage.stay()
+		s.rest()
+		return nil
+	}
+	return s.solveAfresh()
+}
+
+// solveAfresh begins a new stage, and forgets the held rows that have become ordinary.
+func (s *Stream) solveAfresh() error {
 	full := s.held.Len() >= s.settings.MaxHeld
 	switch solution, err := s.solveLeniently(); {
 	case err == nil && (s.stage != nil || full || !s.isFarFromQuadratic(&solution.Solver)):
@@ -151,7 +161,6 @@ func (s *Stream) refresh() error {
 		return fmt.Errorf("%w (with %d rows held, the most that a stream may)", err, s.held.Len())
 	case s.stage != nil:
 		s.stage.stay() // later rows may bring an answer
-		s.stage.thinWitnesses()
 	}
 	s.rest()
 	return nil

@@ -74,7 +74,8 @@ func (l Loss) Loss() (Loss, error) { return l, nil }
 //
 // where f is Shape with parameter K. If Residual, t is u - y; otherwise it is u.
 // The target is y if the model has an outcome and is not Residual; otherwise it
-// is Target. For Clip, a K of zero asks automatic mode to choose Huber's.
+// is Target. For Sigmoid, a K of zero stands for 1. For Clip, it asks automatic
+// mode to choose Huber's.
 type VectorScore struct {
 	Shape           kernel.Shape
 	K, Gain, Target float64
@@ -123,6 +124,10 @@ func lossOf(model Model) (loss family.Loss, params []string, err error) {
 		Score: l.Score, Gradient: l.Gradient, Mean: l.Mean, Nonconvex: l.Nonconvex, Penalty: family.Penalty(l.Penalty)}
 	if l.Vector != nil {
 		loss.Vector = family.VectorScore(*l.Vector)
+	}
+	// Stored state names the K that is in effect, so both spellings of the plain sigmoid load it.
+	if v := &loss.Vector; v.Shape == kernel.Sigmoid && v.K == 0 {
+		v.K = 1
 	}
 	return loss, l.Params, loss.Check()
 }

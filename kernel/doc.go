@@ -17,9 +17,10 @@
 // [Open] chooses the back end, and [For] gives its operations at one precision.
 // The purego build tag leaves the assembly out.
 //
-// A wrong shape is a programming mistake, and panics. An output must not
-// overlap an input unless the operation says that it may. Operations allocate
-// nothing unless they say so, and are safe for concurrent use on distinct outputs.
+// A wrong shape is a programming mistake, and panics with each operand's sizes.
+// An output must not overlap an input unless the operation says that it may.
+// Operations allocate nothing unless they say so, and are safe for concurrent
+// use on distinct outputs.
 package kernel
 
 //go:generate go run -C internal/gen .

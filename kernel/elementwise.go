@@ -29,9 +29,13 @@ func (o Ops[T]) Min(dst, a, b []T) { o.binary(abi.Minimum, dst, a, b) }
 // operands, NaN and zeros as [Ops.Min] does.
 func (o Ops[T]) Max(dst, a, b []T) { o.binary(abi.Maximum, dst, a, b) }
 
+var operatorNames = [abi.Operators]string{abi.Plus: "Add", abi.Minus: "Sub", abi.Times: "Mul", abi.Over: "Div", abi.Minimum: "Min", abi.Maximum: "Max"}
+
 func (o Ops[T]) binary(operator int, dst, a, b []T) {
 	n := len(dst)
-	mustFit((len(a) == n || len(a) == 1) && (len(b) == n || len(b) == 1), "Add, Sub, Mul, Div, Min or Max")
+	if len(a) != n && len(a) != 1 || len(b) != n && len(b) != 1 {
+		panic(misfit(operatorNames[operator], "a and b of dst's length, or of length 1", sized("dst", dst), sized("a", a), sized("b", b)))
+	}
 	repeats, stepA, stepB := 0, 1, 1
 	if len(a) < n {
 		repeats, stepA = abi.RepeatA, 0
@@ -57,7 +61,7 @@ func (o Ops[T]) nextRun(left int) (set *abi.Set[T], count int) {
 
 // Sqrt sets dst[i] to the square root of src[i], correctly rounded. dst may be src.
 func (o Ops[T]) Sqrt(dst, src []T) {
-	mustFit(len(dst) == len(src), "Sqrt")
+	mustMatch("Sqrt", dst, src)
 	for j := 0; j < len(src); {
 		set, count := o.nextRun(len(src) - j)
 		set.Sqrt(borrowed(&dst[j]), borrowed(&src[j]), count)

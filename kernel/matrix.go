@@ -82,9 +82,3 @@ func (m *Matrix[T]) clearPadding(from, to int) {
 }
 
 func (m *Matrix[T]) at(i, j int) *T { return &m.Data[i*m.Stride+j] }
-
-func mustFit(ok bool, operation string) {
-	if !ok {
-		panic("kernel: " + operation + ": the shapes of the operands do not fit")
-	}
-}

@@ -128,7 +128,10 @@ func (m *Multipliers) Masks(dst []uint64, tokens []Token, firstTile, tiles int) 
 
 // Draw sets w[i,b] to m's multiplier for tokens[i] and lane firstLane+b.
 func (o Ops[T]) Draw(w Matrix[T], m *Multipliers, tokens []Token, firstLane int) {
-	mustFit(w.is(len(tokens), w.Cols) && firstLane >= 0 && firstLane+w.Cols <= len(m.tileSalts)*Tile, "Draw")
+	if !w.is(len(tokens), w.Cols) || firstLane < 0 || firstLane+w.Cols > len(m.tileSalts)*Tile {
+		panic(misfit("Draw", "a token for each row of w, and columns that lie among m's lanes",
+			w.named("w"), sized("tokens", tokens), fmt.Sprintf("firstLane is %d, m has %d lanes", firstLane, len(m.tileSalts)*Tile)))
+	}
 	if m.law == TwoPoint {
 		whole := w.Cols &^ (abi.ExpandColumns - 1)
 		drawTwoPoint(o.vector, w.Columns(0, whole), m, tokens, firstLane)

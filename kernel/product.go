@@ -4,7 +4,9 @@ import "github.com/sgdboot/sgdboot/kernel/internal/abi"
 
 // Project sets u = x theta: row i of u holds row i's inner product with every lane.
 func (o Ops[T]) Project(u, x, theta Matrix[T]) {
-	mustFit(u.is(x.Rows, theta.Cols) && x.is(u.Rows, theta.Rows) && theta.is(x.Cols, u.Cols), "Project")
+	if !u.is(x.Rows, theta.Cols) || !x.is(u.Rows, theta.Rows) || !theta.is(x.Cols, u.Cols) {
+		panic(misfit("Project", "u n×b, x n×d and theta d×b", u.named("u"), x.named("x"), theta.named("theta")))
+	}
 	for i := 0; x.Cols == 0 && i < u.Rows; i++ {
 		clear(u.Row(i))
 	}
@@ -14,21 +16,29 @@ func (o Ops[T]) Project(u, x, theta Matrix[T]) {
 // AddOuter adds x'c to theta: the sum over i of the outer products of row i of
 // x and row i of c.
 func (o Ops[T]) AddOuter(theta, x, c Matrix[T]) {
-	mustFit(outerFits(&theta, &x, &c), "AddOuter")
+	if !outerFits(&theta, &x, &c) {
+		panic(misfit("AddOuter", "theta d×b, x n×d and c n×b", theta.named("theta"), x.named("x"), c.named("c")))
+	}
 	o.multiply(abi.Add, &theta, &theta, x.Data, 1, x.Stride, &c)
 }
 
 // Update takes one step on a mini-batch: it adds x'c to theta, and then theta
 // to sum, which must have theta's stride.
 func (o Ops[T]) Update(theta, sum, x, c Matrix[T]) {
-	mustFit(outerFits(&theta, &x, &c) && sumFits(&theta, &sum) && x.Rows > 0, "Update")
+	if !outerFits(&theta, &x, &c) || !sumFits(&theta, &sum) || x.Rows == 0 {
+		panic(misfit("Update", "theta and sum d×b with one stride, x n×d and c n×b, for n > 0 and b a multiple of 64",
+			theta.named("theta"), sum.named("sum"), x.named("x"), c.named("c")))
+	}
 	o.multiply(abi.Step, &theta, &sum, x.Data, 1, x.Stride, &c)
 }
 
 // Replay is [Ops.Update] for each row in turn, with theta and sum held in
 // registers. [Score.Gram] gives the c that goes with it.
 func (o Ops[T]) Replay(theta, sum, x, c Matrix[T]) {
-	mustFit(outerFits(&theta, &x, &c) && sumFits(&theta, &sum), "Replay")
+	if !outerFits(&theta, &x, &c) || !sumFits(&theta, &sum) {
+		panic(misfit("Replay", "theta and sum d×b with one stride, x n×d and c n×b, for b a multiple of 64",
+			theta.named("theta"), sum.named("sum"), x.named("x"), c.named("c")))
+	}
 	o.multiply(abi.Walk, &theta, &sum, x.Data, 1, x.Stride, &c)
 }
 

@@ -5,7 +5,10 @@ import "math"
 // AddRows adds to sum the sum over i of factor[i] times row i of z. It is
 // fastest when the columns fill whole cache lines.
 func (o Ops[T]) AddRows(sum []T, factor []T, z Matrix[T]) {
-	mustFit(z.is(len(factor), len(sum)), "AddRows")
+	if !z.is(len(factor), len(sum)) {
+		panic(misfit("AddRows", "a factor for each row of z, and a sum for each column",
+			sized("sum", sum), sized("factor", factor), z.named("z")))
+	}
 	pieces(z.Rows, z.Cols, o.vector.Width, func(p piece) {
 		o.setFor(p).Outer(&sum[p.col], &factor[p.row], z.at(p.row, p.col), 1, p.rows, p.cols, 0, 1, z.Stride)
 	})
@@ -15,7 +18,10 @@ func (o Ops[T]) AddRows(sum []T, factor []T, z Matrix[T]) {
 // of i. Indices may repeat. If one is not a row of dst, ScatterRows panics
 // before it writes anything. It is fastest when the columns fill whole cache lines.
 func (o Ops[T]) ScatterRows(dst Matrix[T], index []uint16, factor []T, z Matrix[T]) {
-	mustFit(dst.is(dst.Rows, z.Cols) && z.is(len(index), dst.Cols) && len(factor) == len(index), "ScatterRows")
+	if !dst.is(dst.Rows, z.Cols) || !z.is(len(index), dst.Cols) || len(factor) != len(index) {
+		panic(misfit("ScatterRows", "dst and z of one width, and an index and a factor for each row of z",
+			dst.named("dst"), sized("index", index), sized("factor", factor), z.named("z")))
+	}
 	if !allBelow(index, dst.Rows) {
 		panic("kernel: ScatterRows: an index is not a row of the destination")
 	}

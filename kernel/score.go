@@ -8,7 +8,7 @@ type Shape int
 // The shapes. [Ops.Shrink] takes Identity and Bump, and [Ops.Score] all but Bump.
 const (
 	Identity Shape = abi.Identity // t
-	Sigmoid  Shape = abi.Sigmoid  // 1 / (1 + exp(-k t)), as accurate as [Ops.Sigmoid]
+	Sigmoid  Shape = abi.Sigmoid  // 1 / (1 + exp(-k t)), as accurate as [Ops.Sigmoid]; a k of zero stands for 1
 	Exp      Shape = abi.Exp      // exp(t), as accurate as [Ops.Exp]
 	Positive Shape = abi.Positive // 1 if t > 0, else 0
 	Clip     Shape = abi.Clip     // t limited to [-k, k]
@@ -47,18 +47,18 @@ func (o Ops[T]) Score(out, u Matrix[T], s *Score[T]) {
 	if s.Masks != nil {
 		kernels = &o.vector.Masked
 	}
-	mustFit(s.Shape >= 0 && s.Shape < Bump, "Score")
-	runScore(kernels[s.Shape], &out, &u, s)
+	mustFit(s.Shape >= 0 && s.Shape < Bump, "Score: the Shape is unknown, or is Bump")
+	runScore("Score", kernels[s.Shape], &out, &u, s)
 }
 
 // Shrink is like [Ops.Score] but adds to out, and takes neither Masks nor Gram.
 // With a row for each coefficient it applies a penalty's gradient.
 func (o Ops[T]) Shrink(out, theta Matrix[T], s *Score[T]) {
-	mustFit((s.Shape == Identity || s.Shape == Bump) && s.Masks == nil && s.Gram.Data == nil, "Shrink")
-	runScore(o.vector.Shrink[s.Shape], &out, &theta, s)
+	mustFit((s.Shape == Identity || s.Shape == Bump) && s.Masks == nil && s.Gram.Data == nil, "Shrink: the Shape must be Identity or Bump, with neither Masks nor Gram")
+	runScore("Shrink", o.vector.Shrink[s.Shape], &out, &theta, s)
 }
 
-func runScore[T Float](kernel abi.Score[T], out, u *Matrix[T], s *Score[T]) {
+func runScore[T Float](operation string, kernel abi.Score[T], out, u *Matrix[T], s *Score[T]) {
 	rows, cols := len(s.Terms), u.Cols
 	ok := out.is(rows, cols) && u.is(rows, cols) && out.Stride == u.Stride && (rows < 2 || u.Stride >= cols) && cols%Tile == 0
 	ldw := s.W.Stride
@@ -76,7 +76,14 @@ func runScore[T Float](kernel abi.Score[T], out, u *Matrix[T], s *Score[T]) {
 	} else {
 		height = min(rows, maxElements/Tile)
 	}
-	mustFit(ok, "Score or Shrink")
+	if !ok {
+		panic(misfit(operation, "out, its input and W n×b for n Terms and b a multiple of 64, one stride for the first two, and any Masks and Gram to match",
+			out.named("out"), u.named("the input"), sized("Terms", s.Terms), s.W.named("W"), sized("Masks", s.Masks), s.Gram.named("Gram")))
+	}
+	k := s.K
+	if k == 0 && s.Shape == Sigmoid {
+		k = 1
+	}
 	width := cols
 	if int64(height)*int64(cols) > maxElements {
 		width = max(Tile, maxElements/height&^(Tile-1))
@@ -91,7 +98,7 @@ func runScore[T Float](kernel abi.Score[T], out, u *Matrix[T], s *Score[T]) {
 				w = s.W.at(i, j)
 			}
 			kernel(out.at(i, j), u.at(i, j), &s.Terms[i].Shift, gram, w, masks,
-				min(height, rows-i), min(width, cols-j), u.Stride, ldg, ldw, s.K)
+				min(height, rows-i), min(width, cols-j), u.Stride, ldg, ldw, k)
 		}
 	}
 }

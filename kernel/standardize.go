@@ -21,8 +21,11 @@ const prefetchLines = 64
 func (o Ops[T]) Standardize(z Matrix[T], u, squaredNorm []T, x Matrix[T], centre, scale, theta []T) {
 	line := lineElements[T]()
 	rows, lead, cols := z.Rows, z.Cols-x.Cols, roundUp(z.Cols, line)
-	mustFit((lead == 0 || lead == 1) && z.isPadded(len(u), z.Cols) && x.is(rows, x.Cols) && len(squaredNorm) == rows &&
-		len(centre) == cols && len(scale) == cols && len(theta) == cols, "Standardize")
+	if lead != 0 && lead != 1 || !z.isPadded(len(u), z.Cols) || !x.is(rows, x.Cols) || len(squaredNorm) != rows ||
+		len(centre) != cols || len(scale) != cols || len(theta) != cols {
+		panic(misfit("Standardize", "z n×d and padded, x n×d or n×(d-1), u and squaredNorm of length n, and the others of z's padded width",
+			z.named("z"), sized("u", u), sized("squaredNorm", squaredNorm), x.named("x"), sized("centre", centre), sized("scale", scale), sized("theta", theta)))
+	}
 	if cols == 0 {
 		clear(u)
 		clear(squaredNorm)

@@ -21,7 +21,10 @@ const stripBytes = 24 << 10
 func (o Ops[T]) AddSymmetric(h, z Matrix[T], factor []T, scratch Matrix[T]) {
 	n := z.Cols
 	hasScratch := scratch.Rows >= z.Rows && scratch.Cols >= n && scratch.isPadded(scratch.Rows, scratch.Cols)
-	mustFit(h.isPadded(n, n) && z.isPadded(z.Rows, n) && (factor == nil || len(factor) == z.Rows && hasScratch), "AddSymmetric")
+	if !h.isPadded(n, n) || !z.isPadded(z.Rows, n) || factor != nil && (len(factor) != z.Rows || !hasScratch) {
+		panic(misfit("AddSymmetric", "padded matrices: h d×d, z n×d and, with n factors, scratch at least n×d",
+			h.named("h"), z.named("z"), sized("factor", factor), scratch.named("scratch")))
+	}
 	if n == 0 || z.Rows == 0 {
 		return
 	}

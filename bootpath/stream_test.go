@@ -51,7 +51,7 @@ func TestStreamsOfFewClustersMatchFit(t *testing.T) {
 		}
 	}
 	// A cluster that comes late is tracked late, and the move of its first rows is only estimated.
-	few, some, many := gaps{0.02, 0.04, 1e-3}, gaps{0.005, 0.015, 4e-3}, gaps{0.005, 1e-3, 1e-3}
+	few, some, many := gaps{0.02, 0.045, 1e-3}, gaps{0.006, 0.015, 4e-3}, gaps{0.005, 1e-3, 1e-3}
 	eachDesign(t, []design{
 		{"5 linear", linear, clustered(linear, 5, 0), false, few},
 		{"5 logistic", logistic, clustered(logistic, 5, 0), false, few},

@@ -121,11 +121,16 @@ func (s *Stage) isSteady() bool {
 		maxGrowth = 6
 		// With fewer rows, a step of some standard errors is far from quadratic. A new solution is cheap then.
 		leastRows, leastPerTerm = 1 << 14, 200
+		// The same holds for fewer clusters, whose own scores move with the solution.
+		leastClusters = 1000
 		// maxChange is the share by which the mean curvature along an axis may have changed.
 		maxChange = 0.25
 	)
 	t, rank := s.closed, s.solver.Point.Rank()
 	if !s.close() || s.solver.Counts.Rows < float64(max(leastRows, leastPerTerm*rank)) || s.newImportance > 2*s.newRows/s.solver.Counts.Rows {
+		return false
+	}
+	if clusters := len(s.fold.ClusterKeys()); clusters > 0 && clusters < leastClusters {
 		return false
 	}
 	for j := range rank {

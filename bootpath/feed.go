@@ -161,11 +161,15 @@ func (f *feed) finish(p *plan) (*Result, error) {
 		}
 		return res, nil
 	}
-	estimate, deviations, err := f.paths.Finish(f.pending.Block)
+	estimate, deviations, unconverged, err := f.paths.Finish(f.pending.Block)
 	if err != nil {
 		return nil, err
 	}
-	return p.pathResult(estimate, deviations, f.seen)
+	res, err := p.pathResult(estimate, deviations, f.seen)
+	if res != nil {
+		res.Unconverged = unconverged
+	}
+	return res, err
 }
 
 func (f *feed) layout(c *stored.Codec, p *plan) {

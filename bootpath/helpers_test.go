@@ -139,7 +139,8 @@ func resultOf(t testing.TB, s *bootpath.Stream) *bootpath.Result {
 
 func wantSameBits(t testing.TB, got, want *bootpath.Result) {
 	t.Helper()
-	if got.N != want.N || got.DF != want.DF || !slices.Equal(got.Estimate, want.Estimate) || !slices.Equal(got.SE, want.SE) || !mat.Equal(got.Replicates(), want.Replicates()) {
+	if got.N != want.N || got.DF != want.DF || !slices.Equal(got.Estimate, want.Estimate) || !slices.Equal(got.SE, want.SE) ||
+		!slices.Equal(got.Unconverged, want.Unconverged) || !mat.Equal(got.Replicates(), want.Replicates()) {
 		t.Errorf("got %d rows, %v ± %v\nwant the bits of %d rows, %v ± %v", got.N, got.Estimate, got.SE, want.N, want.Estimate, want.SE)
 	}
 }

@@ -84,6 +84,10 @@ func (r *Result) footer(method Method) string {
 			text += r.termsLine("No interval, because "+why, func(j int) bool { return r.Why[j] == why })
 		}
 	}
+	text += r.termsLine("Not converged, so the intervals may miss (try larger steps or a longer burn-in)", func(j int) bool {
+		_, found := slices.BinarySearch(r.Unconverged, j)
+		return found
+	})
 	if r.Threshold > 0 {
 		text += fmt.Sprintf("Residuals are clipped at the threshold %.5g\n", r.Threshold)
 	}

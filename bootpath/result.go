@@ -39,6 +39,10 @@ type Result struct {
 	// predict some rows perfectly. They have no interval, and the others are those of the remaining
 	// rows. Their Estimate is only where the search stopped, which still gives the right predictions.
 	Separated []int
+	// Unconverged holds the indices of the coefficients in which the main path of [Config.Manual] is still
+	// moving, or its mean still shows where it started. Their intervals leave that error out. Take larger
+	// steps, a longer BurnIn or more rows. Rows that drift have the same effect.
+	Unconverged []int
 
 	// Threshold is that of Huber's loss, and zero for another model.
 	Threshold float64

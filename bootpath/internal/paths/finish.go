@@ -1,6 +1,7 @@
 package paths
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -11,17 +12,18 @@ import (
 )
 
 // Finish takes the last rows, which need not fill a block, and uses p up. It returns the main path's
-// mean and, with a row for each coefficient, how far from it the means of the paths in its basin are.
-func (p *Paths) Finish(rest rows.Block) (estimate []float64, deviations dense.Matrix, err error) {
+// mean; with a row for each coefficient, how far from it the means of the paths in its basin are;
+// and the coefficients in which the main path has not converged.
+func (p *Paths) Finish(rest rows.Block) (estimate []float64, deviations dense.Matrix, unconverged []int, err error) {
 	if err := p.Consume(rest); err != nil {
-		return nil, deviations, err
+		return nil, deviations, nil, err
 	}
 	if p.averaged() == 0 {
-		return nil, deviations, fault.Because(fault.ErrTooFewRows, "%d steps so far, with a burn-in of %d", p.steps, p.settings.BurnIn)
+		return nil, deviations, nil, fault.Because(fault.ErrTooFewRows, "%d steps so far, with a burn-in of %d", p.steps, p.settings.BurnIn)
 	}
 	s, paths := p.state, p.settings.Paths
 	if err := p.checkDivergence(); err != nil {
-		return nil, deviations, err
+		return nil, deviations, nil, err
 	}
 	estimate, deviations = make([]float64, len(p.anchor)), dense.New(len(p.anchor), paths)
 	squares := make([]float64, paths) // of each last iterate's distance from the main path's
@@ -36,10 +38,11 @@ func (p *Paths) Finish(rest rows.Block) (estimate []float64, deviations dense.Ma
 		floats.AddConst(-last[0], last)
 		addSquares(squares, last[1:paths+1])
 	}
+	kept := within(squares, cmp.Or(p.settings.Radius, math.Inf(1)))
 	if p.settings.Radius > 0 {
-		deviations = columnsWithin(deviations, squares, p.settings.Radius)
+		deviations = columnsOf(deviations, kept)
 	}
-	return estimate, deviations, nil
+	return estimate, deviations, p.unconverged(estimate, kept), nil
 }
 
 // InBasin is the basin filter. It returns the columns of m whose column of offsets is no longer than radius.
@@ -48,7 +51,7 @@ func InBasin(m, offsets dense.Matrix, radius float64) dense.Matrix {
 	for j := range offsets.Rows {
 		addSquares(squares, offsets.Row(j))
 	}
-	return columnsWithin(m, squares, radius)
+	return columnsOf(m, within(squares, radius))
 }
 
 func addSquares(sums, values []float64) {
@@ -57,14 +60,17 @@ func addSquares(sums, values []float64) {
 	}
 }
 
-// columnsWithin returns the columns of m whose squared distance is at most that of radius.
-func columnsWithin(m dense.Matrix, squares []float64, radius float64) dense.Matrix {
-	var kept []int
+// within returns the paths whose squared distance is at most that of radius.
+func within(squares []float64, radius float64) (kept []int) {
 	for b, squared := range squares {
 		if squared <= radius*radius {
 			kept = append(kept, b)
 		}
 	}
+	return kept
+}
+
+func columnsOf(m dense.Matrix, kept []int) dense.Matrix {
 	out := dense.New(m.Rows, len(kept))
 	for j := range m.Rows {
 		for k, b := range kept {

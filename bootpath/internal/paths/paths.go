@@ -63,6 +63,7 @@ type Paths struct {
 	// outcomeSize and columnSizes are those of the data, against which a path is judged to have diverged.
 	outcomeSize float64
 	columnSizes []float64
+	earlyMeans  []earlyMean
 
 	// The blocks of chunk are packed side by side, each into its own slot.
 	chunk    rows.Block
@@ -135,6 +136,7 @@ func (p *Paths) Consume(b rows.Block) error {
 			if err := p.moveAnchor(); err != nil {
 				return err
 			}
+			p.recordEarlyMean()
 		}
 	}
 	return nil
@@ -254,6 +256,7 @@ func (p *Paths) moveAnchor() error {
 func (p *Paths) Clone() *Paths {
 	c := New(p.settings, p.clustered)
 	c.blocks, c.steps, c.rows, c.weight, c.outcomeSize = p.blocks, p.steps, p.rows, p.weight, p.outcomeSize
+	c.earlyMeans = p.earlyMeans
 	copy(c.anchor, p.anchor)
 	copy(c.columnSizes, p.columnSizes)
 	for j := range p.anchor {
@@ -264,7 +267,7 @@ func (p *Paths) Clone() *Paths {
 	return c
 }
 
-// Layout stores or loads p. It is the same in formats 1 and 2.
+// Layout stores or loads p.
 func (p *Paths) Layout(c *stored.Codec) {
 	for _, count := range []*int64{&p.blocks, &p.steps, &p.rows} {
 		stored.Int(c, count, stored.MaxCount)
@@ -281,7 +284,7 @@ func (p *Paths) Layout(c *stored.Codec) {
 			}
 		}
 	}
-	if c.Reading() {
+	if p.layoutEarlyMeans(c); c.Reading() {
 		p.lanes.setAnchor(p.anchor)
 	}
 }

@@ -14,6 +14,9 @@
 // block, elementwise operations such as [Ops.Mul] give each row's derivatives,
 // and [Ops.AddRows], [Ops.AddSymmetric] and [Ops.ScatterRows] add them up.
 //
+// A neural network has its own weights in each lane. [Ops.MatMul] and [Ops.Softmax]
+// work on a [Stack] of them, and [Ops.Tanh] and [Ops.Adam] on [Matrix.Flat].
+//
 // [Open] chooses the back end, and [For] gives its operations at one precision.
 // The purego build tag leaves the assembly out.
 //

@@ -29,7 +29,8 @@ func (o Ops[T]) Min(dst, a, b []T) { o.binary(abi.Minimum, dst, a, b) }
 // operands, NaN and zeros as [Ops.Min] does.
 func (o Ops[T]) Max(dst, a, b []T) { o.binary(abi.Maximum, dst, a, b) }
 
-var operatorNames = [abi.Operators]string{abi.Plus: "Add", abi.Minus: "Sub", abi.Times: "Mul", abi.Over: "Div", abi.Minimum: "Min", abi.Maximum: "Max"}
+var operatorNames = [abi.Operators]string{abi.Plus: "Add", abi.Minus: "Sub", abi.Times: "Mul", abi.Over: "Div",
+	abi.Minimum: "Min", abi.Maximum: "Max", abi.TanhBackward: "TanhBackward"}
 
 func (o Ops[T]) binary(operator int, dst, a, b []T) {
 	n := len(dst)

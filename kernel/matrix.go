@@ -49,6 +49,16 @@ func RowMatrix[T Float](v []T) Matrix[T] { return Matrix[T]{v, 1, len(v), len(v)
 // Row returns row i.
 func (m Matrix[T]) Row(i int) []T { return m.Data[i*m.Stride : i*m.Stride+m.Cols] }
 
+// Flat returns the cells from m's first element to its last, for elementwise
+// operations on matrices of one shape and stride. It includes whatever lies between
+// the rows, which is padding in a matrix from [NewMatrix], but other columns in a view from [Matrix.Columns].
+func (m Matrix[T]) Flat() []T {
+	if m.Rows == 0 {
+		return nil
+	}
+	return m.Data[:(m.Rows-1)*m.Stride+m.Cols]
+}
+
 // Slice returns a view of rows from to to-1.
 func (m Matrix[T]) Slice(from, to int) Matrix[T] {
 	return Matrix[T]{m.Data[min(from*m.Stride, len(m.Data)):], to - from, m.Cols, m.Stride}

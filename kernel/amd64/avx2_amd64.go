@@ -23,12 +23,17 @@ func AVX2() *abi.Backend {
 	b.F32.Sqrt = avx2F32Sqrt
 	b.F32.Largest = avx2F32Largest
 	b.F32.Expand = avx2F32Expand
+	b.F32.Network.Tanh = avx2F32NetworkTanh
+	b.F32.Network.Softmax = avx2F32NetworkSoftmax
+	b.F32.Network.MatMul = avx2F32NetworkMatMul
+	b.F32.Network.Adam = avx2F32NetworkAdam
 	b.F32.Binary[abi.Plus] = avx2F32BinaryPlus
 	b.F32.Binary[abi.Minus] = avx2F32BinaryMinus
 	b.F32.Binary[abi.Times] = avx2F32BinaryTimes
 	b.F32.Binary[abi.Over] = avx2F32BinaryOver
 	b.F32.Binary[abi.Minimum] = avx2F32BinaryMinimum
 	b.F32.Binary[abi.Maximum] = avx2F32BinaryMaximum
+	b.F32.Binary[abi.TanhBackward] = avx2F32BinaryTanhBackward
 	b.F32.Product[abi.Assign] = avx2F32ProductAssign
 	b.F32.Product[abi.Add] = avx2F32ProductAdd
 	b.F32.Product[abi.Step] = avx2F32ProductStep
@@ -63,12 +68,17 @@ func AVX2() *abi.Backend {
 	b.F64.Sqrt = avx2F64Sqrt
 	b.F64.Largest = avx2F64Largest
 	b.F64.Expand = avx2F64Expand
+	b.F64.Network.Tanh = avx2F64NetworkTanh
+	b.F64.Network.Softmax = avx2F64NetworkSoftmax
+	b.F64.Network.MatMul = avx2F64NetworkMatMul
+	b.F64.Network.Adam = avx2F64NetworkAdam
 	b.F64.Binary[abi.Plus] = avx2F64BinaryPlus
 	b.F64.Binary[abi.Minus] = avx2F64BinaryMinus
 	b.F64.Binary[abi.Times] = avx2F64BinaryTimes
 	b.F64.Binary[abi.Over] = avx2F64BinaryOver
 	b.F64.Binary[abi.Minimum] = avx2F64BinaryMinimum
 	b.F64.Binary[abi.Maximum] = avx2F64BinaryMaximum
+	b.F64.Binary[abi.TanhBackward] = avx2F64BinaryTanhBackward
 	b.F64.Product[abi.Assign] = avx2F64ProductAssign
 	b.F64.Product[abi.Add] = avx2F64ProductAdd
 	b.F64.Product[abi.Step] = avx2F64ProductStep
@@ -133,6 +143,18 @@ func avx2F32Largest(out *float32, src *float32, cols int)
 func avx2F32Expand(w *float32, masks *uint64, rows int, cols int, ld int, ldm int)
 
 //go:noescape
+func avx2F32NetworkTanh(dst *float32, src *float32, cols int)
+
+//go:noescape
+func avx2F32NetworkSoftmax(dst *float32, src *float32, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx2F32NetworkMatMul(c *float32, a *float32, b *float32, rows int, width int, depth int, cols int, cRow int, cCol int, aRow int, aCol int, bRow int, bCol int)
+
+//go:noescape
+func avx2F32NetworkAdam(theta *float32, mean *float32, square *float32, gradient *float32, factors *float32, cols int)
+
+//go:noescape
 func avx2F32BinaryPlus(dst *float32, a *float32, b *float32, cols int, repeats int)
 
 //go:noescape
@@ -149,6 +171,9 @@ func avx2F32BinaryMinimum(dst *float32, a *float32, b *float32, cols int, repeat
 
 //go:noescape
 func avx2F32BinaryMaximum(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx2F32BinaryTanhBackward(dst *float32, a *float32, b *float32, cols int, repeats int)
 
 //go:noescape
 func avx2F32ProductAssign(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
@@ -253,6 +278,18 @@ func avx2F64Largest(out *float64, src *float64, cols int)
 func avx2F64Expand(w *float64, masks *uint64, rows int, cols int, ld int, ldm int)
 
 //go:noescape
+func avx2F64NetworkTanh(dst *float64, src *float64, cols int)
+
+//go:noescape
+func avx2F64NetworkSoftmax(dst *float64, src *float64, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx2F64NetworkMatMul(c *float64, a *float64, b *float64, rows int, width int, depth int, cols int, cRow int, cCol int, aRow int, aCol int, bRow int, bCol int)
+
+//go:noescape
+func avx2F64NetworkAdam(theta *float64, mean *float64, square *float64, gradient *float64, factors *float64, cols int)
+
+//go:noescape
 func avx2F64BinaryPlus(dst *float64, a *float64, b *float64, cols int, repeats int)
 
 //go:noescape
@@ -269,6 +306,9 @@ func avx2F64BinaryMinimum(dst *float64, a *float64, b *float64, cols int, repeat
 
 //go:noescape
 func avx2F64BinaryMaximum(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx2F64BinaryTanhBackward(dst *float64, a *float64, b *float64, cols int, repeats int)
 
 //go:noescape
 func avx2F64ProductAssign(c *float64, sum *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)

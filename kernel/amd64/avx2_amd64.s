@@ -40,18 +40,18 @@ DATA constants<>+256(SB)/8, $0x0000020000000100
 DATA constants<>+264(SB)/8, $0x0000080000000400
 DATA constants<>+272(SB)/8, $0x0000200000001000
 DATA constants<>+280(SB)/8, $0x0000800000004000
-DATA constants<>+288(SB)/8, $0xbf800000bf800000
-DATA constants<>+296(SB)/8, $0xbf800000bf800000
-DATA constants<>+304(SB)/8, $0xbf800000bf800000
-DATA constants<>+312(SB)/8, $0xbf800000bf800000
+DATA constants<>+288(SB)/8, $0x8000000080000000
+DATA constants<>+296(SB)/8, $0x8000000080000000
+DATA constants<>+304(SB)/8, $0x8000000080000000
+DATA constants<>+312(SB)/8, $0x8000000080000000
 DATA constants<>+320(SB)/8, $0x4220000042200000
 DATA constants<>+328(SB)/8, $0x4220000042200000
 DATA constants<>+336(SB)/8, $0x4220000042200000
 DATA constants<>+344(SB)/8, $0x4220000042200000
-DATA constants<>+352(SB)/8, $0xc2200000c2200000
-DATA constants<>+360(SB)/8, $0xc2200000c2200000
-DATA constants<>+368(SB)/8, $0xc2200000c2200000
-DATA constants<>+376(SB)/8, $0xc2200000c2200000
+DATA constants<>+352(SB)/8, $0x0000000000000000
+DATA constants<>+360(SB)/8, $0x0000000000000000
+DATA constants<>+368(SB)/8, $0x0000000000000000
+DATA constants<>+376(SB)/8, $0x0000000000000000
 DATA constants<>+384(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA constants<>+392(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA constants<>+400(SB)/8, $0x3fb8aa3b3fb8aa3b
@@ -76,198 +76,198 @@ DATA constants<>+544(SB)/8, $0xc4160000c4160000
 DATA constants<>+552(SB)/8, $0xc4160000c4160000
 DATA constants<>+560(SB)/8, $0xc4160000c4160000
 DATA constants<>+568(SB)/8, $0xc4160000c4160000
-DATA constants<>+576(SB)/8, $0x42b2000042b20000
-DATA constants<>+584(SB)/8, $0x42b2000042b20000
-DATA constants<>+592(SB)/8, $0x42b2000042b20000
-DATA constants<>+600(SB)/8, $0x42b2000042b20000
-DATA constants<>+608(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+616(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+624(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+632(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+640(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+648(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+656(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+664(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+672(SB)/8, $0xbf318000bf318000
-DATA constants<>+680(SB)/8, $0xbf318000bf318000
-DATA constants<>+688(SB)/8, $0xbf318000bf318000
-DATA constants<>+696(SB)/8, $0xbf318000bf318000
-DATA constants<>+704(SB)/8, $0x395e8083395e8083
-DATA constants<>+712(SB)/8, $0x395e8083395e8083
-DATA constants<>+720(SB)/8, $0x395e8083395e8083
-DATA constants<>+728(SB)/8, $0x395e8083395e8083
-DATA constants<>+736(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+744(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+752(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+760(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+768(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+776(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+784(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+792(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+800(SB)/8, $0x007fffff007fffff
-DATA constants<>+808(SB)/8, $0x007fffff007fffff
-DATA constants<>+816(SB)/8, $0x007fffff007fffff
-DATA constants<>+824(SB)/8, $0x007fffff007fffff
-DATA constants<>+832(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+840(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+848(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+856(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+864(SB)/8, $0x3f8000003f800000
-DATA constants<>+872(SB)/8, $0x3f8000003f800000
-DATA constants<>+880(SB)/8, $0x3f8000003f800000
-DATA constants<>+888(SB)/8, $0x3f8000003f800000
-DATA constants<>+896(SB)/8, $0x3e9249253e924925
-DATA constants<>+904(SB)/8, $0x3e9249253e924925
-DATA constants<>+912(SB)/8, $0x3e9249253e924925
-DATA constants<>+920(SB)/8, $0x3e9249253e924925
-DATA constants<>+928(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+936(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+944(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+952(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+960(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+968(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+976(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+984(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+992(SB)/8, $0x3f3172183f317218
-DATA constants<>+1000(SB)/8, $0x3f3172183f317218
-DATA constants<>+1008(SB)/8, $0x3f3172183f317218
-DATA constants<>+1016(SB)/8, $0x3f3172183f317218
-DATA constants<>+1024(SB)/8, $0x0000000000000000
-DATA constants<>+1032(SB)/8, $0x0000000000000000
-DATA constants<>+1040(SB)/8, $0x0000000000000000
-DATA constants<>+1048(SB)/8, $0x0000000000000000
-DATA constants<>+1056(SB)/8, $0x0002000000010000
-DATA constants<>+1064(SB)/8, $0x0008000000040000
-DATA constants<>+1072(SB)/8, $0x0020000000100000
-DATA constants<>+1080(SB)/8, $0x0080000000400000
-DATA constants<>+1088(SB)/8, $0x0200000001000000
-DATA constants<>+1096(SB)/8, $0x0800000004000000
-DATA constants<>+1104(SB)/8, $0x2000000010000000
-DATA constants<>+1112(SB)/8, $0x8000000040000000
-DATA constants<>+1120(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1128(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1136(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1144(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1152(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1160(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1168(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1176(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1184(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1192(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1200(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1208(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1216(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1224(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1232(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1240(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1248(SB)/8, $0xbe924925be924925
-DATA constants<>+1256(SB)/8, $0xbe924925be924925
-DATA constants<>+1264(SB)/8, $0xbe924925be924925
-DATA constants<>+1272(SB)/8, $0xbe924925be924925
-DATA constants<>+1280(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1288(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1296(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1304(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1312(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1320(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1328(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1336(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1344(SB)/8, $0xc0000000c0000000
-DATA constants<>+1352(SB)/8, $0xc0000000c0000000
-DATA constants<>+1360(SB)/8, $0xc0000000c0000000
-DATA constants<>+1368(SB)/8, $0xc0000000c0000000
-DATA constants<>+1376(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1384(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1392(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1400(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1408(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1416(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1424(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1432(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1440(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1448(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1456(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1464(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1472(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1480(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1488(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1496(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1504(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1512(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1520(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1528(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1536(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1544(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1552(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1560(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1568(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1576(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1584(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1592(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1600(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1608(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1616(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1624(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1632(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1640(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1648(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1656(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1664(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1672(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1680(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1688(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1696(SB)/8, $0x4330000000000000
-DATA constants<>+1704(SB)/8, $0x4330000000000000
-DATA constants<>+1712(SB)/8, $0x4330000000000000
-DATA constants<>+1720(SB)/8, $0x4330000000000000
+DATA constants<>+576(SB)/8, $0x3f8000003f800000
+DATA constants<>+584(SB)/8, $0x3f8000003f800000
+DATA constants<>+592(SB)/8, $0x3f8000003f800000
+DATA constants<>+600(SB)/8, $0x3f8000003f800000
+DATA constants<>+608(SB)/8, $0x42b2000042b20000
+DATA constants<>+616(SB)/8, $0x42b2000042b20000
+DATA constants<>+624(SB)/8, $0x42b2000042b20000
+DATA constants<>+632(SB)/8, $0x42b2000042b20000
+DATA constants<>+640(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+648(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+656(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+664(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+672(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+680(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+688(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+696(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+704(SB)/8, $0xbf318000bf318000
+DATA constants<>+712(SB)/8, $0xbf318000bf318000
+DATA constants<>+720(SB)/8, $0xbf318000bf318000
+DATA constants<>+728(SB)/8, $0xbf318000bf318000
+DATA constants<>+736(SB)/8, $0x395e8083395e8083
+DATA constants<>+744(SB)/8, $0x395e8083395e8083
+DATA constants<>+752(SB)/8, $0x395e8083395e8083
+DATA constants<>+760(SB)/8, $0x395e8083395e8083
+DATA constants<>+768(SB)/8, $0xbf800000bf800000
+DATA constants<>+776(SB)/8, $0xbf800000bf800000
+DATA constants<>+784(SB)/8, $0xbf800000bf800000
+DATA constants<>+792(SB)/8, $0xbf800000bf800000
+DATA constants<>+800(SB)/8, $0xc2200000c2200000
+DATA constants<>+808(SB)/8, $0xc2200000c2200000
+DATA constants<>+816(SB)/8, $0xc2200000c2200000
+DATA constants<>+824(SB)/8, $0xc2200000c2200000
+DATA constants<>+832(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+840(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+848(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+856(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+864(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+872(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+880(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+888(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+896(SB)/8, $0x007fffff007fffff
+DATA constants<>+904(SB)/8, $0x007fffff007fffff
+DATA constants<>+912(SB)/8, $0x007fffff007fffff
+DATA constants<>+920(SB)/8, $0x007fffff007fffff
+DATA constants<>+928(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+936(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+944(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+952(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+960(SB)/8, $0x3e9249253e924925
+DATA constants<>+968(SB)/8, $0x3e9249253e924925
+DATA constants<>+976(SB)/8, $0x3e9249253e924925
+DATA constants<>+984(SB)/8, $0x3e9249253e924925
+DATA constants<>+992(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1000(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1008(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1016(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1024(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1032(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1040(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1048(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1056(SB)/8, $0x3f3172183f317218
+DATA constants<>+1064(SB)/8, $0x3f3172183f317218
+DATA constants<>+1072(SB)/8, $0x3f3172183f317218
+DATA constants<>+1080(SB)/8, $0x3f3172183f317218
+DATA constants<>+1088(SB)/8, $0x0002000000010000
+DATA constants<>+1096(SB)/8, $0x0008000000040000
+DATA constants<>+1104(SB)/8, $0x0020000000100000
+DATA constants<>+1112(SB)/8, $0x0080000000400000
+DATA constants<>+1120(SB)/8, $0x0200000001000000
+DATA constants<>+1128(SB)/8, $0x0800000004000000
+DATA constants<>+1136(SB)/8, $0x2000000010000000
+DATA constants<>+1144(SB)/8, $0x8000000040000000
+DATA constants<>+1152(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1160(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1168(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1176(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1184(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1192(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1200(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1208(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1216(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1224(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1232(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1240(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1248(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1256(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1264(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1272(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1280(SB)/8, $0xbe924925be924925
+DATA constants<>+1288(SB)/8, $0xbe924925be924925
+DATA constants<>+1296(SB)/8, $0xbe924925be924925
+DATA constants<>+1304(SB)/8, $0xbe924925be924925
+DATA constants<>+1312(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1320(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1328(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1336(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1344(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1352(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1360(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1368(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1376(SB)/8, $0xc0000000c0000000
+DATA constants<>+1384(SB)/8, $0xc0000000c0000000
+DATA constants<>+1392(SB)/8, $0xc0000000c0000000
+DATA constants<>+1400(SB)/8, $0xc0000000c0000000
+DATA constants<>+1408(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1416(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1424(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1432(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1440(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1448(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1456(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1464(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1472(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1480(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1488(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1496(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1504(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1512(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1520(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1528(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1536(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1544(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1552(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1560(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1568(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1576(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1584(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1592(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1600(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1608(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1616(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1624(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1632(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1640(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1648(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1656(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1664(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1672(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1680(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1688(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1696(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1704(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1712(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1720(SB)/8, $0x3f7ffffe3f7ffffe
 DATA constants<>+1728(SB)/8, $0x4330000000000000
-DATA constants<>+1736(SB)/8, $0x4330000000000001
-DATA constants<>+1744(SB)/8, $0x4330000000000002
-DATA constants<>+1752(SB)/8, $0x4330000000000003
-DATA constants<>+1760(SB)/8, $0x4330000000000004
-DATA constants<>+1768(SB)/8, $0x4330000000000005
-DATA constants<>+1776(SB)/8, $0x4330000000000006
-DATA constants<>+1784(SB)/8, $0x4330000000000007
-DATA constants<>+1792(SB)/8, $0xfff0000000000000
-DATA constants<>+1800(SB)/8, $0xfff0000000000000
-DATA constants<>+1808(SB)/8, $0xfff0000000000000
-DATA constants<>+1816(SB)/8, $0xfff0000000000000
-DATA constants<>+1824(SB)/8, $0x7ff0000000000000
-DATA constants<>+1832(SB)/8, $0x7ff0000000000000
-DATA constants<>+1840(SB)/8, $0x7ff0000000000000
-DATA constants<>+1848(SB)/8, $0x7ff0000000000000
-DATA constants<>+1856(SB)/8, $0x4000000000000000
-DATA constants<>+1864(SB)/8, $0x4000000000000000
-DATA constants<>+1872(SB)/8, $0x4000000000000000
-DATA constants<>+1880(SB)/8, $0x4000000000000000
-DATA constants<>+1888(SB)/8, $0x0000000000000001
-DATA constants<>+1896(SB)/8, $0x0000000000000002
-DATA constants<>+1904(SB)/8, $0x0000000000000004
-DATA constants<>+1912(SB)/8, $0x0000000000000008
-DATA constants<>+1920(SB)/8, $0x0000000000000010
-DATA constants<>+1928(SB)/8, $0x0000000000000020
-DATA constants<>+1936(SB)/8, $0x0000000000000040
-DATA constants<>+1944(SB)/8, $0x0000000000000080
-DATA constants<>+1952(SB)/8, $0x0000000000000100
-DATA constants<>+1960(SB)/8, $0x0000000000000200
-DATA constants<>+1968(SB)/8, $0x0000000000000400
-DATA constants<>+1976(SB)/8, $0x0000000000000800
-DATA constants<>+1984(SB)/8, $0x0000000000001000
-DATA constants<>+1992(SB)/8, $0x0000000000002000
-DATA constants<>+2000(SB)/8, $0x0000000000004000
-DATA constants<>+2008(SB)/8, $0x0000000000008000
-DATA constants<>+2016(SB)/8, $0xbff0000000000000
-DATA constants<>+2024(SB)/8, $0xbff0000000000000
-DATA constants<>+2032(SB)/8, $0xbff0000000000000
-DATA constants<>+2040(SB)/8, $0xbff0000000000000
-DATA constants<>+2048(SB)/8, $0x4072c00000000000
-DATA constants<>+2056(SB)/8, $0x4072c00000000000
-DATA constants<>+2064(SB)/8, $0x4072c00000000000
-DATA constants<>+2072(SB)/8, $0x4072c00000000000
-DATA constants<>+2080(SB)/8, $0xc072c00000000000
-DATA constants<>+2088(SB)/8, $0xc072c00000000000
-DATA constants<>+2096(SB)/8, $0xc072c00000000000
-DATA constants<>+2104(SB)/8, $0xc072c00000000000
+DATA constants<>+1736(SB)/8, $0x4330000000000000
+DATA constants<>+1744(SB)/8, $0x4330000000000000
+DATA constants<>+1752(SB)/8, $0x4330000000000000
+DATA constants<>+1760(SB)/8, $0x4330000000000000
+DATA constants<>+1768(SB)/8, $0x4330000000000001
+DATA constants<>+1776(SB)/8, $0x4330000000000002
+DATA constants<>+1784(SB)/8, $0x4330000000000003
+DATA constants<>+1792(SB)/8, $0x4330000000000004
+DATA constants<>+1800(SB)/8, $0x4330000000000005
+DATA constants<>+1808(SB)/8, $0x4330000000000006
+DATA constants<>+1816(SB)/8, $0x4330000000000007
+DATA constants<>+1824(SB)/8, $0xfff0000000000000
+DATA constants<>+1832(SB)/8, $0xfff0000000000000
+DATA constants<>+1840(SB)/8, $0xfff0000000000000
+DATA constants<>+1848(SB)/8, $0xfff0000000000000
+DATA constants<>+1856(SB)/8, $0x7ff0000000000000
+DATA constants<>+1864(SB)/8, $0x7ff0000000000000
+DATA constants<>+1872(SB)/8, $0x7ff0000000000000
+DATA constants<>+1880(SB)/8, $0x7ff0000000000000
+DATA constants<>+1888(SB)/8, $0x4000000000000000
+DATA constants<>+1896(SB)/8, $0x4000000000000000
+DATA constants<>+1904(SB)/8, $0x4000000000000000
+DATA constants<>+1912(SB)/8, $0x4000000000000000
+DATA constants<>+1920(SB)/8, $0x0000000000000001
+DATA constants<>+1928(SB)/8, $0x0000000000000002
+DATA constants<>+1936(SB)/8, $0x0000000000000004
+DATA constants<>+1944(SB)/8, $0x0000000000000008
+DATA constants<>+1952(SB)/8, $0x0000000000000010
+DATA constants<>+1960(SB)/8, $0x0000000000000020
+DATA constants<>+1968(SB)/8, $0x0000000000000040
+DATA constants<>+1976(SB)/8, $0x0000000000000080
+DATA constants<>+1984(SB)/8, $0x0000000000000100
+DATA constants<>+1992(SB)/8, $0x0000000000000200
+DATA constants<>+2000(SB)/8, $0x0000000000000400
+DATA constants<>+2008(SB)/8, $0x0000000000000800
+DATA constants<>+2016(SB)/8, $0x0000000000001000
+DATA constants<>+2024(SB)/8, $0x0000000000002000
+DATA constants<>+2032(SB)/8, $0x0000000000004000
+DATA constants<>+2040(SB)/8, $0x0000000000008000
+DATA constants<>+2048(SB)/8, $0x8000000000000000
+DATA constants<>+2056(SB)/8, $0x8000000000000000
+DATA constants<>+2064(SB)/8, $0x8000000000000000
+DATA constants<>+2072(SB)/8, $0x8000000000000000
+DATA constants<>+2080(SB)/8, $0x4044000000000000
+DATA constants<>+2088(SB)/8, $0x4044000000000000
+DATA constants<>+2096(SB)/8, $0x4044000000000000
+DATA constants<>+2104(SB)/8, $0x4044000000000000
 DATA constants<>+2112(SB)/8, $0x3ff71547652b82fe
 DATA constants<>+2120(SB)/8, $0x3ff71547652b82fe
 DATA constants<>+2128(SB)/8, $0x3ff71547652b82fe
@@ -304,179 +304,191 @@ DATA constants<>+2368(SB)/8, $0x41244d8000000000
 DATA constants<>+2376(SB)/8, $0x41244d8000000000
 DATA constants<>+2384(SB)/8, $0x41244d8000000000
 DATA constants<>+2392(SB)/8, $0x41244d8000000000
-DATA constants<>+2400(SB)/8, $0x4086300000000000
-DATA constants<>+2408(SB)/8, $0x4086300000000000
-DATA constants<>+2416(SB)/8, $0x4086300000000000
-DATA constants<>+2424(SB)/8, $0x4086300000000000
-DATA constants<>+2432(SB)/8, $0xc086233333333333
-DATA constants<>+2440(SB)/8, $0xc086233333333333
-DATA constants<>+2448(SB)/8, $0xc086233333333333
-DATA constants<>+2456(SB)/8, $0xc086233333333333
-DATA constants<>+2464(SB)/8, $0x43380000000003fe
-DATA constants<>+2472(SB)/8, $0x43380000000003fe
-DATA constants<>+2480(SB)/8, $0x43380000000003fe
-DATA constants<>+2488(SB)/8, $0x43380000000003fe
-DATA constants<>+2496(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2504(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2512(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2520(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2528(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2536(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2544(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2552(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2560(SB)/8, $0x00095f619980c433
-DATA constants<>+2568(SB)/8, $0x00095f619980c433
-DATA constants<>+2576(SB)/8, $0x00095f619980c433
-DATA constants<>+2584(SB)/8, $0x00095f619980c433
-DATA constants<>+2592(SB)/8, $0x43300000000003ff
-DATA constants<>+2600(SB)/8, $0x43300000000003ff
-DATA constants<>+2608(SB)/8, $0x43300000000003ff
-DATA constants<>+2616(SB)/8, $0x43300000000003ff
-DATA constants<>+2624(SB)/8, $0x000fffffffffffff
-DATA constants<>+2632(SB)/8, $0x000fffffffffffff
-DATA constants<>+2640(SB)/8, $0x000fffffffffffff
-DATA constants<>+2648(SB)/8, $0x000fffffffffffff
-DATA constants<>+2656(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2664(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2672(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2680(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2688(SB)/8, $0x3ff0000000000000
-DATA constants<>+2696(SB)/8, $0x3ff0000000000000
-DATA constants<>+2704(SB)/8, $0x3ff0000000000000
-DATA constants<>+2712(SB)/8, $0x3ff0000000000000
-DATA constants<>+2720(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2728(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2736(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2744(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2752(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2760(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2768(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2776(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2784(SB)/8, $0x3fc1111111111111
-DATA constants<>+2792(SB)/8, $0x3fc1111111111111
-DATA constants<>+2800(SB)/8, $0x3fc1111111111111
-DATA constants<>+2808(SB)/8, $0x3fc1111111111111
-DATA constants<>+2816(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2824(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2832(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2840(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2848(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2856(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2864(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2872(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2880(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2888(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2896(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2904(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2912(SB)/8, $0x3fd2492492492492
-DATA constants<>+2920(SB)/8, $0x3fd2492492492492
-DATA constants<>+2928(SB)/8, $0x3fd2492492492492
-DATA constants<>+2936(SB)/8, $0x3fd2492492492492
-DATA constants<>+2944(SB)/8, $0x3fd999999999999a
-DATA constants<>+2952(SB)/8, $0x3fd999999999999a
-DATA constants<>+2960(SB)/8, $0x3fd999999999999a
-DATA constants<>+2968(SB)/8, $0x3fd999999999999a
-DATA constants<>+2976(SB)/8, $0x3fe5555555555555
-DATA constants<>+2984(SB)/8, $0x3fe5555555555555
-DATA constants<>+2992(SB)/8, $0x3fe5555555555555
-DATA constants<>+3000(SB)/8, $0x3fe5555555555555
-DATA constants<>+3008(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+3016(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+3024(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+3032(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+3040(SB)/8, $0x3fefffffe0000000
-DATA constants<>+3048(SB)/8, $0x3fefffffe0000000
-DATA constants<>+3056(SB)/8, $0x3fefffffe0000000
-DATA constants<>+3064(SB)/8, $0x3fefffffe0000000
-DATA constants<>+3072(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+3080(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+3088(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+3096(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+3104(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+3112(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+3120(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+3128(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+3136(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+3144(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+3152(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+3160(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+3168(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+3176(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+3184(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+3192(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+3200(SB)/8, $0xbfc1111111111111
-DATA constants<>+3208(SB)/8, $0xbfc1111111111111
-DATA constants<>+3216(SB)/8, $0xbfc1111111111111
-DATA constants<>+3224(SB)/8, $0xbfc1111111111111
-DATA constants<>+3232(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+3240(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+3248(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+3256(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+3264(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+3272(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+3280(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+3288(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+3296(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3304(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3312(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3320(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3328(SB)/8, $0xbfd2492492492492
-DATA constants<>+3336(SB)/8, $0xbfd2492492492492
-DATA constants<>+3344(SB)/8, $0xbfd2492492492492
-DATA constants<>+3352(SB)/8, $0xbfd2492492492492
-DATA constants<>+3360(SB)/8, $0xbfd999999999999a
-DATA constants<>+3368(SB)/8, $0xbfd999999999999a
-DATA constants<>+3376(SB)/8, $0xbfd999999999999a
-DATA constants<>+3384(SB)/8, $0xbfd999999999999a
-DATA constants<>+3392(SB)/8, $0xbfe5555555555555
-DATA constants<>+3400(SB)/8, $0xbfe5555555555555
-DATA constants<>+3408(SB)/8, $0xbfe5555555555555
-DATA constants<>+3416(SB)/8, $0xbfe5555555555555
-DATA constants<>+3424(SB)/8, $0xc000000000000000
-DATA constants<>+3432(SB)/8, $0xc000000000000000
-DATA constants<>+3440(SB)/8, $0xc000000000000000
-DATA constants<>+3448(SB)/8, $0xc000000000000000
-DATA constants<>+3456(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3464(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3472(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3480(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3488(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3496(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3504(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3512(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3520(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3528(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3536(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3544(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3552(SB)/8, $0x3fef647300000000
-DATA constants<>+3560(SB)/8, $0x3fef647300000000
-DATA constants<>+3568(SB)/8, $0x3fef647300000000
-DATA constants<>+3576(SB)/8, $0x3fef647300000000
-DATA constants<>+3584(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3592(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3600(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3608(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3616(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3624(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3632(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3640(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3648(SB)/8, $0x3fefff5160000000
-DATA constants<>+3656(SB)/8, $0x3fefff5160000000
-DATA constants<>+3664(SB)/8, $0x3fefff5160000000
-DATA constants<>+3672(SB)/8, $0x3fefff5160000000
-DATA constants<>+3680(SB)/8, $0x3fefffea80000000
-DATA constants<>+3688(SB)/8, $0x3fefffea80000000
-DATA constants<>+3696(SB)/8, $0x3fefffea80000000
-DATA constants<>+3704(SB)/8, $0x3fefffea80000000
-DATA constants<>+3712(SB)/8, $0x3feffffda0000000
-DATA constants<>+3720(SB)/8, $0x3feffffda0000000
-DATA constants<>+3728(SB)/8, $0x3feffffda0000000
-DATA constants<>+3736(SB)/8, $0x3feffffda0000000
-DATA constants<>+3744(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3752(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3760(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3768(SB)/8, $0x3fefffffc0000000
-GLOBL constants<>(SB), RODATA|NOPTR, $3776
+DATA constants<>+2400(SB)/8, $0x3ff0000000000000
+DATA constants<>+2408(SB)/8, $0x3ff0000000000000
+DATA constants<>+2416(SB)/8, $0x3ff0000000000000
+DATA constants<>+2424(SB)/8, $0x3ff0000000000000
+DATA constants<>+2432(SB)/8, $0x4086300000000000
+DATA constants<>+2440(SB)/8, $0x4086300000000000
+DATA constants<>+2448(SB)/8, $0x4086300000000000
+DATA constants<>+2456(SB)/8, $0x4086300000000000
+DATA constants<>+2464(SB)/8, $0xc086233333333333
+DATA constants<>+2472(SB)/8, $0xc086233333333333
+DATA constants<>+2480(SB)/8, $0xc086233333333333
+DATA constants<>+2488(SB)/8, $0xc086233333333333
+DATA constants<>+2496(SB)/8, $0x43380000000003fe
+DATA constants<>+2504(SB)/8, $0x43380000000003fe
+DATA constants<>+2512(SB)/8, $0x43380000000003fe
+DATA constants<>+2520(SB)/8, $0x43380000000003fe
+DATA constants<>+2528(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2536(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2544(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2552(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+2560(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2568(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2576(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2584(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+2592(SB)/8, $0xbff0000000000000
+DATA constants<>+2600(SB)/8, $0xbff0000000000000
+DATA constants<>+2608(SB)/8, $0xbff0000000000000
+DATA constants<>+2616(SB)/8, $0xbff0000000000000
+DATA constants<>+2624(SB)/8, $0x4072c00000000000
+DATA constants<>+2632(SB)/8, $0x4072c00000000000
+DATA constants<>+2640(SB)/8, $0x4072c00000000000
+DATA constants<>+2648(SB)/8, $0x4072c00000000000
+DATA constants<>+2656(SB)/8, $0xc072c00000000000
+DATA constants<>+2664(SB)/8, $0xc072c00000000000
+DATA constants<>+2672(SB)/8, $0xc072c00000000000
+DATA constants<>+2680(SB)/8, $0xc072c00000000000
+DATA constants<>+2688(SB)/8, $0x00095f619980c433
+DATA constants<>+2696(SB)/8, $0x00095f619980c433
+DATA constants<>+2704(SB)/8, $0x00095f619980c433
+DATA constants<>+2712(SB)/8, $0x00095f619980c433
+DATA constants<>+2720(SB)/8, $0x43300000000003ff
+DATA constants<>+2728(SB)/8, $0x43300000000003ff
+DATA constants<>+2736(SB)/8, $0x43300000000003ff
+DATA constants<>+2744(SB)/8, $0x43300000000003ff
+DATA constants<>+2752(SB)/8, $0x000fffffffffffff
+DATA constants<>+2760(SB)/8, $0x000fffffffffffff
+DATA constants<>+2768(SB)/8, $0x000fffffffffffff
+DATA constants<>+2776(SB)/8, $0x000fffffffffffff
+DATA constants<>+2784(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2792(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2800(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2808(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2816(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2824(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2832(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2840(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2848(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2856(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2864(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2872(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2880(SB)/8, $0x3fc1111111111111
+DATA constants<>+2888(SB)/8, $0x3fc1111111111111
+DATA constants<>+2896(SB)/8, $0x3fc1111111111111
+DATA constants<>+2904(SB)/8, $0x3fc1111111111111
+DATA constants<>+2912(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2920(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2928(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2936(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2944(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2952(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2960(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2968(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2976(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2984(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2992(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+3000(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+3008(SB)/8, $0x3fd2492492492492
+DATA constants<>+3016(SB)/8, $0x3fd2492492492492
+DATA constants<>+3024(SB)/8, $0x3fd2492492492492
+DATA constants<>+3032(SB)/8, $0x3fd2492492492492
+DATA constants<>+3040(SB)/8, $0x3fd999999999999a
+DATA constants<>+3048(SB)/8, $0x3fd999999999999a
+DATA constants<>+3056(SB)/8, $0x3fd999999999999a
+DATA constants<>+3064(SB)/8, $0x3fd999999999999a
+DATA constants<>+3072(SB)/8, $0x3fe5555555555555
+DATA constants<>+3080(SB)/8, $0x3fe5555555555555
+DATA constants<>+3088(SB)/8, $0x3fe5555555555555
+DATA constants<>+3096(SB)/8, $0x3fe5555555555555
+DATA constants<>+3104(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+3112(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+3120(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+3128(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+3136(SB)/8, $0x3fefffffe0000000
+DATA constants<>+3144(SB)/8, $0x3fefffffe0000000
+DATA constants<>+3152(SB)/8, $0x3fefffffe0000000
+DATA constants<>+3160(SB)/8, $0x3fefffffe0000000
+DATA constants<>+3168(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+3176(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+3184(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+3192(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+3200(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+3208(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+3216(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+3224(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+3232(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+3240(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+3248(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+3256(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+3264(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+3272(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+3280(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+3288(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+3296(SB)/8, $0xbfc1111111111111
+DATA constants<>+3304(SB)/8, $0xbfc1111111111111
+DATA constants<>+3312(SB)/8, $0xbfc1111111111111
+DATA constants<>+3320(SB)/8, $0xbfc1111111111111
+DATA constants<>+3328(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+3336(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+3344(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+3352(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+3360(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+3368(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+3376(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+3384(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+3392(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3400(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3408(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3416(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+3424(SB)/8, $0xbfd2492492492492
+DATA constants<>+3432(SB)/8, $0xbfd2492492492492
+DATA constants<>+3440(SB)/8, $0xbfd2492492492492
+DATA constants<>+3448(SB)/8, $0xbfd2492492492492
+DATA constants<>+3456(SB)/8, $0xbfd999999999999a
+DATA constants<>+3464(SB)/8, $0xbfd999999999999a
+DATA constants<>+3472(SB)/8, $0xbfd999999999999a
+DATA constants<>+3480(SB)/8, $0xbfd999999999999a
+DATA constants<>+3488(SB)/8, $0xbfe5555555555555
+DATA constants<>+3496(SB)/8, $0xbfe5555555555555
+DATA constants<>+3504(SB)/8, $0xbfe5555555555555
+DATA constants<>+3512(SB)/8, $0xbfe5555555555555
+DATA constants<>+3520(SB)/8, $0xc000000000000000
+DATA constants<>+3528(SB)/8, $0xc000000000000000
+DATA constants<>+3536(SB)/8, $0xc000000000000000
+DATA constants<>+3544(SB)/8, $0xc000000000000000
+DATA constants<>+3552(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3560(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3568(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3576(SB)/8, $0x3fd78b5640000000
+DATA constants<>+3584(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3592(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3600(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3608(SB)/8, $0x3fe78b5640000000
+DATA constants<>+3616(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3624(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3632(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3640(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+3648(SB)/8, $0x3fef647300000000
+DATA constants<>+3656(SB)/8, $0x3fef647300000000
+DATA constants<>+3664(SB)/8, $0x3fef647300000000
+DATA constants<>+3672(SB)/8, $0x3fef647300000000
+DATA constants<>+3680(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3688(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3696(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3704(SB)/8, $0x3fefe204c0000000
+DATA constants<>+3712(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3720(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3728(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3736(SB)/8, $0x3feffb21e0000000
+DATA constants<>+3744(SB)/8, $0x3fefff5160000000
+DATA constants<>+3752(SB)/8, $0x3fefff5160000000
+DATA constants<>+3760(SB)/8, $0x3fefff5160000000
+DATA constants<>+3768(SB)/8, $0x3fefff5160000000
+DATA constants<>+3776(SB)/8, $0x3fefffea80000000
+DATA constants<>+3784(SB)/8, $0x3fefffea80000000
+DATA constants<>+3792(SB)/8, $0x3fefffea80000000
+DATA constants<>+3800(SB)/8, $0x3fefffea80000000
+DATA constants<>+3808(SB)/8, $0x3feffffda0000000
+DATA constants<>+3816(SB)/8, $0x3feffffda0000000
+DATA constants<>+3824(SB)/8, $0x3feffffda0000000
+DATA constants<>+3832(SB)/8, $0x3feffffda0000000
+DATA constants<>+3840(SB)/8, $0x3fefffffc0000000
+DATA constants<>+3848(SB)/8, $0x3fefffffc0000000
+DATA constants<>+3856(SB)/8, $0x3fefffffc0000000
+DATA constants<>+3864(SB)/8, $0x3fefffffc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $3872
 
 TEXT ·avx2Narrow(SB), NOSPLIT, $0-48
 	MOVQ ldd+32(FP), AX
@@ -2793,6 +2805,960 @@ past3:
 	VZEROUPPER
 	RET
 
+TEXT ·avx2F32NetworkTanh(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Y0
+	VMOVUPS 32(BX)(CX*1), Y1
+	VMOVUPS constants<>+288(SB), Y2
+	VANDPS Y2, Y0, Y3
+	VANDPS Y2, Y1, Y4
+	VXORPS Y3, Y0, Y0
+	VXORPS Y4, Y1, Y1
+	VADDPS Y0, Y0, Y2
+	VADDPS Y1, Y1, Y5
+	VMOVUPS constants<>+320(SB), Y1
+	VMOVUPS constants<>+352(SB), Y0
+	VMAXPS Y2, Y0, Y2
+	VMAXPS Y5, Y0, Y5
+	VMINPS Y2, Y1, Y2
+	VMINPS Y5, Y1, Y5
+	VMOVUPS constants<>+384(SB), Y1
+	VMOVUPS constants<>+416(SB), Y0
+	VMOVAPS Y0, Y6
+	VFMADD231PS Y1, Y2, Y6
+	VMOVAPS Y0, Y7
+	VFMADD231PS Y1, Y5, Y7
+	VMOVUPS constants<>+416(SB), Y1
+	VSUBPS Y1, Y6, Y0
+	VSUBPS Y1, Y7, Y8
+	VMOVUPS constants<>+448(SB), Y1
+	VFMADD231PS Y1, Y0, Y2
+	VFMADD231PS Y1, Y8, Y5
+	VPSLLD $23, Y6, Y6
+	VPSLLD $23, Y7, Y7
+	VMOVUPS constants<>+480(SB), Y8
+	VMOVAPS Y8, Y0
+	VFMADD231PS Y2, Y2, Y0
+	VMOVAPS Y8, Y1
+	VFMADD231PS Y5, Y5, Y1
+	VMULPS Y0, Y2, Y2
+	VMULPS Y1, Y5, Y5
+	VMOVUPS constants<>+512(SB), Y8
+	VMOVUPS constants<>+544(SB), Y9
+	VFMADD213PS Y9, Y8, Y0
+	VFMADD213PS Y9, Y8, Y1
+	VSUBPS Y2, Y0, Y0
+	VSUBPS Y5, Y1, Y1
+	VADDPS Y2, Y2, Y8
+	VADDPS Y5, Y5, Y9
+	VADDPS Y8, Y0, Y5
+	VADDPS Y9, Y1, Y2
+	VMOVUPS constants<>+576(SB), Y10
+	VSUBPS Y10, Y6, Y11
+	VSUBPS Y10, Y7, Y12
+	VFMADD231PS Y5, Y11, Y8
+	VFMADD231PS Y2, Y12, Y9
+	VFMADD231PS Y5, Y6, Y0
+	VFMADD231PS Y2, Y7, Y1
+	VDIVPS Y0, Y8, Y8
+	VDIVPS Y1, Y9, Y9
+	VXORPS Y3, Y8, Y8
+	VXORPS Y4, Y9, Y9
+	VMOVUPS Y8, 0(AX)(CX*1)
+	VMOVUPS Y9, 32(AX)(CX*1)
+	ADDQ $64, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $32, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Y9
+	VMOVUPS constants<>+288(SB), Y8
+	VANDPS Y8, Y9, Y8
+	VXORPS Y8, Y9, Y9
+	VADDPS Y9, Y9, Y4
+	VMOVUPS constants<>+320(SB), Y9
+	VMOVUPS constants<>+352(SB), Y3
+	VMAXPS Y4, Y3, Y3
+	VMINPS Y3, Y9, Y9
+	VMOVUPS constants<>+384(SB), Y3
+	VMOVUPS constants<>+416(SB), Y4
+	VFMADD231PS Y3, Y9, Y4
+	VMOVUPS constants<>+416(SB), Y3
+	VSUBPS Y3, Y4, Y3
+	VMOVUPS constants<>+448(SB), Y1
+	VFMADD231PS Y1, Y3, Y9
+	VPSLLD $23, Y4, Y4
+	VMOVUPS constants<>+480(SB), Y3
+	VFMADD231PS Y9, Y9, Y3
+	VMULPS Y3, Y9, Y9
+	VMOVUPS constants<>+512(SB), Y1
+	VMOVUPS constants<>+544(SB), Y0
+	VFMADD231PS Y1, Y3, Y0
+	VSUBPS Y9, Y0, Y0
+	VADDPS Y9, Y9, Y1
+	VADDPS Y1, Y0, Y9
+	VMOVUPS constants<>+576(SB), Y3
+	VSUBPS Y3, Y4, Y3
+	VFMADD231PS Y9, Y3, Y1
+	VFMADD231PS Y9, Y4, Y0
+	VDIVPS Y0, Y1, Y1
+	VXORPS Y8, Y1, Y1
+	VMOVUPS Y1, 0(AX)(CX*1)
+	ADDQ $32, CX
+	JMP strip3
+past4:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32NetworkSoftmax(SB), NOSPLIT, $0-48
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ ldd+32(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldd+32(FP)
+	MOVQ lds+40(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, lds+40(FP)
+	MOVQ $0, DX
+strip1:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+24(FP)
+	JGT past2
+	VMOVUPS constants<>+128(SB), Y0
+	VMOVUPS constants<>+128(SB), Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row3:
+	VMOVUPS 0(BX)(DX*1), Y4
+	VMOVUPS 32(BX)(DX*1), Y5
+	VMAXPS Y4, Y0, Y0
+	VMAXPS Y5, Y1, Y1
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row3
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row4:
+	VMOVUPS 0(BX)(DX*1), Y5
+	VMOVUPS 32(BX)(DX*1), Y4
+	VSUBPS Y0, Y5, Y5
+	VSUBPS Y1, Y4, Y4
+	VMOVUPS constants<>+608(SB), Y6
+	VMOVUPS constants<>+640(SB), Y7
+	VMAXPS Y5, Y7, Y5
+	VMAXPS Y4, Y7, Y4
+	VMINPS Y5, Y6, Y5
+	VMINPS Y4, Y6, Y4
+	VMOVUPS constants<>+384(SB), Y6
+	VMOVUPS constants<>+672(SB), Y7
+	VMOVAPS Y7, Y8
+	VFMADD231PS Y6, Y5, Y8
+	VMOVAPS Y7, Y9
+	VFMADD231PS Y6, Y4, Y9
+	VMOVUPS constants<>+672(SB), Y6
+	VSUBPS Y6, Y8, Y7
+	VSUBPS Y6, Y9, Y10
+	VMOVUPS constants<>+704(SB), Y6
+	VFMADD231PS Y6, Y7, Y5
+	VFMADD231PS Y6, Y10, Y4
+	VMOVUPS constants<>+736(SB), Y6
+	VFMADD231PS Y6, Y7, Y5
+	VFMADD231PS Y6, Y10, Y4
+	VPSLLD $23, Y8, Y8
+	VPSLLD $23, Y9, Y9
+	VMOVUPS constants<>+480(SB), Y10
+	VMOVAPS Y10, Y7
+	VFMADD231PS Y5, Y5, Y7
+	VMOVAPS Y10, Y6
+	VFMADD231PS Y4, Y4, Y6
+	VMULPS Y7, Y5, Y5
+	VMULPS Y6, Y4, Y4
+	VMOVUPS constants<>+512(SB), Y10
+	VMOVUPS constants<>+544(SB), Y11
+	VFMADD213PS Y11, Y10, Y7
+	VFMADD213PS Y11, Y10, Y6
+	VSUBPS Y5, Y7, Y7
+	VSUBPS Y4, Y6, Y6
+	VMOVUPS constants<>+192(SB), Y10
+	VFMADD213PS Y7, Y10, Y5
+	VFMADD213PS Y6, Y10, Y4
+	VDIVPS Y7, Y5, Y5
+	VDIVPS Y6, Y4, Y4
+	VADDPS Y5, Y5, Y6
+	VADDPS Y4, Y4, Y7
+	VMULPS Y8, Y6, Y6
+	VMULPS Y9, Y7, Y7
+	VMOVUPS Y6, 0(AX)(DX*1)
+	VMOVUPS Y7, 32(AX)(DX*1)
+	VADDPS Y6, Y2, Y2
+	VADDPS Y7, Y3, Y3
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row4
+	VMOVUPS constants<>+576(SB), Y7
+	VDIVPS Y2, Y7, Y2
+	VDIVPS Y3, Y7, Y3
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row5:
+	VMOVUPS 0(AX)(DX*1), Y7
+	VMOVUPS 32(AX)(DX*1), Y6
+	VMULPS Y2, Y7, Y7
+	VMULPS Y3, Y6, Y6
+	VMOVUPS Y7, 0(AX)(DX*1)
+	VMOVUPS Y6, 32(AX)(DX*1)
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row5
+	ADDQ $64, DX
+	JMP strip1
+past2:
+strip6:
+	MOVQ DX, SI
+	ADDQ $32, SI
+	CMPQ SI, cols+24(FP)
+	JGT past7
+	VMOVUPS constants<>+128(SB), Y3
+	VXORPS Y2, Y2, Y2
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row8:
+	VMOVUPS 0(BX)(DX*1), Y1
+	VMAXPS Y1, Y3, Y3
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row8
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row9:
+	VMOVUPS 0(BX)(DX*1), Y1
+	VSUBPS Y3, Y1, Y1
+	VMOVUPS constants<>+608(SB), Y0
+	VMOVUPS constants<>+640(SB), Y6
+	VMAXPS Y1, Y6, Y6
+	VMINPS Y6, Y0, Y0
+	VMOVUPS constants<>+384(SB), Y6
+	VMOVUPS constants<>+672(SB), Y1
+	VFMADD231PS Y6, Y0, Y1
+	VMOVUPS constants<>+672(SB), Y6
+	VSUBPS Y6, Y1, Y6
+	VMOVUPS constants<>+704(SB), Y7
+	VFMADD231PS Y7, Y6, Y0
+	VMOVUPS constants<>+736(SB), Y7
+	VFMADD231PS Y7, Y6, Y0
+	VPSLLD $23, Y1, Y1
+	VMOVUPS constants<>+480(SB), Y6
+	VFMADD231PS Y0, Y0, Y6
+	VMULPS Y6, Y0, Y0
+	VMOVUPS constants<>+512(SB), Y7
+	VMOVUPS constants<>+544(SB), Y9
+	VFMADD231PS Y7, Y6, Y9
+	VSUBPS Y0, Y9, Y9
+	VMOVUPS constants<>+192(SB), Y7
+	VFMADD213PS Y9, Y7, Y0
+	VDIVPS Y9, Y0, Y0
+	VADDPS Y0, Y0, Y9
+	VMULPS Y1, Y9, Y9
+	VMOVUPS Y9, 0(AX)(DX*1)
+	VADDPS Y9, Y2, Y2
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row9
+	VMOVUPS constants<>+576(SB), Y9
+	VDIVPS Y2, Y9, Y9
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row10:
+	VMOVUPS 0(AX)(DX*1), Y2
+	VMULPS Y9, Y2, Y2
+	VMOVUPS Y2, 0(AX)(DX*1)
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row10
+	ADDQ $32, DX
+	JMP strip6
+past7:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32NetworkMatMul(SB), NOSPLIT, $0-104
+	MOVQ cols+48(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+48(FP)
+	MOVQ cRow+56(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cRow+56(FP)
+	MOVQ cCol+64(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cCol+64(FP)
+	MOVQ aRow+72(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, aRow+72(FP)
+	MOVQ aCol+80(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, aCol+80(FP)
+	MOVQ bRow+88(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, bRow+88(FP)
+	MOVQ bCol+96(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, bCol+96(FP)
+	MOVQ aRow+72(FP), AX
+	IMULQ $1, AX
+	MOVQ aRow+72(FP), BX
+	IMULQ $2, BX
+	MOVQ aRow+72(FP), CX
+	IMULQ $3, CX
+	MOVQ bCol+96(FP), DX
+	IMULQ $1, DX
+	MOVQ bCol+96(FP), SI
+	IMULQ $2, SI
+	MOVQ width+32(FP), R11
+	MOVQ b+16(FP), R12
+	MOVQ c+0(FP), R13
+	MOVQ rows+24(FP), R9
+	CMPQ R9, $1
+	JGT skip1
+	CMPQ R11, $3
+	JLT skip2
+block3:
+	MOVQ $0, R10
+strip4:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past5
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth6:
+	VMOVUPS 0(R8), Y3
+	VMOVUPS 0(R8)(DX*1), Y4
+	VMOVUPS 0(R8)(SI*1), Y5
+	VMOVUPS 0(DI), Y6
+	VFMADD231PS Y3, Y6, Y0
+	VFMADD231PS Y4, Y6, Y1
+	VFMADD231PS Y5, Y6, Y2
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth6
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y0, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y1, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y2, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip4
+past5:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $3, R11
+	CMPQ R11, $3
+	JGE block3
+skip2:
+	CMPQ R11, $1
+	JLT skip7
+block8:
+	MOVQ $0, R10
+strip9:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past10
+	VXORPS Y2, Y2, Y2
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth11:
+	VMOVUPS 0(R8), Y1
+	VMOVUPS 0(DI), Y0
+	VFMADD231PS Y1, Y0, Y2
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth11
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y2, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip9
+past10:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $1, R11
+	CMPQ R11, $1
+	JGE block8
+skip7:
+	VZEROUPPER
+	RET
+skip1:
+	MOVQ rows+24(FP), R9
+	CMPQ R9, $2
+	JGT skip12
+	CMPQ R11, $3
+	JLT skip13
+block14:
+	MOVQ $0, R10
+strip15:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past16
+	VXORPS Y2, Y2, Y2
+	VXORPS Y1, Y1, Y1
+	VXORPS Y0, Y0, Y0
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	VXORPS Y3, Y3, Y3
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth17:
+	VMOVUPS 0(R8), Y6
+	VMOVUPS 0(R8)(DX*1), Y7
+	VMOVUPS 0(R8)(SI*1), Y8
+	VMOVUPS 0(DI), Y9
+	VFMADD231PS Y6, Y9, Y2
+	VFMADD231PS Y7, Y9, Y1
+	VFMADD231PS Y8, Y9, Y0
+	VMOVUPS 0(DI)(AX*1), Y9
+	VFMADD231PS Y6, Y9, Y5
+	VFMADD231PS Y7, Y9, Y4
+	VFMADD231PS Y8, Y9, Y3
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth17
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y2, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y1, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y0, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y5, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y4, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y3, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip15
+past16:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $3, R11
+	CMPQ R11, $3
+	JGE block14
+skip13:
+	CMPQ R11, $1
+	JLT skip18
+block19:
+	MOVQ $0, R10
+strip20:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past21
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth22:
+	VMOVUPS 0(R8), Y5
+	VMOVUPS 0(DI), Y0
+	VFMADD231PS Y5, Y0, Y3
+	VMOVUPS 0(DI)(AX*1), Y0
+	VFMADD231PS Y5, Y0, Y4
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth22
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y3, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y4, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip20
+past21:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $1, R11
+	CMPQ R11, $1
+	JGE block19
+skip18:
+	VZEROUPPER
+	RET
+skip12:
+	MOVQ rows+24(FP), R9
+	CMPQ R9, $3
+	JGT skip23
+	CMPQ R11, $3
+	JLT skip24
+block25:
+	MOVQ $0, R10
+strip26:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past27
+	VXORPS Y4, Y4, Y4
+	VXORPS Y3, Y3, Y3
+	VXORPS Y5, Y5, Y5
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y8, Y8, Y8
+	VXORPS Y7, Y7, Y7
+	VXORPS Y6, Y6, Y6
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth28:
+	VMOVUPS 0(R8), Y9
+	VMOVUPS 0(R8)(DX*1), Y10
+	VMOVUPS 0(R8)(SI*1), Y11
+	VMOVUPS 0(DI), Y12
+	VFMADD231PS Y9, Y12, Y4
+	VFMADD231PS Y10, Y12, Y3
+	VFMADD231PS Y11, Y12, Y5
+	VMOVUPS 0(DI)(AX*1), Y12
+	VFMADD231PS Y9, Y12, Y0
+	VFMADD231PS Y10, Y12, Y1
+	VFMADD231PS Y11, Y12, Y2
+	VMOVUPS 0(DI)(BX*1), Y12
+	VFMADD231PS Y9, Y12, Y8
+	VFMADD231PS Y10, Y12, Y7
+	VFMADD231PS Y11, Y12, Y6
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth28
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y4, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y3, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y5, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y0, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y1, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y2, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y8, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y7, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y6, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip26
+past27:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $3, R11
+	CMPQ R11, $3
+	JGE block25
+skip24:
+	CMPQ R11, $1
+	JLT skip29
+block30:
+	MOVQ $0, R10
+strip31:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past32
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth33:
+	VMOVUPS 0(R8), Y2
+	VMOVUPS 0(DI), Y1
+	VFMADD231PS Y2, Y1, Y6
+	VMOVUPS 0(DI)(AX*1), Y1
+	VFMADD231PS Y2, Y1, Y7
+	VMOVUPS 0(DI)(BX*1), Y1
+	VFMADD231PS Y2, Y1, Y8
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth33
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y6, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y7, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y8, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip31
+past32:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $1, R11
+	CMPQ R11, $1
+	JGE block30
+skip29:
+	VZEROUPPER
+	RET
+skip23:
+	MOVQ rows+24(FP), R9
+	CMPQ R9, $4
+	JGT skip34
+	CMPQ R11, $3
+	JLT skip35
+block36:
+	MOVQ $0, R10
+strip37:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past38
+	VXORPS Y8, Y8, Y8
+	VXORPS Y7, Y7, Y7
+	VXORPS Y6, Y6, Y6
+	VXORPS Y2, Y2, Y2
+	VXORPS Y1, Y1, Y1
+	VXORPS Y0, Y0, Y0
+	VXORPS Y5, Y5, Y5
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y9, Y9, Y9
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth39:
+	VMOVUPS 0(R8), Y12
+	VMOVUPS 0(R8)(DX*1), Y13
+	VMOVUPS 0(R8)(SI*1), Y14
+	VMOVUPS 0(DI), Y15
+	VFMADD231PS Y12, Y15, Y8
+	VFMADD231PS Y13, Y15, Y7
+	VFMADD231PS Y14, Y15, Y6
+	VMOVUPS 0(DI)(AX*1), Y15
+	VFMADD231PS Y12, Y15, Y2
+	VFMADD231PS Y13, Y15, Y1
+	VFMADD231PS Y14, Y15, Y0
+	VMOVUPS 0(DI)(BX*1), Y15
+	VFMADD231PS Y12, Y15, Y5
+	VFMADD231PS Y13, Y15, Y3
+	VFMADD231PS Y14, Y15, Y4
+	VMOVUPS 0(DI)(CX*1), Y15
+	VFMADD231PS Y12, Y15, Y11
+	VFMADD231PS Y13, Y15, Y10
+	VFMADD231PS Y14, Y15, Y9
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth39
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y8, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y7, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y6, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y2, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y1, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y0, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y5, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y3, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y4, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y11, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y10, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y9, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip37
+past38:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $3, R11
+	CMPQ R11, $3
+	JGE block36
+skip35:
+	CMPQ R11, $1
+	JLT skip40
+block41:
+	MOVQ $0, R10
+strip42:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past43
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	VXORPS Y4, Y4, Y4
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth44:
+	VMOVUPS 0(R8), Y3
+	VMOVUPS 0(DI), Y5
+	VFMADD231PS Y3, Y5, Y9
+	VMOVUPS 0(DI)(AX*1), Y5
+	VFMADD231PS Y3, Y5, Y10
+	VMOVUPS 0(DI)(BX*1), Y5
+	VFMADD231PS Y3, Y5, Y11
+	VMOVUPS 0(DI)(CX*1), Y5
+	VFMADD231PS Y3, Y5, Y4
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth44
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y9, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y10, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y11, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y4, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip42
+past43:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $1, R11
+	CMPQ R11, $1
+	JGE block41
+skip40:
+	VZEROUPPER
+	RET
+skip34:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32NetworkAdam(SB), NOSPLIT, $0-48
+	MOVQ cols+40(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ factors+32(FP), BX
+	MOVQ theta+0(FP), CX
+	MOVQ mean+8(FP), DX
+	MOVQ square+16(FP), SI
+	MOVQ gradient+24(FP), DI
+	VBROADCASTSS 0(BX), Y0
+	VBROADCASTSS 4(BX), Y1
+	VBROADCASTSS 8(BX), Y2
+	VBROADCASTSS 12(BX), Y3
+	MOVQ $0, AX
+strip1:
+	MOVQ AX, BX
+	ADDQ $64, BX
+	CMPQ BX, cols+40(FP)
+	JGT past2
+	VMOVUPS 0(DI)(AX*1), Y4
+	VMOVUPS 32(DI)(AX*1), Y5
+	VMOVUPS 0(DX)(AX*1), Y6
+	VMOVUPS 32(DX)(AX*1), Y7
+	VSUBPS Y6, Y4, Y8
+	VSUBPS Y7, Y5, Y9
+	VFMADD231PS Y0, Y8, Y6
+	VFMADD231PS Y0, Y9, Y7
+	VMOVUPS Y6, 0(DX)(AX*1)
+	VMOVUPS Y7, 32(DX)(AX*1)
+	VMULPS Y4, Y4, Y9
+	VMULPS Y5, Y5, Y8
+	VMOVUPS 0(SI)(AX*1), Y5
+	VMOVUPS 32(SI)(AX*1), Y4
+	VSUBPS Y5, Y9, Y9
+	VSUBPS Y4, Y8, Y8
+	VFMADD231PS Y1, Y9, Y5
+	VFMADD231PS Y1, Y8, Y4
+	VMOVUPS Y5, 0(SI)(AX*1)
+	VMOVUPS Y4, 32(SI)(AX*1)
+	VSQRTPS Y5, Y5
+	VSQRTPS Y4, Y4
+	VADDPS Y3, Y5, Y5
+	VADDPS Y3, Y4, Y4
+	VDIVPS Y5, Y6, Y6
+	VDIVPS Y4, Y7, Y7
+	VMOVUPS 0(CX)(AX*1), Y4
+	VMOVUPS 32(CX)(AX*1), Y5
+	VFMADD231PS Y2, Y6, Y4
+	VFMADD231PS Y2, Y7, Y5
+	VMOVUPS Y4, 0(CX)(AX*1)
+	VMOVUPS Y5, 32(CX)(AX*1)
+	ADDQ $64, AX
+	JMP strip1
+past2:
+strip3:
+	MOVQ AX, BX
+	ADDQ $32, BX
+	CMPQ BX, cols+40(FP)
+	JGT past4
+	VMOVUPS 0(DI)(AX*1), Y5
+	VMOVUPS 0(DX)(AX*1), Y4
+	VSUBPS Y4, Y5, Y7
+	VFMADD231PS Y0, Y7, Y4
+	VMOVUPS Y4, 0(DX)(AX*1)
+	VMULPS Y5, Y5, Y7
+	VMOVUPS 0(SI)(AX*1), Y5
+	VSUBPS Y5, Y7, Y7
+	VFMADD231PS Y1, Y7, Y5
+	VMOVUPS Y5, 0(SI)(AX*1)
+	VSQRTPS Y5, Y5
+	VADDPS Y3, Y5, Y5
+	VDIVPS Y5, Y4, Y4
+	VMOVUPS 0(CX)(AX*1), Y5
+	VFMADD231PS Y2, Y4, Y5
+	VMOVUPS Y5, 0(CX)(AX*1)
+	ADDQ $32, AX
+	JMP strip3
+past4:
+	VZEROUPPER
+	RET
+
 TEXT ·avx2F32BinaryPlus(SB), NOSPLIT, $0-40
 	MOVQ cols+24(FP), AX
 	IMULQ $4, AX
@@ -3600,6 +4566,170 @@ strip19:
 	JGT past20
 	VMAXPS Y0, Y1, Y4
 	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32BinaryTanhBackward(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Y0
+	VBROADCASTSS 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMOVUPS constants<>+576(SB), Y6
+	VMULPS Y4, Y4, Y7
+	VMULPS Y5, Y5, Y8
+	VSUBPS Y7, Y6, Y7
+	VSUBPS Y8, Y6, Y8
+	VMULPS Y7, Y2, Y2
+	VMULPS Y8, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y2
+	VMOVUPS constants<>+576(SB), Y8
+	VMULPS Y2, Y2, Y7
+	VSUBPS Y7, Y8, Y8
+	VMULPS Y8, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y3
+	VMOVUPS 32(CX)(SI*1), Y8
+	VMOVUPS constants<>+576(SB), Y7
+	VMULPS Y3, Y3, Y2
+	VMULPS Y8, Y8, Y6
+	VSUBPS Y2, Y7, Y2
+	VSUBPS Y6, Y7, Y6
+	VMULPS Y2, Y0, Y2
+	VMULPS Y6, Y0, Y6
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y6, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y6
+	VMOVUPS constants<>+576(SB), Y2
+	VMULPS Y6, Y6, Y7
+	VSUBPS Y7, Y2, Y2
+	VMULPS Y2, Y0, Y2
+	VMOVUPS Y2, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y7
+	VMOVUPS constants<>+576(SB), Y6
+	VMULPS Y1, Y1, Y8
+	VSUBPS Y8, Y6, Y6
+	VMULPS Y6, Y2, Y2
+	VMULPS Y6, Y7, Y7
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y7, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y7
+	VMOVUPS constants<>+576(SB), Y2
+	VMULPS Y1, Y1, Y6
+	VSUBPS Y6, Y2, Y2
+	VMULPS Y2, Y7, Y7
+	VMOVUPS Y7, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMOVUPS constants<>+576(SB), Y7
+	VMULPS Y1, Y1, Y2
+	VSUBPS Y2, Y7, Y7
+	VMULPS Y7, Y0, Y7
+	VMOVUPS Y7, 0(AX)(SI*1)
+	VMOVUPS Y7, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMOVUPS constants<>+576(SB), Y7
+	VMULPS Y1, Y1, Y2
+	VSUBPS Y2, Y7, Y7
+	VMULPS Y7, Y0, Y7
+	VMOVUPS Y7, 0(AX)(SI*1)
 	ADDQ $32, SI
 	JMP strip19
 past20:
@@ -5867,11 +6997,11 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+288(SB), Y2
+	VMOVUPS constants<>+768(SB), Y2
 	VMULPS Y2, Y0, Y0
 	VMULPS Y2, Y1, Y1
 	VMOVUPS constants<>+320(SB), Y2
-	VMOVUPS constants<>+352(SB), Y3
+	VMOVUPS constants<>+800(SB), Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMINPS Y0, Y2, Y0
@@ -5921,10 +7051,10 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y2
-	VMOVUPS constants<>+288(SB), Y3
+	VMOVUPS constants<>+768(SB), Y3
 	VMULPS Y3, Y2, Y2
 	VMOVUPS constants<>+320(SB), Y3
-	VMOVUPS constants<>+352(SB), Y5
+	VMOVUPS constants<>+800(SB), Y5
 	VMAXPS Y2, Y5, Y5
 	VMINPS Y5, Y3, Y3
 	VMOVUPS constants<>+384(SB), Y5
@@ -5967,25 +7097,25 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+576(SB), Y2
-	VMOVUPS constants<>+608(SB), Y3
+	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+640(SB), Y3
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 	VMINPS Y0, Y2, Y0
 	VMINPS Y1, Y2, Y1
 	VMOVUPS constants<>+384(SB), Y2
-	VMOVUPS constants<>+640(SB), Y3
+	VMOVUPS constants<>+672(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PS Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PS Y2, Y1, Y5
-	VMOVUPS constants<>+640(SB), Y2
+	VMOVUPS constants<>+672(SB), Y2
 	VSUBPS Y2, Y4, Y3
 	VSUBPS Y2, Y5, Y6
-	VMOVUPS constants<>+672(SB), Y2
+	VMOVUPS constants<>+704(SB), Y2
 	VFMADD231PS Y2, Y3, Y0
 	VFMADD231PS Y2, Y6, Y1
-	VMOVUPS constants<>+704(SB), Y2
+	VMOVUPS constants<>+736(SB), Y2
 	VFMADD231PS Y2, Y3, Y0
 	VFMADD231PS Y2, Y6, Y1
 	VPSLLD $23, Y4, Y4
@@ -6023,18 +7153,18 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y3
-	VMOVUPS constants<>+576(SB), Y2
-	VMOVUPS constants<>+608(SB), Y5
+	VMOVUPS constants<>+608(SB), Y2
+	VMOVUPS constants<>+640(SB), Y5
 	VMAXPS Y3, Y5, Y5
 	VMINPS Y5, Y2, Y2
 	VMOVUPS constants<>+384(SB), Y5
-	VMOVUPS constants<>+640(SB), Y3
+	VMOVUPS constants<>+672(SB), Y3
 	VFMADD231PS Y5, Y2, Y3
-	VMOVUPS constants<>+640(SB), Y5
+	VMOVUPS constants<>+672(SB), Y5
 	VSUBPS Y5, Y3, Y5
-	VMOVUPS constants<>+672(SB), Y4
-	VFMADD231PS Y4, Y5, Y2
 	VMOVUPS constants<>+704(SB), Y4
+	VFMADD231PS Y4, Y5, Y2
+	VMOVUPS constants<>+736(SB), Y4
 	VFMADD231PS Y4, Y5, Y2
 	VPSLLD $23, Y3, Y3
 	VMOVUPS constants<>+480(SB), Y5
@@ -6070,7 +7200,7 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+736(SB), Y2
+	VMOVUPS constants<>+832(SB), Y2
 	VPADDD Y2, Y0, Y0
 	VPADDD Y2, Y1, Y1
 	VPSRLD $23, Y0, Y2
@@ -6078,32 +7208,32 @@ strip1:
 	VMOVUPS constants<>+0(SB), Y4
 	VORPS Y4, Y2, Y2
 	VORPS Y4, Y3, Y3
-	VMOVUPS constants<>+768(SB), Y4
+	VMOVUPS constants<>+864(SB), Y4
 	VSUBPS Y4, Y2, Y2
 	VSUBPS Y4, Y3, Y3
-	VMOVUPS constants<>+800(SB), Y4
+	VMOVUPS constants<>+896(SB), Y4
 	VANDPS Y4, Y0, Y0
 	VANDPS Y4, Y1, Y1
-	VMOVUPS constants<>+832(SB), Y4
+	VMOVUPS constants<>+928(SB), Y4
 	VPADDD Y4, Y0, Y0
 	VPADDD Y4, Y1, Y1
-	VMOVUPS constants<>+864(SB), Y4
+	VMOVUPS constants<>+576(SB), Y4
 	VSUBPS Y4, Y0, Y5
 	VSUBPS Y4, Y1, Y6
-	VMOVUPS constants<>+864(SB), Y4
+	VMOVUPS constants<>+576(SB), Y4
 	VADDPS Y4, Y0, Y0
 	VADDPS Y4, Y1, Y1
 	VDIVPS Y0, Y5, Y5
 	VDIVPS Y1, Y6, Y6
 	VMULPS Y5, Y5, Y1
 	VMULPS Y6, Y6, Y0
-	VMOVUPS constants<>+896(SB), Y4
-	VMOVUPS constants<>+928(SB), Y7
+	VMOVUPS constants<>+960(SB), Y4
+	VMOVUPS constants<>+992(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PS Y4, Y1, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PS Y4, Y0, Y9
-	VMOVUPS constants<>+960(SB), Y4
+	VMOVUPS constants<>+1024(SB), Y4
 	VFMADD213PS Y4, Y1, Y8
 	VFMADD213PS Y4, Y0, Y9
 	VMOVUPS constants<>+192(SB), Y4
@@ -6111,7 +7241,7 @@ strip1:
 	VFMADD213PS Y4, Y0, Y9
 	VMULPS Y5, Y8, Y8
 	VMULPS Y6, Y9, Y9
-	VMOVUPS constants<>+992(SB), Y6
+	VMOVUPS constants<>+1056(SB), Y6
 	VFMADD231PS Y6, Y2, Y8
 	VFMADD231PS Y6, Y3, Y9
 	VMOVUPS Y8, 0(AX)(CX*1)
@@ -6125,32 +7255,32 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y9
-	VMOVUPS constants<>+736(SB), Y8
+	VMOVUPS constants<>+832(SB), Y8
 	VPADDD Y8, Y9, Y9
 	VPSRLD $23, Y9, Y8
 	VMOVUPS constants<>+0(SB), Y6
 	VORPS Y6, Y8, Y8
-	VMOVUPS constants<>+768(SB), Y6
-	VSUBPS Y6, Y8, Y8
-	VMOVUPS constants<>+800(SB), Y6
-	VANDPS Y6, Y9, Y9
-	VMOVUPS constants<>+832(SB), Y6
-	VPADDD Y6, Y9, Y9
 	VMOVUPS constants<>+864(SB), Y6
+	VSUBPS Y6, Y8, Y8
+	VMOVUPS constants<>+896(SB), Y6
+	VANDPS Y6, Y9, Y9
+	VMOVUPS constants<>+928(SB), Y6
+	VPADDD Y6, Y9, Y9
+	VMOVUPS constants<>+576(SB), Y6
 	VSUBPS Y6, Y9, Y6
-	VMOVUPS constants<>+864(SB), Y3
+	VMOVUPS constants<>+576(SB), Y3
 	VADDPS Y3, Y9, Y9
 	VDIVPS Y9, Y6, Y6
 	VMULPS Y6, Y6, Y9
-	VMOVUPS constants<>+896(SB), Y3
-	VMOVUPS constants<>+928(SB), Y2
-	VFMADD231PS Y3, Y9, Y2
 	VMOVUPS constants<>+960(SB), Y3
+	VMOVUPS constants<>+992(SB), Y2
+	VFMADD231PS Y3, Y9, Y2
+	VMOVUPS constants<>+1024(SB), Y3
 	VFMADD231PS Y9, Y2, Y3
 	VMOVUPS constants<>+192(SB), Y2
 	VFMADD231PS Y9, Y3, Y2
 	VMULPS Y6, Y2, Y2
-	VMOVUPS constants<>+992(SB), Y6
+	VMOVUPS constants<>+1056(SB), Y6
 	VFMADD231PS Y6, Y8, Y2
 	VMOVUPS Y2, 0(AX)(CX*1)
 	ADDQ $32, CX
@@ -6179,7 +7309,7 @@ TEXT ·avx2F32DenseIdentity(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -6271,7 +7401,7 @@ TEXT ·avx2F32MaskedIdentity(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -6331,12 +7461,12 @@ skip3:
 	VPCMPEQD constants<>+256(SB), Y9, Y9
 	VANDPS Y9, Y3, Y3
 	VMULPS Y8, Y4, Y4
-	VPAND constants<>+1056(SB), Y6, Y8
-	VPCMPEQD constants<>+1056(SB), Y8, Y8
+	VPAND constants<>+1088(SB), Y6, Y8
+	VPCMPEQD constants<>+1088(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPS Y7, Y5, Y5
-	VPAND constants<>+1088(SB), Y6, Y7
-	VPCMPEQD constants<>+1088(SB), Y7, Y7
+	VPAND constants<>+1120(SB), Y6, Y7
+	VPCMPEQD constants<>+1120(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $4, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -6377,7 +7507,7 @@ TEXT ·avx2F32DenseSigmoid(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -6421,7 +7551,7 @@ skip3:
 	VMULPS Y0, Y4, Y4
 	VMULPS Y0, Y5, Y5
 	VMOVUPS constants<>+320(SB), Y10
-	VMOVUPS constants<>+352(SB), Y9
+	VMOVUPS constants<>+800(SB), Y9
 	VMAXPS Y2, Y9, Y2
 	VMAXPS Y3, Y9, Y3
 	VMAXPS Y4, Y9, Y4
@@ -6546,7 +7676,7 @@ TEXT ·avx2F32MaskedSigmoid(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -6590,7 +7720,7 @@ skip3:
 	VMULPS Y0, Y4, Y4
 	VMULPS Y0, Y5, Y5
 	VMOVUPS constants<>+320(SB), Y10
-	VMOVUPS constants<>+352(SB), Y9
+	VMOVUPS constants<>+800(SB), Y9
 	VMAXPS Y2, Y9, Y2
 	VMAXPS Y3, Y9, Y3
 	VMAXPS Y4, Y9, Y4
@@ -6683,12 +7813,12 @@ skip3:
 	VPCMPEQD constants<>+256(SB), Y6, Y6
 	VANDPS Y6, Y12, Y12
 	VMULPS Y7, Y9, Y9
-	VPAND constants<>+1056(SB), Y5, Y7
-	VPCMPEQD constants<>+1056(SB), Y7, Y7
+	VPAND constants<>+1088(SB), Y5, Y7
+	VPCMPEQD constants<>+1088(SB), Y7, Y7
 	VANDPS Y7, Y9, Y9
 	VMULPS Y8, Y10, Y10
-	VPAND constants<>+1088(SB), Y5, Y8
-	VPCMPEQD constants<>+1088(SB), Y8, Y8
+	VPAND constants<>+1120(SB), Y5, Y8
+	VPCMPEQD constants<>+1120(SB), Y8, Y8
 	VANDPS Y8, Y10, Y10
 	ADDQ $4, R9
 	VMOVUPS Y13, 0(AX)(R8*1)
@@ -6729,7 +7859,7 @@ TEXT ·avx2F32DenseExp(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -6768,8 +7898,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+576(SB), Y10
-	VMOVUPS constants<>+608(SB), Y9
+	VMOVUPS constants<>+608(SB), Y10
+	VMOVUPS constants<>+640(SB), Y9
 	VMAXPS Y2, Y9, Y2
 	VMAXPS Y3, Y9, Y3
 	VMAXPS Y4, Y9, Y4
@@ -6779,7 +7909,7 @@ skip3:
 	VMINPS Y4, Y10, Y4
 	VMINPS Y5, Y10, Y5
 	VMOVUPS constants<>+384(SB), Y10
-	VMOVUPS constants<>+640(SB), Y9
+	VMOVUPS constants<>+672(SB), Y9
 	VMOVAPS Y9, Y8
 	VFMADD231PS Y10, Y2, Y8
 	VMOVAPS Y9, Y7
@@ -6788,17 +7918,17 @@ skip3:
 	VFMADD231PS Y10, Y4, Y6
 	VMOVAPS Y9, Y11
 	VFMADD231PS Y10, Y5, Y11
-	VMOVUPS constants<>+640(SB), Y10
+	VMOVUPS constants<>+672(SB), Y10
 	VSUBPS Y10, Y8, Y9
 	VSUBPS Y10, Y7, Y12
 	VSUBPS Y10, Y6, Y13
 	VSUBPS Y10, Y11, Y14
-	VMOVUPS constants<>+672(SB), Y10
+	VMOVUPS constants<>+704(SB), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y10, Y13, Y4
 	VFMADD231PS Y10, Y14, Y5
-	VMOVUPS constants<>+704(SB), Y10
+	VMOVUPS constants<>+736(SB), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y10, Y13, Y4
@@ -6903,7 +8033,7 @@ TEXT ·avx2F32MaskedExp(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -6942,8 +8072,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+576(SB), Y10
-	VMOVUPS constants<>+608(SB), Y9
+	VMOVUPS constants<>+608(SB), Y10
+	VMOVUPS constants<>+640(SB), Y9
 	VMAXPS Y2, Y9, Y2
 	VMAXPS Y3, Y9, Y3
 	VMAXPS Y4, Y9, Y4
@@ -6953,7 +8083,7 @@ skip3:
 	VMINPS Y4, Y10, Y4
 	VMINPS Y5, Y10, Y5
 	VMOVUPS constants<>+384(SB), Y10
-	VMOVUPS constants<>+640(SB), Y9
+	VMOVUPS constants<>+672(SB), Y9
 	VMOVAPS Y9, Y8
 	VFMADD231PS Y10, Y2, Y8
 	VMOVAPS Y9, Y7
@@ -6962,17 +8092,17 @@ skip3:
 	VFMADD231PS Y10, Y4, Y6
 	VMOVAPS Y9, Y11
 	VFMADD231PS Y10, Y5, Y11
-	VMOVUPS constants<>+640(SB), Y10
+	VMOVUPS constants<>+672(SB), Y10
 	VSUBPS Y10, Y8, Y9
 	VSUBPS Y10, Y7, Y12
 	VSUBPS Y10, Y6, Y13
 	VSUBPS Y10, Y11, Y14
-	VMOVUPS constants<>+672(SB), Y10
+	VMOVUPS constants<>+704(SB), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y10, Y13, Y4
 	VFMADD231PS Y10, Y14, Y5
-	VMOVUPS constants<>+704(SB), Y10
+	VMOVUPS constants<>+736(SB), Y10
 	VFMADD231PS Y10, Y9, Y2
 	VFMADD231PS Y10, Y12, Y3
 	VFMADD231PS Y10, Y13, Y4
@@ -7045,12 +8175,12 @@ skip3:
 	VPCMPEQD constants<>+256(SB), Y6, Y6
 	VANDPS Y6, Y9, Y9
 	VMULPS Y7, Y12, Y12
-	VPAND constants<>+1056(SB), Y5, Y7
-	VPCMPEQD constants<>+1056(SB), Y7, Y7
+	VPAND constants<>+1088(SB), Y5, Y7
+	VPCMPEQD constants<>+1088(SB), Y7, Y7
 	VANDPS Y7, Y12, Y12
 	VMULPS Y8, Y13, Y13
-	VPAND constants<>+1088(SB), Y5, Y8
-	VPCMPEQD constants<>+1088(SB), Y8, Y8
+	VPAND constants<>+1120(SB), Y5, Y8
+	VPCMPEQD constants<>+1120(SB), Y8, Y8
 	VANDPS Y8, Y13, Y13
 	ADDQ $4, R9
 	VMOVUPS Y10, 0(AX)(R8*1)
@@ -7091,7 +8221,7 @@ TEXT ·avx2F32DensePositive(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -7130,8 +8260,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1024(SB), Y10
-	VMOVUPS constants<>+864(SB), Y9
+	VMOVUPS constants<>+352(SB), Y10
+	VMOVUPS constants<>+576(SB), Y9
 	VCMPPS $30, Y10, Y2, Y2
 	VANDPS Y9, Y2, Y2
 	VCMPPS $30, Y10, Y3, Y3
@@ -7196,7 +8326,7 @@ TEXT ·avx2F32MaskedPositive(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -7235,8 +8365,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1024(SB), Y10
-	VMOVUPS constants<>+864(SB), Y9
+	VMOVUPS constants<>+352(SB), Y10
+	VMOVUPS constants<>+576(SB), Y9
 	VCMPPS $30, Y10, Y2, Y2
 	VANDPS Y9, Y2, Y2
 	VCMPPS $30, Y10, Y3, Y3
@@ -7269,12 +8399,12 @@ skip3:
 	VPCMPEQD constants<>+256(SB), Y10, Y10
 	VANDPS Y10, Y3, Y3
 	VMULPS Y8, Y4, Y4
-	VPAND constants<>+1056(SB), Y6, Y8
-	VPCMPEQD constants<>+1056(SB), Y8, Y8
+	VPAND constants<>+1088(SB), Y6, Y8
+	VPCMPEQD constants<>+1088(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPS Y7, Y5, Y5
-	VPAND constants<>+1088(SB), Y6, Y7
-	VPCMPEQD constants<>+1088(SB), Y7, Y7
+	VPAND constants<>+1120(SB), Y6, Y7
+	VPCMPEQD constants<>+1120(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $4, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -7315,7 +8445,7 @@ TEXT ·avx2F32DenseClip(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -7354,7 +8484,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1024(SB), Y10
+	VMOVUPS constants<>+352(SB), Y10
 	VSUBPS Y0, Y10, Y10
 	VMAXPS Y2, Y0, Y2
 	VMAXPS Y3, Y0, Y3
@@ -7420,7 +8550,7 @@ TEXT ·avx2F32MaskedClip(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -7459,7 +8589,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1024(SB), Y10
+	VMOVUPS constants<>+352(SB), Y10
 	VSUBPS Y0, Y10, Y10
 	VMAXPS Y2, Y0, Y2
 	VMAXPS Y3, Y0, Y3
@@ -7493,12 +8623,12 @@ skip3:
 	VPCMPEQD constants<>+256(SB), Y9, Y9
 	VANDPS Y9, Y3, Y3
 	VMULPS Y8, Y4, Y4
-	VPAND constants<>+1056(SB), Y6, Y8
-	VPCMPEQD constants<>+1056(SB), Y8, Y8
+	VPAND constants<>+1088(SB), Y6, Y8
+	VPCMPEQD constants<>+1088(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPS Y7, Y5, Y5
-	VPAND constants<>+1088(SB), Y6, Y7
-	VPCMPEQD constants<>+1088(SB), Y7, Y7
+	VPAND constants<>+1120(SB), Y6, Y7
+	VPCMPEQD constants<>+1120(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $4, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -7539,7 +8669,7 @@ TEXT ·avx2F32DenseSquare(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -7638,7 +8768,7 @@ TEXT ·avx2F32MaskedSquare(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -7705,12 +8835,12 @@ skip3:
 	VPCMPEQD constants<>+256(SB), Y4, Y4
 	VANDPS Y4, Y9, Y9
 	VMULPS Y3, Y8, Y8
-	VPAND constants<>+1056(SB), Y6, Y3
-	VPCMPEQD constants<>+1056(SB), Y3, Y3
+	VPAND constants<>+1088(SB), Y6, Y3
+	VPCMPEQD constants<>+1088(SB), Y3, Y3
 	VANDPS Y3, Y8, Y8
 	VMULPS Y2, Y7, Y7
-	VPAND constants<>+1088(SB), Y6, Y2
-	VPCMPEQD constants<>+1088(SB), Y2, Y2
+	VPAND constants<>+1120(SB), Y6, Y2
+	VPCMPEQD constants<>+1120(SB), Y2, Y2
 	VANDPS Y2, Y7, Y7
 	ADDQ $4, R9
 	VMOVUPS Y10, 0(AX)(R8*1)
@@ -7751,7 +8881,7 @@ TEXT ·avx2F32ShrinkIdentity(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -7825,7 +8955,7 @@ TEXT ·avx2F32ShrinkBump(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSS 0(R8), Y1
 	VSUBPS Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -7842,7 +8972,7 @@ strip2:
 	VADDPS Y1, Y3, Y3
 	VADDPS Y1, Y4, Y4
 	VADDPS Y1, Y5, Y5
-	VMOVUPS constants<>+864(SB), Y6
+	VMOVUPS constants<>+576(SB), Y6
 	VMOVAPS Y6, Y7
 	VFMADD231PS Y2, Y2, Y7
 	VMOVAPS Y6, Y8
@@ -7929,19 +9059,19 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1120(SB), Y5
+	VMOVUPS constants<>+1152(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+864(SB), Y5
+	VMOVUPS constants<>+576(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y5
+	VMOVUPS constants<>+1184(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
-	VMOVUPS constants<>+1184(SB), Y5
-	VMOVUPS constants<>+1216(SB), Y4
+	VMOVUPS constants<>+1216(SB), Y5
+	VMOVUPS constants<>+1248(SB), Y4
 	VFMADD213PS Y4, Y5, Y2
 	VFMADD213PS Y4, Y5, Y3
 	VMOVUPS Y2, 0(AX)(DX*1)
@@ -7959,15 +9089,15 @@ strip4:
 	VPMULLD Y1, Y3, Y3
 	VPSRLD $16, Y3, Y2
 	VXORPS Y2, Y3, Y3
-	VMOVUPS constants<>+1120(SB), Y2
+	VMOVUPS constants<>+1152(SB), Y2
 	VPMULLD Y2, Y3, Y3
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+576(SB), Y2
 	VORPS Y2, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y2
-	VSUBPS Y2, Y3, Y3
 	VMOVUPS constants<>+1184(SB), Y2
-	VMOVUPS constants<>+1216(SB), Y5
+	VSUBPS Y2, Y3, Y3
+	VMOVUPS constants<>+1216(SB), Y2
+	VMOVUPS constants<>+1248(SB), Y5
 	VFMADD231PS Y2, Y3, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -8011,18 +9141,18 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1120(SB), Y5
+	VMOVUPS constants<>+1152(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+864(SB), Y5
+	VMOVUPS constants<>+576(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y5
+	VMOVUPS constants<>+1184(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
-	VMOVUPS constants<>+736(SB), Y5
+	VMOVUPS constants<>+832(SB), Y5
 	VPADDD Y5, Y2, Y2
 	VPADDD Y5, Y3, Y3
 	VPSRLD $23, Y2, Y5
@@ -8030,35 +9160,35 @@ strip2:
 	VMOVUPS constants<>+0(SB), Y6
 	VORPS Y6, Y5, Y5
 	VORPS Y6, Y4, Y4
-	VMOVUPS constants<>+768(SB), Y6
+	VMOVUPS constants<>+864(SB), Y6
 	VSUBPS Y6, Y5, Y5
 	VSUBPS Y6, Y4, Y4
-	VMOVUPS constants<>+800(SB), Y6
+	VMOVUPS constants<>+896(SB), Y6
 	VANDPS Y6, Y2, Y2
 	VANDPS Y6, Y3, Y3
-	VMOVUPS constants<>+832(SB), Y6
+	VMOVUPS constants<>+928(SB), Y6
 	VPADDD Y6, Y2, Y2
 	VPADDD Y6, Y3, Y3
-	VMOVUPS constants<>+864(SB), Y6
+	VMOVUPS constants<>+576(SB), Y6
 	VSUBPS Y6, Y2, Y7
 	VSUBPS Y6, Y3, Y8
-	VMOVUPS constants<>+864(SB), Y6
+	VMOVUPS constants<>+576(SB), Y6
 	VADDPS Y6, Y2, Y2
 	VADDPS Y6, Y3, Y3
 	VDIVPS Y2, Y7, Y7
 	VDIVPS Y3, Y8, Y8
 	VMULPS Y7, Y7, Y3
 	VMULPS Y8, Y8, Y2
-	VMOVUPS constants<>+1248(SB), Y6
-	VMOVUPS constants<>+1280(SB), Y9
+	VMOVUPS constants<>+1280(SB), Y6
+	VMOVUPS constants<>+1312(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PS Y6, Y3, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PS Y6, Y2, Y11
-	VMOVUPS constants<>+1312(SB), Y6
+	VMOVUPS constants<>+1344(SB), Y6
 	VFMADD213PS Y6, Y3, Y10
 	VFMADD213PS Y6, Y2, Y11
-	VMOVUPS constants<>+1344(SB), Y6
+	VMOVUPS constants<>+1376(SB), Y6
 	VFMADD213PS Y6, Y3, Y10
 	VFMADD213PS Y6, Y2, Y11
 	VMULPS Y7, Y10, Y10
@@ -8081,36 +9211,36 @@ strip4:
 	VPMULLD Y1, Y11, Y11
 	VPSRLD $16, Y11, Y10
 	VXORPS Y10, Y11, Y11
-	VMOVUPS constants<>+1120(SB), Y10
+	VMOVUPS constants<>+1152(SB), Y10
 	VPMULLD Y10, Y11, Y11
 	VPSRLD $9, Y11, Y11
-	VMOVUPS constants<>+864(SB), Y10
+	VMOVUPS constants<>+576(SB), Y10
 	VORPS Y10, Y11, Y11
-	VMOVUPS constants<>+1152(SB), Y10
+	VMOVUPS constants<>+1184(SB), Y10
 	VSUBPS Y10, Y11, Y11
-	VMOVUPS constants<>+736(SB), Y10
+	VMOVUPS constants<>+832(SB), Y10
 	VPADDD Y10, Y11, Y11
 	VPSRLD $23, Y11, Y10
 	VMOVUPS constants<>+0(SB), Y8
 	VORPS Y8, Y10, Y10
-	VMOVUPS constants<>+768(SB), Y8
-	VSUBPS Y8, Y10, Y10
-	VMOVUPS constants<>+800(SB), Y8
-	VANDPS Y8, Y11, Y11
-	VMOVUPS constants<>+832(SB), Y8
-	VPADDD Y8, Y11, Y11
 	VMOVUPS constants<>+864(SB), Y8
+	VSUBPS Y8, Y10, Y10
+	VMOVUPS constants<>+896(SB), Y8
+	VANDPS Y8, Y11, Y11
+	VMOVUPS constants<>+928(SB), Y8
+	VPADDD Y8, Y11, Y11
+	VMOVUPS constants<>+576(SB), Y8
 	VSUBPS Y8, Y11, Y8
-	VMOVUPS constants<>+864(SB), Y4
+	VMOVUPS constants<>+576(SB), Y4
 	VADDPS Y4, Y11, Y11
 	VDIVPS Y11, Y8, Y8
 	VMULPS Y8, Y8, Y11
-	VMOVUPS constants<>+1248(SB), Y4
-	VMOVUPS constants<>+1280(SB), Y5
+	VMOVUPS constants<>+1280(SB), Y4
+	VMOVUPS constants<>+1312(SB), Y5
 	VFMADD231PS Y4, Y11, Y5
-	VMOVUPS constants<>+1312(SB), Y4
+	VMOVUPS constants<>+1344(SB), Y4
 	VFMADD231PS Y11, Y5, Y4
-	VMOVUPS constants<>+1344(SB), Y5
+	VMOVUPS constants<>+1376(SB), Y5
 	VFMADD231PS Y11, Y4, Y5
 	VMULPS Y8, Y5, Y5
 	VMOVUPS constants<>+448(SB), Y8
@@ -8157,92 +9287,92 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1120(SB), Y5
+	VMOVUPS constants<>+1152(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
 	VPSRLD $9, Y3, Y3
-	VMOVUPS constants<>+864(SB), Y5
+	VMOVUPS constants<>+576(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y5
+	VMOVUPS constants<>+1184(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
-	VMOVUPS constants<>+1024(SB), Y5
-	VMOVUPS constants<>+1376(SB), Y4
-	VMOVUPS constants<>+864(SB), Y6
+	VMOVUPS constants<>+352(SB), Y5
+	VMOVUPS constants<>+1408(SB), Y4
+	VMOVUPS constants<>+576(SB), Y6
 	VCMPPS $30, Y4, Y2, Y7
 	VANDPS Y6, Y7, Y7
 	VCMPPS $30, Y4, Y3, Y8
 	VANDPS Y6, Y8, Y8
 	VADDPS Y5, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1408(SB), Y5
-	VMOVUPS constants<>+864(SB), Y6
+	VMOVUPS constants<>+1440(SB), Y5
+	VMOVUPS constants<>+576(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPS $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1440(SB), Y8
-	VMOVUPS constants<>+864(SB), Y7
+	VMOVUPS constants<>+1472(SB), Y8
+	VMOVUPS constants<>+576(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPS $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1472(SB), Y9
-	VMOVUPS constants<>+864(SB), Y4
+	VMOVUPS constants<>+1504(SB), Y9
+	VMOVUPS constants<>+576(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPS $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPS Y6, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1504(SB), Y5
-	VMOVUPS constants<>+864(SB), Y6
+	VMOVUPS constants<>+1536(SB), Y5
+	VMOVUPS constants<>+576(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPS $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1536(SB), Y8
-	VMOVUPS constants<>+864(SB), Y7
+	VMOVUPS constants<>+1568(SB), Y8
+	VMOVUPS constants<>+576(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPS $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1568(SB), Y9
-	VMOVUPS constants<>+864(SB), Y4
+	VMOVUPS constants<>+1600(SB), Y9
+	VMOVUPS constants<>+576(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPS $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPS Y6, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1600(SB), Y5
-	VMOVUPS constants<>+864(SB), Y6
+	VMOVUPS constants<>+1632(SB), Y5
+	VMOVUPS constants<>+576(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPS $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1632(SB), Y8
-	VMOVUPS constants<>+864(SB), Y7
+	VMOVUPS constants<>+1664(SB), Y8
+	VMOVUPS constants<>+576(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPS $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1664(SB), Y9
-	VMOVUPS constants<>+864(SB), Y4
+	VMOVUPS constants<>+1696(SB), Y9
+	VMOVUPS constants<>+576(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPS $30, Y9, Y3, Y8
@@ -8264,61 +9394,61 @@ strip4:
 	VPMULLD Y1, Y8, Y8
 	VPSRLD $16, Y8, Y7
 	VXORPS Y7, Y8, Y8
-	VMOVUPS constants<>+1120(SB), Y7
+	VMOVUPS constants<>+1152(SB), Y7
 	VPMULLD Y7, Y8, Y8
 	VPSRLD $9, Y8, Y8
-	VMOVUPS constants<>+864(SB), Y7
+	VMOVUPS constants<>+576(SB), Y7
 	VORPS Y7, Y8, Y8
-	VMOVUPS constants<>+1152(SB), Y7
+	VMOVUPS constants<>+1184(SB), Y7
 	VSUBPS Y7, Y8, Y8
-	VMOVUPS constants<>+1024(SB), Y7
-	VMOVUPS constants<>+1376(SB), Y3
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+352(SB), Y7
+	VMOVUPS constants<>+1408(SB), Y3
+	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1408(SB), Y7
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+1440(SB), Y7
+	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1440(SB), Y5
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+1472(SB), Y5
+	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1472(SB), Y3
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+1504(SB), Y3
+	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1504(SB), Y7
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+1536(SB), Y7
+	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1536(SB), Y5
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+1568(SB), Y5
+	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1568(SB), Y3
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+1600(SB), Y3
+	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1600(SB), Y7
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+1632(SB), Y7
+	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1632(SB), Y5
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+1664(SB), Y5
+	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1664(SB), Y3
-	VMOVUPS constants<>+864(SB), Y2
+	VMOVUPS constants<>+1696(SB), Y3
+	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
@@ -9174,10 +10304,10 @@ TEXT ·avx2F64Standardize(SB), NOSPLIT, $0-112
 	SUBQ $64, R12
 	LEAQ lead+88(FP), R13
 	VBROADCASTSD 0(R13), Y0
-	VMOVUPS constants<>+1696(SB), Y1
-	VORPS Y1, Y0, Y0
 	VMOVUPS constants<>+1728(SB), Y1
-	VMOVUPS constants<>+1760(SB), Y2
+	VORPS Y1, Y0, Y0
+	VMOVUPS constants<>+1760(SB), Y1
+	VMOVUPS constants<>+1792(SB), Y2
 	VMOVUPS constants<>+96(SB), Y3
 	VCMPPD $30, Y1, Y0, Y4
 	VANDPS Y3, Y4, Y4
@@ -9188,10 +10318,10 @@ TEXT ·avx2F64Standardize(SB), NOSPLIT, $0-112
 	VXORPS Y3, Y5, Y5
 	LEAQ tail+96(FP), R13
 	VBROADCASTSD 0(R13), Y3
-	VMOVUPS constants<>+1696(SB), Y2
-	VORPS Y2, Y3, Y3
 	VMOVUPS constants<>+1728(SB), Y2
-	VMOVUPS constants<>+1760(SB), Y1
+	VORPS Y2, Y3, Y3
+	VMOVUPS constants<>+1760(SB), Y2
+	VMOVUPS constants<>+1792(SB), Y1
 	VMOVUPS constants<>+96(SB), Y0
 	VCMPPD $30, Y2, Y3, Y6
 	VANDPS Y0, Y6, Y6
@@ -10473,11 +11603,11 @@ TEXT ·avx2F64Largest(SB), NOSPLIT, $0-24
 	MOVQ AX, cols+16(FP)
 	MOVQ out+0(FP), AX
 	MOVQ src+8(FP), BX
-	VMOVUPS constants<>+1792(SB), Y0
-	VMOVUPS constants<>+1792(SB), Y1
+	VMOVUPS constants<>+1824(SB), Y0
+	VMOVUPS constants<>+1824(SB), Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	VMOVUPS constants<>+1824(SB), Y4
+	VMOVUPS constants<>+1856(SB), Y4
 	MOVQ $0, CX
 strip1:
 	MOVQ CX, DX
@@ -10536,7 +11666,7 @@ TEXT ·avx2F64Expand(SB), NOSPLIT, $0-48
 	MOVQ masks+8(FP), BX
 	MOVQ ld+32(FP), DI
 	MOVQ ldm+40(FP), R8
-	VMOVUPS constants<>+1856(SB), Y0
+	VMOVUPS constants<>+1888(SB), Y0
 	MOVQ rows+16(FP), R9
 row1:
 	MOVQ BX, CX
@@ -10547,17 +11677,17 @@ strip2:
 	CMPQ SI, cols+24(FP)
 	JGT past3
 	VPBROADCASTW 0(CX), Y5
-	VPAND constants<>+1888(SB), Y5, Y1
-	VPCMPEQQ constants<>+1888(SB), Y1, Y1
+	VPAND constants<>+1920(SB), Y5, Y1
+	VPCMPEQQ constants<>+1920(SB), Y1, Y1
 	VANDPS Y0, Y1, Y1
-	VPAND constants<>+1920(SB), Y5, Y2
-	VPCMPEQQ constants<>+1920(SB), Y2, Y2
+	VPAND constants<>+1952(SB), Y5, Y2
+	VPCMPEQQ constants<>+1952(SB), Y2, Y2
 	VANDPS Y0, Y2, Y2
-	VPAND constants<>+1952(SB), Y5, Y3
-	VPCMPEQQ constants<>+1952(SB), Y3, Y3
+	VPAND constants<>+1984(SB), Y5, Y3
+	VPCMPEQQ constants<>+1984(SB), Y3, Y3
 	VANDPS Y0, Y3, Y3
-	VPAND constants<>+1984(SB), Y5, Y4
-	VPCMPEQQ constants<>+1984(SB), Y4, Y4
+	VPAND constants<>+2016(SB), Y5, Y4
+	VPCMPEQQ constants<>+2016(SB), Y4, Y4
 	VANDPS Y0, Y4, Y4
 	VMOVUPS Y1, 0(AX)(DX*1)
 	VMOVUPS Y2, 32(AX)(DX*1)
@@ -10572,6 +11702,996 @@ past3:
 	SUBQ $1, R9
 	CMPQ R9, $0
 	JGT row1
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64NetworkTanh(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Y0
+	VMOVUPS 32(BX)(CX*1), Y1
+	VMOVUPS constants<>+2048(SB), Y2
+	VANDPS Y2, Y0, Y3
+	VANDPS Y2, Y1, Y4
+	VXORPS Y3, Y0, Y0
+	VXORPS Y4, Y1, Y1
+	VADDPD Y0, Y0, Y2
+	VADDPD Y1, Y1, Y5
+	VMOVUPS constants<>+2080(SB), Y1
+	VMOVUPS constants<>+352(SB), Y0
+	VMAXPD Y2, Y0, Y2
+	VMAXPD Y5, Y0, Y5
+	VMINPD Y2, Y1, Y2
+	VMINPD Y5, Y1, Y5
+	VMOVUPS constants<>+2112(SB), Y1
+	VMOVUPS constants<>+2144(SB), Y0
+	VMOVAPS Y0, Y6
+	VFMADD231PD Y1, Y2, Y6
+	VMOVAPS Y0, Y7
+	VFMADD231PD Y1, Y5, Y7
+	VMOVUPS constants<>+2144(SB), Y1
+	VSUBPD Y1, Y6, Y0
+	VSUBPD Y1, Y7, Y8
+	VMOVUPS constants<>+2176(SB), Y1
+	VFMADD231PD Y1, Y0, Y2
+	VFMADD231PD Y1, Y8, Y5
+	VPSLLQ $52, Y6, Y6
+	VPSLLQ $52, Y7, Y7
+	VMULPD Y2, Y2, Y8
+	VMULPD Y5, Y5, Y0
+	VMOVUPS constants<>+2208(SB), Y1
+	VMOVUPS constants<>+2240(SB), Y9
+	VMOVAPS Y9, Y10
+	VFMADD231PD Y1, Y8, Y10
+	VMOVAPS Y9, Y11
+	VFMADD231PD Y1, Y0, Y11
+	VMOVUPS constants<>+2272(SB), Y1
+	VFMADD213PD Y1, Y8, Y10
+	VFMADD213PD Y1, Y0, Y11
+	VMULPD Y2, Y10, Y10
+	VMULPD Y5, Y11, Y11
+	VMOVUPS constants<>+2304(SB), Y5
+	VADDPD Y5, Y8, Y2
+	VADDPD Y5, Y0, Y1
+	VMOVUPS constants<>+2336(SB), Y5
+	VFMADD213PD Y5, Y8, Y2
+	VFMADD213PD Y5, Y0, Y1
+	VMOVUPS constants<>+2368(SB), Y5
+	VFMADD213PD Y5, Y8, Y2
+	VFMADD213PD Y5, Y0, Y1
+	VSUBPD Y10, Y2, Y2
+	VSUBPD Y11, Y1, Y1
+	VADDPD Y10, Y10, Y0
+	VADDPD Y11, Y11, Y8
+	VADDPD Y0, Y2, Y11
+	VADDPD Y8, Y1, Y10
+	VMOVUPS constants<>+2400(SB), Y5
+	VSUBPD Y5, Y6, Y9
+	VSUBPD Y5, Y7, Y12
+	VFMADD231PD Y11, Y9, Y0
+	VFMADD231PD Y10, Y12, Y8
+	VFMADD231PD Y11, Y6, Y2
+	VFMADD231PD Y10, Y7, Y1
+	VDIVPD Y2, Y0, Y0
+	VDIVPD Y1, Y8, Y8
+	VXORPS Y3, Y0, Y0
+	VXORPS Y4, Y8, Y8
+	VMOVUPS Y0, 0(AX)(CX*1)
+	VMOVUPS Y8, 32(AX)(CX*1)
+	ADDQ $64, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $32, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Y8
+	VMOVUPS constants<>+2048(SB), Y0
+	VANDPS Y0, Y8, Y0
+	VXORPS Y0, Y8, Y8
+	VADDPD Y8, Y8, Y4
+	VMOVUPS constants<>+2080(SB), Y8
+	VMOVUPS constants<>+352(SB), Y3
+	VMAXPD Y4, Y3, Y3
+	VMINPD Y3, Y8, Y8
+	VMOVUPS constants<>+2112(SB), Y3
+	VMOVUPS constants<>+2144(SB), Y4
+	VFMADD231PD Y3, Y8, Y4
+	VMOVUPS constants<>+2144(SB), Y3
+	VSUBPD Y3, Y4, Y3
+	VMOVUPS constants<>+2176(SB), Y1
+	VFMADD231PD Y1, Y3, Y8
+	VPSLLQ $52, Y4, Y4
+	VMULPD Y8, Y8, Y3
+	VMOVUPS constants<>+2208(SB), Y1
+	VMOVUPS constants<>+2240(SB), Y2
+	VFMADD231PD Y1, Y3, Y2
+	VMOVUPS constants<>+2272(SB), Y1
+	VFMADD231PD Y3, Y2, Y1
+	VMULPD Y8, Y1, Y1
+	VMOVUPS constants<>+2304(SB), Y8
+	VADDPD Y8, Y3, Y8
+	VMOVUPS constants<>+2336(SB), Y2
+	VFMADD231PD Y3, Y8, Y2
+	VMOVUPS constants<>+2368(SB), Y8
+	VFMADD231PD Y3, Y2, Y8
+	VSUBPD Y1, Y8, Y8
+	VADDPD Y1, Y1, Y3
+	VADDPD Y3, Y8, Y1
+	VMOVUPS constants<>+2400(SB), Y2
+	VSUBPD Y2, Y4, Y2
+	VFMADD231PD Y1, Y2, Y3
+	VFMADD231PD Y1, Y4, Y8
+	VDIVPD Y8, Y3, Y3
+	VXORPS Y0, Y3, Y3
+	VMOVUPS Y3, 0(AX)(CX*1)
+	ADDQ $32, CX
+	JMP strip3
+past4:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64NetworkSoftmax(SB), NOSPLIT, $0-48
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ ldd+32(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldd+32(FP)
+	MOVQ lds+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, lds+40(FP)
+	MOVQ $0, DX
+strip1:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+24(FP)
+	JGT past2
+	VMOVUPS constants<>+1824(SB), Y0
+	VMOVUPS constants<>+1824(SB), Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row3:
+	VMOVUPS 0(BX)(DX*1), Y4
+	VMOVUPS 32(BX)(DX*1), Y5
+	VMAXPD Y4, Y0, Y0
+	VMAXPD Y5, Y1, Y1
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row3
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row4:
+	VMOVUPS 0(BX)(DX*1), Y5
+	VMOVUPS 32(BX)(DX*1), Y4
+	VSUBPD Y0, Y5, Y5
+	VSUBPD Y1, Y4, Y4
+	VMOVUPS constants<>+2432(SB), Y6
+	VMOVUPS constants<>+2464(SB), Y7
+	VMAXPD Y5, Y7, Y5
+	VMAXPD Y4, Y7, Y4
+	VMINPD Y5, Y6, Y5
+	VMINPD Y4, Y6, Y4
+	VMOVUPS constants<>+2112(SB), Y6
+	VMOVUPS constants<>+2496(SB), Y7
+	VMOVAPS Y7, Y8
+	VFMADD231PD Y6, Y5, Y8
+	VMOVAPS Y7, Y9
+	VFMADD231PD Y6, Y4, Y9
+	VMOVUPS constants<>+2496(SB), Y6
+	VSUBPD Y6, Y8, Y7
+	VSUBPD Y6, Y9, Y10
+	VMOVUPS constants<>+2528(SB), Y6
+	VFMADD231PD Y6, Y7, Y5
+	VFMADD231PD Y6, Y10, Y4
+	VMOVUPS constants<>+2560(SB), Y6
+	VFMADD231PD Y6, Y7, Y5
+	VFMADD231PD Y6, Y10, Y4
+	VPSLLQ $52, Y8, Y8
+	VPSLLQ $52, Y9, Y9
+	VMULPD Y5, Y5, Y10
+	VMULPD Y4, Y4, Y7
+	VMOVUPS constants<>+2208(SB), Y6
+	VMOVUPS constants<>+2240(SB), Y11
+	VMOVAPS Y11, Y12
+	VFMADD231PD Y6, Y10, Y12
+	VMOVAPS Y11, Y13
+	VFMADD231PD Y6, Y7, Y13
+	VMOVUPS constants<>+2272(SB), Y6
+	VFMADD213PD Y6, Y10, Y12
+	VFMADD213PD Y6, Y7, Y13
+	VMULPD Y5, Y12, Y12
+	VMULPD Y4, Y13, Y13
+	VMOVUPS constants<>+2304(SB), Y4
+	VADDPD Y4, Y10, Y5
+	VADDPD Y4, Y7, Y6
+	VMOVUPS constants<>+2336(SB), Y4
+	VFMADD213PD Y4, Y10, Y5
+	VFMADD213PD Y4, Y7, Y6
+	VMOVUPS constants<>+2368(SB), Y4
+	VFMADD213PD Y4, Y10, Y5
+	VFMADD213PD Y4, Y7, Y6
+	VSUBPD Y12, Y5, Y5
+	VSUBPD Y13, Y6, Y6
+	VMOVUPS constants<>+1888(SB), Y7
+	VFMADD213PD Y5, Y7, Y12
+	VFMADD213PD Y6, Y7, Y13
+	VDIVPD Y5, Y12, Y12
+	VDIVPD Y6, Y13, Y13
+	VADDPD Y12, Y12, Y6
+	VADDPD Y13, Y13, Y5
+	VMULPD Y8, Y6, Y6
+	VMULPD Y9, Y5, Y5
+	VMOVUPS Y6, 0(AX)(DX*1)
+	VMOVUPS Y5, 32(AX)(DX*1)
+	VADDPD Y6, Y2, Y2
+	VADDPD Y5, Y3, Y3
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row4
+	VMOVUPS constants<>+2400(SB), Y5
+	VDIVPD Y2, Y5, Y2
+	VDIVPD Y3, Y5, Y3
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row5:
+	VMOVUPS 0(AX)(DX*1), Y5
+	VMOVUPS 32(AX)(DX*1), Y6
+	VMULPD Y2, Y5, Y5
+	VMULPD Y3, Y6, Y6
+	VMOVUPS Y5, 0(AX)(DX*1)
+	VMOVUPS Y6, 32(AX)(DX*1)
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row5
+	ADDQ $64, DX
+	JMP strip1
+past2:
+strip6:
+	MOVQ DX, SI
+	ADDQ $32, SI
+	CMPQ SI, cols+24(FP)
+	JGT past7
+	VMOVUPS constants<>+1824(SB), Y3
+	VXORPS Y2, Y2, Y2
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row8:
+	VMOVUPS 0(BX)(DX*1), Y1
+	VMAXPD Y1, Y3, Y3
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row8
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row9:
+	VMOVUPS 0(BX)(DX*1), Y1
+	VSUBPD Y3, Y1, Y1
+	VMOVUPS constants<>+2432(SB), Y0
+	VMOVUPS constants<>+2464(SB), Y6
+	VMAXPD Y1, Y6, Y6
+	VMINPD Y6, Y0, Y0
+	VMOVUPS constants<>+2112(SB), Y6
+	VMOVUPS constants<>+2496(SB), Y1
+	VFMADD231PD Y6, Y0, Y1
+	VMOVUPS constants<>+2496(SB), Y6
+	VSUBPD Y6, Y1, Y6
+	VMOVUPS constants<>+2528(SB), Y5
+	VFMADD231PD Y5, Y6, Y0
+	VMOVUPS constants<>+2560(SB), Y5
+	VFMADD231PD Y5, Y6, Y0
+	VPSLLQ $52, Y1, Y1
+	VMULPD Y0, Y0, Y6
+	VMOVUPS constants<>+2208(SB), Y5
+	VMOVUPS constants<>+2240(SB), Y9
+	VFMADD231PD Y5, Y6, Y9
+	VMOVUPS constants<>+2272(SB), Y5
+	VFMADD231PD Y6, Y9, Y5
+	VMULPD Y0, Y5, Y5
+	VMOVUPS constants<>+2304(SB), Y0
+	VADDPD Y0, Y6, Y0
+	VMOVUPS constants<>+2336(SB), Y9
+	VFMADD231PD Y6, Y0, Y9
+	VMOVUPS constants<>+2368(SB), Y0
+	VFMADD231PD Y6, Y9, Y0
+	VSUBPD Y5, Y0, Y0
+	VMOVUPS constants<>+1888(SB), Y6
+	VFMADD213PD Y0, Y6, Y5
+	VDIVPD Y0, Y5, Y5
+	VADDPD Y5, Y5, Y0
+	VMULPD Y1, Y0, Y0
+	VMOVUPS Y0, 0(AX)(DX*1)
+	VADDPD Y0, Y2, Y2
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row9
+	VMOVUPS constants<>+2400(SB), Y0
+	VDIVPD Y2, Y0, Y0
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row10:
+	VMOVUPS 0(AX)(DX*1), Y2
+	VMULPD Y0, Y2, Y2
+	VMOVUPS Y2, 0(AX)(DX*1)
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row10
+	ADDQ $32, DX
+	JMP strip6
+past7:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64NetworkMatMul(SB), NOSPLIT, $0-104
+	MOVQ cols+48(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+48(FP)
+	MOVQ cRow+56(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cRow+56(FP)
+	MOVQ cCol+64(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cCol+64(FP)
+	MOVQ aRow+72(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, aRow+72(FP)
+	MOVQ aCol+80(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, aCol+80(FP)
+	MOVQ bRow+88(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, bRow+88(FP)
+	MOVQ bCol+96(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, bCol+96(FP)
+	MOVQ aRow+72(FP), AX
+	IMULQ $1, AX
+	MOVQ aRow+72(FP), BX
+	IMULQ $2, BX
+	MOVQ aRow+72(FP), CX
+	IMULQ $3, CX
+	MOVQ bCol+96(FP), DX
+	IMULQ $1, DX
+	MOVQ bCol+96(FP), SI
+	IMULQ $2, SI
+	MOVQ width+32(FP), R11
+	MOVQ b+16(FP), R12
+	MOVQ c+0(FP), R13
+	MOVQ rows+24(FP), R9
+	CMPQ R9, $1
+	JGT skip1
+	CMPQ R11, $3
+	JLT skip2
+block3:
+	MOVQ $0, R10
+strip4:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past5
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth6:
+	VMOVUPS 0(R8), Y3
+	VMOVUPS 0(R8)(DX*1), Y4
+	VMOVUPS 0(R8)(SI*1), Y5
+	VMOVUPS 0(DI), Y6
+	VFMADD231PD Y3, Y6, Y0
+	VFMADD231PD Y4, Y6, Y1
+	VFMADD231PD Y5, Y6, Y2
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth6
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y0, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y1, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y2, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip4
+past5:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $3, R11
+	CMPQ R11, $3
+	JGE block3
+skip2:
+	CMPQ R11, $1
+	JLT skip7
+block8:
+	MOVQ $0, R10
+strip9:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past10
+	VXORPS Y2, Y2, Y2
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth11:
+	VMOVUPS 0(R8), Y1
+	VMOVUPS 0(DI), Y0
+	VFMADD231PD Y1, Y0, Y2
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth11
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y2, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip9
+past10:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $1, R11
+	CMPQ R11, $1
+	JGE block8
+skip7:
+	VZEROUPPER
+	RET
+skip1:
+	MOVQ rows+24(FP), R9
+	CMPQ R9, $2
+	JGT skip12
+	CMPQ R11, $3
+	JLT skip13
+block14:
+	MOVQ $0, R10
+strip15:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past16
+	VXORPS Y2, Y2, Y2
+	VXORPS Y1, Y1, Y1
+	VXORPS Y0, Y0, Y0
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	VXORPS Y3, Y3, Y3
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth17:
+	VMOVUPS 0(R8), Y6
+	VMOVUPS 0(R8)(DX*1), Y7
+	VMOVUPS 0(R8)(SI*1), Y8
+	VMOVUPS 0(DI), Y9
+	VFMADD231PD Y6, Y9, Y2
+	VFMADD231PD Y7, Y9, Y1
+	VFMADD231PD Y8, Y9, Y0
+	VMOVUPS 0(DI)(AX*1), Y9
+	VFMADD231PD Y6, Y9, Y5
+	VFMADD231PD Y7, Y9, Y4
+	VFMADD231PD Y8, Y9, Y3
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth17
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y2, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y1, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y0, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y5, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y4, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y3, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip15
+past16:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $3, R11
+	CMPQ R11, $3
+	JGE block14
+skip13:
+	CMPQ R11, $1
+	JLT skip18
+block19:
+	MOVQ $0, R10
+strip20:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past21
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth22:
+	VMOVUPS 0(R8), Y5
+	VMOVUPS 0(DI), Y0
+	VFMADD231PD Y5, Y0, Y3
+	VMOVUPS 0(DI)(AX*1), Y0
+	VFMADD231PD Y5, Y0, Y4
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth22
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y3, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y4, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip20
+past21:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $1, R11
+	CMPQ R11, $1
+	JGE block19
+skip18:
+	VZEROUPPER
+	RET
+skip12:
+	MOVQ rows+24(FP), R9
+	CMPQ R9, $3
+	JGT skip23
+	CMPQ R11, $3
+	JLT skip24
+block25:
+	MOVQ $0, R10
+strip26:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past27
+	VXORPS Y4, Y4, Y4
+	VXORPS Y3, Y3, Y3
+	VXORPS Y5, Y5, Y5
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y8, Y8, Y8
+	VXORPS Y7, Y7, Y7
+	VXORPS Y6, Y6, Y6
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth28:
+	VMOVUPS 0(R8), Y9
+	VMOVUPS 0(R8)(DX*1), Y10
+	VMOVUPS 0(R8)(SI*1), Y11
+	VMOVUPS 0(DI), Y12
+	VFMADD231PD Y9, Y12, Y4
+	VFMADD231PD Y10, Y12, Y3
+	VFMADD231PD Y11, Y12, Y5
+	VMOVUPS 0(DI)(AX*1), Y12
+	VFMADD231PD Y9, Y12, Y0
+	VFMADD231PD Y10, Y12, Y1
+	VFMADD231PD Y11, Y12, Y2
+	VMOVUPS 0(DI)(BX*1), Y12
+	VFMADD231PD Y9, Y12, Y8
+	VFMADD231PD Y10, Y12, Y7
+	VFMADD231PD Y11, Y12, Y6
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth28
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y4, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y3, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y5, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y0, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y1, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y2, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y8, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y7, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y6, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip26
+past27:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $3, R11
+	CMPQ R11, $3
+	JGE block25
+skip24:
+	CMPQ R11, $1
+	JLT skip29
+block30:
+	MOVQ $0, R10
+strip31:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past32
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth33:
+	VMOVUPS 0(R8), Y2
+	VMOVUPS 0(DI), Y1
+	VFMADD231PD Y2, Y1, Y6
+	VMOVUPS 0(DI)(AX*1), Y1
+	VFMADD231PD Y2, Y1, Y7
+	VMOVUPS 0(DI)(BX*1), Y1
+	VFMADD231PD Y2, Y1, Y8
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth33
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y6, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y7, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y8, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip31
+past32:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $1, R11
+	CMPQ R11, $1
+	JGE block30
+skip29:
+	VZEROUPPER
+	RET
+skip23:
+	MOVQ rows+24(FP), R9
+	CMPQ R9, $4
+	JGT skip34
+	CMPQ R11, $3
+	JLT skip35
+block36:
+	MOVQ $0, R10
+strip37:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past38
+	VXORPS Y8, Y8, Y8
+	VXORPS Y7, Y7, Y7
+	VXORPS Y6, Y6, Y6
+	VXORPS Y2, Y2, Y2
+	VXORPS Y1, Y1, Y1
+	VXORPS Y0, Y0, Y0
+	VXORPS Y5, Y5, Y5
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y9, Y9, Y9
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth39:
+	VMOVUPS 0(R8), Y12
+	VMOVUPS 0(R8)(DX*1), Y13
+	VMOVUPS 0(R8)(SI*1), Y14
+	VMOVUPS 0(DI), Y15
+	VFMADD231PD Y12, Y15, Y8
+	VFMADD231PD Y13, Y15, Y7
+	VFMADD231PD Y14, Y15, Y6
+	VMOVUPS 0(DI)(AX*1), Y15
+	VFMADD231PD Y12, Y15, Y2
+	VFMADD231PD Y13, Y15, Y1
+	VFMADD231PD Y14, Y15, Y0
+	VMOVUPS 0(DI)(BX*1), Y15
+	VFMADD231PD Y12, Y15, Y5
+	VFMADD231PD Y13, Y15, Y3
+	VFMADD231PD Y14, Y15, Y4
+	VMOVUPS 0(DI)(CX*1), Y15
+	VFMADD231PD Y12, Y15, Y11
+	VFMADD231PD Y13, Y15, Y10
+	VFMADD231PD Y14, Y15, Y9
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth39
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y8, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y7, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y6, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y2, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y1, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y0, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y5, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y3, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y4, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y11, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y10, 0(R8)
+	ADDQ cCol+64(FP), R8
+	VMOVUPS Y9, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip37
+past38:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $3, R11
+	CMPQ R11, $3
+	JGE block36
+skip35:
+	CMPQ R11, $1
+	JLT skip40
+block41:
+	MOVQ $0, R10
+strip42:
+	MOVQ R10, R9
+	ADDQ $32, R9
+	CMPQ R9, cols+48(FP)
+	JGT past43
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	VXORPS Y4, Y4, Y4
+	MOVQ a+8(FP), DI
+	ADDQ R10, DI
+	MOVQ R12, R8
+	ADDQ R10, R8
+	MOVQ depth+40(FP), R9
+depth44:
+	VMOVUPS 0(R8), Y3
+	VMOVUPS 0(DI), Y5
+	VFMADD231PD Y3, Y5, Y9
+	VMOVUPS 0(DI)(AX*1), Y5
+	VFMADD231PD Y3, Y5, Y10
+	VMOVUPS 0(DI)(BX*1), Y5
+	VFMADD231PD Y3, Y5, Y11
+	VMOVUPS 0(DI)(CX*1), Y5
+	VFMADD231PD Y3, Y5, Y4
+	ADDQ aCol+80(FP), DI
+	ADDQ bRow+88(FP), R8
+	SUBQ $1, R9
+	CMPQ R9, $0
+	JGT depth44
+	MOVQ R13, DI
+	ADDQ R10, DI
+	MOVQ DI, R8
+	VMOVUPS Y9, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y10, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y11, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	MOVQ DI, R8
+	VMOVUPS Y4, 0(R8)
+	ADDQ cCol+64(FP), R8
+	ADDQ cRow+56(FP), DI
+	ADDQ $32, R10
+	JMP strip42
+past43:
+	ADDQ bCol+96(FP), R12
+	ADDQ cCol+64(FP), R13
+	SUBQ $1, R11
+	CMPQ R11, $1
+	JGE block41
+skip40:
+	VZEROUPPER
+	RET
+skip34:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64NetworkAdam(SB), NOSPLIT, $0-48
+	MOVQ cols+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ factors+32(FP), BX
+	MOVQ theta+0(FP), CX
+	MOVQ mean+8(FP), DX
+	MOVQ square+16(FP), SI
+	MOVQ gradient+24(FP), DI
+	VBROADCASTSD 0(BX), Y0
+	VBROADCASTSD 8(BX), Y1
+	VBROADCASTSD 16(BX), Y2
+	VBROADCASTSD 24(BX), Y3
+	MOVQ $0, AX
+strip1:
+	MOVQ AX, BX
+	ADDQ $64, BX
+	CMPQ BX, cols+40(FP)
+	JGT past2
+	VMOVUPS 0(DI)(AX*1), Y4
+	VMOVUPS 32(DI)(AX*1), Y5
+	VMOVUPS 0(DX)(AX*1), Y6
+	VMOVUPS 32(DX)(AX*1), Y7
+	VSUBPD Y6, Y4, Y8
+	VSUBPD Y7, Y5, Y9
+	VFMADD231PD Y0, Y8, Y6
+	VFMADD231PD Y0, Y9, Y7
+	VMOVUPS Y6, 0(DX)(AX*1)
+	VMOVUPS Y7, 32(DX)(AX*1)
+	VMULPD Y4, Y4, Y9
+	VMULPD Y5, Y5, Y8
+	VMOVUPS 0(SI)(AX*1), Y5
+	VMOVUPS 32(SI)(AX*1), Y4
+	VSUBPD Y5, Y9, Y9
+	VSUBPD Y4, Y8, Y8
+	VFMADD231PD Y1, Y9, Y5
+	VFMADD231PD Y1, Y8, Y4
+	VMOVUPS Y5, 0(SI)(AX*1)
+	VMOVUPS Y4, 32(SI)(AX*1)
+	VSQRTPD Y5, Y5
+	VSQRTPD Y4, Y4
+	VADDPD Y3, Y5, Y5
+	VADDPD Y3, Y4, Y4
+	VDIVPD Y5, Y6, Y6
+	VDIVPD Y4, Y7, Y7
+	VMOVUPS 0(CX)(AX*1), Y4
+	VMOVUPS 32(CX)(AX*1), Y5
+	VFMADD231PD Y2, Y6, Y4
+	VFMADD231PD Y2, Y7, Y5
+	VMOVUPS Y4, 0(CX)(AX*1)
+	VMOVUPS Y5, 32(CX)(AX*1)
+	ADDQ $64, AX
+	JMP strip1
+past2:
+strip3:
+	MOVQ AX, BX
+	ADDQ $32, BX
+	CMPQ BX, cols+40(FP)
+	JGT past4
+	VMOVUPS 0(DI)(AX*1), Y5
+	VMOVUPS 0(DX)(AX*1), Y4
+	VSUBPD Y4, Y5, Y7
+	VFMADD231PD Y0, Y7, Y4
+	VMOVUPS Y4, 0(DX)(AX*1)
+	VMULPD Y5, Y5, Y7
+	VMOVUPS 0(SI)(AX*1), Y5
+	VSUBPD Y5, Y7, Y7
+	VFMADD231PD Y1, Y7, Y5
+	VMOVUPS Y5, 0(SI)(AX*1)
+	VSQRTPD Y5, Y5
+	VADDPD Y3, Y5, Y5
+	VDIVPD Y5, Y4, Y4
+	VMOVUPS 0(CX)(AX*1), Y5
+	VFMADD231PD Y2, Y4, Y5
+	VMOVUPS Y5, 0(CX)(AX*1)
+	ADDQ $32, AX
+	JMP strip3
+past4:
 	VZEROUPPER
 	RET
 
@@ -11382,6 +13502,170 @@ strip19:
 	JGT past20
 	VMAXPD Y0, Y1, Y4
 	VMOVUPS Y4, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64BinaryTanhBackward(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Y0
+	VBROADCASTSD 0(CX), Y1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y4
+	VMOVUPS 32(CX)(SI*1), Y5
+	VMOVUPS constants<>+2400(SB), Y6
+	VMULPD Y4, Y4, Y7
+	VMULPD Y5, Y5, Y8
+	VSUBPD Y7, Y6, Y7
+	VSUBPD Y8, Y6, Y8
+	VMULPD Y7, Y2, Y2
+	VMULPD Y8, Y3, Y3
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Y3
+	VMOVUPS 0(CX)(SI*1), Y2
+	VMOVUPS constants<>+2400(SB), Y8
+	VMULPD Y2, Y2, Y7
+	VSUBPD Y7, Y8, Y8
+	VMULPD Y8, Y3, Y3
+	VMOVUPS Y3, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Y3
+	VMOVUPS 32(CX)(SI*1), Y8
+	VMOVUPS constants<>+2400(SB), Y7
+	VMULPD Y3, Y3, Y2
+	VMULPD Y8, Y8, Y6
+	VSUBPD Y2, Y7, Y2
+	VSUBPD Y6, Y7, Y6
+	VMULPD Y2, Y0, Y2
+	VMULPD Y6, Y0, Y6
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y6, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Y6
+	VMOVUPS constants<>+2400(SB), Y2
+	VMULPD Y6, Y6, Y7
+	VSUBPD Y7, Y2, Y2
+	VMULPD Y2, Y0, Y2
+	VMOVUPS Y2, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Y2
+	VMOVUPS 32(BX)(SI*1), Y7
+	VMOVUPS constants<>+2400(SB), Y6
+	VMULPD Y1, Y1, Y8
+	VSUBPD Y8, Y6, Y6
+	VMULPD Y6, Y2, Y2
+	VMULPD Y6, Y7, Y7
+	VMOVUPS Y2, 0(AX)(SI*1)
+	VMOVUPS Y7, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Y7
+	VMOVUPS constants<>+2400(SB), Y2
+	VMULPD Y1, Y1, Y6
+	VSUBPD Y6, Y2, Y2
+	VMULPD Y2, Y7, Y7
+	VMOVUPS Y7, 0(AX)(SI*1)
+	ADDQ $32, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMOVUPS constants<>+2400(SB), Y7
+	VMULPD Y1, Y1, Y2
+	VSUBPD Y2, Y7, Y7
+	VMULPD Y7, Y0, Y7
+	VMOVUPS Y7, 0(AX)(SI*1)
+	VMOVUPS Y7, 32(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $32, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMOVUPS constants<>+2400(SB), Y7
+	VMULPD Y1, Y1, Y2
+	VSUBPD Y2, Y7, Y7
+	VMULPD Y7, Y0, Y7
+	VMOVUPS Y7, 0(AX)(SI*1)
 	ADDQ $32, SI
 	JMP strip19
 past20:
@@ -13649,11 +15933,11 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+2016(SB), Y2
+	VMOVUPS constants<>+2592(SB), Y2
 	VMULPD Y2, Y0, Y0
 	VMULPD Y2, Y1, Y1
-	VMOVUPS constants<>+2048(SB), Y2
-	VMOVUPS constants<>+2080(SB), Y3
+	VMOVUPS constants<>+2624(SB), Y2
+	VMOVUPS constants<>+2656(SB), Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMINPD Y0, Y2, Y0
@@ -13696,7 +15980,7 @@ strip1:
 	VFMADD213PD Y1, Y3, Y2
 	VSUBPD Y8, Y0, Y0
 	VSUBPD Y9, Y2, Y2
-	VMOVUPS constants<>+1856(SB), Y3
+	VMOVUPS constants<>+1888(SB), Y3
 	VFMADD213PD Y0, Y3, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VFMADD213PD Y0, Y8, Y4
@@ -13714,10 +15998,10 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y2
-	VMOVUPS constants<>+2016(SB), Y0
+	VMOVUPS constants<>+2592(SB), Y0
 	VMULPD Y0, Y2, Y2
-	VMOVUPS constants<>+2048(SB), Y0
-	VMOVUPS constants<>+2080(SB), Y5
+	VMOVUPS constants<>+2624(SB), Y0
+	VMOVUPS constants<>+2656(SB), Y5
 	VMAXPD Y2, Y5, Y5
 	VMINPD Y5, Y0, Y0
 	VMOVUPS constants<>+2112(SB), Y5
@@ -13742,7 +16026,7 @@ strip3:
 	VMOVUPS constants<>+2368(SB), Y0
 	VFMADD231PD Y5, Y9, Y0
 	VSUBPD Y4, Y0, Y0
-	VMOVUPS constants<>+1856(SB), Y5
+	VMOVUPS constants<>+1888(SB), Y5
 	VFMADD213PD Y0, Y5, Y4
 	VFMADD213PD Y0, Y4, Y2
 	VDIVPD Y2, Y0, Y0
@@ -13767,25 +16051,25 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+2400(SB), Y2
-	VMOVUPS constants<>+2432(SB), Y3
+	VMOVUPS constants<>+2432(SB), Y2
+	VMOVUPS constants<>+2464(SB), Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMINPD Y0, Y2, Y0
 	VMINPD Y1, Y2, Y1
 	VMOVUPS constants<>+2112(SB), Y2
-	VMOVUPS constants<>+2464(SB), Y3
+	VMOVUPS constants<>+2496(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PD Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PD Y2, Y1, Y5
-	VMOVUPS constants<>+2464(SB), Y2
+	VMOVUPS constants<>+2496(SB), Y2
 	VSUBPD Y2, Y4, Y3
 	VSUBPD Y2, Y5, Y6
-	VMOVUPS constants<>+2496(SB), Y2
+	VMOVUPS constants<>+2528(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
-	VMOVUPS constants<>+2528(SB), Y2
+	VMOVUPS constants<>+2560(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
 	VPSLLQ $52, Y4, Y4
@@ -13814,7 +16098,7 @@ strip1:
 	VFMADD213PD Y1, Y3, Y2
 	VSUBPD Y8, Y0, Y0
 	VSUBPD Y9, Y2, Y2
-	VMOVUPS constants<>+1856(SB), Y3
+	VMOVUPS constants<>+1888(SB), Y3
 	VFMADD213PD Y0, Y3, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VDIVPD Y0, Y8, Y8
@@ -13834,18 +16118,18 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y0
-	VMOVUPS constants<>+2400(SB), Y2
-	VMOVUPS constants<>+2432(SB), Y5
+	VMOVUPS constants<>+2432(SB), Y2
+	VMOVUPS constants<>+2464(SB), Y5
 	VMAXPD Y0, Y5, Y5
 	VMINPD Y5, Y2, Y2
 	VMOVUPS constants<>+2112(SB), Y5
-	VMOVUPS constants<>+2464(SB), Y0
+	VMOVUPS constants<>+2496(SB), Y0
 	VFMADD231PD Y5, Y2, Y0
-	VMOVUPS constants<>+2464(SB), Y5
+	VMOVUPS constants<>+2496(SB), Y5
 	VSUBPD Y5, Y0, Y5
-	VMOVUPS constants<>+2496(SB), Y4
-	VFMADD231PD Y4, Y5, Y2
 	VMOVUPS constants<>+2528(SB), Y4
+	VFMADD231PD Y4, Y5, Y2
+	VMOVUPS constants<>+2560(SB), Y4
 	VFMADD231PD Y4, Y5, Y2
 	VPSLLQ $52, Y0, Y0
 	VMULPD Y2, Y2, Y5
@@ -13862,7 +16146,7 @@ strip3:
 	VMOVUPS constants<>+2368(SB), Y2
 	VFMADD231PD Y5, Y9, Y2
 	VSUBPD Y4, Y2, Y2
-	VMOVUPS constants<>+1856(SB), Y5
+	VMOVUPS constants<>+1888(SB), Y5
 	VFMADD213PD Y2, Y5, Y4
 	VDIVPD Y2, Y4, Y4
 	VADDPD Y4, Y4, Y2
@@ -13888,48 +16172,39 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+2560(SB), Y2
+	VMOVUPS constants<>+2688(SB), Y2
 	VPADDQ Y2, Y0, Y0
 	VPADDQ Y2, Y1, Y1
 	VPSRLQ $52, Y0, Y2
 	VPSRLQ $52, Y1, Y3
-	VMOVUPS constants<>+1696(SB), Y4
+	VMOVUPS constants<>+1728(SB), Y4
 	VORPS Y4, Y2, Y2
 	VORPS Y4, Y3, Y3
-	VMOVUPS constants<>+2592(SB), Y4
+	VMOVUPS constants<>+2720(SB), Y4
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y3, Y3
-	VMOVUPS constants<>+2624(SB), Y4
+	VMOVUPS constants<>+2752(SB), Y4
 	VANDPS Y4, Y0, Y0
 	VANDPS Y4, Y1, Y1
-	VMOVUPS constants<>+2656(SB), Y4
+	VMOVUPS constants<>+2784(SB), Y4
 	VPADDQ Y4, Y0, Y0
 	VPADDQ Y4, Y1, Y1
-	VMOVUPS constants<>+2688(SB), Y4
+	VMOVUPS constants<>+2400(SB), Y4
 	VSUBPD Y4, Y0, Y5
 	VSUBPD Y4, Y1, Y6
-	VMOVUPS constants<>+2688(SB), Y4
+	VMOVUPS constants<>+2400(SB), Y4
 	VADDPD Y4, Y0, Y0
 	VADDPD Y4, Y1, Y1
 	VDIVPD Y0, Y5, Y5
 	VDIVPD Y1, Y6, Y6
 	VMULPD Y5, Y5, Y1
 	VMULPD Y6, Y6, Y0
-	VMOVUPS constants<>+2720(SB), Y4
-	VMOVUPS constants<>+2752(SB), Y7
+	VMOVUPS constants<>+2816(SB), Y4
+	VMOVUPS constants<>+2848(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y4, Y1, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y4, Y0, Y9
-	VMOVUPS constants<>+2784(SB), Y4
-	VFMADD213PD Y4, Y1, Y8
-	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2816(SB), Y4
-	VFMADD213PD Y4, Y1, Y8
-	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2848(SB), Y4
-	VFMADD213PD Y4, Y1, Y8
-	VFMADD213PD Y4, Y0, Y9
 	VMOVUPS constants<>+2880(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
@@ -13942,12 +16217,21 @@ strip1:
 	VMOVUPS constants<>+2976(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+1856(SB), Y4
+	VMOVUPS constants<>+3008(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y0, Y9
+	VMOVUPS constants<>+3040(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y0, Y9
+	VMOVUPS constants<>+3072(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y0, Y9
+	VMOVUPS constants<>+1888(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
 	VMULPD Y5, Y8, Y8
 	VMULPD Y6, Y9, Y9
-	VMOVUPS constants<>+3008(SB), Y6
+	VMOVUPS constants<>+3104(SB), Y6
 	VFMADD231PD Y6, Y2, Y8
 	VFMADD231PD Y6, Y3, Y9
 	VMOVUPS Y8, 0(AX)(CX*1)
@@ -13961,44 +16245,44 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y9
-	VMOVUPS constants<>+2560(SB), Y8
+	VMOVUPS constants<>+2688(SB), Y8
 	VPADDQ Y8, Y9, Y9
 	VPSRLQ $52, Y9, Y8
-	VMOVUPS constants<>+1696(SB), Y6
+	VMOVUPS constants<>+1728(SB), Y6
 	VORPS Y6, Y8, Y8
-	VMOVUPS constants<>+2592(SB), Y6
+	VMOVUPS constants<>+2720(SB), Y6
 	VSUBPD Y6, Y8, Y8
-	VMOVUPS constants<>+2624(SB), Y6
+	VMOVUPS constants<>+2752(SB), Y6
 	VANDPS Y6, Y9, Y9
-	VMOVUPS constants<>+2656(SB), Y6
+	VMOVUPS constants<>+2784(SB), Y6
 	VPADDQ Y6, Y9, Y9
-	VMOVUPS constants<>+2688(SB), Y6
+	VMOVUPS constants<>+2400(SB), Y6
 	VSUBPD Y6, Y9, Y6
-	VMOVUPS constants<>+2688(SB), Y3
+	VMOVUPS constants<>+2400(SB), Y3
 	VADDPD Y3, Y9, Y9
 	VDIVPD Y9, Y6, Y6
 	VMULPD Y6, Y6, Y9
-	VMOVUPS constants<>+2720(SB), Y3
-	VMOVUPS constants<>+2752(SB), Y2
+	VMOVUPS constants<>+2816(SB), Y3
+	VMOVUPS constants<>+2848(SB), Y2
 	VFMADD231PD Y3, Y9, Y2
-	VMOVUPS constants<>+2784(SB), Y3
+	VMOVUPS constants<>+2880(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2816(SB), Y2
+	VMOVUPS constants<>+2912(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+2848(SB), Y3
+	VMOVUPS constants<>+2944(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2880(SB), Y2
+	VMOVUPS constants<>+2976(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+2912(SB), Y3
+	VMOVUPS constants<>+3008(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2944(SB), Y2
+	VMOVUPS constants<>+3040(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+2976(SB), Y3
+	VMOVUPS constants<>+3072(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+1856(SB), Y2
+	VMOVUPS constants<>+1888(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
 	VMULPD Y6, Y2, Y2
-	VMOVUPS constants<>+3008(SB), Y6
+	VMOVUPS constants<>+3104(SB), Y6
 	VFMADD231PD Y6, Y8, Y2
 	VMOVUPS Y2, 0(AX)(CX*1)
 	ADDQ $32, CX
@@ -14027,7 +16311,7 @@ TEXT ·avx2F64DenseIdentity(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -14119,7 +16403,7 @@ TEXT ·avx2F64MaskedIdentity(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -14171,20 +16455,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y10, Y2, Y2
-	VPAND constants<>+1888(SB), Y6, Y10
-	VPCMPEQQ constants<>+1888(SB), Y10, Y10
+	VPAND constants<>+1920(SB), Y6, Y10
+	VPCMPEQQ constants<>+1920(SB), Y10, Y10
 	VANDPS Y10, Y2, Y2
 	VMULPD Y9, Y3, Y3
-	VPAND constants<>+1920(SB), Y6, Y9
-	VPCMPEQQ constants<>+1920(SB), Y9, Y9
+	VPAND constants<>+1952(SB), Y6, Y9
+	VPCMPEQQ constants<>+1952(SB), Y9, Y9
 	VANDPS Y9, Y3, Y3
 	VMULPD Y8, Y4, Y4
-	VPAND constants<>+1952(SB), Y6, Y8
-	VPCMPEQQ constants<>+1952(SB), Y8, Y8
+	VPAND constants<>+1984(SB), Y6, Y8
+	VPCMPEQQ constants<>+1984(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPD Y7, Y5, Y5
-	VPAND constants<>+1984(SB), Y6, Y7
-	VPCMPEQQ constants<>+1984(SB), Y7, Y7
+	VPAND constants<>+2016(SB), Y6, Y7
+	VPCMPEQQ constants<>+2016(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -14225,7 +16509,7 @@ TEXT ·avx2F64DenseSigmoid(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -14258,8 +16542,8 @@ skip4:
 skip3:
 	VMULPD Y0, Y2, Y2
 	VMULPD Y0, Y3, Y3
-	VMOVUPS constants<>+2048(SB), Y6
-	VMOVUPS constants<>+2080(SB), Y5
+	VMOVUPS constants<>+2624(SB), Y6
+	VMOVUPS constants<>+2656(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
@@ -14302,7 +16586,7 @@ skip3:
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1856(SB), Y5
+	VMOVUPS constants<>+1888(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VFMADD213PD Y2, Y10, Y4
@@ -14355,7 +16639,7 @@ TEXT ·avx2F64MaskedSigmoid(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -14388,8 +16672,8 @@ skip4:
 skip3:
 	VMULPD Y0, Y2, Y2
 	VMULPD Y0, Y3, Y3
-	VMOVUPS constants<>+2048(SB), Y6
-	VMOVUPS constants<>+2080(SB), Y5
+	VMOVUPS constants<>+2624(SB), Y6
+	VMOVUPS constants<>+2656(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
@@ -14432,7 +16716,7 @@ skip3:
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1856(SB), Y5
+	VMOVUPS constants<>+1888(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VFMADD213PD Y2, Y10, Y4
@@ -14449,12 +16733,12 @@ skip3:
 	VMOVUPS 32(DI)(R8*1), Y4
 	VPBROADCASTB 0(R9), Y11
 	VMULPD Y7, Y2, Y2
-	VPAND constants<>+1888(SB), Y11, Y7
-	VPCMPEQQ constants<>+1888(SB), Y7, Y7
+	VPAND constants<>+1920(SB), Y11, Y7
+	VPCMPEQQ constants<>+1920(SB), Y7, Y7
 	VANDPS Y7, Y2, Y2
 	VMULPD Y4, Y6, Y6
-	VPAND constants<>+1920(SB), Y11, Y4
-	VPCMPEQQ constants<>+1920(SB), Y4, Y4
+	VPAND constants<>+1952(SB), Y11, Y4
+	VPCMPEQQ constants<>+1952(SB), Y4, Y4
 	VANDPS Y4, Y6, Y6
 	ADDQ $1, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -14493,7 +16777,7 @@ TEXT ·avx2F64DenseExp(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -14524,25 +16808,25 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+2400(SB), Y6
-	VMOVUPS constants<>+2432(SB), Y5
+	VMOVUPS constants<>+2432(SB), Y6
+	VMOVUPS constants<>+2464(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
 	VMOVUPS constants<>+2112(SB), Y6
-	VMOVUPS constants<>+2464(SB), Y5
+	VMOVUPS constants<>+2496(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+2464(SB), Y6
+	VMOVUPS constants<>+2496(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+2496(SB), Y6
+	VMOVUPS constants<>+2528(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
-	VMOVUPS constants<>+2528(SB), Y6
+	VMOVUPS constants<>+2560(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
@@ -14571,7 +16855,7 @@ skip3:
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1856(SB), Y5
+	VMOVUPS constants<>+1888(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VDIVPD Y2, Y10, Y10
@@ -14626,7 +16910,7 @@ TEXT ·avx2F64MaskedExp(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -14657,25 +16941,25 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+2400(SB), Y6
-	VMOVUPS constants<>+2432(SB), Y5
+	VMOVUPS constants<>+2432(SB), Y6
+	VMOVUPS constants<>+2464(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
 	VMOVUPS constants<>+2112(SB), Y6
-	VMOVUPS constants<>+2464(SB), Y5
+	VMOVUPS constants<>+2496(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+2464(SB), Y6
+	VMOVUPS constants<>+2496(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+2496(SB), Y6
+	VMOVUPS constants<>+2528(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
-	VMOVUPS constants<>+2528(SB), Y6
+	VMOVUPS constants<>+2560(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
@@ -14704,7 +16988,7 @@ skip3:
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1856(SB), Y5
+	VMOVUPS constants<>+1888(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VDIVPD Y2, Y10, Y10
@@ -14723,12 +17007,12 @@ skip3:
 	VMOVUPS 32(DI)(R8*1), Y4
 	VPBROADCASTB 0(R9), Y11
 	VMULPD Y7, Y6, Y6
-	VPAND constants<>+1888(SB), Y11, Y7
-	VPCMPEQQ constants<>+1888(SB), Y7, Y7
+	VPAND constants<>+1920(SB), Y11, Y7
+	VPCMPEQQ constants<>+1920(SB), Y7, Y7
 	VANDPS Y7, Y6, Y6
 	VMULPD Y4, Y2, Y2
-	VPAND constants<>+1920(SB), Y11, Y4
-	VPCMPEQQ constants<>+1920(SB), Y4, Y4
+	VPAND constants<>+1952(SB), Y11, Y4
+	VPCMPEQQ constants<>+1952(SB), Y4, Y4
 	VANDPS Y4, Y2, Y2
 	ADDQ $1, R9
 	VMOVUPS Y6, 0(AX)(R8*1)
@@ -14767,7 +17051,7 @@ TEXT ·avx2F64DensePositive(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -14806,8 +17090,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1024(SB), Y10
-	VMOVUPS constants<>+2688(SB), Y9
+	VMOVUPS constants<>+352(SB), Y10
+	VMOVUPS constants<>+2400(SB), Y9
 	VCMPPD $30, Y10, Y2, Y2
 	VANDPS Y9, Y2, Y2
 	VCMPPD $30, Y10, Y3, Y3
@@ -14872,7 +17156,7 @@ TEXT ·avx2F64MaskedPositive(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -14911,8 +17195,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1024(SB), Y10
-	VMOVUPS constants<>+2688(SB), Y9
+	VMOVUPS constants<>+352(SB), Y10
+	VMOVUPS constants<>+2400(SB), Y9
 	VCMPPD $30, Y10, Y2, Y2
 	VANDPS Y9, Y2, Y2
 	VCMPPD $30, Y10, Y3, Y3
@@ -14937,20 +17221,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y9, Y2, Y2
-	VPAND constants<>+1888(SB), Y6, Y9
-	VPCMPEQQ constants<>+1888(SB), Y9, Y9
+	VPAND constants<>+1920(SB), Y6, Y9
+	VPCMPEQQ constants<>+1920(SB), Y9, Y9
 	VANDPS Y9, Y2, Y2
 	VMULPD Y10, Y3, Y3
-	VPAND constants<>+1920(SB), Y6, Y10
-	VPCMPEQQ constants<>+1920(SB), Y10, Y10
+	VPAND constants<>+1952(SB), Y6, Y10
+	VPCMPEQQ constants<>+1952(SB), Y10, Y10
 	VANDPS Y10, Y3, Y3
 	VMULPD Y8, Y4, Y4
-	VPAND constants<>+1952(SB), Y6, Y8
-	VPCMPEQQ constants<>+1952(SB), Y8, Y8
+	VPAND constants<>+1984(SB), Y6, Y8
+	VPCMPEQQ constants<>+1984(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPD Y7, Y5, Y5
-	VPAND constants<>+1984(SB), Y6, Y7
-	VPCMPEQQ constants<>+1984(SB), Y7, Y7
+	VPAND constants<>+2016(SB), Y6, Y7
+	VPCMPEQQ constants<>+2016(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -14991,7 +17275,7 @@ TEXT ·avx2F64DenseClip(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -15030,7 +17314,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1024(SB), Y10
+	VMOVUPS constants<>+352(SB), Y10
 	VSUBPD Y0, Y10, Y10
 	VMAXPD Y2, Y0, Y2
 	VMAXPD Y3, Y0, Y3
@@ -15096,7 +17380,7 @@ TEXT ·avx2F64MaskedClip(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -15135,7 +17419,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1024(SB), Y10
+	VMOVUPS constants<>+352(SB), Y10
 	VSUBPD Y0, Y10, Y10
 	VMAXPD Y2, Y0, Y2
 	VMAXPD Y3, Y0, Y3
@@ -15161,20 +17445,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y10, Y2, Y2
-	VPAND constants<>+1888(SB), Y6, Y10
-	VPCMPEQQ constants<>+1888(SB), Y10, Y10
+	VPAND constants<>+1920(SB), Y6, Y10
+	VPCMPEQQ constants<>+1920(SB), Y10, Y10
 	VANDPS Y10, Y2, Y2
 	VMULPD Y9, Y3, Y3
-	VPAND constants<>+1920(SB), Y6, Y9
-	VPCMPEQQ constants<>+1920(SB), Y9, Y9
+	VPAND constants<>+1952(SB), Y6, Y9
+	VPCMPEQQ constants<>+1952(SB), Y9, Y9
 	VANDPS Y9, Y3, Y3
 	VMULPD Y8, Y4, Y4
-	VPAND constants<>+1952(SB), Y6, Y8
-	VPCMPEQQ constants<>+1952(SB), Y8, Y8
+	VPAND constants<>+1984(SB), Y6, Y8
+	VPCMPEQQ constants<>+1984(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPD Y7, Y5, Y5
-	VPAND constants<>+1984(SB), Y6, Y7
-	VPCMPEQQ constants<>+1984(SB), Y7, Y7
+	VPAND constants<>+2016(SB), Y6, Y7
+	VPCMPEQQ constants<>+2016(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -15215,7 +17499,7 @@ TEXT ·avx2F64DenseSquare(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -15314,7 +17598,7 @@ TEXT ·avx2F64MaskedSquare(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -15373,20 +17657,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y2
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y5, Y10, Y10
-	VPAND constants<>+1888(SB), Y6, Y5
-	VPCMPEQQ constants<>+1888(SB), Y5, Y5
+	VPAND constants<>+1920(SB), Y6, Y5
+	VPCMPEQQ constants<>+1920(SB), Y5, Y5
 	VANDPS Y5, Y10, Y10
 	VMULPD Y4, Y9, Y9
-	VPAND constants<>+1920(SB), Y6, Y4
-	VPCMPEQQ constants<>+1920(SB), Y4, Y4
+	VPAND constants<>+1952(SB), Y6, Y4
+	VPCMPEQQ constants<>+1952(SB), Y4, Y4
 	VANDPS Y4, Y9, Y9
 	VMULPD Y3, Y8, Y8
-	VPAND constants<>+1952(SB), Y6, Y3
-	VPCMPEQQ constants<>+1952(SB), Y3, Y3
+	VPAND constants<>+1984(SB), Y6, Y3
+	VPCMPEQQ constants<>+1984(SB), Y3, Y3
 	VANDPS Y3, Y8, Y8
 	VMULPD Y2, Y7, Y7
-	VPAND constants<>+1984(SB), Y6, Y2
-	VPCMPEQQ constants<>+1984(SB), Y2, Y2
+	VPAND constants<>+2016(SB), Y6, Y2
+	VPCMPEQQ constants<>+2016(SB), Y2, Y2
 	VANDPS Y2, Y7, Y7
 	ADDQ $2, R9
 	VMOVUPS Y10, 0(AX)(R8*1)
@@ -15427,7 +17711,7 @@ TEXT ·avx2F64ShrinkIdentity(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -15501,7 +17785,7 @@ TEXT ·avx2F64ShrinkBump(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+352(SB), Y0
 	VBROADCASTSD 0(R8), Y1
 	VSUBPD Y1, Y0, Y0
 	MOVQ rows+48(FP), R12
@@ -15518,7 +17802,7 @@ strip2:
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y4, Y4
 	VADDPD Y1, Y5, Y5
-	VMOVUPS constants<>+2688(SB), Y6
+	VMOVUPS constants<>+2400(SB), Y6
 	VMOVAPS Y6, Y7
 	VFMADD231PD Y2, Y2, Y7
 	VMOVAPS Y6, Y8
@@ -15605,21 +17889,21 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1120(SB), Y5
+	VMOVUPS constants<>+1152(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2688(SB), Y5
+	VMOVUPS constants<>+2400(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+3040(SB), Y5
+	VMOVUPS constants<>+3136(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VMOVUPS constants<>+3072(SB), Y5
-	VMOVUPS constants<>+3104(SB), Y4
+	VMOVUPS constants<>+3168(SB), Y5
+	VMOVUPS constants<>+3200(SB), Y4
 	VFMADD213PD Y4, Y5, Y2
 	VFMADD213PD Y4, Y5, Y3
 	VMOVUPS Y2, 0(AX)(DX*1)
@@ -15637,16 +17921,16 @@ strip4:
 	VPMULLD Y1, Y3, Y3
 	VPSRLD $16, Y3, Y2
 	VXORPS Y2, Y3, Y3
-	VMOVUPS constants<>+1120(SB), Y2
+	VMOVUPS constants<>+1152(SB), Y2
 	VPMULLD Y2, Y3, Y3
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2688(SB), Y2
+	VMOVUPS constants<>+2400(SB), Y2
 	VORPS Y2, Y3, Y3
-	VMOVUPS constants<>+3040(SB), Y2
+	VMOVUPS constants<>+3136(SB), Y2
 	VSUBPD Y2, Y3, Y3
-	VMOVUPS constants<>+3072(SB), Y2
-	VMOVUPS constants<>+3104(SB), Y5
+	VMOVUPS constants<>+3168(SB), Y2
+	VMOVUPS constants<>+3200(SB), Y5
 	VFMADD231PD Y2, Y3, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -15690,61 +17974,52 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1120(SB), Y5
+	VMOVUPS constants<>+1152(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2688(SB), Y5
+	VMOVUPS constants<>+2400(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+3040(SB), Y5
+	VMOVUPS constants<>+3136(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VMOVUPS constants<>+2560(SB), Y5
+	VMOVUPS constants<>+2688(SB), Y5
 	VPADDQ Y5, Y2, Y2
 	VPADDQ Y5, Y3, Y3
 	VPSRLQ $52, Y2, Y5
 	VPSRLQ $52, Y3, Y4
-	VMOVUPS constants<>+1696(SB), Y6
+	VMOVUPS constants<>+1728(SB), Y6
 	VORPS Y6, Y5, Y5
 	VORPS Y6, Y4, Y4
-	VMOVUPS constants<>+2592(SB), Y6
+	VMOVUPS constants<>+2720(SB), Y6
 	VSUBPD Y6, Y5, Y5
 	VSUBPD Y6, Y4, Y4
-	VMOVUPS constants<>+2624(SB), Y6
+	VMOVUPS constants<>+2752(SB), Y6
 	VANDPS Y6, Y2, Y2
 	VANDPS Y6, Y3, Y3
-	VMOVUPS constants<>+2656(SB), Y6
+	VMOVUPS constants<>+2784(SB), Y6
 	VPADDQ Y6, Y2, Y2
 	VPADDQ Y6, Y3, Y3
-	VMOVUPS constants<>+2688(SB), Y6
+	VMOVUPS constants<>+2400(SB), Y6
 	VSUBPD Y6, Y2, Y7
 	VSUBPD Y6, Y3, Y8
-	VMOVUPS constants<>+2688(SB), Y6
+	VMOVUPS constants<>+2400(SB), Y6
 	VADDPD Y6, Y2, Y2
 	VADDPD Y6, Y3, Y3
 	VDIVPD Y2, Y7, Y7
 	VDIVPD Y3, Y8, Y8
 	VMULPD Y7, Y7, Y3
 	VMULPD Y8, Y8, Y2
-	VMOVUPS constants<>+3136(SB), Y6
-	VMOVUPS constants<>+3168(SB), Y9
+	VMOVUPS constants<>+3232(SB), Y6
+	VMOVUPS constants<>+3264(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y3, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y2, Y11
-	VMOVUPS constants<>+3200(SB), Y6
-	VFMADD213PD Y6, Y3, Y10
-	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3232(SB), Y6
-	VFMADD213PD Y6, Y3, Y10
-	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3264(SB), Y6
-	VFMADD213PD Y6, Y3, Y10
-	VFMADD213PD Y6, Y2, Y11
 	VMOVUPS constants<>+3296(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
@@ -15758,6 +18033,15 @@ strip2:
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
 	VMOVUPS constants<>+3424(SB), Y6
+	VFMADD213PD Y6, Y3, Y10
+	VFMADD213PD Y6, Y2, Y11
+	VMOVUPS constants<>+3456(SB), Y6
+	VFMADD213PD Y6, Y3, Y10
+	VFMADD213PD Y6, Y2, Y11
+	VMOVUPS constants<>+3488(SB), Y6
+	VFMADD213PD Y6, Y3, Y10
+	VFMADD213PD Y6, Y2, Y11
+	VMOVUPS constants<>+3520(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
 	VMULPD Y7, Y10, Y10
@@ -15780,49 +18064,49 @@ strip4:
 	VPMULLD Y1, Y11, Y11
 	VPSRLD $16, Y11, Y10
 	VXORPS Y10, Y11, Y11
-	VMOVUPS constants<>+1120(SB), Y10
+	VMOVUPS constants<>+1152(SB), Y10
 	VPMULLD Y10, Y11, Y11
 	VPSRLQ $41, Y11, Y11
 	VPSLLQ $29, Y11, Y11
-	VMOVUPS constants<>+2688(SB), Y10
+	VMOVUPS constants<>+2400(SB), Y10
 	VORPS Y10, Y11, Y11
-	VMOVUPS constants<>+3040(SB), Y10
+	VMOVUPS constants<>+3136(SB), Y10
 	VSUBPD Y10, Y11, Y11
-	VMOVUPS constants<>+2560(SB), Y10
+	VMOVUPS constants<>+2688(SB), Y10
 	VPADDQ Y10, Y11, Y11
 	VPSRLQ $52, Y11, Y10
-	VMOVUPS constants<>+1696(SB), Y8
+	VMOVUPS constants<>+1728(SB), Y8
 	VORPS Y8, Y10, Y10
-	VMOVUPS constants<>+2592(SB), Y8
+	VMOVUPS constants<>+2720(SB), Y8
 	VSUBPD Y8, Y10, Y10
-	VMOVUPS constants<>+2624(SB), Y8
+	VMOVUPS constants<>+2752(SB), Y8
 	VANDPS Y8, Y11, Y11
-	VMOVUPS constants<>+2656(SB), Y8
+	VMOVUPS constants<>+2784(SB), Y8
 	VPADDQ Y8, Y11, Y11
-	VMOVUPS constants<>+2688(SB), Y8
+	VMOVUPS constants<>+2400(SB), Y8
 	VSUBPD Y8, Y11, Y8
-	VMOVUPS constants<>+2688(SB), Y4
+	VMOVUPS constants<>+2400(SB), Y4
 	VADDPD Y4, Y11, Y11
 	VDIVPD Y11, Y8, Y8
 	VMULPD Y8, Y8, Y11
-	VMOVUPS constants<>+3136(SB), Y4
-	VMOVUPS constants<>+3168(SB), Y5
+	VMOVUPS constants<>+3232(SB), Y4
+	VMOVUPS constants<>+3264(SB), Y5
 	VFMADD231PD Y4, Y11, Y5
-	VMOVUPS constants<>+3200(SB), Y4
+	VMOVUPS constants<>+3296(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3232(SB), Y5
+	VMOVUPS constants<>+3328(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
-	VMOVUPS constants<>+3264(SB), Y4
+	VMOVUPS constants<>+3360(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3296(SB), Y5
+	VMOVUPS constants<>+3392(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
-	VMOVUPS constants<>+3328(SB), Y4
+	VMOVUPS constants<>+3424(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3360(SB), Y5
+	VMOVUPS constants<>+3456(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
-	VMOVUPS constants<>+3392(SB), Y4
+	VMOVUPS constants<>+3488(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3424(SB), Y5
+	VMOVUPS constants<>+3520(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
 	VMULPD Y8, Y5, Y5
 	VMOVUPS constants<>+2176(SB), Y8
@@ -15869,54 +18153,30 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1120(SB), Y5
+	VMOVUPS constants<>+1152(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2688(SB), Y5
+	VMOVUPS constants<>+2400(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+3040(SB), Y5
+	VMOVUPS constants<>+3136(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VMOVUPS constants<>+1024(SB), Y5
-	VMOVUPS constants<>+3456(SB), Y4
-	VMOVUPS constants<>+2688(SB), Y6
+	VMOVUPS constants<>+352(SB), Y5
+	VMOVUPS constants<>+3552(SB), Y4
+	VMOVUPS constants<>+2400(SB), Y6
 	VCMPPD $30, Y4, Y2, Y7
 	VANDPS Y6, Y7, Y7
 	VCMPPD $30, Y4, Y3, Y8
 	VANDPS Y6, Y8, Y8
 	VADDPD Y5, Y7, Y7
 	VADDPD Y5, Y8, Y8
-	VMOVUPS constants<>+3488(SB), Y5
-	VMOVUPS constants<>+2688(SB), Y6
-	VCMPPD $30, Y5, Y2, Y4
-	VANDPS Y6, Y4, Y4
-	VCMPPD $30, Y5, Y3, Y9
-	VANDPS Y6, Y9, Y9
-	VADDPD Y7, Y4, Y4
-	VADDPD Y8, Y9, Y9
-	VMOVUPS constants<>+3520(SB), Y8
-	VMOVUPS constants<>+2688(SB), Y7
-	VCMPPD $30, Y8, Y2, Y6
-	VANDPS Y7, Y6, Y6
-	VCMPPD $30, Y8, Y3, Y5
-	VANDPS Y7, Y5, Y5
-	VADDPD Y4, Y6, Y6
-	VADDPD Y9, Y5, Y5
-	VMOVUPS constants<>+3552(SB), Y9
-	VMOVUPS constants<>+2688(SB), Y4
-	VCMPPD $30, Y9, Y2, Y7
-	VANDPS Y4, Y7, Y7
-	VCMPPD $30, Y9, Y3, Y8
-	VANDPS Y4, Y8, Y8
-	VADDPD Y6, Y7, Y7
-	VADDPD Y5, Y8, Y8
 	VMOVUPS constants<>+3584(SB), Y5
-	VMOVUPS constants<>+2688(SB), Y6
+	VMOVUPS constants<>+2400(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
@@ -15924,7 +18184,7 @@ strip2:
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
 	VMOVUPS constants<>+3616(SB), Y8
-	VMOVUPS constants<>+2688(SB), Y7
+	VMOVUPS constants<>+2400(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
@@ -15932,7 +18192,7 @@ strip2:
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
 	VMOVUPS constants<>+3648(SB), Y9
-	VMOVUPS constants<>+2688(SB), Y4
+	VMOVUPS constants<>+2400(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
@@ -15940,7 +18200,7 @@ strip2:
 	VADDPD Y6, Y7, Y7
 	VADDPD Y5, Y8, Y8
 	VMOVUPS constants<>+3680(SB), Y5
-	VMOVUPS constants<>+2688(SB), Y6
+	VMOVUPS constants<>+2400(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
@@ -15948,7 +18208,7 @@ strip2:
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
 	VMOVUPS constants<>+3712(SB), Y8
-	VMOVUPS constants<>+2688(SB), Y7
+	VMOVUPS constants<>+2400(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
@@ -15956,7 +18216,31 @@ strip2:
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
 	VMOVUPS constants<>+3744(SB), Y9
-	VMOVUPS constants<>+2688(SB), Y4
+	VMOVUPS constants<>+2400(SB), Y4
+	VCMPPD $30, Y9, Y2, Y7
+	VANDPS Y4, Y7, Y7
+	VCMPPD $30, Y9, Y3, Y8
+	VANDPS Y4, Y8, Y8
+	VADDPD Y6, Y7, Y7
+	VADDPD Y5, Y8, Y8
+	VMOVUPS constants<>+3776(SB), Y5
+	VMOVUPS constants<>+2400(SB), Y6
+	VCMPPD $30, Y5, Y2, Y4
+	VANDPS Y6, Y4, Y4
+	VCMPPD $30, Y5, Y3, Y9
+	VANDPS Y6, Y9, Y9
+	VADDPD Y7, Y4, Y4
+	VADDPD Y8, Y9, Y9
+	VMOVUPS constants<>+3808(SB), Y8
+	VMOVUPS constants<>+2400(SB), Y7
+	VCMPPD $30, Y8, Y2, Y6
+	VANDPS Y7, Y6, Y6
+	VCMPPD $30, Y8, Y3, Y5
+	VANDPS Y7, Y5, Y5
+	VADDPD Y4, Y6, Y6
+	VADDPD Y9, Y5, Y5
+	VMOVUPS constants<>+3840(SB), Y9
+	VMOVUPS constants<>+2400(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
@@ -15978,62 +18262,62 @@ strip4:
 	VPMULLD Y1, Y8, Y8
 	VPSRLD $16, Y8, Y7
 	VXORPS Y7, Y8, Y8
-	VMOVUPS constants<>+1120(SB), Y7
+	VMOVUPS constants<>+1152(SB), Y7
 	VPMULLD Y7, Y8, Y8
 	VPSRLQ $41, Y8, Y8
 	VPSLLQ $29, Y8, Y8
-	VMOVUPS constants<>+2688(SB), Y7
+	VMOVUPS constants<>+2400(SB), Y7
 	VORPS Y7, Y8, Y8
-	VMOVUPS constants<>+3040(SB), Y7
+	VMOVUPS constants<>+3136(SB), Y7
 	VSUBPD Y7, Y8, Y8
-	VMOVUPS constants<>+1024(SB), Y7
-	VMOVUPS constants<>+3456(SB), Y3
-	VMOVUPS constants<>+2688(SB), Y2
-	VCMPPD $30, Y3, Y8, Y5
-	VANDPS Y2, Y5, Y5
-	VADDPD Y7, Y5, Y5
-	VMOVUPS constants<>+3488(SB), Y7
-	VMOVUPS constants<>+2688(SB), Y2
-	VCMPPD $30, Y7, Y8, Y3
-	VANDPS Y2, Y3, Y3
-	VADDPD Y5, Y3, Y3
-	VMOVUPS constants<>+3520(SB), Y5
-	VMOVUPS constants<>+2688(SB), Y2
-	VCMPPD $30, Y5, Y8, Y7
-	VANDPS Y2, Y7, Y7
-	VADDPD Y3, Y7, Y7
+	VMOVUPS constants<>+352(SB), Y7
 	VMOVUPS constants<>+3552(SB), Y3
-	VMOVUPS constants<>+2688(SB), Y2
+	VMOVUPS constants<>+2400(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5
 	VMOVUPS constants<>+3584(SB), Y7
-	VMOVUPS constants<>+2688(SB), Y2
+	VMOVUPS constants<>+2400(SB), Y2
 	VCMPPD $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPD Y5, Y3, Y3
 	VMOVUPS constants<>+3616(SB), Y5
-	VMOVUPS constants<>+2688(SB), Y2
+	VMOVUPS constants<>+2400(SB), Y2
 	VCMPPD $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPD Y3, Y7, Y7
 	VMOVUPS constants<>+3648(SB), Y3
-	VMOVUPS constants<>+2688(SB), Y2
+	VMOVUPS constants<>+2400(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5
 	VMOVUPS constants<>+3680(SB), Y7
-	VMOVUPS constants<>+2688(SB), Y2
+	VMOVUPS constants<>+2400(SB), Y2
 	VCMPPD $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPD Y5, Y3, Y3
 	VMOVUPS constants<>+3712(SB), Y5
-	VMOVUPS constants<>+2688(SB), Y2
+	VMOVUPS constants<>+2400(SB), Y2
 	VCMPPD $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPD Y3, Y7, Y7
 	VMOVUPS constants<>+3744(SB), Y3
-	VMOVUPS constants<>+2688(SB), Y2
+	VMOVUPS constants<>+2400(SB), Y2
+	VCMPPD $30, Y3, Y8, Y5
+	VANDPS Y2, Y5, Y5
+	VADDPD Y7, Y5, Y5
+	VMOVUPS constants<>+3776(SB), Y7
+	VMOVUPS constants<>+2400(SB), Y2
+	VCMPPD $30, Y7, Y8, Y3
+	VANDPS Y2, Y3, Y3
+	VADDPD Y5, Y3, Y3
+	VMOVUPS constants<>+3808(SB), Y5
+	VMOVUPS constants<>+2400(SB), Y2
+	VCMPPD $30, Y5, Y8, Y7
+	VANDPS Y2, Y7, Y7
+	VADDPD Y3, Y7, Y7
+	VMOVUPS constants<>+3840(SB), Y3
+	VMOVUPS constants<>+2400(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5

@@ -23,12 +23,17 @@ func AVX512() *abi.Backend {
 	b.F32.Sqrt = avx512F32Sqrt
 	b.F32.Largest = avx512F32Largest
 	b.F32.Expand = avx512F32Expand
+	b.F32.Network.Tanh = avx512F32NetworkTanh
+	b.F32.Network.Softmax = avx512F32NetworkSoftmax
+	b.F32.Network.MatMul = avx512F32NetworkMatMul
+	b.F32.Network.Adam = avx512F32NetworkAdam
 	b.F32.Binary[abi.Plus] = avx512F32BinaryPlus
 	b.F32.Binary[abi.Minus] = avx512F32BinaryMinus
 	b.F32.Binary[abi.Times] = avx512F32BinaryTimes
 	b.F32.Binary[abi.Over] = avx512F32BinaryOver
 	b.F32.Binary[abi.Minimum] = avx512F32BinaryMinimum
 	b.F32.Binary[abi.Maximum] = avx512F32BinaryMaximum
+	b.F32.Binary[abi.TanhBackward] = avx512F32BinaryTanhBackward
 	b.F32.Product[abi.Assign] = avx512F32ProductAssign
 	b.F32.Product[abi.Add] = avx512F32ProductAdd
 	b.F32.Product[abi.Step] = avx512F32ProductStep
@@ -63,12 +68,17 @@ func AVX512() *abi.Backend {
 	b.F64.Sqrt = avx512F64Sqrt
 	b.F64.Largest = avx512F64Largest
 	b.F64.Expand = avx512F64Expand
+	b.F64.Network.Tanh = avx512F64NetworkTanh
+	b.F64.Network.Softmax = avx512F64NetworkSoftmax
+	b.F64.Network.MatMul = avx512F64NetworkMatMul
+	b.F64.Network.Adam = avx512F64NetworkAdam
 	b.F64.Binary[abi.Plus] = avx512F64BinaryPlus
 	b.F64.Binary[abi.Minus] = avx512F64BinaryMinus
 	b.F64.Binary[abi.Times] = avx512F64BinaryTimes
 	b.F64.Binary[abi.Over] = avx512F64BinaryOver
 	b.F64.Binary[abi.Minimum] = avx512F64BinaryMinimum
 	b.F64.Binary[abi.Maximum] = avx512F64BinaryMaximum
+	b.F64.Binary[abi.TanhBackward] = avx512F64BinaryTanhBackward
 	b.F64.Product[abi.Assign] = avx512F64ProductAssign
 	b.F64.Product[abi.Add] = avx512F64ProductAdd
 	b.F64.Product[abi.Step] = avx512F64ProductStep
@@ -133,6 +143,18 @@ func avx512F32Largest(out *float32, src *float32, cols int)
 func avx512F32Expand(w *float32, masks *uint64, rows int, cols int, ld int, ldm int)
 
 //go:noescape
+func avx512F32NetworkTanh(dst *float32, src *float32, cols int)
+
+//go:noescape
+func avx512F32NetworkSoftmax(dst *float32, src *float32, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx512F32NetworkMatMul(c *float32, a *float32, b *float32, rows int, width int, depth int, cols int, cRow int, cCol int, aRow int, aCol int, bRow int, bCol int)
+
+//go:noescape
+func avx512F32NetworkAdam(theta *float32, mean *float32, square *float32, gradient *float32, factors *float32, cols int)
+
+//go:noescape
 func avx512F32BinaryPlus(dst *float32, a *float32, b *float32, cols int, repeats int)
 
 //go:noescape
@@ -149,6 +171,9 @@ func avx512F32BinaryMinimum(dst *float32, a *float32, b *float32, cols int, repe
 
 //go:noescape
 func avx512F32BinaryMaximum(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func avx512F32BinaryTanhBackward(dst *float32, a *float32, b *float32, cols int, repeats int)
 
 //go:noescape
 func avx512F32ProductAssign(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
@@ -253,6 +278,18 @@ func avx512F64Largest(out *float64, src *float64, cols int)
 func avx512F64Expand(w *float64, masks *uint64, rows int, cols int, ld int, ldm int)
 
 //go:noescape
+func avx512F64NetworkTanh(dst *float64, src *float64, cols int)
+
+//go:noescape
+func avx512F64NetworkSoftmax(dst *float64, src *float64, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx512F64NetworkMatMul(c *float64, a *float64, b *float64, rows int, width int, depth int, cols int, cRow int, cCol int, aRow int, aCol int, bRow int, bCol int)
+
+//go:noescape
+func avx512F64NetworkAdam(theta *float64, mean *float64, square *float64, gradient *float64, factors *float64, cols int)
+
+//go:noescape
 func avx512F64BinaryPlus(dst *float64, a *float64, b *float64, cols int, repeats int)
 
 //go:noescape
@@ -269,6 +306,9 @@ func avx512F64BinaryMinimum(dst *float64, a *float64, b *float64, cols int, repe
 
 //go:noescape
 func avx512F64BinaryMaximum(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func avx512F64BinaryTanhBackward(dst *float64, a *float64, b *float64, cols int, repeats int)
 
 //go:noescape
 func avx512F64ProductAssign(c *float64, sum *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)

@@ -52,14 +52,14 @@ DATA constants<>+352(SB)/8, $0x4000000040000000
 DATA constants<>+360(SB)/8, $0x4000000040000000
 DATA constants<>+368(SB)/8, $0x4000000040000000
 DATA constants<>+376(SB)/8, $0x4000000040000000
-DATA constants<>+384(SB)/8, $0xbf800000bf800000
-DATA constants<>+392(SB)/8, $0xbf800000bf800000
-DATA constants<>+400(SB)/8, $0xbf800000bf800000
-DATA constants<>+408(SB)/8, $0xbf800000bf800000
-DATA constants<>+416(SB)/8, $0xbf800000bf800000
-DATA constants<>+424(SB)/8, $0xbf800000bf800000
-DATA constants<>+432(SB)/8, $0xbf800000bf800000
-DATA constants<>+440(SB)/8, $0xbf800000bf800000
+DATA constants<>+384(SB)/8, $0x8000000080000000
+DATA constants<>+392(SB)/8, $0x8000000080000000
+DATA constants<>+400(SB)/8, $0x8000000080000000
+DATA constants<>+408(SB)/8, $0x8000000080000000
+DATA constants<>+416(SB)/8, $0x8000000080000000
+DATA constants<>+424(SB)/8, $0x8000000080000000
+DATA constants<>+432(SB)/8, $0x8000000080000000
+DATA constants<>+440(SB)/8, $0x8000000080000000
 DATA constants<>+448(SB)/8, $0x4220000042200000
 DATA constants<>+456(SB)/8, $0x4220000042200000
 DATA constants<>+464(SB)/8, $0x4220000042200000
@@ -68,14 +68,14 @@ DATA constants<>+480(SB)/8, $0x4220000042200000
 DATA constants<>+488(SB)/8, $0x4220000042200000
 DATA constants<>+496(SB)/8, $0x4220000042200000
 DATA constants<>+504(SB)/8, $0x4220000042200000
-DATA constants<>+512(SB)/8, $0xc2200000c2200000
-DATA constants<>+520(SB)/8, $0xc2200000c2200000
-DATA constants<>+528(SB)/8, $0xc2200000c2200000
-DATA constants<>+536(SB)/8, $0xc2200000c2200000
-DATA constants<>+544(SB)/8, $0xc2200000c2200000
-DATA constants<>+552(SB)/8, $0xc2200000c2200000
-DATA constants<>+560(SB)/8, $0xc2200000c2200000
-DATA constants<>+568(SB)/8, $0xc2200000c2200000
+DATA constants<>+512(SB)/8, $0x0000000000000000
+DATA constants<>+520(SB)/8, $0x0000000000000000
+DATA constants<>+528(SB)/8, $0x0000000000000000
+DATA constants<>+536(SB)/8, $0x0000000000000000
+DATA constants<>+544(SB)/8, $0x0000000000000000
+DATA constants<>+552(SB)/8, $0x0000000000000000
+DATA constants<>+560(SB)/8, $0x0000000000000000
+DATA constants<>+568(SB)/8, $0x0000000000000000
 DATA constants<>+576(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA constants<>+584(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA constants<>+592(SB)/8, $0x3fb8aa3b3fb8aa3b
@@ -124,334 +124,334 @@ DATA constants<>+928(SB)/8, $0xc4160000c4160000
 DATA constants<>+936(SB)/8, $0xc4160000c4160000
 DATA constants<>+944(SB)/8, $0xc4160000c4160000
 DATA constants<>+952(SB)/8, $0xc4160000c4160000
-DATA constants<>+960(SB)/8, $0x42b2000042b20000
-DATA constants<>+968(SB)/8, $0x42b2000042b20000
-DATA constants<>+976(SB)/8, $0x42b2000042b20000
-DATA constants<>+984(SB)/8, $0x42b2000042b20000
-DATA constants<>+992(SB)/8, $0x42b2000042b20000
-DATA constants<>+1000(SB)/8, $0x42b2000042b20000
-DATA constants<>+1008(SB)/8, $0x42b2000042b20000
-DATA constants<>+1016(SB)/8, $0x42b2000042b20000
-DATA constants<>+1024(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+1032(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+1040(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+1048(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+1056(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+1064(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+1072(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+1080(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+1088(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+1096(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+1104(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+1112(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+1120(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+1128(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+1136(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+1144(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+1152(SB)/8, $0xbf318000bf318000
-DATA constants<>+1160(SB)/8, $0xbf318000bf318000
-DATA constants<>+1168(SB)/8, $0xbf318000bf318000
-DATA constants<>+1176(SB)/8, $0xbf318000bf318000
-DATA constants<>+1184(SB)/8, $0xbf318000bf318000
-DATA constants<>+1192(SB)/8, $0xbf318000bf318000
-DATA constants<>+1200(SB)/8, $0xbf318000bf318000
-DATA constants<>+1208(SB)/8, $0xbf318000bf318000
-DATA constants<>+1216(SB)/8, $0x395e8083395e8083
-DATA constants<>+1224(SB)/8, $0x395e8083395e8083
-DATA constants<>+1232(SB)/8, $0x395e8083395e8083
-DATA constants<>+1240(SB)/8, $0x395e8083395e8083
-DATA constants<>+1248(SB)/8, $0x395e8083395e8083
-DATA constants<>+1256(SB)/8, $0x395e8083395e8083
-DATA constants<>+1264(SB)/8, $0x395e8083395e8083
-DATA constants<>+1272(SB)/8, $0x395e8083395e8083
-DATA constants<>+1280(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1288(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1296(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1304(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1312(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1320(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1328(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1336(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+1344(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1352(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1360(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1368(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1376(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1384(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1392(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1400(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+1408(SB)/8, $0x007fffff007fffff
-DATA constants<>+1416(SB)/8, $0x007fffff007fffff
-DATA constants<>+1424(SB)/8, $0x007fffff007fffff
-DATA constants<>+1432(SB)/8, $0x007fffff007fffff
-DATA constants<>+1440(SB)/8, $0x007fffff007fffff
-DATA constants<>+1448(SB)/8, $0x007fffff007fffff
-DATA constants<>+1456(SB)/8, $0x007fffff007fffff
-DATA constants<>+1464(SB)/8, $0x007fffff007fffff
-DATA constants<>+1472(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1480(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1488(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1496(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1504(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1512(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1520(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1528(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1536(SB)/8, $0x3f8000003f800000
-DATA constants<>+1544(SB)/8, $0x3f8000003f800000
-DATA constants<>+1552(SB)/8, $0x3f8000003f800000
-DATA constants<>+1560(SB)/8, $0x3f8000003f800000
-DATA constants<>+1568(SB)/8, $0x3f8000003f800000
-DATA constants<>+1576(SB)/8, $0x3f8000003f800000
-DATA constants<>+1584(SB)/8, $0x3f8000003f800000
-DATA constants<>+1592(SB)/8, $0x3f8000003f800000
-DATA constants<>+1600(SB)/8, $0x3e9249253e924925
-DATA constants<>+1608(SB)/8, $0x3e9249253e924925
-DATA constants<>+1616(SB)/8, $0x3e9249253e924925
-DATA constants<>+1624(SB)/8, $0x3e9249253e924925
-DATA constants<>+1632(SB)/8, $0x3e9249253e924925
-DATA constants<>+1640(SB)/8, $0x3e9249253e924925
-DATA constants<>+1648(SB)/8, $0x3e9249253e924925
-DATA constants<>+1656(SB)/8, $0x3e9249253e924925
-DATA constants<>+1664(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1672(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1680(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1688(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1696(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1704(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1712(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1720(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1728(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1736(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1744(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1752(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1760(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1768(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1776(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1784(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1792(SB)/8, $0x3f3172183f317218
-DATA constants<>+1800(SB)/8, $0x3f3172183f317218
-DATA constants<>+1808(SB)/8, $0x3f3172183f317218
-DATA constants<>+1816(SB)/8, $0x3f3172183f317218
-DATA constants<>+1824(SB)/8, $0x3f3172183f317218
-DATA constants<>+1832(SB)/8, $0x3f3172183f317218
-DATA constants<>+1840(SB)/8, $0x3f3172183f317218
-DATA constants<>+1848(SB)/8, $0x3f3172183f317218
-DATA constants<>+1856(SB)/8, $0x0000000000000000
-DATA constants<>+1864(SB)/8, $0x0000000000000000
-DATA constants<>+1872(SB)/8, $0x0000000000000000
-DATA constants<>+1880(SB)/8, $0x0000000000000000
-DATA constants<>+1888(SB)/8, $0x0000000000000000
-DATA constants<>+1896(SB)/8, $0x0000000000000000
-DATA constants<>+1904(SB)/8, $0x0000000000000000
-DATA constants<>+1912(SB)/8, $0x0000000000000000
-DATA constants<>+1920(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1928(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1936(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1944(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1952(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1960(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1968(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1976(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1984(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1992(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+2000(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+2008(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+2016(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+2024(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+2032(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+2040(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+2048(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+2056(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+2064(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+2072(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+2080(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+2088(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+2096(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+2104(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+2112(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+2120(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+2128(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+2136(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+2144(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+2152(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+2160(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+2168(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+2176(SB)/8, $0xbe924925be924925
-DATA constants<>+2184(SB)/8, $0xbe924925be924925
-DATA constants<>+2192(SB)/8, $0xbe924925be924925
-DATA constants<>+2200(SB)/8, $0xbe924925be924925
-DATA constants<>+2208(SB)/8, $0xbe924925be924925
-DATA constants<>+2216(SB)/8, $0xbe924925be924925
-DATA constants<>+2224(SB)/8, $0xbe924925be924925
-DATA constants<>+2232(SB)/8, $0xbe924925be924925
-DATA constants<>+2240(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2248(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2256(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2264(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2272(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2280(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2288(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2296(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+2304(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2312(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2320(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2328(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2336(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2344(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2352(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2360(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+2368(SB)/8, $0xc0000000c0000000
-DATA constants<>+2376(SB)/8, $0xc0000000c0000000
-DATA constants<>+2384(SB)/8, $0xc0000000c0000000
-DATA constants<>+2392(SB)/8, $0xc0000000c0000000
-DATA constants<>+2400(SB)/8, $0xc0000000c0000000
-DATA constants<>+2408(SB)/8, $0xc0000000c0000000
-DATA constants<>+2416(SB)/8, $0xc0000000c0000000
-DATA constants<>+2424(SB)/8, $0xc0000000c0000000
-DATA constants<>+2432(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2440(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2448(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2456(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2464(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2472(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2480(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2488(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+2496(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2504(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2512(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2520(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2528(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2536(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2544(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2552(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+2560(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2568(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2576(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2584(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2592(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2600(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2608(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2616(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+2624(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2632(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2640(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2648(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2656(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2664(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2672(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2680(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+2688(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2696(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2704(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2712(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2720(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2728(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2736(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2744(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+2752(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2760(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2768(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2776(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2784(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2792(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2800(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2808(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+2816(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2824(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2832(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2840(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2848(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2856(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2864(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2872(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+2880(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2888(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2896(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2904(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2912(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2920(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2928(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2936(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+2944(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2952(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2960(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2968(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2976(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2984(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+2992(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+3000(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+3008(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+3016(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+3024(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+3032(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+3040(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+3048(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+3056(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+3064(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+3072(SB)/8, $0x4330000000000000
-DATA constants<>+3080(SB)/8, $0x4330000000000000
-DATA constants<>+3088(SB)/8, $0x4330000000000000
-DATA constants<>+3096(SB)/8, $0x4330000000000000
-DATA constants<>+3104(SB)/8, $0x4330000000000000
-DATA constants<>+3112(SB)/8, $0x4330000000000000
-DATA constants<>+3120(SB)/8, $0x4330000000000000
-DATA constants<>+3128(SB)/8, $0x4330000000000000
+DATA constants<>+960(SB)/8, $0x3f8000003f800000
+DATA constants<>+968(SB)/8, $0x3f8000003f800000
+DATA constants<>+976(SB)/8, $0x3f8000003f800000
+DATA constants<>+984(SB)/8, $0x3f8000003f800000
+DATA constants<>+992(SB)/8, $0x3f8000003f800000
+DATA constants<>+1000(SB)/8, $0x3f8000003f800000
+DATA constants<>+1008(SB)/8, $0x3f8000003f800000
+DATA constants<>+1016(SB)/8, $0x3f8000003f800000
+DATA constants<>+1024(SB)/8, $0x42b2000042b20000
+DATA constants<>+1032(SB)/8, $0x42b2000042b20000
+DATA constants<>+1040(SB)/8, $0x42b2000042b20000
+DATA constants<>+1048(SB)/8, $0x42b2000042b20000
+DATA constants<>+1056(SB)/8, $0x42b2000042b20000
+DATA constants<>+1064(SB)/8, $0x42b2000042b20000
+DATA constants<>+1072(SB)/8, $0x42b2000042b20000
+DATA constants<>+1080(SB)/8, $0x42b2000042b20000
+DATA constants<>+1088(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1096(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1104(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1112(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1120(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1128(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1136(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1144(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+1152(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1160(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1168(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1176(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1184(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1192(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1200(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1208(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+1216(SB)/8, $0xbf318000bf318000
+DATA constants<>+1224(SB)/8, $0xbf318000bf318000
+DATA constants<>+1232(SB)/8, $0xbf318000bf318000
+DATA constants<>+1240(SB)/8, $0xbf318000bf318000
+DATA constants<>+1248(SB)/8, $0xbf318000bf318000
+DATA constants<>+1256(SB)/8, $0xbf318000bf318000
+DATA constants<>+1264(SB)/8, $0xbf318000bf318000
+DATA constants<>+1272(SB)/8, $0xbf318000bf318000
+DATA constants<>+1280(SB)/8, $0x395e8083395e8083
+DATA constants<>+1288(SB)/8, $0x395e8083395e8083
+DATA constants<>+1296(SB)/8, $0x395e8083395e8083
+DATA constants<>+1304(SB)/8, $0x395e8083395e8083
+DATA constants<>+1312(SB)/8, $0x395e8083395e8083
+DATA constants<>+1320(SB)/8, $0x395e8083395e8083
+DATA constants<>+1328(SB)/8, $0x395e8083395e8083
+DATA constants<>+1336(SB)/8, $0x395e8083395e8083
+DATA constants<>+1344(SB)/8, $0xbf800000bf800000
+DATA constants<>+1352(SB)/8, $0xbf800000bf800000
+DATA constants<>+1360(SB)/8, $0xbf800000bf800000
+DATA constants<>+1368(SB)/8, $0xbf800000bf800000
+DATA constants<>+1376(SB)/8, $0xbf800000bf800000
+DATA constants<>+1384(SB)/8, $0xbf800000bf800000
+DATA constants<>+1392(SB)/8, $0xbf800000bf800000
+DATA constants<>+1400(SB)/8, $0xbf800000bf800000
+DATA constants<>+1408(SB)/8, $0xc2200000c2200000
+DATA constants<>+1416(SB)/8, $0xc2200000c2200000
+DATA constants<>+1424(SB)/8, $0xc2200000c2200000
+DATA constants<>+1432(SB)/8, $0xc2200000c2200000
+DATA constants<>+1440(SB)/8, $0xc2200000c2200000
+DATA constants<>+1448(SB)/8, $0xc2200000c2200000
+DATA constants<>+1456(SB)/8, $0xc2200000c2200000
+DATA constants<>+1464(SB)/8, $0xc2200000c2200000
+DATA constants<>+1472(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1480(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1488(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1496(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1504(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1512(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1520(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1528(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+1536(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1544(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1552(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1560(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1568(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1576(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1584(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1592(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+1600(SB)/8, $0x007fffff007fffff
+DATA constants<>+1608(SB)/8, $0x007fffff007fffff
+DATA constants<>+1616(SB)/8, $0x007fffff007fffff
+DATA constants<>+1624(SB)/8, $0x007fffff007fffff
+DATA constants<>+1632(SB)/8, $0x007fffff007fffff
+DATA constants<>+1640(SB)/8, $0x007fffff007fffff
+DATA constants<>+1648(SB)/8, $0x007fffff007fffff
+DATA constants<>+1656(SB)/8, $0x007fffff007fffff
+DATA constants<>+1664(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1672(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1680(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1688(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1696(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1704(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1712(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1720(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1728(SB)/8, $0x3e9249253e924925
+DATA constants<>+1736(SB)/8, $0x3e9249253e924925
+DATA constants<>+1744(SB)/8, $0x3e9249253e924925
+DATA constants<>+1752(SB)/8, $0x3e9249253e924925
+DATA constants<>+1760(SB)/8, $0x3e9249253e924925
+DATA constants<>+1768(SB)/8, $0x3e9249253e924925
+DATA constants<>+1776(SB)/8, $0x3e9249253e924925
+DATA constants<>+1784(SB)/8, $0x3e9249253e924925
+DATA constants<>+1792(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1800(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1808(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1816(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1824(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1832(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1840(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1848(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1856(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1864(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1872(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1880(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1888(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1896(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1904(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1912(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1920(SB)/8, $0x3f3172183f317218
+DATA constants<>+1928(SB)/8, $0x3f3172183f317218
+DATA constants<>+1936(SB)/8, $0x3f3172183f317218
+DATA constants<>+1944(SB)/8, $0x3f3172183f317218
+DATA constants<>+1952(SB)/8, $0x3f3172183f317218
+DATA constants<>+1960(SB)/8, $0x3f3172183f317218
+DATA constants<>+1968(SB)/8, $0x3f3172183f317218
+DATA constants<>+1976(SB)/8, $0x3f3172183f317218
+DATA constants<>+1984(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1992(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+2000(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+2008(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+2016(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+2024(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+2032(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+2040(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+2048(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2056(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2064(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2072(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2080(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2088(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2096(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2104(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+2112(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2120(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2128(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2136(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2144(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2152(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2160(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2168(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+2176(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2184(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2192(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2200(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2208(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2216(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2224(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2232(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+2240(SB)/8, $0xbe924925be924925
+DATA constants<>+2248(SB)/8, $0xbe924925be924925
+DATA constants<>+2256(SB)/8, $0xbe924925be924925
+DATA constants<>+2264(SB)/8, $0xbe924925be924925
+DATA constants<>+2272(SB)/8, $0xbe924925be924925
+DATA constants<>+2280(SB)/8, $0xbe924925be924925
+DATA constants<>+2288(SB)/8, $0xbe924925be924925
+DATA constants<>+2296(SB)/8, $0xbe924925be924925
+DATA constants<>+2304(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2312(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2320(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2328(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2336(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2344(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2352(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2360(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+2368(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2376(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2384(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2392(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2400(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2408(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2416(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2424(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+2432(SB)/8, $0xc0000000c0000000
+DATA constants<>+2440(SB)/8, $0xc0000000c0000000
+DATA constants<>+2448(SB)/8, $0xc0000000c0000000
+DATA constants<>+2456(SB)/8, $0xc0000000c0000000
+DATA constants<>+2464(SB)/8, $0xc0000000c0000000
+DATA constants<>+2472(SB)/8, $0xc0000000c0000000
+DATA constants<>+2480(SB)/8, $0xc0000000c0000000
+DATA constants<>+2488(SB)/8, $0xc0000000c0000000
+DATA constants<>+2496(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2504(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2512(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2520(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2528(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2536(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2544(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2552(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+2560(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2568(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2576(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2584(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2592(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2600(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2608(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2616(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+2624(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2632(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2640(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2648(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2656(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2664(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2672(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2680(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+2688(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2696(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2704(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2712(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2720(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2728(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2736(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2744(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+2752(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2760(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2768(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2776(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2784(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2792(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2800(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2808(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+2816(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2824(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2832(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2840(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2848(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2856(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2864(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2872(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+2880(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2888(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2896(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2904(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2912(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2920(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2928(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2936(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+2944(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2952(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2960(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2968(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2976(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2984(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+2992(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+3000(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+3008(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+3016(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+3024(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+3032(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+3040(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+3048(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+3056(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+3064(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+3072(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3080(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3088(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3096(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3104(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3112(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3120(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+3128(SB)/8, $0x3f7ffffe3f7ffffe
 DATA constants<>+3136(SB)/8, $0x4330000000000000
-DATA constants<>+3144(SB)/8, $0x4330000000000001
-DATA constants<>+3152(SB)/8, $0x4330000000000002
-DATA constants<>+3160(SB)/8, $0x4330000000000003
-DATA constants<>+3168(SB)/8, $0x4330000000000004
-DATA constants<>+3176(SB)/8, $0x4330000000000005
-DATA constants<>+3184(SB)/8, $0x4330000000000006
-DATA constants<>+3192(SB)/8, $0x4330000000000007
-DATA constants<>+3200(SB)/8, $0xfff0000000000000
-DATA constants<>+3208(SB)/8, $0xfff0000000000000
-DATA constants<>+3216(SB)/8, $0xfff0000000000000
-DATA constants<>+3224(SB)/8, $0xfff0000000000000
-DATA constants<>+3232(SB)/8, $0xfff0000000000000
-DATA constants<>+3240(SB)/8, $0xfff0000000000000
-DATA constants<>+3248(SB)/8, $0xfff0000000000000
-DATA constants<>+3256(SB)/8, $0xfff0000000000000
-DATA constants<>+3264(SB)/8, $0x7ff0000000000000
-DATA constants<>+3272(SB)/8, $0x7ff0000000000000
-DATA constants<>+3280(SB)/8, $0x7ff0000000000000
-DATA constants<>+3288(SB)/8, $0x7ff0000000000000
-DATA constants<>+3296(SB)/8, $0x7ff0000000000000
-DATA constants<>+3304(SB)/8, $0x7ff0000000000000
-DATA constants<>+3312(SB)/8, $0x7ff0000000000000
-DATA constants<>+3320(SB)/8, $0x7ff0000000000000
-DATA constants<>+3328(SB)/8, $0x4000000000000000
-DATA constants<>+3336(SB)/8, $0x4000000000000000
-DATA constants<>+3344(SB)/8, $0x4000000000000000
-DATA constants<>+3352(SB)/8, $0x4000000000000000
-DATA constants<>+3360(SB)/8, $0x4000000000000000
-DATA constants<>+3368(SB)/8, $0x4000000000000000
-DATA constants<>+3376(SB)/8, $0x4000000000000000
-DATA constants<>+3384(SB)/8, $0x4000000000000000
-DATA constants<>+3392(SB)/8, $0xbff0000000000000
-DATA constants<>+3400(SB)/8, $0xbff0000000000000
-DATA constants<>+3408(SB)/8, $0xbff0000000000000
-DATA constants<>+3416(SB)/8, $0xbff0000000000000
-DATA constants<>+3424(SB)/8, $0xbff0000000000000
-DATA constants<>+3432(SB)/8, $0xbff0000000000000
-DATA constants<>+3440(SB)/8, $0xbff0000000000000
-DATA constants<>+3448(SB)/8, $0xbff0000000000000
-DATA constants<>+3456(SB)/8, $0x4072c00000000000
-DATA constants<>+3464(SB)/8, $0x4072c00000000000
-DATA constants<>+3472(SB)/8, $0x4072c00000000000
-DATA constants<>+3480(SB)/8, $0x4072c00000000000
-DATA constants<>+3488(SB)/8, $0x4072c00000000000
-DATA constants<>+3496(SB)/8, $0x4072c00000000000
-DATA constants<>+3504(SB)/8, $0x4072c00000000000
-DATA constants<>+3512(SB)/8, $0x4072c00000000000
-DATA constants<>+3520(SB)/8, $0xc072c00000000000
-DATA constants<>+3528(SB)/8, $0xc072c00000000000
-DATA constants<>+3536(SB)/8, $0xc072c00000000000
-DATA constants<>+3544(SB)/8, $0xc072c00000000000
-DATA constants<>+3552(SB)/8, $0xc072c00000000000
-DATA constants<>+3560(SB)/8, $0xc072c00000000000
-DATA constants<>+3568(SB)/8, $0xc072c00000000000
-DATA constants<>+3576(SB)/8, $0xc072c00000000000
+DATA constants<>+3144(SB)/8, $0x4330000000000000
+DATA constants<>+3152(SB)/8, $0x4330000000000000
+DATA constants<>+3160(SB)/8, $0x4330000000000000
+DATA constants<>+3168(SB)/8, $0x4330000000000000
+DATA constants<>+3176(SB)/8, $0x4330000000000000
+DATA constants<>+3184(SB)/8, $0x4330000000000000
+DATA constants<>+3192(SB)/8, $0x4330000000000000
+DATA constants<>+3200(SB)/8, $0x4330000000000000
+DATA constants<>+3208(SB)/8, $0x4330000000000001
+DATA constants<>+3216(SB)/8, $0x4330000000000002
+DATA constants<>+3224(SB)/8, $0x4330000000000003
+DATA constants<>+3232(SB)/8, $0x4330000000000004
+DATA constants<>+3240(SB)/8, $0x4330000000000005
+DATA constants<>+3248(SB)/8, $0x4330000000000006
+DATA constants<>+3256(SB)/8, $0x4330000000000007
+DATA constants<>+3264(SB)/8, $0xfff0000000000000
+DATA constants<>+3272(SB)/8, $0xfff0000000000000
+DATA constants<>+3280(SB)/8, $0xfff0000000000000
+DATA constants<>+3288(SB)/8, $0xfff0000000000000
+DATA constants<>+3296(SB)/8, $0xfff0000000000000
+DATA constants<>+3304(SB)/8, $0xfff0000000000000
+DATA constants<>+3312(SB)/8, $0xfff0000000000000
+DATA constants<>+3320(SB)/8, $0xfff0000000000000
+DATA constants<>+3328(SB)/8, $0x7ff0000000000000
+DATA constants<>+3336(SB)/8, $0x7ff0000000000000
+DATA constants<>+3344(SB)/8, $0x7ff0000000000000
+DATA constants<>+3352(SB)/8, $0x7ff0000000000000
+DATA constants<>+3360(SB)/8, $0x7ff0000000000000
+DATA constants<>+3368(SB)/8, $0x7ff0000000000000
+DATA constants<>+3376(SB)/8, $0x7ff0000000000000
+DATA constants<>+3384(SB)/8, $0x7ff0000000000000
+DATA constants<>+3392(SB)/8, $0x4000000000000000
+DATA constants<>+3400(SB)/8, $0x4000000000000000
+DATA constants<>+3408(SB)/8, $0x4000000000000000
+DATA constants<>+3416(SB)/8, $0x4000000000000000
+DATA constants<>+3424(SB)/8, $0x4000000000000000
+DATA constants<>+3432(SB)/8, $0x4000000000000000
+DATA constants<>+3440(SB)/8, $0x4000000000000000
+DATA constants<>+3448(SB)/8, $0x4000000000000000
+DATA constants<>+3456(SB)/8, $0x8000000000000000
+DATA constants<>+3464(SB)/8, $0x8000000000000000
+DATA constants<>+3472(SB)/8, $0x8000000000000000
+DATA constants<>+3480(SB)/8, $0x8000000000000000
+DATA constants<>+3488(SB)/8, $0x8000000000000000
+DATA constants<>+3496(SB)/8, $0x8000000000000000
+DATA constants<>+3504(SB)/8, $0x8000000000000000
+DATA constants<>+3512(SB)/8, $0x8000000000000000
+DATA constants<>+3520(SB)/8, $0x4044000000000000
+DATA constants<>+3528(SB)/8, $0x4044000000000000
+DATA constants<>+3536(SB)/8, $0x4044000000000000
+DATA constants<>+3544(SB)/8, $0x4044000000000000
+DATA constants<>+3552(SB)/8, $0x4044000000000000
+DATA constants<>+3560(SB)/8, $0x4044000000000000
+DATA constants<>+3568(SB)/8, $0x4044000000000000
+DATA constants<>+3576(SB)/8, $0x4044000000000000
 DATA constants<>+3584(SB)/8, $0x3ff71547652b82fe
 DATA constants<>+3592(SB)/8, $0x3ff71547652b82fe
 DATA constants<>+3600(SB)/8, $0x3ff71547652b82fe
@@ -524,351 +524,375 @@ DATA constants<>+4128(SB)/8, $0x41244d8000000000
 DATA constants<>+4136(SB)/8, $0x41244d8000000000
 DATA constants<>+4144(SB)/8, $0x41244d8000000000
 DATA constants<>+4152(SB)/8, $0x41244d8000000000
-DATA constants<>+4160(SB)/8, $0x4086300000000000
-DATA constants<>+4168(SB)/8, $0x4086300000000000
-DATA constants<>+4176(SB)/8, $0x4086300000000000
-DATA constants<>+4184(SB)/8, $0x4086300000000000
-DATA constants<>+4192(SB)/8, $0x4086300000000000
-DATA constants<>+4200(SB)/8, $0x4086300000000000
-DATA constants<>+4208(SB)/8, $0x4086300000000000
-DATA constants<>+4216(SB)/8, $0x4086300000000000
-DATA constants<>+4224(SB)/8, $0xc086233333333333
-DATA constants<>+4232(SB)/8, $0xc086233333333333
-DATA constants<>+4240(SB)/8, $0xc086233333333333
-DATA constants<>+4248(SB)/8, $0xc086233333333333
-DATA constants<>+4256(SB)/8, $0xc086233333333333
-DATA constants<>+4264(SB)/8, $0xc086233333333333
-DATA constants<>+4272(SB)/8, $0xc086233333333333
-DATA constants<>+4280(SB)/8, $0xc086233333333333
-DATA constants<>+4288(SB)/8, $0x43380000000003fe
-DATA constants<>+4296(SB)/8, $0x43380000000003fe
-DATA constants<>+4304(SB)/8, $0x43380000000003fe
-DATA constants<>+4312(SB)/8, $0x43380000000003fe
-DATA constants<>+4320(SB)/8, $0x43380000000003fe
-DATA constants<>+4328(SB)/8, $0x43380000000003fe
-DATA constants<>+4336(SB)/8, $0x43380000000003fe
-DATA constants<>+4344(SB)/8, $0x43380000000003fe
-DATA constants<>+4352(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+4360(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+4368(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+4376(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+4384(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+4392(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+4400(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+4408(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+4416(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+4424(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+4432(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+4440(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+4448(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+4456(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+4464(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+4472(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+4480(SB)/8, $0x00095f619980c433
-DATA constants<>+4488(SB)/8, $0x00095f619980c433
-DATA constants<>+4496(SB)/8, $0x00095f619980c433
-DATA constants<>+4504(SB)/8, $0x00095f619980c433
-DATA constants<>+4512(SB)/8, $0x00095f619980c433
-DATA constants<>+4520(SB)/8, $0x00095f619980c433
-DATA constants<>+4528(SB)/8, $0x00095f619980c433
-DATA constants<>+4536(SB)/8, $0x00095f619980c433
-DATA constants<>+4544(SB)/8, $0x43300000000003ff
-DATA constants<>+4552(SB)/8, $0x43300000000003ff
-DATA constants<>+4560(SB)/8, $0x43300000000003ff
-DATA constants<>+4568(SB)/8, $0x43300000000003ff
-DATA constants<>+4576(SB)/8, $0x43300000000003ff
-DATA constants<>+4584(SB)/8, $0x43300000000003ff
-DATA constants<>+4592(SB)/8, $0x43300000000003ff
-DATA constants<>+4600(SB)/8, $0x43300000000003ff
-DATA constants<>+4608(SB)/8, $0x000fffffffffffff
-DATA constants<>+4616(SB)/8, $0x000fffffffffffff
-DATA constants<>+4624(SB)/8, $0x000fffffffffffff
-DATA constants<>+4632(SB)/8, $0x000fffffffffffff
-DATA constants<>+4640(SB)/8, $0x000fffffffffffff
-DATA constants<>+4648(SB)/8, $0x000fffffffffffff
-DATA constants<>+4656(SB)/8, $0x000fffffffffffff
-DATA constants<>+4664(SB)/8, $0x000fffffffffffff
-DATA constants<>+4672(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4680(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4688(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4696(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4704(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4712(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4720(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4728(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+4736(SB)/8, $0x3ff0000000000000
-DATA constants<>+4744(SB)/8, $0x3ff0000000000000
-DATA constants<>+4752(SB)/8, $0x3ff0000000000000
-DATA constants<>+4760(SB)/8, $0x3ff0000000000000
-DATA constants<>+4768(SB)/8, $0x3ff0000000000000
-DATA constants<>+4776(SB)/8, $0x3ff0000000000000
-DATA constants<>+4784(SB)/8, $0x3ff0000000000000
-DATA constants<>+4792(SB)/8, $0x3ff0000000000000
-DATA constants<>+4800(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4808(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4816(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4824(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4832(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4840(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4848(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4856(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4864(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4872(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4880(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4888(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4896(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4904(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4912(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4920(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4928(SB)/8, $0x3fc1111111111111
-DATA constants<>+4936(SB)/8, $0x3fc1111111111111
-DATA constants<>+4944(SB)/8, $0x3fc1111111111111
-DATA constants<>+4952(SB)/8, $0x3fc1111111111111
-DATA constants<>+4960(SB)/8, $0x3fc1111111111111
-DATA constants<>+4968(SB)/8, $0x3fc1111111111111
-DATA constants<>+4976(SB)/8, $0x3fc1111111111111
-DATA constants<>+4984(SB)/8, $0x3fc1111111111111
-DATA constants<>+4992(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+5000(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+5008(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+5016(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+5024(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+5032(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+5040(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+5048(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+5056(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+5064(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+5072(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+5080(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+5088(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+5096(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+5104(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+5112(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+5120(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+5128(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+5136(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+5144(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+5152(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+5160(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+5168(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+5176(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+5184(SB)/8, $0x3fd2492492492492
-DATA constants<>+5192(SB)/8, $0x3fd2492492492492
-DATA constants<>+5200(SB)/8, $0x3fd2492492492492
-DATA constants<>+5208(SB)/8, $0x3fd2492492492492
-DATA constants<>+5216(SB)/8, $0x3fd2492492492492
-DATA constants<>+5224(SB)/8, $0x3fd2492492492492
-DATA constants<>+5232(SB)/8, $0x3fd2492492492492
-DATA constants<>+5240(SB)/8, $0x3fd2492492492492
-DATA constants<>+5248(SB)/8, $0x3fd999999999999a
-DATA constants<>+5256(SB)/8, $0x3fd999999999999a
-DATA constants<>+5264(SB)/8, $0x3fd999999999999a
-DATA constants<>+5272(SB)/8, $0x3fd999999999999a
-DATA constants<>+5280(SB)/8, $0x3fd999999999999a
-DATA constants<>+5288(SB)/8, $0x3fd999999999999a
-DATA constants<>+5296(SB)/8, $0x3fd999999999999a
-DATA constants<>+5304(SB)/8, $0x3fd999999999999a
-DATA constants<>+5312(SB)/8, $0x3fe5555555555555
-DATA constants<>+5320(SB)/8, $0x3fe5555555555555
-DATA constants<>+5328(SB)/8, $0x3fe5555555555555
-DATA constants<>+5336(SB)/8, $0x3fe5555555555555
-DATA constants<>+5344(SB)/8, $0x3fe5555555555555
-DATA constants<>+5352(SB)/8, $0x3fe5555555555555
-DATA constants<>+5360(SB)/8, $0x3fe5555555555555
-DATA constants<>+5368(SB)/8, $0x3fe5555555555555
-DATA constants<>+5376(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+5384(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+5392(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+5400(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+5408(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+5416(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+5424(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+5432(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+5440(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5448(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5456(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5464(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5472(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5480(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5488(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5496(SB)/8, $0x3fefffffe0000000
-DATA constants<>+5504(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5512(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5520(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5528(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5536(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5544(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5552(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5560(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+5568(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5576(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5584(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5592(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5600(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5608(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5616(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5624(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+5632(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5640(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5648(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5656(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5664(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5672(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5680(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5688(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+5696(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5704(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5712(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5720(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5728(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5736(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5744(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5752(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+5760(SB)/8, $0xbfc1111111111111
-DATA constants<>+5768(SB)/8, $0xbfc1111111111111
-DATA constants<>+5776(SB)/8, $0xbfc1111111111111
-DATA constants<>+5784(SB)/8, $0xbfc1111111111111
-DATA constants<>+5792(SB)/8, $0xbfc1111111111111
-DATA constants<>+5800(SB)/8, $0xbfc1111111111111
-DATA constants<>+5808(SB)/8, $0xbfc1111111111111
-DATA constants<>+5816(SB)/8, $0xbfc1111111111111
-DATA constants<>+5824(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5832(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5840(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5848(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5856(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5864(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5872(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5880(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+5888(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5896(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5904(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5912(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5920(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5928(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5936(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5944(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+5952(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5960(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5968(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5976(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5984(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+5992(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+6000(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+6008(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+6016(SB)/8, $0xbfd2492492492492
-DATA constants<>+6024(SB)/8, $0xbfd2492492492492
-DATA constants<>+6032(SB)/8, $0xbfd2492492492492
-DATA constants<>+6040(SB)/8, $0xbfd2492492492492
-DATA constants<>+6048(SB)/8, $0xbfd2492492492492
-DATA constants<>+6056(SB)/8, $0xbfd2492492492492
-DATA constants<>+6064(SB)/8, $0xbfd2492492492492
-DATA constants<>+6072(SB)/8, $0xbfd2492492492492
-DATA constants<>+6080(SB)/8, $0xbfd999999999999a
-DATA constants<>+6088(SB)/8, $0xbfd999999999999a
-DATA constants<>+6096(SB)/8, $0xbfd999999999999a
-DATA constants<>+6104(SB)/8, $0xbfd999999999999a
-DATA constants<>+6112(SB)/8, $0xbfd999999999999a
-DATA constants<>+6120(SB)/8, $0xbfd999999999999a
-DATA constants<>+6128(SB)/8, $0xbfd999999999999a
-DATA constants<>+6136(SB)/8, $0xbfd999999999999a
-DATA constants<>+6144(SB)/8, $0xbfe5555555555555
-DATA constants<>+6152(SB)/8, $0xbfe5555555555555
-DATA constants<>+6160(SB)/8, $0xbfe5555555555555
-DATA constants<>+6168(SB)/8, $0xbfe5555555555555
-DATA constants<>+6176(SB)/8, $0xbfe5555555555555
-DATA constants<>+6184(SB)/8, $0xbfe5555555555555
-DATA constants<>+6192(SB)/8, $0xbfe5555555555555
-DATA constants<>+6200(SB)/8, $0xbfe5555555555555
-DATA constants<>+6208(SB)/8, $0xc000000000000000
-DATA constants<>+6216(SB)/8, $0xc000000000000000
-DATA constants<>+6224(SB)/8, $0xc000000000000000
-DATA constants<>+6232(SB)/8, $0xc000000000000000
-DATA constants<>+6240(SB)/8, $0xc000000000000000
-DATA constants<>+6248(SB)/8, $0xc000000000000000
-DATA constants<>+6256(SB)/8, $0xc000000000000000
-DATA constants<>+6264(SB)/8, $0xc000000000000000
-DATA constants<>+6272(SB)/8, $0x3fd78b5640000000
-DATA constants<>+6280(SB)/8, $0x3fd78b5640000000
-DATA constants<>+6288(SB)/8, $0x3fd78b5640000000
-DATA constants<>+6296(SB)/8, $0x3fd78b5640000000
-DATA constants<>+6304(SB)/8, $0x3fd78b5640000000
-DATA constants<>+6312(SB)/8, $0x3fd78b5640000000
-DATA constants<>+6320(SB)/8, $0x3fd78b5640000000
-DATA constants<>+6328(SB)/8, $0x3fd78b5640000000
-DATA constants<>+6336(SB)/8, $0x3fe78b5640000000
-DATA constants<>+6344(SB)/8, $0x3fe78b5640000000
-DATA constants<>+6352(SB)/8, $0x3fe78b5640000000
-DATA constants<>+6360(SB)/8, $0x3fe78b5640000000
-DATA constants<>+6368(SB)/8, $0x3fe78b5640000000
-DATA constants<>+6376(SB)/8, $0x3fe78b5640000000
-DATA constants<>+6384(SB)/8, $0x3fe78b5640000000
-DATA constants<>+6392(SB)/8, $0x3fe78b5640000000
-DATA constants<>+6400(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6408(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6416(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6424(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6432(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6440(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6448(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6456(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+6464(SB)/8, $0x3fef647300000000
-DATA constants<>+6472(SB)/8, $0x3fef647300000000
-DATA constants<>+6480(SB)/8, $0x3fef647300000000
-DATA constants<>+6488(SB)/8, $0x3fef647300000000
-DATA constants<>+6496(SB)/8, $0x3fef647300000000
-DATA constants<>+6504(SB)/8, $0x3fef647300000000
-DATA constants<>+6512(SB)/8, $0x3fef647300000000
-DATA constants<>+6520(SB)/8, $0x3fef647300000000
-DATA constants<>+6528(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6536(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6544(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6552(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6560(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6568(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6576(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6584(SB)/8, $0x3fefe204c0000000
-DATA constants<>+6592(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6600(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6608(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6616(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6624(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6632(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6640(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6648(SB)/8, $0x3feffb21e0000000
-DATA constants<>+6656(SB)/8, $0x3fefff5160000000
-DATA constants<>+6664(SB)/8, $0x3fefff5160000000
-DATA constants<>+6672(SB)/8, $0x3fefff5160000000
-DATA constants<>+6680(SB)/8, $0x3fefff5160000000
-DATA constants<>+6688(SB)/8, $0x3fefff5160000000
-DATA constants<>+6696(SB)/8, $0x3fefff5160000000
-DATA constants<>+6704(SB)/8, $0x3fefff5160000000
-DATA constants<>+6712(SB)/8, $0x3fefff5160000000
-DATA constants<>+6720(SB)/8, $0x3fefffea80000000
-DATA constants<>+6728(SB)/8, $0x3fefffea80000000
-DATA constants<>+6736(SB)/8, $0x3fefffea80000000
-DATA constants<>+6744(SB)/8, $0x3fefffea80000000
-DATA constants<>+6752(SB)/8, $0x3fefffea80000000
-DATA constants<>+6760(SB)/8, $0x3fefffea80000000
-DATA constants<>+6768(SB)/8, $0x3fefffea80000000
-DATA constants<>+6776(SB)/8, $0x3fefffea80000000
-DATA constants<>+6784(SB)/8, $0x3feffffda0000000
-DATA constants<>+6792(SB)/8, $0x3feffffda0000000
-DATA constants<>+6800(SB)/8, $0x3feffffda0000000
-DATA constants<>+6808(SB)/8, $0x3feffffda0000000
-DATA constants<>+6816(SB)/8, $0x3feffffda0000000
-DATA constants<>+6824(SB)/8, $0x3feffffda0000000
-DATA constants<>+6832(SB)/8, $0x3feffffda0000000
-DATA constants<>+6840(SB)/8, $0x3feffffda0000000
-DATA constants<>+6848(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6856(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6864(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6872(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6880(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6888(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6896(SB)/8, $0x3fefffffc0000000
-DATA constants<>+6904(SB)/8, $0x3fefffffc0000000
-GLOBL constants<>(SB), RODATA|NOPTR, $6912
+DATA constants<>+4160(SB)/8, $0x3ff0000000000000
+DATA constants<>+4168(SB)/8, $0x3ff0000000000000
+DATA constants<>+4176(SB)/8, $0x3ff0000000000000
+DATA constants<>+4184(SB)/8, $0x3ff0000000000000
+DATA constants<>+4192(SB)/8, $0x3ff0000000000000
+DATA constants<>+4200(SB)/8, $0x3ff0000000000000
+DATA constants<>+4208(SB)/8, $0x3ff0000000000000
+DATA constants<>+4216(SB)/8, $0x3ff0000000000000
+DATA constants<>+4224(SB)/8, $0x4086300000000000
+DATA constants<>+4232(SB)/8, $0x4086300000000000
+DATA constants<>+4240(SB)/8, $0x4086300000000000
+DATA constants<>+4248(SB)/8, $0x4086300000000000
+DATA constants<>+4256(SB)/8, $0x4086300000000000
+DATA constants<>+4264(SB)/8, $0x4086300000000000
+DATA constants<>+4272(SB)/8, $0x4086300000000000
+DATA constants<>+4280(SB)/8, $0x4086300000000000
+DATA constants<>+4288(SB)/8, $0xc086233333333333
+DATA constants<>+4296(SB)/8, $0xc086233333333333
+DATA constants<>+4304(SB)/8, $0xc086233333333333
+DATA constants<>+4312(SB)/8, $0xc086233333333333
+DATA constants<>+4320(SB)/8, $0xc086233333333333
+DATA constants<>+4328(SB)/8, $0xc086233333333333
+DATA constants<>+4336(SB)/8, $0xc086233333333333
+DATA constants<>+4344(SB)/8, $0xc086233333333333
+DATA constants<>+4352(SB)/8, $0x43380000000003fe
+DATA constants<>+4360(SB)/8, $0x43380000000003fe
+DATA constants<>+4368(SB)/8, $0x43380000000003fe
+DATA constants<>+4376(SB)/8, $0x43380000000003fe
+DATA constants<>+4384(SB)/8, $0x43380000000003fe
+DATA constants<>+4392(SB)/8, $0x43380000000003fe
+DATA constants<>+4400(SB)/8, $0x43380000000003fe
+DATA constants<>+4408(SB)/8, $0x43380000000003fe
+DATA constants<>+4416(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4424(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4432(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4440(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4448(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4456(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4464(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4472(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+4480(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4488(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4496(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4504(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4512(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4520(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4528(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4536(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+4544(SB)/8, $0xbff0000000000000
+DATA constants<>+4552(SB)/8, $0xbff0000000000000
+DATA constants<>+4560(SB)/8, $0xbff0000000000000
+DATA constants<>+4568(SB)/8, $0xbff0000000000000
+DATA constants<>+4576(SB)/8, $0xbff0000000000000
+DATA constants<>+4584(SB)/8, $0xbff0000000000000
+DATA constants<>+4592(SB)/8, $0xbff0000000000000
+DATA constants<>+4600(SB)/8, $0xbff0000000000000
+DATA constants<>+4608(SB)/8, $0x4072c00000000000
+DATA constants<>+4616(SB)/8, $0x4072c00000000000
+DATA constants<>+4624(SB)/8, $0x4072c00000000000
+DATA constants<>+4632(SB)/8, $0x4072c00000000000
+DATA constants<>+4640(SB)/8, $0x4072c00000000000
+DATA constants<>+4648(SB)/8, $0x4072c00000000000
+DATA constants<>+4656(SB)/8, $0x4072c00000000000
+DATA constants<>+4664(SB)/8, $0x4072c00000000000
+DATA constants<>+4672(SB)/8, $0xc072c00000000000
+DATA constants<>+4680(SB)/8, $0xc072c00000000000
+DATA constants<>+4688(SB)/8, $0xc072c00000000000
+DATA constants<>+4696(SB)/8, $0xc072c00000000000
+DATA constants<>+4704(SB)/8, $0xc072c00000000000
+DATA constants<>+4712(SB)/8, $0xc072c00000000000
+DATA constants<>+4720(SB)/8, $0xc072c00000000000
+DATA constants<>+4728(SB)/8, $0xc072c00000000000
+DATA constants<>+4736(SB)/8, $0x00095f619980c433
+DATA constants<>+4744(SB)/8, $0x00095f619980c433
+DATA constants<>+4752(SB)/8, $0x00095f619980c433
+DATA constants<>+4760(SB)/8, $0x00095f619980c433
+DATA constants<>+4768(SB)/8, $0x00095f619980c433
+DATA constants<>+4776(SB)/8, $0x00095f619980c433
+DATA constants<>+4784(SB)/8, $0x00095f619980c433
+DATA constants<>+4792(SB)/8, $0x00095f619980c433
+DATA constants<>+4800(SB)/8, $0x43300000000003ff
+DATA constants<>+4808(SB)/8, $0x43300000000003ff
+DATA constants<>+4816(SB)/8, $0x43300000000003ff
+DATA constants<>+4824(SB)/8, $0x43300000000003ff
+DATA constants<>+4832(SB)/8, $0x43300000000003ff
+DATA constants<>+4840(SB)/8, $0x43300000000003ff
+DATA constants<>+4848(SB)/8, $0x43300000000003ff
+DATA constants<>+4856(SB)/8, $0x43300000000003ff
+DATA constants<>+4864(SB)/8, $0x000fffffffffffff
+DATA constants<>+4872(SB)/8, $0x000fffffffffffff
+DATA constants<>+4880(SB)/8, $0x000fffffffffffff
+DATA constants<>+4888(SB)/8, $0x000fffffffffffff
+DATA constants<>+4896(SB)/8, $0x000fffffffffffff
+DATA constants<>+4904(SB)/8, $0x000fffffffffffff
+DATA constants<>+4912(SB)/8, $0x000fffffffffffff
+DATA constants<>+4920(SB)/8, $0x000fffffffffffff
+DATA constants<>+4928(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4936(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4944(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4952(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4960(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4968(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4976(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4984(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+4992(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+5000(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+5008(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+5016(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+5024(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+5032(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+5040(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+5048(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+5056(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+5064(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+5072(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+5080(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+5088(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+5096(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+5104(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+5112(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+5120(SB)/8, $0x3fc1111111111111
+DATA constants<>+5128(SB)/8, $0x3fc1111111111111
+DATA constants<>+5136(SB)/8, $0x3fc1111111111111
+DATA constants<>+5144(SB)/8, $0x3fc1111111111111
+DATA constants<>+5152(SB)/8, $0x3fc1111111111111
+DATA constants<>+5160(SB)/8, $0x3fc1111111111111
+DATA constants<>+5168(SB)/8, $0x3fc1111111111111
+DATA constants<>+5176(SB)/8, $0x3fc1111111111111
+DATA constants<>+5184(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5192(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5200(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5208(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5216(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5224(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5232(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5240(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+5248(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5256(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5264(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5272(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5280(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5288(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5296(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5304(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+5312(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5320(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5328(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5336(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5344(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5352(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5360(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5368(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+5376(SB)/8, $0x3fd2492492492492
+DATA constants<>+5384(SB)/8, $0x3fd2492492492492
+DATA constants<>+5392(SB)/8, $0x3fd2492492492492
+DATA constants<>+5400(SB)/8, $0x3fd2492492492492
+DATA constants<>+5408(SB)/8, $0x3fd2492492492492
+DATA constants<>+5416(SB)/8, $0x3fd2492492492492
+DATA constants<>+5424(SB)/8, $0x3fd2492492492492
+DATA constants<>+5432(SB)/8, $0x3fd2492492492492
+DATA constants<>+5440(SB)/8, $0x3fd999999999999a
+DATA constants<>+5448(SB)/8, $0x3fd999999999999a
+DATA constants<>+5456(SB)/8, $0x3fd999999999999a
+DATA constants<>+5464(SB)/8, $0x3fd999999999999a
+DATA constants<>+5472(SB)/8, $0x3fd999999999999a
+DATA constants<>+5480(SB)/8, $0x3fd999999999999a
+DATA constants<>+5488(SB)/8, $0x3fd999999999999a
+DATA constants<>+5496(SB)/8, $0x3fd999999999999a
+DATA constants<>+5504(SB)/8, $0x3fe5555555555555
+DATA constants<>+5512(SB)/8, $0x3fe5555555555555
+DATA constants<>+5520(SB)/8, $0x3fe5555555555555
+DATA constants<>+5528(SB)/8, $0x3fe5555555555555
+DATA constants<>+5536(SB)/8, $0x3fe5555555555555
+DATA constants<>+5544(SB)/8, $0x3fe5555555555555
+DATA constants<>+5552(SB)/8, $0x3fe5555555555555
+DATA constants<>+5560(SB)/8, $0x3fe5555555555555
+DATA constants<>+5568(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5576(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5584(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5592(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5600(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5608(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5616(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5624(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+5632(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5640(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5648(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5656(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5664(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5672(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5680(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5688(SB)/8, $0x3fefffffe0000000
+DATA constants<>+5696(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5704(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5712(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5720(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5728(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5736(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5744(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5752(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+5760(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5768(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5776(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5784(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5792(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5800(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5808(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5816(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+5824(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5832(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5840(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5848(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5856(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5864(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5872(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5880(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+5888(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5896(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5904(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5912(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5920(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5928(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5936(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5944(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+5952(SB)/8, $0xbfc1111111111111
+DATA constants<>+5960(SB)/8, $0xbfc1111111111111
+DATA constants<>+5968(SB)/8, $0xbfc1111111111111
+DATA constants<>+5976(SB)/8, $0xbfc1111111111111
+DATA constants<>+5984(SB)/8, $0xbfc1111111111111
+DATA constants<>+5992(SB)/8, $0xbfc1111111111111
+DATA constants<>+6000(SB)/8, $0xbfc1111111111111
+DATA constants<>+6008(SB)/8, $0xbfc1111111111111
+DATA constants<>+6016(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+6024(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+6032(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+6040(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+6048(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+6056(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+6064(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+6072(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+6080(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+6088(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+6096(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+6104(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+6112(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+6120(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+6128(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+6136(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+6144(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6152(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6160(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6168(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6176(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6184(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6192(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6200(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+6208(SB)/8, $0xbfd2492492492492
+DATA constants<>+6216(SB)/8, $0xbfd2492492492492
+DATA constants<>+6224(SB)/8, $0xbfd2492492492492
+DATA constants<>+6232(SB)/8, $0xbfd2492492492492
+DATA constants<>+6240(SB)/8, $0xbfd2492492492492
+DATA constants<>+6248(SB)/8, $0xbfd2492492492492
+DATA constants<>+6256(SB)/8, $0xbfd2492492492492
+DATA constants<>+6264(SB)/8, $0xbfd2492492492492
+DATA constants<>+6272(SB)/8, $0xbfd999999999999a
+DATA constants<>+6280(SB)/8, $0xbfd999999999999a
+DATA constants<>+6288(SB)/8, $0xbfd999999999999a
+DATA constants<>+6296(SB)/8, $0xbfd999999999999a
+DATA constants<>+6304(SB)/8, $0xbfd999999999999a
+DATA constants<>+6312(SB)/8, $0xbfd999999999999a
+DATA constants<>+6320(SB)/8, $0xbfd999999999999a
+DATA constants<>+6328(SB)/8, $0xbfd999999999999a
+DATA constants<>+6336(SB)/8, $0xbfe5555555555555
+DATA constants<>+6344(SB)/8, $0xbfe5555555555555
+DATA constants<>+6352(SB)/8, $0xbfe5555555555555
+DATA constants<>+6360(SB)/8, $0xbfe5555555555555
+DATA constants<>+6368(SB)/8, $0xbfe5555555555555
+DATA constants<>+6376(SB)/8, $0xbfe5555555555555
+DATA constants<>+6384(SB)/8, $0xbfe5555555555555
+DATA constants<>+6392(SB)/8, $0xbfe5555555555555
+DATA constants<>+6400(SB)/8, $0xc000000000000000
+DATA constants<>+6408(SB)/8, $0xc000000000000000
+DATA constants<>+6416(SB)/8, $0xc000000000000000
+DATA constants<>+6424(SB)/8, $0xc000000000000000
+DATA constants<>+6432(SB)/8, $0xc000000000000000
+DATA constants<>+6440(SB)/8, $0xc000000000000000
+DATA constants<>+6448(SB)/8, $0xc000000000000000
+DATA constants<>+6456(SB)/8, $0xc000000000000000
+DATA constants<>+6464(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6472(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6480(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6488(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6496(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6504(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6512(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6520(SB)/8, $0x3fd78b5640000000
+DATA constants<>+6528(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6536(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6544(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6552(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6560(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6568(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6576(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6584(SB)/8, $0x3fe78b5640000000
+DATA constants<>+6592(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6600(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6608(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6616(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6624(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6632(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6640(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6648(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+6656(SB)/8, $0x3fef647300000000
+DATA constants<>+6664(SB)/8, $0x3fef647300000000
+DATA constants<>+6672(SB)/8, $0x3fef647300000000
+DATA constants<>+6680(SB)/8, $0x3fef647300000000
+DATA constants<>+6688(SB)/8, $0x3fef647300000000
+DATA constants<>+6696(SB)/8, $0x3fef647300000000
+DATA constants<>+6704(SB)/8, $0x3fef647300000000
+DATA constants<>+6712(SB)/8, $0x3fef647300000000
+DATA constants<>+6720(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6728(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6736(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6744(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6752(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6760(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6768(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6776(SB)/8, $0x3fefe204c0000000
+DATA constants<>+6784(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6792(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6800(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6808(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6816(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6824(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6832(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6840(SB)/8, $0x3feffb21e0000000
+DATA constants<>+6848(SB)/8, $0x3fefff5160000000
+DATA constants<>+6856(SB)/8, $0x3fefff5160000000
+DATA constants<>+6864(SB)/8, $0x3fefff5160000000
+DATA constants<>+6872(SB)/8, $0x3fefff5160000000
+DATA constants<>+6880(SB)/8, $0x3fefff5160000000
+DATA constants<>+6888(SB)/8, $0x3fefff5160000000
+DATA constants<>+6896(SB)/8, $0x3fefff5160000000
+DATA constants<>+6904(SB)/8, $0x3fefff5160000000
+DATA constants<>+6912(SB)/8, $0x3fefffea80000000
+DATA constants<>+6920(SB)/8, $0x3fefffea80000000
+DATA constants<>+6928(SB)/8, $0x3fefffea80000000
+DATA constants<>+6936(SB)/8, $0x3fefffea80000000
+DATA constants<>+6944(SB)/8, $0x3fefffea80000000
+DATA constants<>+6952(SB)/8, $0x3fefffea80000000
+DATA constants<>+6960(SB)/8, $0x3fefffea80000000
+DATA constants<>+6968(SB)/8, $0x3fefffea80000000
+DATA constants<>+6976(SB)/8, $0x3feffffda0000000
+DATA constants<>+6984(SB)/8, $0x3feffffda0000000
+DATA constants<>+6992(SB)/8, $0x3feffffda0000000
+DATA constants<>+7000(SB)/8, $0x3feffffda0000000
+DATA constants<>+7008(SB)/8, $0x3feffffda0000000
+DATA constants<>+7016(SB)/8, $0x3feffffda0000000
+DATA constants<>+7024(SB)/8, $0x3feffffda0000000
+DATA constants<>+7032(SB)/8, $0x3feffffda0000000
+DATA constants<>+7040(SB)/8, $0x3fefffffc0000000
+DATA constants<>+7048(SB)/8, $0x3fefffffc0000000
+DATA constants<>+7056(SB)/8, $0x3fefffffc0000000
+DATA constants<>+7064(SB)/8, $0x3fefffffc0000000
+DATA constants<>+7072(SB)/8, $0x3fefffffc0000000
+DATA constants<>+7080(SB)/8, $0x3fefffffc0000000
+DATA constants<>+7088(SB)/8, $0x3fefffffc0000000
+DATA constants<>+7096(SB)/8, $0x3fefffffc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $7104
 
 TEXT ·avx512Narrow(SB), NOSPLIT, $0-48
 	MOVQ ldd+32(FP), AX
@@ -4613,6 +4637,1152 @@ past5:
 	VZEROUPPER
 	RET
 
+TEXT ·avx512F32NetworkTanh(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $256, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Z0
+	VMOVUPS 64(BX)(CX*1), Z1
+	VMOVUPS 128(BX)(CX*1), Z2
+	VMOVUPS 192(BX)(CX*1), Z3
+	VMOVUPS constants<>+384(SB), Z4
+	VANDPS Z4, Z0, Z5
+	VANDPS Z4, Z1, Z6
+	VANDPS Z4, Z2, Z7
+	VANDPS Z4, Z3, Z8
+	VXORPS Z5, Z0, Z0
+	VXORPS Z6, Z1, Z1
+	VXORPS Z7, Z2, Z2
+	VXORPS Z8, Z3, Z3
+	VADDPS Z0, Z0, Z4
+	VADDPS Z1, Z1, Z9
+	VADDPS Z2, Z2, Z10
+	VADDPS Z3, Z3, Z11
+	VMOVUPS constants<>+448(SB), Z3
+	VMOVUPS constants<>+512(SB), Z2
+	VMAXPS Z4, Z2, Z4
+	VMAXPS Z9, Z2, Z9
+	VMAXPS Z10, Z2, Z10
+	VMAXPS Z11, Z2, Z11
+	VMINPS Z4, Z3, Z4
+	VMINPS Z9, Z3, Z9
+	VMINPS Z10, Z3, Z10
+	VMINPS Z11, Z3, Z11
+	VMOVUPS constants<>+576(SB), Z3
+	VMOVUPS constants<>+640(SB), Z2
+	VMOVAPS Z2, Z1
+	VFMADD231PS Z3, Z4, Z1
+	VMOVAPS Z2, Z0
+	VFMADD231PS Z3, Z9, Z0
+	VMOVAPS Z2, Z12
+	VFMADD231PS Z3, Z10, Z12
+	VMOVAPS Z2, Z13
+	VFMADD231PS Z3, Z11, Z13
+	VMOVUPS constants<>+640(SB), Z3
+	VSUBPS Z3, Z1, Z2
+	VSUBPS Z3, Z0, Z14
+	VSUBPS Z3, Z12, Z15
+	VSUBPS Z3, Z13, Z16
+	VMOVUPS constants<>+704(SB), Z3
+	VFMADD231PS Z3, Z2, Z4
+	VFMADD231PS Z3, Z14, Z9
+	VFMADD231PS Z3, Z15, Z10
+	VFMADD231PS Z3, Z16, Z11
+	VPSLLD $23, Z1, Z1
+	VPSLLD $23, Z0, Z0
+	VPSLLD $23, Z12, Z12
+	VPSLLD $23, Z13, Z13
+	VMOVUPS constants<>+768(SB), Z16
+	VMOVAPS Z16, Z15
+	VFMADD231PS Z4, Z4, Z15
+	VMOVAPS Z16, Z14
+	VFMADD231PS Z9, Z9, Z14
+	VMOVAPS Z16, Z2
+	VFMADD231PS Z10, Z10, Z2
+	VMOVAPS Z16, Z3
+	VFMADD231PS Z11, Z11, Z3
+	VMULPS Z15, Z4, Z4
+	VMULPS Z14, Z9, Z9
+	VMULPS Z2, Z10, Z10
+	VMULPS Z3, Z11, Z11
+	VMOVUPS constants<>+832(SB), Z16
+	VMOVUPS constants<>+896(SB), Z17
+	VFMADD213PS Z17, Z16, Z15
+	VFMADD213PS Z17, Z16, Z14
+	VFMADD213PS Z17, Z16, Z2
+	VFMADD213PS Z17, Z16, Z3
+	VSUBPS Z4, Z15, Z15
+	VSUBPS Z9, Z14, Z14
+	VSUBPS Z10, Z2, Z2
+	VSUBPS Z11, Z3, Z3
+	VADDPS Z4, Z4, Z16
+	VADDPS Z9, Z9, Z17
+	VADDPS Z10, Z10, Z18
+	VADDPS Z11, Z11, Z19
+	VADDPS Z16, Z15, Z11
+	VADDPS Z17, Z14, Z10
+	VADDPS Z18, Z2, Z9
+	VADDPS Z19, Z3, Z4
+	VMOVUPS constants<>+960(SB), Z20
+	VSUBPS Z20, Z1, Z21
+	VSUBPS Z20, Z0, Z22
+	VSUBPS Z20, Z12, Z23
+	VSUBPS Z20, Z13, Z24
+	VFMADD231PS Z11, Z21, Z16
+	VFMADD231PS Z10, Z22, Z17
+	VFMADD231PS Z9, Z23, Z18
+	VFMADD231PS Z4, Z24, Z19
+	VFMADD231PS Z11, Z1, Z15
+	VFMADD231PS Z10, Z0, Z14
+	VFMADD231PS Z9, Z12, Z2
+	VFMADD231PS Z4, Z13, Z3
+	VDIVPS Z15, Z16, Z16
+	VDIVPS Z14, Z17, Z17
+	VDIVPS Z2, Z18, Z18
+	VDIVPS Z3, Z19, Z19
+	VXORPS Z5, Z16, Z16
+	VXORPS Z6, Z17, Z17
+	VXORPS Z7, Z18, Z18
+	VXORPS Z8, Z19, Z19
+	VMOVUPS Z16, 0(AX)(CX*1)
+	VMOVUPS Z17, 64(AX)(CX*1)
+	VMOVUPS Z18, 128(AX)(CX*1)
+	VMOVUPS Z19, 192(AX)(CX*1)
+	ADDQ $256, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Z19
+	VMOVUPS constants<>+384(SB), Z18
+	VANDPS Z18, Z19, Z18
+	VXORPS Z18, Z19, Z19
+	VADDPS Z19, Z19, Z17
+	VMOVUPS constants<>+448(SB), Z19
+	VMOVUPS constants<>+512(SB), Z16
+	VMAXPS Z17, Z16, Z16
+	VMINPS Z16, Z19, Z19
+	VMOVUPS constants<>+576(SB), Z16
+	VMOVUPS constants<>+640(SB), Z17
+	VFMADD231PS Z16, Z19, Z17
+	VMOVUPS constants<>+640(SB), Z16
+	VSUBPS Z16, Z17, Z16
+	VMOVUPS constants<>+704(SB), Z8
+	VFMADD231PS Z8, Z16, Z19
+	VPSLLD $23, Z17, Z17
+	VMOVUPS constants<>+768(SB), Z16
+	VFMADD231PS Z19, Z19, Z16
+	VMULPS Z16, Z19, Z19
+	VMOVUPS constants<>+832(SB), Z8
+	VMOVUPS constants<>+896(SB), Z7
+	VFMADD231PS Z8, Z16, Z7
+	VSUBPS Z19, Z7, Z7
+	VADDPS Z19, Z19, Z8
+	VADDPS Z8, Z7, Z19
+	VMOVUPS constants<>+960(SB), Z16
+	VSUBPS Z16, Z17, Z16
+	VFMADD231PS Z19, Z16, Z8
+	VFMADD231PS Z19, Z17, Z7
+	VDIVPS Z7, Z8, Z8
+	VXORPS Z18, Z8, Z8
+	VMOVUPS Z8, 0(AX)(CX*1)
+	ADDQ $64, CX
+	JMP strip3
+past4:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32NetworkSoftmax(SB), NOSPLIT, $0-48
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ ldd+32(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldd+32(FP)
+	MOVQ lds+40(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, lds+40(FP)
+	MOVQ $0, DX
+strip1:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+24(FP)
+	JGT past2
+	VMOVUPS constants<>+192(SB), Z0
+	VMOVUPS constants<>+192(SB), Z1
+	VMOVUPS constants<>+192(SB), Z2
+	VMOVUPS constants<>+192(SB), Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row3:
+	VMOVUPS 0(BX)(DX*1), Z8
+	VMOVUPS 64(BX)(DX*1), Z9
+	VMOVUPS 128(BX)(DX*1), Z10
+	VMOVUPS 192(BX)(DX*1), Z11
+	VMAXPS Z8, Z0, Z0
+	VMAXPS Z9, Z1, Z1
+	VMAXPS Z10, Z2, Z2
+	VMAXPS Z11, Z3, Z3
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row3
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row4:
+	VMOVUPS 0(BX)(DX*1), Z11
+	VMOVUPS 64(BX)(DX*1), Z10
+	VMOVUPS 128(BX)(DX*1), Z9
+	VMOVUPS 192(BX)(DX*1), Z8
+	VSUBPS Z0, Z11, Z11
+	VSUBPS Z1, Z10, Z10
+	VSUBPS Z2, Z9, Z9
+	VSUBPS Z3, Z8, Z8
+	VMOVUPS constants<>+1024(SB), Z12
+	VMOVUPS constants<>+1088(SB), Z13
+	VMAXPS Z11, Z13, Z11
+	VMAXPS Z10, Z13, Z10
+	VMAXPS Z9, Z13, Z9
+	VMAXPS Z8, Z13, Z8
+	VMINPS Z11, Z12, Z11
+	VMINPS Z10, Z12, Z10
+	VMINPS Z9, Z12, Z9
+	VMINPS Z8, Z12, Z8
+	VMOVUPS constants<>+576(SB), Z12
+	VMOVUPS constants<>+1152(SB), Z13
+	VMOVAPS Z13, Z14
+	VFMADD231PS Z12, Z11, Z14
+	VMOVAPS Z13, Z15
+	VFMADD231PS Z12, Z10, Z15
+	VMOVAPS Z13, Z16
+	VFMADD231PS Z12, Z9, Z16
+	VMOVAPS Z13, Z17
+	VFMADD231PS Z12, Z8, Z17
+	VMOVUPS constants<>+1152(SB), Z12
+	VSUBPS Z12, Z14, Z13
+	VSUBPS Z12, Z15, Z18
+	VSUBPS Z12, Z16, Z19
+	VSUBPS Z12, Z17, Z20
+	VMOVUPS constants<>+1216(SB), Z12
+	VFMADD231PS Z12, Z13, Z11
+	VFMADD231PS Z12, Z18, Z10
+	VFMADD231PS Z12, Z19, Z9
+	VFMADD231PS Z12, Z20, Z8
+	VMOVUPS constants<>+1280(SB), Z12
+	VFMADD231PS Z12, Z13, Z11
+	VFMADD231PS Z12, Z18, Z10
+	VFMADD231PS Z12, Z19, Z9
+	VFMADD231PS Z12, Z20, Z8
+	VPSLLD $23, Z14, Z14
+	VPSLLD $23, Z15, Z15
+	VPSLLD $23, Z16, Z16
+	VPSLLD $23, Z17, Z17
+	VMOVUPS constants<>+768(SB), Z20
+	VMOVAPS Z20, Z19
+	VFMADD231PS Z11, Z11, Z19
+	VMOVAPS Z20, Z18
+	VFMADD231PS Z10, Z10, Z18
+	VMOVAPS Z20, Z13
+	VFMADD231PS Z9, Z9, Z13
+	VMOVAPS Z20, Z12
+	VFMADD231PS Z8, Z8, Z12
+	VMULPS Z19, Z11, Z11
+	VMULPS Z18, Z10, Z10
+	VMULPS Z13, Z9, Z9
+	VMULPS Z12, Z8, Z8
+	VMOVUPS constants<>+832(SB), Z20
+	VMOVUPS constants<>+896(SB), Z21
+	VFMADD213PS Z21, Z20, Z19
+	VFMADD213PS Z21, Z20, Z18
+	VFMADD213PS Z21, Z20, Z13
+	VFMADD213PS Z21, Z20, Z12
+	VSUBPS Z11, Z19, Z19
+	VSUBPS Z10, Z18, Z18
+	VSUBPS Z9, Z13, Z13
+	VSUBPS Z8, Z12, Z12
+	VMOVUPS constants<>+320(SB), Z20
+	VFMADD213PS Z19, Z20, Z11
+	VFMADD213PS Z18, Z20, Z10
+	VFMADD213PS Z13, Z20, Z9
+	VFMADD213PS Z12, Z20, Z8
+	VDIVPS Z19, Z11, Z11
+	VDIVPS Z18, Z10, Z10
+	VDIVPS Z13, Z9, Z9
+	VDIVPS Z12, Z8, Z8
+	VADDPS Z11, Z11, Z12
+	VADDPS Z10, Z10, Z13
+	VADDPS Z9, Z9, Z18
+	VADDPS Z8, Z8, Z19
+	VMULPS Z14, Z12, Z12
+	VMULPS Z15, Z13, Z13
+	VMULPS Z16, Z18, Z18
+	VMULPS Z17, Z19, Z19
+	VMOVUPS Z12, 0(AX)(DX*1)
+	VMOVUPS Z13, 64(AX)(DX*1)
+	VMOVUPS Z18, 128(AX)(DX*1)
+	VMOVUPS Z19, 192(AX)(DX*1)
+	VADDPS Z12, Z4, Z4
+	VADDPS Z13, Z5, Z5
+	VADDPS Z18, Z6, Z6
+	VADDPS Z19, Z7, Z7
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row4
+	VMOVUPS constants<>+960(SB), Z19
+	VDIVPS Z4, Z19, Z4
+	VDIVPS Z5, Z19, Z5
+	VDIVPS Z6, Z19, Z6
+	VDIVPS Z7, Z19, Z7
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row5:
+	VMOVUPS 0(AX)(DX*1), Z19
+	VMOVUPS 64(AX)(DX*1), Z18
+	VMOVUPS 128(AX)(DX*1), Z13
+	VMOVUPS 192(AX)(DX*1), Z12
+	VMULPS Z4, Z19, Z19
+	VMULPS Z5, Z18, Z18
+	VMULPS Z6, Z13, Z13
+	VMULPS Z7, Z12, Z12
+	VMOVUPS Z19, 0(AX)(DX*1)
+	VMOVUPS Z18, 64(AX)(DX*1)
+	VMOVUPS Z13, 128(AX)(DX*1)
+	VMOVUPS Z12, 192(AX)(DX*1)
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row5
+	ADDQ $256, DX
+	JMP strip1
+past2:
+strip6:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+24(FP)
+	JGT past7
+	VMOVUPS constants<>+192(SB), Z7
+	VXORPS Z6, Z6, Z6
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row8:
+	VMOVUPS 0(BX)(DX*1), Z5
+	VMAXPS Z5, Z7, Z7
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row8
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row9:
+	VMOVUPS 0(BX)(DX*1), Z5
+	VSUBPS Z7, Z5, Z5
+	VMOVUPS constants<>+1024(SB), Z4
+	VMOVUPS constants<>+1088(SB), Z3
+	VMAXPS Z5, Z3, Z3
+	VMINPS Z3, Z4, Z4
+	VMOVUPS constants<>+576(SB), Z3
+	VMOVUPS constants<>+1152(SB), Z5
+	VFMADD231PS Z3, Z4, Z5
+	VMOVUPS constants<>+1152(SB), Z3
+	VSUBPS Z3, Z5, Z3
+	VMOVUPS constants<>+1216(SB), Z2
+	VFMADD231PS Z2, Z3, Z4
+	VMOVUPS constants<>+1280(SB), Z2
+	VFMADD231PS Z2, Z3, Z4
+	VPSLLD $23, Z5, Z5
+	VMOVUPS constants<>+768(SB), Z3
+	VFMADD231PS Z4, Z4, Z3
+	VMULPS Z3, Z4, Z4
+	VMOVUPS constants<>+832(SB), Z2
+	VMOVUPS constants<>+896(SB), Z1
+	VFMADD231PS Z2, Z3, Z1
+	VSUBPS Z4, Z1, Z1
+	VMOVUPS constants<>+320(SB), Z2
+	VFMADD213PS Z1, Z2, Z4
+	VDIVPS Z1, Z4, Z4
+	VADDPS Z4, Z4, Z1
+	VMULPS Z5, Z1, Z1
+	VMOVUPS Z1, 0(AX)(DX*1)
+	VADDPS Z1, Z6, Z6
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row9
+	VMOVUPS constants<>+960(SB), Z1
+	VDIVPS Z6, Z1, Z1
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row10:
+	VMOVUPS 0(AX)(DX*1), Z6
+	VMULPS Z1, Z6, Z6
+	VMOVUPS Z6, 0(AX)(DX*1)
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row10
+	ADDQ $64, DX
+	JMP strip6
+past7:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32NetworkMatMul(SB), NOSPLIT, $0-104
+	MOVQ cols+48(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+48(FP)
+	MOVQ cRow+56(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cRow+56(FP)
+	MOVQ cCol+64(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cCol+64(FP)
+	MOVQ aRow+72(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, aRow+72(FP)
+	MOVQ aCol+80(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, aCol+80(FP)
+	MOVQ bRow+88(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, bRow+88(FP)
+	MOVQ bCol+96(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, bCol+96(FP)
+	MOVQ aRow+72(FP), AX
+	IMULQ $1, AX
+	MOVQ aRow+72(FP), BX
+	IMULQ $2, BX
+	MOVQ aRow+72(FP), CX
+	IMULQ $3, CX
+	MOVQ bCol+96(FP), DX
+	IMULQ $1, DX
+	MOVQ bCol+96(FP), SI
+	IMULQ $2, SI
+	MOVQ bCol+96(FP), DI
+	IMULQ $3, DI
+	MOVQ width+32(FP), R12
+	MOVQ b+16(FP), R13
+	MOVQ c+0(FP), R14
+	MOVQ rows+24(FP), R10
+	CMPQ R10, $1
+	JGT skip1
+	CMPQ R12, $4
+	JLT skip2
+block3:
+	MOVQ $0, R11
+strip4:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past5
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth6:
+	VMOVUPS 0(R9), Z4
+	VMOVUPS 0(R9)(DX*1), Z5
+	VMOVUPS 0(R9)(SI*1), Z6
+	VMOVUPS 0(R9)(DI*1), Z7
+	VMOVUPS 0(R8), Z8
+	VFMADD231PS Z4, Z8, Z0
+	VFMADD231PS Z5, Z8, Z1
+	VFMADD231PS Z6, Z8, Z2
+	VFMADD231PS Z7, Z8, Z3
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth6
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z0, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z1, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z2, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z3, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip4
+past5:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $4, R12
+	CMPQ R12, $4
+	JGE block3
+skip2:
+	CMPQ R12, $1
+	JLT skip7
+block8:
+	MOVQ $0, R11
+strip9:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past10
+	VXORPS Z3, Z3, Z3
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth11:
+	VMOVUPS 0(R9), Z2
+	VMOVUPS 0(R8), Z1
+	VFMADD231PS Z2, Z1, Z3
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth11
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z3, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip9
+past10:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $1, R12
+	CMPQ R12, $1
+	JGE block8
+skip7:
+	VZEROUPPER
+	RET
+skip1:
+	MOVQ rows+24(FP), R10
+	CMPQ R10, $2
+	JGT skip12
+	CMPQ R12, $4
+	JLT skip13
+block14:
+	MOVQ $0, R11
+strip15:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past16
+	VXORPS Z3, Z3, Z3
+	VXORPS Z2, Z2, Z2
+	VXORPS Z1, Z1, Z1
+	VXORPS Z0, Z0, Z0
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z5, Z5, Z5
+	VXORPS Z4, Z4, Z4
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth17:
+	VMOVUPS 0(R9), Z8
+	VMOVUPS 0(R9)(DX*1), Z9
+	VMOVUPS 0(R9)(SI*1), Z10
+	VMOVUPS 0(R9)(DI*1), Z11
+	VMOVUPS 0(R8), Z12
+	VFMADD231PS Z8, Z12, Z3
+	VFMADD231PS Z9, Z12, Z2
+	VFMADD231PS Z10, Z12, Z1
+	VFMADD231PS Z11, Z12, Z0
+	VMOVUPS 0(R8)(AX*1), Z12
+	VFMADD231PS Z8, Z12, Z7
+	VFMADD231PS Z9, Z12, Z6
+	VFMADD231PS Z10, Z12, Z5
+	VFMADD231PS Z11, Z12, Z4
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth17
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z3, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z2, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z1, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z0, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z7, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z6, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z5, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z4, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip15
+past16:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $4, R12
+	CMPQ R12, $4
+	JGE block14
+skip13:
+	CMPQ R12, $1
+	JLT skip18
+block19:
+	MOVQ $0, R11
+strip20:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past21
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth22:
+	VMOVUPS 0(R9), Z6
+	VMOVUPS 0(R8), Z7
+	VFMADD231PS Z6, Z7, Z4
+	VMOVUPS 0(R8)(AX*1), Z7
+	VFMADD231PS Z6, Z7, Z5
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth22
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z4, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z5, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip20
+past21:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $1, R12
+	CMPQ R12, $1
+	JGE block19
+skip18:
+	VZEROUPPER
+	RET
+skip12:
+	MOVQ rows+24(FP), R10
+	CMPQ R10, $3
+	JGT skip23
+	CMPQ R12, $4
+	JLT skip24
+block25:
+	MOVQ $0, R11
+strip26:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past27
+	VXORPS Z5, Z5, Z5
+	VXORPS Z4, Z4, Z4
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z11, Z11, Z11
+	VXORPS Z10, Z10, Z10
+	VXORPS Z9, Z9, Z9
+	VXORPS Z8, Z8, Z8
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth28:
+	VMOVUPS 0(R9), Z12
+	VMOVUPS 0(R9)(DX*1), Z13
+	VMOVUPS 0(R9)(SI*1), Z14
+	VMOVUPS 0(R9)(DI*1), Z15
+	VMOVUPS 0(R8), Z16
+	VFMADD231PS Z12, Z16, Z5
+	VFMADD231PS Z13, Z16, Z4
+	VFMADD231PS Z14, Z16, Z6
+	VFMADD231PS Z15, Z16, Z7
+	VMOVUPS 0(R8)(AX*1), Z16
+	VFMADD231PS Z12, Z16, Z0
+	VFMADD231PS Z13, Z16, Z1
+	VFMADD231PS Z14, Z16, Z2
+	VFMADD231PS Z15, Z16, Z3
+	VMOVUPS 0(R8)(BX*1), Z16
+	VFMADD231PS Z12, Z16, Z11
+	VFMADD231PS Z13, Z16, Z10
+	VFMADD231PS Z14, Z16, Z9
+	VFMADD231PS Z15, Z16, Z8
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth28
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z5, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z4, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z6, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z7, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z0, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z1, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z2, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z3, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z11, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z10, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z9, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z8, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip26
+past27:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $4, R12
+	CMPQ R12, $4
+	JGE block25
+skip24:
+	CMPQ R12, $1
+	JLT skip29
+block30:
+	MOVQ $0, R11
+strip31:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past32
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth33:
+	VMOVUPS 0(R9), Z11
+	VMOVUPS 0(R8), Z3
+	VFMADD231PS Z11, Z3, Z8
+	VMOVUPS 0(R8)(AX*1), Z3
+	VFMADD231PS Z11, Z3, Z9
+	VMOVUPS 0(R8)(BX*1), Z3
+	VFMADD231PS Z11, Z3, Z10
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth33
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z8, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z9, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z10, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip31
+past32:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $1, R12
+	CMPQ R12, $1
+	JGE block30
+skip29:
+	VZEROUPPER
+	RET
+skip23:
+	MOVQ rows+24(FP), R10
+	CMPQ R10, $4
+	JGT skip34
+	CMPQ R12, $4
+	JLT skip35
+block36:
+	MOVQ $0, R11
+strip37:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past38
+	VXORPS Z10, Z10, Z10
+	VXORPS Z9, Z9, Z9
+	VXORPS Z8, Z8, Z8
+	VXORPS Z11, Z11, Z11
+	VXORPS Z3, Z3, Z3
+	VXORPS Z2, Z2, Z2
+	VXORPS Z1, Z1, Z1
+	VXORPS Z0, Z0, Z0
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z15, Z15, Z15
+	VXORPS Z14, Z14, Z14
+	VXORPS Z13, Z13, Z13
+	VXORPS Z12, Z12, Z12
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth39:
+	VMOVUPS 0(R9), Z16
+	VMOVUPS 0(R9)(DX*1), Z17
+	VMOVUPS 0(R9)(SI*1), Z18
+	VMOVUPS 0(R9)(DI*1), Z19
+	VMOVUPS 0(R8), Z20
+	VFMADD231PS Z16, Z20, Z10
+	VFMADD231PS Z17, Z20, Z9
+	VFMADD231PS Z18, Z20, Z8
+	VFMADD231PS Z19, Z20, Z11
+	VMOVUPS 0(R8)(AX*1), Z20
+	VFMADD231PS Z16, Z20, Z3
+	VFMADD231PS Z17, Z20, Z2
+	VFMADD231PS Z18, Z20, Z1
+	VFMADD231PS Z19, Z20, Z0
+	VMOVUPS 0(R8)(BX*1), Z20
+	VFMADD231PS Z16, Z20, Z7
+	VFMADD231PS Z17, Z20, Z6
+	VFMADD231PS Z18, Z20, Z4
+	VFMADD231PS Z19, Z20, Z5
+	VMOVUPS 0(R8)(CX*1), Z20
+	VFMADD231PS Z16, Z20, Z15
+	VFMADD231PS Z17, Z20, Z14
+	VFMADD231PS Z18, Z20, Z13
+	VFMADD231PS Z19, Z20, Z12
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth39
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z10, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z9, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z8, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z11, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z3, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z2, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z1, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z0, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z7, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z6, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z4, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z5, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z15, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z14, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z13, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z12, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip37
+past38:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $4, R12
+	CMPQ R12, $4
+	JGE block36
+skip35:
+	CMPQ R12, $1
+	JLT skip40
+block41:
+	MOVQ $0, R11
+strip42:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past43
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth44:
+	VMOVUPS 0(R9), Z5
+	VMOVUPS 0(R8), Z4
+	VFMADD231PS Z5, Z4, Z12
+	VMOVUPS 0(R8)(AX*1), Z4
+	VFMADD231PS Z5, Z4, Z13
+	VMOVUPS 0(R8)(BX*1), Z4
+	VFMADD231PS Z5, Z4, Z14
+	VMOVUPS 0(R8)(CX*1), Z4
+	VFMADD231PS Z5, Z4, Z15
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth44
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z12, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z13, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z14, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z15, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip42
+past43:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $1, R12
+	CMPQ R12, $1
+	JGE block41
+skip40:
+	VZEROUPPER
+	RET
+skip34:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32NetworkAdam(SB), NOSPLIT, $0-48
+	MOVQ cols+40(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ factors+32(FP), BX
+	MOVQ theta+0(FP), CX
+	MOVQ mean+8(FP), DX
+	MOVQ square+16(FP), SI
+	MOVQ gradient+24(FP), DI
+	VBROADCASTSS 0(BX), Z0
+	VBROADCASTSS 4(BX), Z1
+	VBROADCASTSS 8(BX), Z2
+	VBROADCASTSS 12(BX), Z3
+	MOVQ $0, AX
+strip1:
+	MOVQ AX, BX
+	ADDQ $256, BX
+	CMPQ BX, cols+40(FP)
+	JGT past2
+	VMOVUPS 0(DI)(AX*1), Z4
+	VMOVUPS 64(DI)(AX*1), Z5
+	VMOVUPS 128(DI)(AX*1), Z6
+	VMOVUPS 192(DI)(AX*1), Z7
+	VMOVUPS 0(DX)(AX*1), Z8
+	VMOVUPS 64(DX)(AX*1), Z9
+	VMOVUPS 128(DX)(AX*1), Z10
+	VMOVUPS 192(DX)(AX*1), Z11
+	VSUBPS Z8, Z4, Z12
+	VSUBPS Z9, Z5, Z13
+	VSUBPS Z10, Z6, Z14
+	VSUBPS Z11, Z7, Z15
+	VFMADD231PS Z0, Z12, Z8
+	VFMADD231PS Z0, Z13, Z9
+	VFMADD231PS Z0, Z14, Z10
+	VFMADD231PS Z0, Z15, Z11
+	VMOVUPS Z8, 0(DX)(AX*1)
+	VMOVUPS Z9, 64(DX)(AX*1)
+	VMOVUPS Z10, 128(DX)(AX*1)
+	VMOVUPS Z11, 192(DX)(AX*1)
+	VMULPS Z4, Z4, Z15
+	VMULPS Z5, Z5, Z14
+	VMULPS Z6, Z6, Z13
+	VMULPS Z7, Z7, Z12
+	VMOVUPS 0(SI)(AX*1), Z7
+	VMOVUPS 64(SI)(AX*1), Z6
+	VMOVUPS 128(SI)(AX*1), Z5
+	VMOVUPS 192(SI)(AX*1), Z4
+	VSUBPS Z7, Z15, Z15
+	VSUBPS Z6, Z14, Z14
+	VSUBPS Z5, Z13, Z13
+	VSUBPS Z4, Z12, Z12
+	VFMADD231PS Z1, Z15, Z7
+	VFMADD231PS Z1, Z14, Z6
+	VFMADD231PS Z1, Z13, Z5
+	VFMADD231PS Z1, Z12, Z4
+	VMOVUPS Z7, 0(SI)(AX*1)
+	VMOVUPS Z6, 64(SI)(AX*1)
+	VMOVUPS Z5, 128(SI)(AX*1)
+	VMOVUPS Z4, 192(SI)(AX*1)
+	VSQRTPS Z7, Z7
+	VSQRTPS Z6, Z6
+	VSQRTPS Z5, Z5
+	VSQRTPS Z4, Z4
+	VADDPS Z3, Z7, Z7
+	VADDPS Z3, Z6, Z6
+	VADDPS Z3, Z5, Z5
+	VADDPS Z3, Z4, Z4
+	VDIVPS Z7, Z8, Z8
+	VDIVPS Z6, Z9, Z9
+	VDIVPS Z5, Z10, Z10
+	VDIVPS Z4, Z11, Z11
+	VMOVUPS 0(CX)(AX*1), Z4
+	VMOVUPS 64(CX)(AX*1), Z5
+	VMOVUPS 128(CX)(AX*1), Z6
+	VMOVUPS 192(CX)(AX*1), Z7
+	VFMADD231PS Z2, Z8, Z4
+	VFMADD231PS Z2, Z9, Z5
+	VFMADD231PS Z2, Z10, Z6
+	VFMADD231PS Z2, Z11, Z7
+	VMOVUPS Z4, 0(CX)(AX*1)
+	VMOVUPS Z5, 64(CX)(AX*1)
+	VMOVUPS Z6, 128(CX)(AX*1)
+	VMOVUPS Z7, 192(CX)(AX*1)
+	ADDQ $256, AX
+	JMP strip1
+past2:
+strip3:
+	MOVQ AX, BX
+	ADDQ $64, BX
+	CMPQ BX, cols+40(FP)
+	JGT past4
+	VMOVUPS 0(DI)(AX*1), Z7
+	VMOVUPS 0(DX)(AX*1), Z6
+	VSUBPS Z6, Z7, Z5
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS Z6, 0(DX)(AX*1)
+	VMULPS Z7, Z7, Z5
+	VMOVUPS 0(SI)(AX*1), Z7
+	VSUBPS Z7, Z5, Z5
+	VFMADD231PS Z1, Z5, Z7
+	VMOVUPS Z7, 0(SI)(AX*1)
+	VSQRTPS Z7, Z7
+	VADDPS Z3, Z7, Z7
+	VDIVPS Z7, Z6, Z6
+	VMOVUPS 0(CX)(AX*1), Z7
+	VFMADD231PS Z2, Z6, Z7
+	VMOVUPS Z7, 0(CX)(AX*1)
+	ADDQ $64, AX
+	JMP strip3
+past4:
+	VZEROUPPER
+	RET
+
 TEXT ·avx512F32BinaryPlus(SB), NOSPLIT, $0-40
 	MOVQ cols+24(FP), AX
 	IMULQ $4, AX
@@ -5552,6 +6722,200 @@ strip19:
 	JGT past20
 	VMAXPS Z0, Z1, Z8
 	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F32BinaryTanhBackward(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSS 0(BX), Z0
+	VBROADCASTSS 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VMOVUPS constants<>+960(SB), Z10
+	VMULPS Z6, Z6, Z11
+	VMULPS Z7, Z7, Z12
+	VMULPS Z8, Z8, Z13
+	VMULPS Z9, Z9, Z14
+	VSUBPS Z11, Z10, Z11
+	VSUBPS Z12, Z10, Z12
+	VSUBPS Z13, Z10, Z13
+	VSUBPS Z14, Z10, Z14
+	VMULPS Z11, Z2, Z2
+	VMULPS Z12, Z3, Z3
+	VMULPS Z13, Z4, Z4
+	VMULPS Z14, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z4
+	VMOVUPS constants<>+960(SB), Z3
+	VMULPS Z4, Z4, Z2
+	VSUBPS Z2, Z3, Z3
+	VMULPS Z3, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z5
+	VMOVUPS 64(CX)(SI*1), Z3
+	VMOVUPS 128(CX)(SI*1), Z2
+	VMOVUPS 192(CX)(SI*1), Z4
+	VMOVUPS constants<>+960(SB), Z14
+	VMULPS Z5, Z5, Z13
+	VMULPS Z3, Z3, Z12
+	VMULPS Z2, Z2, Z11
+	VMULPS Z4, Z4, Z10
+	VSUBPS Z13, Z14, Z13
+	VSUBPS Z12, Z14, Z12
+	VSUBPS Z11, Z14, Z11
+	VSUBPS Z10, Z14, Z10
+	VMULPS Z13, Z0, Z13
+	VMULPS Z12, Z0, Z12
+	VMULPS Z11, Z0, Z11
+	VMULPS Z10, Z0, Z10
+	VMOVUPS Z13, 0(AX)(SI*1)
+	VMOVUPS Z12, 64(AX)(SI*1)
+	VMOVUPS Z11, 128(AX)(SI*1)
+	VMOVUPS Z10, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z10
+	VMOVUPS constants<>+960(SB), Z11
+	VMULPS Z10, Z10, Z12
+	VSUBPS Z12, Z11, Z11
+	VMULPS Z11, Z0, Z11
+	VMOVUPS Z11, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z11
+	VMOVUPS 64(BX)(SI*1), Z12
+	VMOVUPS 128(BX)(SI*1), Z10
+	VMOVUPS 192(BX)(SI*1), Z13
+	VMOVUPS constants<>+960(SB), Z14
+	VMULPS Z1, Z1, Z4
+	VSUBPS Z4, Z14, Z14
+	VMULPS Z14, Z11, Z11
+	VMULPS Z14, Z12, Z12
+	VMULPS Z14, Z10, Z10
+	VMULPS Z14, Z13, Z13
+	VMOVUPS Z11, 0(AX)(SI*1)
+	VMOVUPS Z12, 64(AX)(SI*1)
+	VMOVUPS Z10, 128(AX)(SI*1)
+	VMOVUPS Z13, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z13
+	VMOVUPS constants<>+960(SB), Z10
+	VMULPS Z1, Z1, Z12
+	VSUBPS Z12, Z10, Z10
+	VMULPS Z10, Z13, Z13
+	VMOVUPS Z13, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMOVUPS constants<>+960(SB), Z13
+	VMULPS Z1, Z1, Z10
+	VSUBPS Z10, Z13, Z13
+	VMULPS Z13, Z0, Z13
+	VMOVUPS Z13, 0(AX)(SI*1)
+	VMOVUPS Z13, 64(AX)(SI*1)
+	VMOVUPS Z13, 128(AX)(SI*1)
+	VMOVUPS Z13, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMOVUPS constants<>+960(SB), Z13
+	VMULPS Z1, Z1, Z10
+	VSUBPS Z10, Z13, Z13
+	VMULPS Z13, Z0, Z13
+	VMOVUPS Z13, 0(AX)(SI*1)
 	ADDQ $64, SI
 	JMP strip19
 past20:
@@ -10323,13 +11687,13 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+384(SB), Z4
+	VMOVUPS constants<>+1344(SB), Z4
 	VMULPS Z4, Z0, Z0
 	VMULPS Z4, Z1, Z1
 	VMULPS Z4, Z2, Z2
 	VMULPS Z4, Z3, Z3
 	VMOVUPS constants<>+448(SB), Z4
-	VMOVUPS constants<>+512(SB), Z5
+	VMOVUPS constants<>+1408(SB), Z5
 	VMAXPS Z0, Z5, Z0
 	VMAXPS Z1, Z5, Z1
 	VMAXPS Z2, Z5, Z2
@@ -10411,10 +11775,10 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z4
-	VMOVUPS constants<>+384(SB), Z5
+	VMOVUPS constants<>+1344(SB), Z5
 	VMULPS Z5, Z4, Z4
 	VMOVUPS constants<>+448(SB), Z5
-	VMOVUPS constants<>+512(SB), Z10
+	VMOVUPS constants<>+1408(SB), Z10
 	VMAXPS Z4, Z10, Z10
 	VMINPS Z10, Z5, Z5
 	VMOVUPS constants<>+576(SB), Z10
@@ -10459,8 +11823,8 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+960(SB), Z4
-	VMOVUPS constants<>+1024(SB), Z5
+	VMOVUPS constants<>+1024(SB), Z4
+	VMOVUPS constants<>+1088(SB), Z5
 	VMAXPS Z0, Z5, Z0
 	VMAXPS Z1, Z5, Z1
 	VMAXPS Z2, Z5, Z2
@@ -10470,7 +11834,7 @@ strip1:
 	VMINPS Z2, Z4, Z2
 	VMINPS Z3, Z4, Z3
 	VMOVUPS constants<>+576(SB), Z4
-	VMOVUPS constants<>+1088(SB), Z5
+	VMOVUPS constants<>+1152(SB), Z5
 	VMOVAPS Z5, Z6
 	VFMADD231PS Z4, Z0, Z6
 	VMOVAPS Z5, Z7
@@ -10479,17 +11843,17 @@ strip1:
 	VFMADD231PS Z4, Z2, Z8
 	VMOVAPS Z5, Z9
 	VFMADD231PS Z4, Z3, Z9
-	VMOVUPS constants<>+1088(SB), Z4
+	VMOVUPS constants<>+1152(SB), Z4
 	VSUBPS Z4, Z6, Z5
 	VSUBPS Z4, Z7, Z10
 	VSUBPS Z4, Z8, Z11
 	VSUBPS Z4, Z9, Z12
-	VMOVUPS constants<>+1152(SB), Z4
+	VMOVUPS constants<>+1216(SB), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z10, Z1
 	VFMADD231PS Z4, Z11, Z2
 	VFMADD231PS Z4, Z12, Z3
-	VMOVUPS constants<>+1216(SB), Z4
+	VMOVUPS constants<>+1280(SB), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z10, Z1
 	VFMADD231PS Z4, Z11, Z2
@@ -10551,18 +11915,18 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z11
-	VMOVUPS constants<>+960(SB), Z10
-	VMOVUPS constants<>+1024(SB), Z5
+	VMOVUPS constants<>+1024(SB), Z10
+	VMOVUPS constants<>+1088(SB), Z5
 	VMAXPS Z11, Z5, Z5
 	VMINPS Z5, Z10, Z10
 	VMOVUPS constants<>+576(SB), Z5
-	VMOVUPS constants<>+1088(SB), Z11
+	VMOVUPS constants<>+1152(SB), Z11
 	VFMADD231PS Z5, Z10, Z11
-	VMOVUPS constants<>+1088(SB), Z5
+	VMOVUPS constants<>+1152(SB), Z5
 	VSUBPS Z5, Z11, Z5
-	VMOVUPS constants<>+1152(SB), Z4
-	VFMADD231PS Z4, Z5, Z10
 	VMOVUPS constants<>+1216(SB), Z4
+	VFMADD231PS Z4, Z5, Z10
+	VMOVUPS constants<>+1280(SB), Z4
 	VFMADD231PS Z4, Z5, Z10
 	VPSLLD $23, Z11, Z11
 	VMOVUPS constants<>+768(SB), Z5
@@ -10600,7 +11964,7 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+1280(SB), Z4
+	VMOVUPS constants<>+1472(SB), Z4
 	VPADDD Z4, Z0, Z0
 	VPADDD Z4, Z1, Z1
 	VPADDD Z4, Z2, Z2
@@ -10614,27 +11978,27 @@ strip1:
 	VORPS Z8, Z5, Z5
 	VORPS Z8, Z6, Z6
 	VORPS Z8, Z7, Z7
-	VMOVUPS constants<>+1344(SB), Z8
+	VMOVUPS constants<>+1536(SB), Z8
 	VSUBPS Z8, Z4, Z4
 	VSUBPS Z8, Z5, Z5
 	VSUBPS Z8, Z6, Z6
 	VSUBPS Z8, Z7, Z7
-	VMOVUPS constants<>+1408(SB), Z8
+	VMOVUPS constants<>+1600(SB), Z8
 	VANDPS Z8, Z0, Z0
 	VANDPS Z8, Z1, Z1
 	VANDPS Z8, Z2, Z2
 	VANDPS Z8, Z3, Z3
-	VMOVUPS constants<>+1472(SB), Z8
+	VMOVUPS constants<>+1664(SB), Z8
 	VPADDD Z8, Z0, Z0
 	VPADDD Z8, Z1, Z1
 	VPADDD Z8, Z2, Z2
 	VPADDD Z8, Z3, Z3
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+960(SB), Z8
 	VSUBPS Z8, Z0, Z9
 	VSUBPS Z8, Z1, Z10
 	VSUBPS Z8, Z2, Z11
 	VSUBPS Z8, Z3, Z12
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+960(SB), Z8
 	VADDPS Z8, Z0, Z0
 	VADDPS Z8, Z1, Z1
 	VADDPS Z8, Z2, Z2
@@ -10647,8 +12011,8 @@ strip1:
 	VMULPS Z10, Z10, Z2
 	VMULPS Z11, Z11, Z1
 	VMULPS Z12, Z12, Z0
-	VMOVUPS constants<>+1600(SB), Z8
-	VMOVUPS constants<>+1664(SB), Z13
+	VMOVUPS constants<>+1728(SB), Z8
+	VMOVUPS constants<>+1792(SB), Z13
 	VMOVAPS Z13, Z14
 	VFMADD231PS Z8, Z3, Z14
 	VMOVAPS Z13, Z15
@@ -10657,7 +12021,7 @@ strip1:
 	VFMADD231PS Z8, Z1, Z16
 	VMOVAPS Z13, Z17
 	VFMADD231PS Z8, Z0, Z17
-	VMOVUPS constants<>+1728(SB), Z8
+	VMOVUPS constants<>+1856(SB), Z8
 	VFMADD213PS Z8, Z3, Z14
 	VFMADD213PS Z8, Z2, Z15
 	VFMADD213PS Z8, Z1, Z16
@@ -10671,7 +12035,7 @@ strip1:
 	VMULPS Z10, Z15, Z15
 	VMULPS Z11, Z16, Z16
 	VMULPS Z12, Z17, Z17
-	VMOVUPS constants<>+1792(SB), Z12
+	VMOVUPS constants<>+1920(SB), Z12
 	VFMADD231PS Z12, Z4, Z14
 	VFMADD231PS Z12, Z5, Z15
 	VFMADD231PS Z12, Z6, Z16
@@ -10689,32 +12053,32 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z17
-	VMOVUPS constants<>+1280(SB), Z16
+	VMOVUPS constants<>+1472(SB), Z16
 	VPADDD Z16, Z17, Z17
 	VPSRLD $23, Z17, Z16
 	VMOVUPS constants<>+0(SB), Z15
 	VORPS Z15, Z16, Z16
-	VMOVUPS constants<>+1344(SB), Z15
-	VSUBPS Z15, Z16, Z16
-	VMOVUPS constants<>+1408(SB), Z15
-	VANDPS Z15, Z17, Z17
-	VMOVUPS constants<>+1472(SB), Z15
-	VPADDD Z15, Z17, Z17
 	VMOVUPS constants<>+1536(SB), Z15
+	VSUBPS Z15, Z16, Z16
+	VMOVUPS constants<>+1600(SB), Z15
+	VANDPS Z15, Z17, Z17
+	VMOVUPS constants<>+1664(SB), Z15
+	VPADDD Z15, Z17, Z17
+	VMOVUPS constants<>+960(SB), Z15
 	VSUBPS Z15, Z17, Z15
-	VMOVUPS constants<>+1536(SB), Z14
+	VMOVUPS constants<>+960(SB), Z14
 	VADDPS Z14, Z17, Z17
 	VDIVPS Z17, Z15, Z15
 	VMULPS Z15, Z15, Z17
-	VMOVUPS constants<>+1600(SB), Z14
-	VMOVUPS constants<>+1664(SB), Z12
-	VFMADD231PS Z14, Z17, Z12
 	VMOVUPS constants<>+1728(SB), Z14
+	VMOVUPS constants<>+1792(SB), Z12
+	VFMADD231PS Z14, Z17, Z12
+	VMOVUPS constants<>+1856(SB), Z14
 	VFMADD231PS Z17, Z12, Z14
 	VMOVUPS constants<>+320(SB), Z12
 	VFMADD231PS Z17, Z14, Z12
 	VMULPS Z15, Z12, Z12
-	VMOVUPS constants<>+1792(SB), Z15
+	VMOVUPS constants<>+1920(SB), Z15
 	VFMADD231PS Z15, Z16, Z12
 	VMOVUPS Z12, 0(AX)(CX*1)
 	ADDQ $64, CX
@@ -10743,7 +12107,7 @@ TEXT ·avx512F32DenseIdentity(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -10835,7 +12199,7 @@ TEXT ·avx512F32MaskedIdentity(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -10932,7 +12296,7 @@ TEXT ·avx512F32DenseSigmoid(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -10976,7 +12340,7 @@ skip3:
 	VMULPS Z0, Z4, Z4
 	VMULPS Z0, Z5, Z5
 	VMOVUPS constants<>+448(SB), Z10
-	VMOVUPS constants<>+512(SB), Z9
+	VMOVUPS constants<>+1408(SB), Z9
 	VMAXPS Z2, Z9, Z2
 	VMAXPS Z3, Z9, Z3
 	VMAXPS Z4, Z9, Z4
@@ -11101,7 +12465,7 @@ TEXT ·avx512F32MaskedSigmoid(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -11145,7 +12509,7 @@ skip3:
 	VMULPS Z0, Z4, Z4
 	VMULPS Z0, Z5, Z5
 	VMOVUPS constants<>+448(SB), Z10
-	VMOVUPS constants<>+512(SB), Z9
+	VMOVUPS constants<>+1408(SB), Z9
 	VMAXPS Z2, Z9, Z2
 	VMAXPS Z3, Z9, Z3
 	VMAXPS Z4, Z9, Z4
@@ -11275,7 +12639,7 @@ TEXT ·avx512F32DenseExp(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -11314,8 +12678,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+960(SB), Z10
-	VMOVUPS constants<>+1024(SB), Z9
+	VMOVUPS constants<>+1024(SB), Z10
+	VMOVUPS constants<>+1088(SB), Z9
 	VMAXPS Z2, Z9, Z2
 	VMAXPS Z3, Z9, Z3
 	VMAXPS Z4, Z9, Z4
@@ -11325,7 +12689,7 @@ skip3:
 	VMINPS Z4, Z10, Z4
 	VMINPS Z5, Z10, Z5
 	VMOVUPS constants<>+576(SB), Z10
-	VMOVUPS constants<>+1088(SB), Z9
+	VMOVUPS constants<>+1152(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PS Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -11334,17 +12698,17 @@ skip3:
 	VFMADD231PS Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PS Z10, Z5, Z11
-	VMOVUPS constants<>+1088(SB), Z10
+	VMOVUPS constants<>+1152(SB), Z10
 	VSUBPS Z10, Z8, Z9
 	VSUBPS Z10, Z7, Z12
 	VSUBPS Z10, Z6, Z13
 	VSUBPS Z10, Z11, Z14
-	VMOVUPS constants<>+1152(SB), Z10
+	VMOVUPS constants<>+1216(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
 	VFMADD231PS Z10, Z14, Z5
-	VMOVUPS constants<>+1216(SB), Z10
+	VMOVUPS constants<>+1280(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
@@ -11449,7 +12813,7 @@ TEXT ·avx512F32MaskedExp(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -11488,8 +12852,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+960(SB), Z10
-	VMOVUPS constants<>+1024(SB), Z9
+	VMOVUPS constants<>+1024(SB), Z10
+	VMOVUPS constants<>+1088(SB), Z9
 	VMAXPS Z2, Z9, Z2
 	VMAXPS Z3, Z9, Z3
 	VMAXPS Z4, Z9, Z4
@@ -11499,7 +12863,7 @@ skip3:
 	VMINPS Z4, Z10, Z4
 	VMINPS Z5, Z10, Z5
 	VMOVUPS constants<>+576(SB), Z10
-	VMOVUPS constants<>+1088(SB), Z9
+	VMOVUPS constants<>+1152(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PS Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -11508,17 +12872,17 @@ skip3:
 	VFMADD231PS Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PS Z10, Z5, Z11
-	VMOVUPS constants<>+1088(SB), Z10
+	VMOVUPS constants<>+1152(SB), Z10
 	VSUBPS Z10, Z8, Z9
 	VSUBPS Z10, Z7, Z12
 	VSUBPS Z10, Z6, Z13
 	VSUBPS Z10, Z11, Z14
-	VMOVUPS constants<>+1152(SB), Z10
+	VMOVUPS constants<>+1216(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
 	VFMADD231PS Z10, Z14, Z5
-	VMOVUPS constants<>+1216(SB), Z10
+	VMOVUPS constants<>+1280(SB), Z10
 	VFMADD231PS Z10, Z9, Z2
 	VFMADD231PS Z10, Z12, Z3
 	VFMADD231PS Z10, Z13, Z4
@@ -11628,7 +12992,7 @@ TEXT ·avx512F32DensePositive(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -11667,8 +13031,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1856(SB), Z10
-	VMOVUPS constants<>+1536(SB), Z9
+	VMOVUPS constants<>+512(SB), Z10
+	VMOVUPS constants<>+960(SB), Z9
 	VCMPPS $30, Z10, Z2, K1
 	VMOVAPS.Z Z9, K1, Z2
 	VCMPPS $30, Z10, Z3, K1
@@ -11733,7 +13097,7 @@ TEXT ·avx512F32MaskedPositive(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -11772,8 +13136,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1856(SB), Z10
-	VMOVUPS constants<>+1536(SB), Z9
+	VMOVUPS constants<>+512(SB), Z10
+	VMOVUPS constants<>+960(SB), Z9
 	VCMPPS $30, Z10, Z2, K1
 	VMOVAPS.Z Z9, K1, Z2
 	VCMPPS $30, Z10, Z3, K1
@@ -11843,7 +13207,7 @@ TEXT ·avx512F32DenseClip(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -11882,7 +13246,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1856(SB), Z10
+	VMOVUPS constants<>+512(SB), Z10
 	VSUBPS Z0, Z10, Z10
 	VMAXPS Z2, Z0, Z2
 	VMAXPS Z3, Z0, Z3
@@ -11948,7 +13312,7 @@ TEXT ·avx512F32MaskedClip(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -11987,7 +13351,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1856(SB), Z10
+	VMOVUPS constants<>+512(SB), Z10
 	VSUBPS Z0, Z10, Z10
 	VMAXPS Z2, Z0, Z2
 	VMAXPS Z3, Z0, Z3
@@ -12058,7 +13422,7 @@ TEXT ·avx512F32DenseSquare(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -12157,7 +13521,7 @@ TEXT ·avx512F32MaskedSquare(SB), NOSPLIT, $0-92
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -12261,7 +13625,7 @@ TEXT ·avx512F32ShrinkIdentity(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -12335,7 +13699,7 @@ TEXT ·avx512F32ShrinkBump(SB), NOSPLIT, $0-92
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSS 0(R8), Z1
 	VSUBPS Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -12352,7 +13716,7 @@ strip2:
 	VADDPS Z1, Z3, Z3
 	VADDPS Z1, Z4, Z4
 	VADDPS Z1, Z5, Z5
-	VMOVUPS constants<>+1536(SB), Z6
+	VMOVUPS constants<>+960(SB), Z6
 	VMOVAPS Z6, Z7
 	VFMADD231PS Z2, Z2, Z7
 	VMOVAPS Z6, Z8
@@ -12449,7 +13813,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1920(SB), Z9
+	VMOVUPS constants<>+1984(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -12458,18 +13822,18 @@ strip2:
 	VPSRLD $9, Z3, Z3
 	VPSRLD $9, Z4, Z4
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1536(SB), Z9
+	VMOVUPS constants<>+960(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1984(SB), Z9
+	VMOVUPS constants<>+2048(SB), Z9
 	VSUBPS Z9, Z2, Z2
 	VSUBPS Z9, Z3, Z3
 	VSUBPS Z9, Z4, Z4
 	VSUBPS Z9, Z5, Z5
-	VMOVUPS constants<>+2048(SB), Z9
-	VMOVUPS constants<>+2112(SB), Z8
+	VMOVUPS constants<>+2112(SB), Z9
+	VMOVUPS constants<>+2176(SB), Z8
 	VFMADD213PS Z8, Z9, Z2
 	VFMADD213PS Z8, Z9, Z3
 	VFMADD213PS Z8, Z9, Z4
@@ -12491,15 +13855,15 @@ strip4:
 	VPMULLD Z1, Z5, Z5
 	VPSRLD $16, Z5, Z4
 	VXORPS Z4, Z5, Z5
-	VMOVUPS constants<>+1920(SB), Z4
+	VMOVUPS constants<>+1984(SB), Z4
 	VPMULLD Z4, Z5, Z5
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1536(SB), Z4
+	VMOVUPS constants<>+960(SB), Z4
 	VORPS Z4, Z5, Z5
-	VMOVUPS constants<>+1984(SB), Z4
-	VSUBPS Z4, Z5, Z5
 	VMOVUPS constants<>+2048(SB), Z4
-	VMOVUPS constants<>+2112(SB), Z3
+	VSUBPS Z4, Z5, Z5
+	VMOVUPS constants<>+2112(SB), Z4
+	VMOVUPS constants<>+2176(SB), Z3
 	VFMADD231PS Z4, Z5, Z3
 	VMOVUPS Z3, 0(AX)(DX*1)
 	ADDQ $64, DX
@@ -12553,7 +13917,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1920(SB), Z9
+	VMOVUPS constants<>+1984(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -12562,17 +13926,17 @@ strip2:
 	VPSRLD $9, Z3, Z3
 	VPSRLD $9, Z4, Z4
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1536(SB), Z9
+	VMOVUPS constants<>+960(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1984(SB), Z9
+	VMOVUPS constants<>+2048(SB), Z9
 	VSUBPS Z9, Z2, Z2
 	VSUBPS Z9, Z3, Z3
 	VSUBPS Z9, Z4, Z4
 	VSUBPS Z9, Z5, Z5
-	VMOVUPS constants<>+1280(SB), Z9
+	VMOVUPS constants<>+1472(SB), Z9
 	VPADDD Z9, Z2, Z2
 	VPADDD Z9, Z3, Z3
 	VPADDD Z9, Z4, Z4
@@ -12586,27 +13950,27 @@ strip2:
 	VORPS Z10, Z8, Z8
 	VORPS Z10, Z7, Z7
 	VORPS Z10, Z6, Z6
-	VMOVUPS constants<>+1344(SB), Z10
+	VMOVUPS constants<>+1536(SB), Z10
 	VSUBPS Z10, Z9, Z9
 	VSUBPS Z10, Z8, Z8
 	VSUBPS Z10, Z7, Z7
 	VSUBPS Z10, Z6, Z6
-	VMOVUPS constants<>+1408(SB), Z10
+	VMOVUPS constants<>+1600(SB), Z10
 	VANDPS Z10, Z2, Z2
 	VANDPS Z10, Z3, Z3
 	VANDPS Z10, Z4, Z4
 	VANDPS Z10, Z5, Z5
-	VMOVUPS constants<>+1472(SB), Z10
+	VMOVUPS constants<>+1664(SB), Z10
 	VPADDD Z10, Z2, Z2
 	VPADDD Z10, Z3, Z3
 	VPADDD Z10, Z4, Z4
 	VPADDD Z10, Z5, Z5
-	VMOVUPS constants<>+1536(SB), Z10
+	VMOVUPS constants<>+960(SB), Z10
 	VSUBPS Z10, Z2, Z11
 	VSUBPS Z10, Z3, Z12
 	VSUBPS Z10, Z4, Z13
 	VSUBPS Z10, Z5, Z14
-	VMOVUPS constants<>+1536(SB), Z10
+	VMOVUPS constants<>+960(SB), Z10
 	VADDPS Z10, Z2, Z2
 	VADDPS Z10, Z3, Z3
 	VADDPS Z10, Z4, Z4
@@ -12619,8 +13983,8 @@ strip2:
 	VMULPS Z12, Z12, Z4
 	VMULPS Z13, Z13, Z3
 	VMULPS Z14, Z14, Z2
-	VMOVUPS constants<>+2176(SB), Z10
-	VMOVUPS constants<>+2240(SB), Z15
+	VMOVUPS constants<>+2240(SB), Z10
+	VMOVUPS constants<>+2304(SB), Z15
 	VMOVAPS Z15, Z16
 	VFMADD231PS Z10, Z5, Z16
 	VMOVAPS Z15, Z17
@@ -12629,12 +13993,12 @@ strip2:
 	VFMADD231PS Z10, Z3, Z18
 	VMOVAPS Z15, Z19
 	VFMADD231PS Z10, Z2, Z19
-	VMOVUPS constants<>+2304(SB), Z10
+	VMOVUPS constants<>+2368(SB), Z10
 	VFMADD213PS Z10, Z5, Z16
 	VFMADD213PS Z10, Z4, Z17
 	VFMADD213PS Z10, Z3, Z18
 	VFMADD213PS Z10, Z2, Z19
-	VMOVUPS constants<>+2368(SB), Z10
+	VMOVUPS constants<>+2432(SB), Z10
 	VFMADD213PS Z10, Z5, Z16
 	VFMADD213PS Z10, Z4, Z17
 	VFMADD213PS Z10, Z3, Z18
@@ -12665,36 +14029,36 @@ strip4:
 	VPMULLD Z1, Z19, Z19
 	VPSRLD $16, Z19, Z18
 	VXORPS Z18, Z19, Z19
-	VMOVUPS constants<>+1920(SB), Z18
+	VMOVUPS constants<>+1984(SB), Z18
 	VPMULLD Z18, Z19, Z19
 	VPSRLD $9, Z19, Z19
-	VMOVUPS constants<>+1536(SB), Z18
+	VMOVUPS constants<>+960(SB), Z18
 	VORPS Z18, Z19, Z19
-	VMOVUPS constants<>+1984(SB), Z18
+	VMOVUPS constants<>+2048(SB), Z18
 	VSUBPS Z18, Z19, Z19
-	VMOVUPS constants<>+1280(SB), Z18
+	VMOVUPS constants<>+1472(SB), Z18
 	VPADDD Z18, Z19, Z19
 	VPSRLD $23, Z19, Z18
 	VMOVUPS constants<>+0(SB), Z17
 	VORPS Z17, Z18, Z18
-	VMOVUPS constants<>+1344(SB), Z17
-	VSUBPS Z17, Z18, Z18
-	VMOVUPS constants<>+1408(SB), Z17
-	VANDPS Z17, Z19, Z19
-	VMOVUPS constants<>+1472(SB), Z17
-	VPADDD Z17, Z19, Z19
 	VMOVUPS constants<>+1536(SB), Z17
+	VSUBPS Z17, Z18, Z18
+	VMOVUPS constants<>+1600(SB), Z17
+	VANDPS Z17, Z19, Z19
+	VMOVUPS constants<>+1664(SB), Z17
+	VPADDD Z17, Z19, Z19
+	VMOVUPS constants<>+960(SB), Z17
 	VSUBPS Z17, Z19, Z17
-	VMOVUPS constants<>+1536(SB), Z16
+	VMOVUPS constants<>+960(SB), Z16
 	VADDPS Z16, Z19, Z19
 	VDIVPS Z19, Z17, Z17
 	VMULPS Z17, Z17, Z19
-	VMOVUPS constants<>+2176(SB), Z16
-	VMOVUPS constants<>+2240(SB), Z14
+	VMOVUPS constants<>+2240(SB), Z16
+	VMOVUPS constants<>+2304(SB), Z14
 	VFMADD231PS Z16, Z19, Z14
-	VMOVUPS constants<>+2304(SB), Z16
+	VMOVUPS constants<>+2368(SB), Z16
 	VFMADD231PS Z19, Z14, Z16
-	VMOVUPS constants<>+2368(SB), Z14
+	VMOVUPS constants<>+2432(SB), Z14
 	VFMADD231PS Z19, Z16, Z14
 	VMULPS Z17, Z14, Z14
 	VMOVUPS constants<>+704(SB), Z17
@@ -12751,7 +14115,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1920(SB), Z9
+	VMOVUPS constants<>+1984(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -12760,19 +14124,19 @@ strip2:
 	VPSRLD $9, Z3, Z3
 	VPSRLD $9, Z4, Z4
 	VPSRLD $9, Z5, Z5
-	VMOVUPS constants<>+1536(SB), Z9
+	VMOVUPS constants<>+960(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1984(SB), Z9
+	VMOVUPS constants<>+2048(SB), Z9
 	VSUBPS Z9, Z2, Z2
 	VSUBPS Z9, Z3, Z3
 	VSUBPS Z9, Z4, Z4
 	VSUBPS Z9, Z5, Z5
-	VMOVUPS constants<>+1856(SB), Z9
-	VMOVUPS constants<>+2432(SB), Z8
-	VMOVUPS constants<>+1536(SB), Z7
+	VMOVUPS constants<>+512(SB), Z9
+	VMOVUPS constants<>+2496(SB), Z8
+	VMOVUPS constants<>+960(SB), Z7
 	VCMPPS $30, Z8, Z2, K1
 	VMOVAPS.Z Z7, K1, Z6
 	VCMPPS $30, Z8, Z3, K1
@@ -12785,8 +14149,8 @@ strip2:
 	VADDPS Z9, Z10, Z10
 	VADDPS Z9, Z11, Z11
 	VADDPS Z9, Z12, Z12
-	VMOVUPS constants<>+2496(SB), Z9
-	VMOVUPS constants<>+1536(SB), Z7
+	VMOVUPS constants<>+2560(SB), Z9
+	VMOVUPS constants<>+960(SB), Z7
 	VCMPPS $30, Z9, Z2, K1
 	VMOVAPS.Z Z7, K1, Z8
 	VCMPPS $30, Z9, Z3, K1
@@ -12799,8 +14163,8 @@ strip2:
 	VADDPS Z10, Z13, Z13
 	VADDPS Z11, Z14, Z14
 	VADDPS Z12, Z15, Z15
-	VMOVUPS constants<>+2560(SB), Z12
-	VMOVUPS constants<>+1536(SB), Z11
+	VMOVUPS constants<>+2624(SB), Z12
+	VMOVUPS constants<>+960(SB), Z11
 	VCMPPS $30, Z12, Z2, K1
 	VMOVAPS.Z Z11, K1, Z10
 	VCMPPS $30, Z12, Z3, K1
@@ -12813,8 +14177,8 @@ strip2:
 	VADDPS Z13, Z6, Z6
 	VADDPS Z14, Z7, Z7
 	VADDPS Z15, Z9, Z9
-	VMOVUPS constants<>+2624(SB), Z15
-	VMOVUPS constants<>+1536(SB), Z14
+	VMOVUPS constants<>+2688(SB), Z15
+	VMOVUPS constants<>+960(SB), Z14
 	VCMPPS $30, Z15, Z2, K1
 	VMOVAPS.Z Z14, K1, Z13
 	VCMPPS $30, Z15, Z3, K1
@@ -12827,8 +14191,8 @@ strip2:
 	VADDPS Z6, Z8, Z8
 	VADDPS Z7, Z11, Z11
 	VADDPS Z9, Z12, Z12
-	VMOVUPS constants<>+2688(SB), Z9
-	VMOVUPS constants<>+1536(SB), Z7
+	VMOVUPS constants<>+2752(SB), Z9
+	VMOVUPS constants<>+960(SB), Z7
 	VCMPPS $30, Z9, Z2, K1
 	VMOVAPS.Z Z7, K1, Z6
 	VCMPPS $30, Z9, Z3, K1
@@ -12841,8 +14205,8 @@ strip2:
 	VADDPS Z8, Z10, Z10
 	VADDPS Z11, Z14, Z14
 	VADDPS Z12, Z15, Z15
-	VMOVUPS constants<>+2752(SB), Z12
-	VMOVUPS constants<>+1536(SB), Z11
+	VMOVUPS constants<>+2816(SB), Z12
+	VMOVUPS constants<>+960(SB), Z11
 	VCMPPS $30, Z12, Z2, K1
 	VMOVAPS.Z Z11, K1, Z8
 	VCMPPS $30, Z12, Z3, K1
@@ -12855,8 +14219,8 @@ strip2:
 	VADDPS Z10, Z13, Z13
 	VADDPS Z14, Z7, Z7
 	VADDPS Z15, Z9, Z9
-	VMOVUPS constants<>+2816(SB), Z15
-	VMOVUPS constants<>+1536(SB), Z14
+	VMOVUPS constants<>+2880(SB), Z15
+	VMOVUPS constants<>+960(SB), Z14
 	VCMPPS $30, Z15, Z2, K1
 	VMOVAPS.Z Z14, K1, Z10
 	VCMPPS $30, Z15, Z3, K1
@@ -12869,8 +14233,8 @@ strip2:
 	VADDPS Z13, Z6, Z6
 	VADDPS Z7, Z11, Z11
 	VADDPS Z9, Z12, Z12
-	VMOVUPS constants<>+2880(SB), Z9
-	VMOVUPS constants<>+1536(SB), Z7
+	VMOVUPS constants<>+2944(SB), Z9
+	VMOVUPS constants<>+960(SB), Z7
 	VCMPPS $30, Z9, Z2, K1
 	VMOVAPS.Z Z7, K1, Z13
 	VCMPPS $30, Z9, Z3, K1
@@ -12883,8 +14247,8 @@ strip2:
 	VADDPS Z6, Z8, Z8
 	VADDPS Z11, Z14, Z14
 	VADDPS Z12, Z15, Z15
-	VMOVUPS constants<>+2944(SB), Z12
-	VMOVUPS constants<>+1536(SB), Z11
+	VMOVUPS constants<>+3008(SB), Z12
+	VMOVUPS constants<>+960(SB), Z11
 	VCMPPS $30, Z12, Z2, K1
 	VMOVAPS.Z Z11, K1, Z6
 	VCMPPS $30, Z12, Z3, K1
@@ -12897,8 +14261,8 @@ strip2:
 	VADDPS Z8, Z10, Z10
 	VADDPS Z14, Z7, Z7
 	VADDPS Z15, Z9, Z9
-	VMOVUPS constants<>+3008(SB), Z15
-	VMOVUPS constants<>+1536(SB), Z14
+	VMOVUPS constants<>+3072(SB), Z15
+	VMOVUPS constants<>+960(SB), Z14
 	VCMPPS $30, Z15, Z2, K1
 	VMOVAPS.Z Z14, K1, Z8
 	VCMPPS $30, Z15, Z3, K1
@@ -12928,61 +14292,61 @@ strip4:
 	VPMULLD Z1, Z12, Z12
 	VPSRLD $16, Z12, Z11
 	VXORPS Z11, Z12, Z12
-	VMOVUPS constants<>+1920(SB), Z11
+	VMOVUPS constants<>+1984(SB), Z11
 	VPMULLD Z11, Z12, Z12
 	VPSRLD $9, Z12, Z12
-	VMOVUPS constants<>+1536(SB), Z11
+	VMOVUPS constants<>+960(SB), Z11
 	VORPS Z11, Z12, Z12
-	VMOVUPS constants<>+1984(SB), Z11
+	VMOVUPS constants<>+2048(SB), Z11
 	VSUBPS Z11, Z12, Z12
-	VMOVUPS constants<>+1856(SB), Z11
-	VMOVUPS constants<>+2432(SB), Z13
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+512(SB), Z11
+	VMOVUPS constants<>+2496(SB), Z13
+	VMOVUPS constants<>+960(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
-	VMOVUPS constants<>+2496(SB), Z11
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+2560(SB), Z11
+	VMOVUPS constants<>+960(SB), Z8
 	VCMPPS $30, Z11, Z12, K1
 	VMOVAPS.Z Z8, K1, Z13
 	VADDPS Z5, Z13, Z13
-	VMOVUPS constants<>+2560(SB), Z5
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+2624(SB), Z5
+	VMOVUPS constants<>+960(SB), Z8
 	VCMPPS $30, Z5, Z12, K1
 	VMOVAPS.Z Z8, K1, Z11
 	VADDPS Z13, Z11, Z11
-	VMOVUPS constants<>+2624(SB), Z13
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+2688(SB), Z13
+	VMOVUPS constants<>+960(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
-	VMOVUPS constants<>+2688(SB), Z11
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+2752(SB), Z11
+	VMOVUPS constants<>+960(SB), Z8
 	VCMPPS $30, Z11, Z12, K1
 	VMOVAPS.Z Z8, K1, Z13
 	VADDPS Z5, Z13, Z13
-	VMOVUPS constants<>+2752(SB), Z5
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+2816(SB), Z5
+	VMOVUPS constants<>+960(SB), Z8
 	VCMPPS $30, Z5, Z12, K1
 	VMOVAPS.Z Z8, K1, Z11
 	VADDPS Z13, Z11, Z11
-	VMOVUPS constants<>+2816(SB), Z13
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+2880(SB), Z13
+	VMOVUPS constants<>+960(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
-	VMOVUPS constants<>+2880(SB), Z11
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+2944(SB), Z11
+	VMOVUPS constants<>+960(SB), Z8
 	VCMPPS $30, Z11, Z12, K1
 	VMOVAPS.Z Z8, K1, Z13
 	VADDPS Z5, Z13, Z13
-	VMOVUPS constants<>+2944(SB), Z5
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+3008(SB), Z5
+	VMOVUPS constants<>+960(SB), Z8
 	VCMPPS $30, Z5, Z12, K1
 	VMOVAPS.Z Z8, K1, Z11
 	VADDPS Z13, Z11, Z11
-	VMOVUPS constants<>+3008(SB), Z13
-	VMOVUPS constants<>+1536(SB), Z8
+	VMOVUPS constants<>+3072(SB), Z13
+	VMOVUPS constants<>+960(SB), Z8
 	VCMPPS $30, Z13, Z12, K1
 	VMOVAPS.Z Z8, K1, Z5
 	VADDPS Z11, Z5, Z5
@@ -13897,9 +15261,9 @@ TEXT ·avx512F64Standardize(SB), NOSPLIT, $0-112
 	SUBQ $64, R12
 	LEAQ lead+88(FP), R13
 	VBROADCASTSD 0(R13), Z0
-	VMOVUPS constants<>+3072(SB), Z1
-	VORPS Z1, Z0, Z0
 	VMOVUPS constants<>+3136(SB), Z1
+	VORPS Z1, Z0, Z0
+	VMOVUPS constants<>+3200(SB), Z1
 	VMOVUPS constants<>+128(SB), Z2
 	VCMPPD $30, Z1, Z0, K1
 	VMOVAPD.Z Z2, K1, Z0
@@ -13907,9 +15271,9 @@ TEXT ·avx512F64Standardize(SB), NOSPLIT, $0-112
 	VXORPS Z2, Z0, Z0
 	LEAQ tail+96(FP), R13
 	VBROADCASTSD 0(R13), Z2
-	VMOVUPS constants<>+3072(SB), Z1
-	VORPS Z1, Z2, Z2
 	VMOVUPS constants<>+3136(SB), Z1
+	VORPS Z1, Z2, Z2
+	VMOVUPS constants<>+3200(SB), Z1
 	VMOVUPS constants<>+128(SB), Z3
 	VCMPPD $30, Z1, Z2, K1
 	VMOVAPD.Z Z3, K1, Z2
@@ -16530,15 +17894,15 @@ TEXT ·avx512F64Largest(SB), NOSPLIT, $0-24
 	MOVQ AX, cols+16(FP)
 	MOVQ out+0(FP), AX
 	MOVQ src+8(FP), BX
-	VMOVUPS constants<>+3200(SB), Z0
-	VMOVUPS constants<>+3200(SB), Z1
-	VMOVUPS constants<>+3200(SB), Z2
-	VMOVUPS constants<>+3200(SB), Z3
+	VMOVUPS constants<>+3264(SB), Z0
+	VMOVUPS constants<>+3264(SB), Z1
+	VMOVUPS constants<>+3264(SB), Z2
+	VMOVUPS constants<>+3264(SB), Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	VMOVUPS constants<>+3264(SB), Z8
+	VMOVUPS constants<>+3328(SB), Z8
 	MOVQ $0, CX
 strip1:
 	MOVQ CX, DX
@@ -16613,7 +17977,7 @@ TEXT ·avx512F64Expand(SB), NOSPLIT, $0-48
 	MOVQ masks+8(FP), BX
 	MOVQ ld+32(FP), DI
 	MOVQ ldm+40(FP), R8
-	VMOVUPS constants<>+3328(SB), Z0
+	VMOVUPS constants<>+3392(SB), Z0
 	MOVQ rows+16(FP), R9
 row1:
 	MOVQ BX, CX
@@ -16659,6 +18023,1204 @@ past5:
 	SUBQ $1, R9
 	CMPQ R9, $0
 	JGT row1
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64NetworkTanh(SB), NOSPLIT, $0-24
+	MOVQ cols+16(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+16(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ $0, CX
+strip1:
+	MOVQ CX, DX
+	ADDQ $256, DX
+	CMPQ DX, cols+16(FP)
+	JGT past2
+	VMOVUPS 0(BX)(CX*1), Z0
+	VMOVUPS 64(BX)(CX*1), Z1
+	VMOVUPS 128(BX)(CX*1), Z2
+	VMOVUPS 192(BX)(CX*1), Z3
+	VMOVUPS constants<>+3456(SB), Z4
+	VANDPS Z4, Z0, Z5
+	VANDPS Z4, Z1, Z6
+	VANDPS Z4, Z2, Z7
+	VANDPS Z4, Z3, Z8
+	VXORPS Z5, Z0, Z0
+	VXORPS Z6, Z1, Z1
+	VXORPS Z7, Z2, Z2
+	VXORPS Z8, Z3, Z3
+	VADDPD Z0, Z0, Z4
+	VADDPD Z1, Z1, Z9
+	VADDPD Z2, Z2, Z10
+	VADDPD Z3, Z3, Z11
+	VMOVUPS constants<>+3520(SB), Z3
+	VMOVUPS constants<>+512(SB), Z2
+	VMAXPD Z4, Z2, Z4
+	VMAXPD Z9, Z2, Z9
+	VMAXPD Z10, Z2, Z10
+	VMAXPD Z11, Z2, Z11
+	VMINPD Z4, Z3, Z4
+	VMINPD Z9, Z3, Z9
+	VMINPD Z10, Z3, Z10
+	VMINPD Z11, Z3, Z11
+	VMOVUPS constants<>+3584(SB), Z3
+	VMOVUPS constants<>+3648(SB), Z2
+	VMOVAPS Z2, Z1
+	VFMADD231PD Z3, Z4, Z1
+	VMOVAPS Z2, Z0
+	VFMADD231PD Z3, Z9, Z0
+	VMOVAPS Z2, Z12
+	VFMADD231PD Z3, Z10, Z12
+	VMOVAPS Z2, Z13
+	VFMADD231PD Z3, Z11, Z13
+	VMOVUPS constants<>+3648(SB), Z3
+	VSUBPD Z3, Z1, Z2
+	VSUBPD Z3, Z0, Z14
+	VSUBPD Z3, Z12, Z15
+	VSUBPD Z3, Z13, Z16
+	VMOVUPS constants<>+3712(SB), Z3
+	VFMADD231PD Z3, Z2, Z4
+	VFMADD231PD Z3, Z14, Z9
+	VFMADD231PD Z3, Z15, Z10
+	VFMADD231PD Z3, Z16, Z11
+	VPSLLQ $52, Z1, Z1
+	VPSLLQ $52, Z0, Z0
+	VPSLLQ $52, Z12, Z12
+	VPSLLQ $52, Z13, Z13
+	VMULPD Z4, Z4, Z16
+	VMULPD Z9, Z9, Z15
+	VMULPD Z10, Z10, Z14
+	VMULPD Z11, Z11, Z2
+	VMOVUPS constants<>+3776(SB), Z3
+	VMOVUPS constants<>+3840(SB), Z17
+	VMOVAPS Z17, Z18
+	VFMADD231PD Z3, Z16, Z18
+	VMOVAPS Z17, Z19
+	VFMADD231PD Z3, Z15, Z19
+	VMOVAPS Z17, Z20
+	VFMADD231PD Z3, Z14, Z20
+	VMOVAPS Z17, Z21
+	VFMADD231PD Z3, Z2, Z21
+	VMOVUPS constants<>+3904(SB), Z3
+	VFMADD213PD Z3, Z16, Z18
+	VFMADD213PD Z3, Z15, Z19
+	VFMADD213PD Z3, Z14, Z20
+	VFMADD213PD Z3, Z2, Z21
+	VMULPD Z4, Z18, Z18
+	VMULPD Z9, Z19, Z19
+	VMULPD Z10, Z20, Z20
+	VMULPD Z11, Z21, Z21
+	VMOVUPS constants<>+3968(SB), Z11
+	VADDPD Z11, Z16, Z10
+	VADDPD Z11, Z15, Z9
+	VADDPD Z11, Z14, Z4
+	VADDPD Z11, Z2, Z3
+	VMOVUPS constants<>+4032(SB), Z11
+	VFMADD213PD Z11, Z16, Z10
+	VFMADD213PD Z11, Z15, Z9
+	VFMADD213PD Z11, Z14, Z4
+	VFMADD213PD Z11, Z2, Z3
+	VMOVUPS constants<>+4096(SB), Z11
+	VFMADD213PD Z11, Z16, Z10
+	VFMADD213PD Z11, Z15, Z9
+	VFMADD213PD Z11, Z14, Z4
+	VFMADD213PD Z11, Z2, Z3
+	VSUBPD Z18, Z10, Z10
+	VSUBPD Z19, Z9, Z9
+	VSUBPD Z20, Z4, Z4
+	VSUBPD Z21, Z3, Z3
+	VADDPD Z18, Z18, Z2
+	VADDPD Z19, Z19, Z14
+	VADDPD Z20, Z20, Z15
+	VADDPD Z21, Z21, Z16
+	VADDPD Z2, Z10, Z21
+	VADDPD Z14, Z9, Z20
+	VADDPD Z15, Z4, Z19
+	VADDPD Z16, Z3, Z18
+	VMOVUPS constants<>+4160(SB), Z11
+	VSUBPD Z11, Z1, Z17
+	VSUBPD Z11, Z0, Z22
+	VSUBPD Z11, Z12, Z23
+	VSUBPD Z11, Z13, Z24
+	VFMADD231PD Z21, Z17, Z2
+	VFMADD231PD Z20, Z22, Z14
+	VFMADD231PD Z19, Z23, Z15
+	VFMADD231PD Z18, Z24, Z16
+	VFMADD231PD Z21, Z1, Z10
+	VFMADD231PD Z20, Z0, Z9
+	VFMADD231PD Z19, Z12, Z4
+	VFMADD231PD Z18, Z13, Z3
+	VDIVPD Z10, Z2, Z2
+	VDIVPD Z9, Z14, Z14
+	VDIVPD Z4, Z15, Z15
+	VDIVPD Z3, Z16, Z16
+	VXORPS Z5, Z2, Z2
+	VXORPS Z6, Z14, Z14
+	VXORPS Z7, Z15, Z15
+	VXORPS Z8, Z16, Z16
+	VMOVUPS Z2, 0(AX)(CX*1)
+	VMOVUPS Z14, 64(AX)(CX*1)
+	VMOVUPS Z15, 128(AX)(CX*1)
+	VMOVUPS Z16, 192(AX)(CX*1)
+	ADDQ $256, CX
+	JMP strip1
+past2:
+strip3:
+	MOVQ CX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+16(FP)
+	JGT past4
+	VMOVUPS 0(BX)(CX*1), Z16
+	VMOVUPS constants<>+3456(SB), Z15
+	VANDPS Z15, Z16, Z15
+	VXORPS Z15, Z16, Z16
+	VADDPD Z16, Z16, Z14
+	VMOVUPS constants<>+3520(SB), Z16
+	VMOVUPS constants<>+512(SB), Z2
+	VMAXPD Z14, Z2, Z2
+	VMINPD Z2, Z16, Z16
+	VMOVUPS constants<>+3584(SB), Z2
+	VMOVUPS constants<>+3648(SB), Z14
+	VFMADD231PD Z2, Z16, Z14
+	VMOVUPS constants<>+3648(SB), Z2
+	VSUBPD Z2, Z14, Z2
+	VMOVUPS constants<>+3712(SB), Z8
+	VFMADD231PD Z8, Z2, Z16
+	VPSLLQ $52, Z14, Z14
+	VMULPD Z16, Z16, Z2
+	VMOVUPS constants<>+3776(SB), Z8
+	VMOVUPS constants<>+3840(SB), Z7
+	VFMADD231PD Z8, Z2, Z7
+	VMOVUPS constants<>+3904(SB), Z8
+	VFMADD231PD Z2, Z7, Z8
+	VMULPD Z16, Z8, Z8
+	VMOVUPS constants<>+3968(SB), Z16
+	VADDPD Z16, Z2, Z16
+	VMOVUPS constants<>+4032(SB), Z7
+	VFMADD231PD Z2, Z16, Z7
+	VMOVUPS constants<>+4096(SB), Z16
+	VFMADD231PD Z2, Z7, Z16
+	VSUBPD Z8, Z16, Z16
+	VADDPD Z8, Z8, Z2
+	VADDPD Z2, Z16, Z8
+	VMOVUPS constants<>+4160(SB), Z7
+	VSUBPD Z7, Z14, Z7
+	VFMADD231PD Z8, Z7, Z2
+	VFMADD231PD Z8, Z14, Z16
+	VDIVPD Z16, Z2, Z2
+	VXORPS Z15, Z2, Z2
+	VMOVUPS Z2, 0(AX)(CX*1)
+	ADDQ $64, CX
+	JMP strip3
+past4:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64NetworkSoftmax(SB), NOSPLIT, $0-48
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ ldd+32(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldd+32(FP)
+	MOVQ lds+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, lds+40(FP)
+	MOVQ $0, DX
+strip1:
+	MOVQ DX, SI
+	ADDQ $256, SI
+	CMPQ SI, cols+24(FP)
+	JGT past2
+	VMOVUPS constants<>+3264(SB), Z0
+	VMOVUPS constants<>+3264(SB), Z1
+	VMOVUPS constants<>+3264(SB), Z2
+	VMOVUPS constants<>+3264(SB), Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row3:
+	VMOVUPS 0(BX)(DX*1), Z8
+	VMOVUPS 64(BX)(DX*1), Z9
+	VMOVUPS 128(BX)(DX*1), Z10
+	VMOVUPS 192(BX)(DX*1), Z11
+	VMAXPD Z8, Z0, Z0
+	VMAXPD Z9, Z1, Z1
+	VMAXPD Z10, Z2, Z2
+	VMAXPD Z11, Z3, Z3
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row3
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row4:
+	VMOVUPS 0(BX)(DX*1), Z11
+	VMOVUPS 64(BX)(DX*1), Z10
+	VMOVUPS 128(BX)(DX*1), Z9
+	VMOVUPS 192(BX)(DX*1), Z8
+	VSUBPD Z0, Z11, Z11
+	VSUBPD Z1, Z10, Z10
+	VSUBPD Z2, Z9, Z9
+	VSUBPD Z3, Z8, Z8
+	VMOVUPS constants<>+4224(SB), Z12
+	VMOVUPS constants<>+4288(SB), Z13
+	VMAXPD Z11, Z13, Z11
+	VMAXPD Z10, Z13, Z10
+	VMAXPD Z9, Z13, Z9
+	VMAXPD Z8, Z13, Z8
+	VMINPD Z11, Z12, Z11
+	VMINPD Z10, Z12, Z10
+	VMINPD Z9, Z12, Z9
+	VMINPD Z8, Z12, Z8
+	VMOVUPS constants<>+3584(SB), Z12
+	VMOVUPS constants<>+4352(SB), Z13
+	VMOVAPS Z13, Z14
+	VFMADD231PD Z12, Z11, Z14
+	VMOVAPS Z13, Z15
+	VFMADD231PD Z12, Z10, Z15
+	VMOVAPS Z13, Z16
+	VFMADD231PD Z12, Z9, Z16
+	VMOVAPS Z13, Z17
+	VFMADD231PD Z12, Z8, Z17
+	VMOVUPS constants<>+4352(SB), Z12
+	VSUBPD Z12, Z14, Z13
+	VSUBPD Z12, Z15, Z18
+	VSUBPD Z12, Z16, Z19
+	VSUBPD Z12, Z17, Z20
+	VMOVUPS constants<>+4416(SB), Z12
+	VFMADD231PD Z12, Z13, Z11
+	VFMADD231PD Z12, Z18, Z10
+	VFMADD231PD Z12, Z19, Z9
+	VFMADD231PD Z12, Z20, Z8
+	VMOVUPS constants<>+4480(SB), Z12
+	VFMADD231PD Z12, Z13, Z11
+	VFMADD231PD Z12, Z18, Z10
+	VFMADD231PD Z12, Z19, Z9
+	VFMADD231PD Z12, Z20, Z8
+	VPSLLQ $52, Z14, Z14
+	VPSLLQ $52, Z15, Z15
+	VPSLLQ $52, Z16, Z16
+	VPSLLQ $52, Z17, Z17
+	VMULPD Z11, Z11, Z20
+	VMULPD Z10, Z10, Z19
+	VMULPD Z9, Z9, Z18
+	VMULPD Z8, Z8, Z13
+	VMOVUPS constants<>+3776(SB), Z12
+	VMOVUPS constants<>+3840(SB), Z21
+	VMOVAPS Z21, Z22
+	VFMADD231PD Z12, Z20, Z22
+	VMOVAPS Z21, Z23
+	VFMADD231PD Z12, Z19, Z23
+	VMOVAPS Z21, Z24
+	VFMADD231PD Z12, Z18, Z24
+	VMOVAPS Z21, Z25
+	VFMADD231PD Z12, Z13, Z25
+	VMOVUPS constants<>+3904(SB), Z12
+	VFMADD213PD Z12, Z20, Z22
+	VFMADD213PD Z12, Z19, Z23
+	VFMADD213PD Z12, Z18, Z24
+	VFMADD213PD Z12, Z13, Z25
+	VMULPD Z11, Z22, Z22
+	VMULPD Z10, Z23, Z23
+	VMULPD Z9, Z24, Z24
+	VMULPD Z8, Z25, Z25
+	VMOVUPS constants<>+3968(SB), Z8
+	VADDPD Z8, Z20, Z9
+	VADDPD Z8, Z19, Z10
+	VADDPD Z8, Z18, Z11
+	VADDPD Z8, Z13, Z12
+	VMOVUPS constants<>+4032(SB), Z8
+	VFMADD213PD Z8, Z20, Z9
+	VFMADD213PD Z8, Z19, Z10
+	VFMADD213PD Z8, Z18, Z11
+	VFMADD213PD Z8, Z13, Z12
+	VMOVUPS constants<>+4096(SB), Z8
+	VFMADD213PD Z8, Z20, Z9
+	VFMADD213PD Z8, Z19, Z10
+	VFMADD213PD Z8, Z18, Z11
+	VFMADD213PD Z8, Z13, Z12
+	VSUBPD Z22, Z9, Z9
+	VSUBPD Z23, Z10, Z10
+	VSUBPD Z24, Z11, Z11
+	VSUBPD Z25, Z12, Z12
+	VMOVUPS constants<>+3392(SB), Z13
+	VFMADD213PD Z9, Z13, Z22
+	VFMADD213PD Z10, Z13, Z23
+	VFMADD213PD Z11, Z13, Z24
+	VFMADD213PD Z12, Z13, Z25
+	VDIVPD Z9, Z22, Z22
+	VDIVPD Z10, Z23, Z23
+	VDIVPD Z11, Z24, Z24
+	VDIVPD Z12, Z25, Z25
+	VADDPD Z22, Z22, Z12
+	VADDPD Z23, Z23, Z11
+	VADDPD Z24, Z24, Z10
+	VADDPD Z25, Z25, Z9
+	VMULPD Z14, Z12, Z12
+	VMULPD Z15, Z11, Z11
+	VMULPD Z16, Z10, Z10
+	VMULPD Z17, Z9, Z9
+	VMOVUPS Z12, 0(AX)(DX*1)
+	VMOVUPS Z11, 64(AX)(DX*1)
+	VMOVUPS Z10, 128(AX)(DX*1)
+	VMOVUPS Z9, 192(AX)(DX*1)
+	VADDPD Z12, Z4, Z4
+	VADDPD Z11, Z5, Z5
+	VADDPD Z10, Z6, Z6
+	VADDPD Z9, Z7, Z7
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row4
+	VMOVUPS constants<>+4160(SB), Z9
+	VDIVPD Z4, Z9, Z4
+	VDIVPD Z5, Z9, Z5
+	VDIVPD Z6, Z9, Z6
+	VDIVPD Z7, Z9, Z7
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row5:
+	VMOVUPS 0(AX)(DX*1), Z9
+	VMOVUPS 64(AX)(DX*1), Z10
+	VMOVUPS 128(AX)(DX*1), Z11
+	VMOVUPS 192(AX)(DX*1), Z12
+	VMULPD Z4, Z9, Z9
+	VMULPD Z5, Z10, Z10
+	VMULPD Z6, Z11, Z11
+	VMULPD Z7, Z12, Z12
+	VMOVUPS Z9, 0(AX)(DX*1)
+	VMOVUPS Z10, 64(AX)(DX*1)
+	VMOVUPS Z11, 128(AX)(DX*1)
+	VMOVUPS Z12, 192(AX)(DX*1)
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row5
+	ADDQ $256, DX
+	JMP strip1
+past2:
+strip6:
+	MOVQ DX, SI
+	ADDQ $64, SI
+	CMPQ SI, cols+24(FP)
+	JGT past7
+	VMOVUPS constants<>+3264(SB), Z7
+	VXORPS Z6, Z6, Z6
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row8:
+	VMOVUPS 0(BX)(DX*1), Z5
+	VMAXPD Z5, Z7, Z7
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row8
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row9:
+	VMOVUPS 0(BX)(DX*1), Z5
+	VSUBPD Z7, Z5, Z5
+	VMOVUPS constants<>+4224(SB), Z4
+	VMOVUPS constants<>+4288(SB), Z3
+	VMAXPD Z5, Z3, Z3
+	VMINPD Z3, Z4, Z4
+	VMOVUPS constants<>+3584(SB), Z3
+	VMOVUPS constants<>+4352(SB), Z5
+	VFMADD231PD Z3, Z4, Z5
+	VMOVUPS constants<>+4352(SB), Z3
+	VSUBPD Z3, Z5, Z3
+	VMOVUPS constants<>+4416(SB), Z2
+	VFMADD231PD Z2, Z3, Z4
+	VMOVUPS constants<>+4480(SB), Z2
+	VFMADD231PD Z2, Z3, Z4
+	VPSLLQ $52, Z5, Z5
+	VMULPD Z4, Z4, Z3
+	VMOVUPS constants<>+3776(SB), Z2
+	VMOVUPS constants<>+3840(SB), Z1
+	VFMADD231PD Z2, Z3, Z1
+	VMOVUPS constants<>+3904(SB), Z2
+	VFMADD231PD Z3, Z1, Z2
+	VMULPD Z4, Z2, Z2
+	VMOVUPS constants<>+3968(SB), Z4
+	VADDPD Z4, Z3, Z4
+	VMOVUPS constants<>+4032(SB), Z1
+	VFMADD231PD Z3, Z4, Z1
+	VMOVUPS constants<>+4096(SB), Z4
+	VFMADD231PD Z3, Z1, Z4
+	VSUBPD Z2, Z4, Z4
+	VMOVUPS constants<>+3392(SB), Z3
+	VFMADD213PD Z4, Z3, Z2
+	VDIVPD Z4, Z2, Z2
+	VADDPD Z2, Z2, Z4
+	VMULPD Z5, Z4, Z4
+	VMOVUPS Z4, 0(AX)(DX*1)
+	VADDPD Z4, Z6, Z6
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row9
+	VMOVUPS constants<>+4160(SB), Z4
+	VDIVPD Z6, Z4, Z4
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ rows+16(FP), CX
+row10:
+	VMOVUPS 0(AX)(DX*1), Z6
+	VMULPD Z4, Z6, Z6
+	VMOVUPS Z6, 0(AX)(DX*1)
+	ADDQ ldd+32(FP), AX
+	ADDQ lds+40(FP), BX
+	SUBQ $1, CX
+	CMPQ CX, $0
+	JGT row10
+	ADDQ $64, DX
+	JMP strip6
+past7:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64NetworkMatMul(SB), NOSPLIT, $0-104
+	MOVQ cols+48(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+48(FP)
+	MOVQ cRow+56(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cRow+56(FP)
+	MOVQ cCol+64(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cCol+64(FP)
+	MOVQ aRow+72(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, aRow+72(FP)
+	MOVQ aCol+80(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, aCol+80(FP)
+	MOVQ bRow+88(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, bRow+88(FP)
+	MOVQ bCol+96(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, bCol+96(FP)
+	MOVQ aRow+72(FP), AX
+	IMULQ $1, AX
+	MOVQ aRow+72(FP), BX
+	IMULQ $2, BX
+	MOVQ aRow+72(FP), CX
+	IMULQ $3, CX
+	MOVQ bCol+96(FP), DX
+	IMULQ $1, DX
+	MOVQ bCol+96(FP), SI
+	IMULQ $2, SI
+	MOVQ bCol+96(FP), DI
+	IMULQ $3, DI
+	MOVQ width+32(FP), R12
+	MOVQ b+16(FP), R13
+	MOVQ c+0(FP), R14
+	MOVQ rows+24(FP), R10
+	CMPQ R10, $1
+	JGT skip1
+	CMPQ R12, $4
+	JLT skip2
+block3:
+	MOVQ $0, R11
+strip4:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past5
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth6:
+	VMOVUPS 0(R9), Z4
+	VMOVUPS 0(R9)(DX*1), Z5
+	VMOVUPS 0(R9)(SI*1), Z6
+	VMOVUPS 0(R9)(DI*1), Z7
+	VMOVUPS 0(R8), Z8
+	VFMADD231PD Z4, Z8, Z0
+	VFMADD231PD Z5, Z8, Z1
+	VFMADD231PD Z6, Z8, Z2
+	VFMADD231PD Z7, Z8, Z3
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth6
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z0, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z1, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z2, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z3, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip4
+past5:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $4, R12
+	CMPQ R12, $4
+	JGE block3
+skip2:
+	CMPQ R12, $1
+	JLT skip7
+block8:
+	MOVQ $0, R11
+strip9:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past10
+	VXORPS Z3, Z3, Z3
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth11:
+	VMOVUPS 0(R9), Z2
+	VMOVUPS 0(R8), Z1
+	VFMADD231PD Z2, Z1, Z3
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth11
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z3, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip9
+past10:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $1, R12
+	CMPQ R12, $1
+	JGE block8
+skip7:
+	VZEROUPPER
+	RET
+skip1:
+	MOVQ rows+24(FP), R10
+	CMPQ R10, $2
+	JGT skip12
+	CMPQ R12, $4
+	JLT skip13
+block14:
+	MOVQ $0, R11
+strip15:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past16
+	VXORPS Z3, Z3, Z3
+	VXORPS Z2, Z2, Z2
+	VXORPS Z1, Z1, Z1
+	VXORPS Z0, Z0, Z0
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z5, Z5, Z5
+	VXORPS Z4, Z4, Z4
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth17:
+	VMOVUPS 0(R9), Z8
+	VMOVUPS 0(R9)(DX*1), Z9
+	VMOVUPS 0(R9)(SI*1), Z10
+	VMOVUPS 0(R9)(DI*1), Z11
+	VMOVUPS 0(R8), Z12
+	VFMADD231PD Z8, Z12, Z3
+	VFMADD231PD Z9, Z12, Z2
+	VFMADD231PD Z10, Z12, Z1
+	VFMADD231PD Z11, Z12, Z0
+	VMOVUPS 0(R8)(AX*1), Z12
+	VFMADD231PD Z8, Z12, Z7
+	VFMADD231PD Z9, Z12, Z6
+	VFMADD231PD Z10, Z12, Z5
+	VFMADD231PD Z11, Z12, Z4
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth17
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z3, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z2, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z1, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z0, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z7, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z6, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z5, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z4, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip15
+past16:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $4, R12
+	CMPQ R12, $4
+	JGE block14
+skip13:
+	CMPQ R12, $1
+	JLT skip18
+block19:
+	MOVQ $0, R11
+strip20:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past21
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth22:
+	VMOVUPS 0(R9), Z6
+	VMOVUPS 0(R8), Z7
+	VFMADD231PD Z6, Z7, Z4
+	VMOVUPS 0(R8)(AX*1), Z7
+	VFMADD231PD Z6, Z7, Z5
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth22
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z4, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z5, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip20
+past21:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $1, R12
+	CMPQ R12, $1
+	JGE block19
+skip18:
+	VZEROUPPER
+	RET
+skip12:
+	MOVQ rows+24(FP), R10
+	CMPQ R10, $3
+	JGT skip23
+	CMPQ R12, $4
+	JLT skip24
+block25:
+	MOVQ $0, R11
+strip26:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past27
+	VXORPS Z5, Z5, Z5
+	VXORPS Z4, Z4, Z4
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z11, Z11, Z11
+	VXORPS Z10, Z10, Z10
+	VXORPS Z9, Z9, Z9
+	VXORPS Z8, Z8, Z8
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth28:
+	VMOVUPS 0(R9), Z12
+	VMOVUPS 0(R9)(DX*1), Z13
+	VMOVUPS 0(R9)(SI*1), Z14
+	VMOVUPS 0(R9)(DI*1), Z15
+	VMOVUPS 0(R8), Z16
+	VFMADD231PD Z12, Z16, Z5
+	VFMADD231PD Z13, Z16, Z4
+	VFMADD231PD Z14, Z16, Z6
+	VFMADD231PD Z15, Z16, Z7
+	VMOVUPS 0(R8)(AX*1), Z16
+	VFMADD231PD Z12, Z16, Z0
+	VFMADD231PD Z13, Z16, Z1
+	VFMADD231PD Z14, Z16, Z2
+	VFMADD231PD Z15, Z16, Z3
+	VMOVUPS 0(R8)(BX*1), Z16
+	VFMADD231PD Z12, Z16, Z11
+	VFMADD231PD Z13, Z16, Z10
+	VFMADD231PD Z14, Z16, Z9
+	VFMADD231PD Z15, Z16, Z8
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth28
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z5, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z4, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z6, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z7, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z0, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z1, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z2, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z3, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z11, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z10, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z9, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z8, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip26
+past27:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $4, R12
+	CMPQ R12, $4
+	JGE block25
+skip24:
+	CMPQ R12, $1
+	JLT skip29
+block30:
+	MOVQ $0, R11
+strip31:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past32
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth33:
+	VMOVUPS 0(R9), Z11
+	VMOVUPS 0(R8), Z3
+	VFMADD231PD Z11, Z3, Z8
+	VMOVUPS 0(R8)(AX*1), Z3
+	VFMADD231PD Z11, Z3, Z9
+	VMOVUPS 0(R8)(BX*1), Z3
+	VFMADD231PD Z11, Z3, Z10
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth33
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z8, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z9, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z10, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip31
+past32:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $1, R12
+	CMPQ R12, $1
+	JGE block30
+skip29:
+	VZEROUPPER
+	RET
+skip23:
+	MOVQ rows+24(FP), R10
+	CMPQ R10, $4
+	JGT skip34
+	CMPQ R12, $4
+	JLT skip35
+block36:
+	MOVQ $0, R11
+strip37:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past38
+	VXORPS Z10, Z10, Z10
+	VXORPS Z9, Z9, Z9
+	VXORPS Z8, Z8, Z8
+	VXORPS Z11, Z11, Z11
+	VXORPS Z3, Z3, Z3
+	VXORPS Z2, Z2, Z2
+	VXORPS Z1, Z1, Z1
+	VXORPS Z0, Z0, Z0
+	VXORPS Z7, Z7, Z7
+	VXORPS Z6, Z6, Z6
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z15, Z15, Z15
+	VXORPS Z14, Z14, Z14
+	VXORPS Z13, Z13, Z13
+	VXORPS Z12, Z12, Z12
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth39:
+	VMOVUPS 0(R9), Z16
+	VMOVUPS 0(R9)(DX*1), Z17
+	VMOVUPS 0(R9)(SI*1), Z18
+	VMOVUPS 0(R9)(DI*1), Z19
+	VMOVUPS 0(R8), Z20
+	VFMADD231PD Z16, Z20, Z10
+	VFMADD231PD Z17, Z20, Z9
+	VFMADD231PD Z18, Z20, Z8
+	VFMADD231PD Z19, Z20, Z11
+	VMOVUPS 0(R8)(AX*1), Z20
+	VFMADD231PD Z16, Z20, Z3
+	VFMADD231PD Z17, Z20, Z2
+	VFMADD231PD Z18, Z20, Z1
+	VFMADD231PD Z19, Z20, Z0
+	VMOVUPS 0(R8)(BX*1), Z20
+	VFMADD231PD Z16, Z20, Z7
+	VFMADD231PD Z17, Z20, Z6
+	VFMADD231PD Z18, Z20, Z4
+	VFMADD231PD Z19, Z20, Z5
+	VMOVUPS 0(R8)(CX*1), Z20
+	VFMADD231PD Z16, Z20, Z15
+	VFMADD231PD Z17, Z20, Z14
+	VFMADD231PD Z18, Z20, Z13
+	VFMADD231PD Z19, Z20, Z12
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth39
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z10, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z9, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z8, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z11, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z3, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z2, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z1, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z0, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z7, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z6, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z4, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z5, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z15, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z14, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z13, 0(R9)
+	ADDQ cCol+64(FP), R9
+	VMOVUPS Z12, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip37
+past38:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $4, R12
+	CMPQ R12, $4
+	JGE block36
+skip35:
+	CMPQ R12, $1
+	JLT skip40
+block41:
+	MOVQ $0, R11
+strip42:
+	MOVQ R11, R10
+	ADDQ $64, R10
+	CMPQ R10, cols+48(FP)
+	JGT past43
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ a+8(FP), R8
+	ADDQ R11, R8
+	MOVQ R13, R9
+	ADDQ R11, R9
+	MOVQ depth+40(FP), R10
+depth44:
+	VMOVUPS 0(R9), Z5
+	VMOVUPS 0(R8), Z4
+	VFMADD231PD Z5, Z4, Z12
+	VMOVUPS 0(R8)(AX*1), Z4
+	VFMADD231PD Z5, Z4, Z13
+	VMOVUPS 0(R8)(BX*1), Z4
+	VFMADD231PD Z5, Z4, Z14
+	VMOVUPS 0(R8)(CX*1), Z4
+	VFMADD231PD Z5, Z4, Z15
+	ADDQ aCol+80(FP), R8
+	ADDQ bRow+88(FP), R9
+	SUBQ $1, R10
+	CMPQ R10, $0
+	JGT depth44
+	MOVQ R14, R8
+	ADDQ R11, R8
+	MOVQ R8, R9
+	VMOVUPS Z12, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z13, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z14, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	MOVQ R8, R9
+	VMOVUPS Z15, 0(R9)
+	ADDQ cCol+64(FP), R9
+	ADDQ cRow+56(FP), R8
+	ADDQ $64, R11
+	JMP strip42
+past43:
+	ADDQ bCol+96(FP), R13
+	ADDQ cCol+64(FP), R14
+	SUBQ $1, R12
+	CMPQ R12, $1
+	JGE block41
+skip40:
+	VZEROUPPER
+	RET
+skip34:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64NetworkAdam(SB), NOSPLIT, $0-48
+	MOVQ cols+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ factors+32(FP), BX
+	MOVQ theta+0(FP), CX
+	MOVQ mean+8(FP), DX
+	MOVQ square+16(FP), SI
+	MOVQ gradient+24(FP), DI
+	VBROADCASTSD 0(BX), Z0
+	VBROADCASTSD 8(BX), Z1
+	VBROADCASTSD 16(BX), Z2
+	VBROADCASTSD 24(BX), Z3
+	MOVQ $0, AX
+strip1:
+	MOVQ AX, BX
+	ADDQ $256, BX
+	CMPQ BX, cols+40(FP)
+	JGT past2
+	VMOVUPS 0(DI)(AX*1), Z4
+	VMOVUPS 64(DI)(AX*1), Z5
+	VMOVUPS 128(DI)(AX*1), Z6
+	VMOVUPS 192(DI)(AX*1), Z7
+	VMOVUPS 0(DX)(AX*1), Z8
+	VMOVUPS 64(DX)(AX*1), Z9
+	VMOVUPS 128(DX)(AX*1), Z10
+	VMOVUPS 192(DX)(AX*1), Z11
+	VSUBPD Z8, Z4, Z12
+	VSUBPD Z9, Z5, Z13
+	VSUBPD Z10, Z6, Z14
+	VSUBPD Z11, Z7, Z15
+	VFMADD231PD Z0, Z12, Z8
+	VFMADD231PD Z0, Z13, Z9
+	VFMADD231PD Z0, Z14, Z10
+	VFMADD231PD Z0, Z15, Z11
+	VMOVUPS Z8, 0(DX)(AX*1)
+	VMOVUPS Z9, 64(DX)(AX*1)
+	VMOVUPS Z10, 128(DX)(AX*1)
+	VMOVUPS Z11, 192(DX)(AX*1)
+	VMULPD Z4, Z4, Z15
+	VMULPD Z5, Z5, Z14
+	VMULPD Z6, Z6, Z13
+	VMULPD Z7, Z7, Z12
+	VMOVUPS 0(SI)(AX*1), Z7
+	VMOVUPS 64(SI)(AX*1), Z6
+	VMOVUPS 128(SI)(AX*1), Z5
+	VMOVUPS 192(SI)(AX*1), Z4
+	VSUBPD Z7, Z15, Z15
+	VSUBPD Z6, Z14, Z14
+	VSUBPD Z5, Z13, Z13
+	VSUBPD Z4, Z12, Z12
+	VFMADD231PD Z1, Z15, Z7
+	VFMADD231PD Z1, Z14, Z6
+	VFMADD231PD Z1, Z13, Z5
+	VFMADD231PD Z1, Z12, Z4
+	VMOVUPS Z7, 0(SI)(AX*1)
+	VMOVUPS Z6, 64(SI)(AX*1)
+	VMOVUPS Z5, 128(SI)(AX*1)
+	VMOVUPS Z4, 192(SI)(AX*1)
+	VSQRTPD Z7, Z7
+	VSQRTPD Z6, Z6
+	VSQRTPD Z5, Z5
+	VSQRTPD Z4, Z4
+	VADDPD Z3, Z7, Z7
+	VADDPD Z3, Z6, Z6
+	VADDPD Z3, Z5, Z5
+	VADDPD Z3, Z4, Z4
+	VDIVPD Z7, Z8, Z8
+	VDIVPD Z6, Z9, Z9
+	VDIVPD Z5, Z10, Z10
+	VDIVPD Z4, Z11, Z11
+	VMOVUPS 0(CX)(AX*1), Z4
+	VMOVUPS 64(CX)(AX*1), Z5
+	VMOVUPS 128(CX)(AX*1), Z6
+	VMOVUPS 192(CX)(AX*1), Z7
+	VFMADD231PD Z2, Z8, Z4
+	VFMADD231PD Z2, Z9, Z5
+	VFMADD231PD Z2, Z10, Z6
+	VFMADD231PD Z2, Z11, Z7
+	VMOVUPS Z4, 0(CX)(AX*1)
+	VMOVUPS Z5, 64(CX)(AX*1)
+	VMOVUPS Z6, 128(CX)(AX*1)
+	VMOVUPS Z7, 192(CX)(AX*1)
+	ADDQ $256, AX
+	JMP strip1
+past2:
+strip3:
+	MOVQ AX, BX
+	ADDQ $64, BX
+	CMPQ BX, cols+40(FP)
+	JGT past4
+	VMOVUPS 0(DI)(AX*1), Z7
+	VMOVUPS 0(DX)(AX*1), Z6
+	VSUBPD Z6, Z7, Z5
+	VFMADD231PD Z0, Z5, Z6
+	VMOVUPS Z6, 0(DX)(AX*1)
+	VMULPD Z7, Z7, Z5
+	VMOVUPS 0(SI)(AX*1), Z7
+	VSUBPD Z7, Z5, Z5
+	VFMADD231PD Z1, Z5, Z7
+	VMOVUPS Z7, 0(SI)(AX*1)
+	VSQRTPD Z7, Z7
+	VADDPD Z3, Z7, Z7
+	VDIVPD Z7, Z6, Z6
+	VMOVUPS 0(CX)(AX*1), Z7
+	VFMADD231PD Z2, Z6, Z7
+	VMOVUPS Z7, 0(CX)(AX*1)
+	ADDQ $64, AX
+	JMP strip3
+past4:
 	VZEROUPPER
 	RET
 
@@ -17601,6 +20163,200 @@ strip19:
 	JGT past20
 	VMAXPD Z0, Z1, Z8
 	VMOVUPS Z8, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip19
+past20:
+	VZEROUPPER
+	RET
+skip16:
+	VZEROUPPER
+	RET
+
+TEXT ·avx512F64BinaryTanhBackward(SB), NOSPLIT, $0-40
+	MOVQ cols+24(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+24(FP)
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), CX
+	MOVQ repeats+32(FP), DX
+	VBROADCASTSD 0(BX), Z0
+	VBROADCASTSD 0(CX), Z1
+	CMPQ DX, $0
+	JGT skip1
+	MOVQ $0, SI
+strip2:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past3
+	VMOVUPS 0(BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS 128(BX)(SI*1), Z4
+	VMOVUPS 192(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z6
+	VMOVUPS 64(CX)(SI*1), Z7
+	VMOVUPS 128(CX)(SI*1), Z8
+	VMOVUPS 192(CX)(SI*1), Z9
+	VMOVUPS constants<>+4160(SB), Z10
+	VMULPD Z6, Z6, Z11
+	VMULPD Z7, Z7, Z12
+	VMULPD Z8, Z8, Z13
+	VMULPD Z9, Z9, Z14
+	VSUBPD Z11, Z10, Z11
+	VSUBPD Z12, Z10, Z12
+	VSUBPD Z13, Z10, Z13
+	VSUBPD Z14, Z10, Z14
+	VMULPD Z11, Z2, Z2
+	VMULPD Z12, Z3, Z3
+	VMULPD Z13, Z4, Z4
+	VMULPD Z14, Z5, Z5
+	VMOVUPS Z2, 0(AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	VMOVUPS Z5, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip2
+past3:
+strip4:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past5
+	VMOVUPS 0(BX)(SI*1), Z5
+	VMOVUPS 0(CX)(SI*1), Z4
+	VMOVUPS constants<>+4160(SB), Z3
+	VMULPD Z4, Z4, Z2
+	VSUBPD Z2, Z3, Z3
+	VMULPD Z3, Z5, Z5
+	VMOVUPS Z5, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip4
+past5:
+	VZEROUPPER
+	RET
+skip1:
+	CMPQ DX, $1
+	JGT skip6
+	MOVQ $0, SI
+strip7:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past8
+	VMOVUPS 0(CX)(SI*1), Z5
+	VMOVUPS 64(CX)(SI*1), Z3
+	VMOVUPS 128(CX)(SI*1), Z2
+	VMOVUPS 192(CX)(SI*1), Z4
+	VMOVUPS constants<>+4160(SB), Z14
+	VMULPD Z5, Z5, Z13
+	VMULPD Z3, Z3, Z12
+	VMULPD Z2, Z2, Z11
+	VMULPD Z4, Z4, Z10
+	VSUBPD Z13, Z14, Z13
+	VSUBPD Z12, Z14, Z12
+	VSUBPD Z11, Z14, Z11
+	VSUBPD Z10, Z14, Z10
+	VMULPD Z13, Z0, Z13
+	VMULPD Z12, Z0, Z12
+	VMULPD Z11, Z0, Z11
+	VMULPD Z10, Z0, Z10
+	VMOVUPS Z13, 0(AX)(SI*1)
+	VMOVUPS Z12, 64(AX)(SI*1)
+	VMOVUPS Z11, 128(AX)(SI*1)
+	VMOVUPS Z10, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip7
+past8:
+strip9:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past10
+	VMOVUPS 0(CX)(SI*1), Z10
+	VMOVUPS constants<>+4160(SB), Z11
+	VMULPD Z10, Z10, Z12
+	VSUBPD Z12, Z11, Z11
+	VMULPD Z11, Z0, Z11
+	VMOVUPS Z11, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip9
+past10:
+	VZEROUPPER
+	RET
+skip6:
+	CMPQ DX, $2
+	JGT skip11
+	MOVQ $0, SI
+strip12:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past13
+	VMOVUPS 0(BX)(SI*1), Z11
+	VMOVUPS 64(BX)(SI*1), Z12
+	VMOVUPS 128(BX)(SI*1), Z10
+	VMOVUPS 192(BX)(SI*1), Z13
+	VMOVUPS constants<>+4160(SB), Z14
+	VMULPD Z1, Z1, Z4
+	VSUBPD Z4, Z14, Z14
+	VMULPD Z14, Z11, Z11
+	VMULPD Z14, Z12, Z12
+	VMULPD Z14, Z10, Z10
+	VMULPD Z14, Z13, Z13
+	VMOVUPS Z11, 0(AX)(SI*1)
+	VMOVUPS Z12, 64(AX)(SI*1)
+	VMOVUPS Z10, 128(AX)(SI*1)
+	VMOVUPS Z13, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip12
+past13:
+strip14:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past15
+	VMOVUPS 0(BX)(SI*1), Z13
+	VMOVUPS constants<>+4160(SB), Z10
+	VMULPD Z1, Z1, Z12
+	VSUBPD Z12, Z10, Z10
+	VMULPD Z10, Z13, Z13
+	VMOVUPS Z13, 0(AX)(SI*1)
+	ADDQ $64, SI
+	JMP strip14
+past15:
+	VZEROUPPER
+	RET
+skip11:
+	CMPQ DX, $3
+	JGT skip16
+	MOVQ $0, SI
+strip17:
+	MOVQ SI, DI
+	ADDQ $256, DI
+	CMPQ DI, cols+24(FP)
+	JGT past18
+	VMOVUPS constants<>+4160(SB), Z13
+	VMULPD Z1, Z1, Z10
+	VSUBPD Z10, Z13, Z13
+	VMULPD Z13, Z0, Z13
+	VMOVUPS Z13, 0(AX)(SI*1)
+	VMOVUPS Z13, 64(AX)(SI*1)
+	VMOVUPS Z13, 128(AX)(SI*1)
+	VMOVUPS Z13, 192(AX)(SI*1)
+	ADDQ $256, SI
+	JMP strip17
+past18:
+strip19:
+	MOVQ SI, DI
+	ADDQ $64, DI
+	CMPQ DI, cols+24(FP)
+	JGT past20
+	VMOVUPS constants<>+4160(SB), Z13
+	VMULPD Z1, Z1, Z10
+	VSUBPD Z10, Z13, Z13
+	VMULPD Z13, Z0, Z13
+	VMOVUPS Z13, 0(AX)(SI*1)
 	ADDQ $64, SI
 	JMP strip19
 past20:
@@ -22372,13 +25128,13 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+3392(SB), Z4
+	VMOVUPS constants<>+4544(SB), Z4
 	VMULPD Z4, Z0, Z0
 	VMULPD Z4, Z1, Z1
 	VMULPD Z4, Z2, Z2
 	VMULPD Z4, Z3, Z3
-	VMOVUPS constants<>+3456(SB), Z4
-	VMOVUPS constants<>+3520(SB), Z5
+	VMOVUPS constants<>+4608(SB), Z4
+	VMOVUPS constants<>+4672(SB), Z5
 	VMAXPD Z0, Z5, Z0
 	VMAXPD Z1, Z5, Z1
 	VMAXPD Z2, Z5, Z2
@@ -22453,7 +25209,7 @@ strip1:
 	VSUBPD Z15, Z1, Z1
 	VSUBPD Z16, Z0, Z0
 	VSUBPD Z17, Z4, Z4
-	VMOVUPS constants<>+3328(SB), Z5
+	VMOVUPS constants<>+3392(SB), Z5
 	VFMADD213PD Z2, Z5, Z14
 	VFMADD213PD Z1, Z5, Z15
 	VFMADD213PD Z0, Z5, Z16
@@ -22479,10 +25235,10 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z4
-	VMOVUPS constants<>+3392(SB), Z0
+	VMOVUPS constants<>+4544(SB), Z0
 	VMULPD Z0, Z4, Z4
-	VMOVUPS constants<>+3456(SB), Z0
-	VMOVUPS constants<>+3520(SB), Z1
+	VMOVUPS constants<>+4608(SB), Z0
+	VMOVUPS constants<>+4672(SB), Z1
 	VMAXPD Z4, Z1, Z1
 	VMINPD Z1, Z0, Z0
 	VMOVUPS constants<>+3584(SB), Z1
@@ -22507,7 +25263,7 @@ strip3:
 	VMOVUPS constants<>+4096(SB), Z0
 	VFMADD231PD Z1, Z9, Z0
 	VSUBPD Z2, Z0, Z0
-	VMOVUPS constants<>+3328(SB), Z1
+	VMOVUPS constants<>+3392(SB), Z1
 	VFMADD213PD Z0, Z1, Z2
 	VFMADD213PD Z0, Z2, Z4
 	VDIVPD Z4, Z0, Z0
@@ -22534,8 +25290,8 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+4160(SB), Z4
-	VMOVUPS constants<>+4224(SB), Z5
+	VMOVUPS constants<>+4224(SB), Z4
+	VMOVUPS constants<>+4288(SB), Z5
 	VMAXPD Z0, Z5, Z0
 	VMAXPD Z1, Z5, Z1
 	VMAXPD Z2, Z5, Z2
@@ -22545,7 +25301,7 @@ strip1:
 	VMINPD Z2, Z4, Z2
 	VMINPD Z3, Z4, Z3
 	VMOVUPS constants<>+3584(SB), Z4
-	VMOVUPS constants<>+4288(SB), Z5
+	VMOVUPS constants<>+4352(SB), Z5
 	VMOVAPS Z5, Z6
 	VFMADD231PD Z4, Z0, Z6
 	VMOVAPS Z5, Z7
@@ -22554,17 +25310,17 @@ strip1:
 	VFMADD231PD Z4, Z2, Z8
 	VMOVAPS Z5, Z9
 	VFMADD231PD Z4, Z3, Z9
-	VMOVUPS constants<>+4288(SB), Z4
+	VMOVUPS constants<>+4352(SB), Z4
 	VSUBPD Z4, Z6, Z5
 	VSUBPD Z4, Z7, Z10
 	VSUBPD Z4, Z8, Z11
 	VSUBPD Z4, Z9, Z12
-	VMOVUPS constants<>+4352(SB), Z4
+	VMOVUPS constants<>+4416(SB), Z4
 	VFMADD231PD Z4, Z5, Z0
 	VFMADD231PD Z4, Z10, Z1
 	VFMADD231PD Z4, Z11, Z2
 	VFMADD231PD Z4, Z12, Z3
-	VMOVUPS constants<>+4416(SB), Z4
+	VMOVUPS constants<>+4480(SB), Z4
 	VFMADD231PD Z4, Z5, Z0
 	VFMADD231PD Z4, Z10, Z1
 	VFMADD231PD Z4, Z11, Z2
@@ -22615,7 +25371,7 @@ strip1:
 	VSUBPD Z15, Z1, Z1
 	VSUBPD Z16, Z0, Z0
 	VSUBPD Z17, Z4, Z4
-	VMOVUPS constants<>+3328(SB), Z5
+	VMOVUPS constants<>+3392(SB), Z5
 	VFMADD213PD Z2, Z5, Z14
 	VFMADD213PD Z1, Z5, Z15
 	VFMADD213PD Z0, Z5, Z16
@@ -22645,18 +25401,18 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z2
-	VMOVUPS constants<>+4160(SB), Z1
-	VMOVUPS constants<>+4224(SB), Z0
+	VMOVUPS constants<>+4224(SB), Z1
+	VMOVUPS constants<>+4288(SB), Z0
 	VMAXPD Z2, Z0, Z0
 	VMINPD Z0, Z1, Z1
 	VMOVUPS constants<>+3584(SB), Z0
-	VMOVUPS constants<>+4288(SB), Z2
+	VMOVUPS constants<>+4352(SB), Z2
 	VFMADD231PD Z0, Z1, Z2
-	VMOVUPS constants<>+4288(SB), Z0
+	VMOVUPS constants<>+4352(SB), Z0
 	VSUBPD Z0, Z2, Z0
-	VMOVUPS constants<>+4352(SB), Z4
-	VFMADD231PD Z4, Z0, Z1
 	VMOVUPS constants<>+4416(SB), Z4
+	VFMADD231PD Z4, Z0, Z1
+	VMOVUPS constants<>+4480(SB), Z4
 	VFMADD231PD Z4, Z0, Z1
 	VPSLLQ $52, Z2, Z2
 	VMULPD Z1, Z1, Z0
@@ -22673,7 +25429,7 @@ strip3:
 	VMOVUPS constants<>+4096(SB), Z1
 	VFMADD231PD Z0, Z9, Z1
 	VSUBPD Z4, Z1, Z1
-	VMOVUPS constants<>+3328(SB), Z0
+	VMOVUPS constants<>+3392(SB), Z0
 	VFMADD213PD Z1, Z0, Z4
 	VDIVPD Z1, Z4, Z4
 	VADDPD Z4, Z4, Z1
@@ -22701,7 +25457,7 @@ strip1:
 	VMOVUPS 64(BX)(CX*1), Z1
 	VMOVUPS 128(BX)(CX*1), Z2
 	VMOVUPS 192(BX)(CX*1), Z3
-	VMOVUPS constants<>+4480(SB), Z4
+	VMOVUPS constants<>+4736(SB), Z4
 	VPADDQ Z4, Z0, Z0
 	VPADDQ Z4, Z1, Z1
 	VPADDQ Z4, Z2, Z2
@@ -22710,32 +25466,32 @@ strip1:
 	VPSRLQ $52, Z1, Z5
 	VPSRLQ $52, Z2, Z6
 	VPSRLQ $52, Z3, Z7
-	VMOVUPS constants<>+3072(SB), Z8
+	VMOVUPS constants<>+3136(SB), Z8
 	VORPS Z8, Z4, Z4
 	VORPS Z8, Z5, Z5
 	VORPS Z8, Z6, Z6
 	VORPS Z8, Z7, Z7
-	VMOVUPS constants<>+4544(SB), Z8
+	VMOVUPS constants<>+4800(SB), Z8
 	VSUBPD Z8, Z4, Z4
 	VSUBPD Z8, Z5, Z5
 	VSUBPD Z8, Z6, Z6
 	VSUBPD Z8, Z7, Z7
-	VMOVUPS constants<>+4608(SB), Z8
+	VMOVUPS constants<>+4864(SB), Z8
 	VANDPS Z8, Z0, Z0
 	VANDPS Z8, Z1, Z1
 	VANDPS Z8, Z2, Z2
 	VANDPS Z8, Z3, Z3
-	VMOVUPS constants<>+4672(SB), Z8
+	VMOVUPS constants<>+4928(SB), Z8
 	VPADDQ Z8, Z0, Z0
 	VPADDQ Z8, Z1, Z1
 	VPADDQ Z8, Z2, Z2
 	VPADDQ Z8, Z3, Z3
-	VMOVUPS constants<>+4736(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z8
 	VSUBPD Z8, Z0, Z9
 	VSUBPD Z8, Z1, Z10
 	VSUBPD Z8, Z2, Z11
 	VSUBPD Z8, Z3, Z12
-	VMOVUPS constants<>+4736(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z8
 	VADDPD Z8, Z0, Z0
 	VADDPD Z8, Z1, Z1
 	VADDPD Z8, Z2, Z2
@@ -22748,8 +25504,8 @@ strip1:
 	VMULPD Z10, Z10, Z2
 	VMULPD Z11, Z11, Z1
 	VMULPD Z12, Z12, Z0
-	VMOVUPS constants<>+4800(SB), Z8
-	VMOVUPS constants<>+4864(SB), Z13
+	VMOVUPS constants<>+4992(SB), Z8
+	VMOVUPS constants<>+5056(SB), Z13
 	VMOVAPS Z13, Z14
 	VFMADD231PD Z8, Z3, Z14
 	VMOVAPS Z13, Z15
@@ -22758,21 +25514,6 @@ strip1:
 	VFMADD231PD Z8, Z1, Z16
 	VMOVAPS Z13, Z17
 	VFMADD231PD Z8, Z0, Z17
-	VMOVUPS constants<>+4928(SB), Z8
-	VFMADD213PD Z8, Z3, Z14
-	VFMADD213PD Z8, Z2, Z15
-	VFMADD213PD Z8, Z1, Z16
-	VFMADD213PD Z8, Z0, Z17
-	VMOVUPS constants<>+4992(SB), Z8
-	VFMADD213PD Z8, Z3, Z14
-	VFMADD213PD Z8, Z2, Z15
-	VFMADD213PD Z8, Z1, Z16
-	VFMADD213PD Z8, Z0, Z17
-	VMOVUPS constants<>+5056(SB), Z8
-	VFMADD213PD Z8, Z3, Z14
-	VFMADD213PD Z8, Z2, Z15
-	VFMADD213PD Z8, Z1, Z16
-	VFMADD213PD Z8, Z0, Z17
 	VMOVUPS constants<>+5120(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
@@ -22793,7 +25534,22 @@ strip1:
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
 	VFMADD213PD Z8, Z0, Z17
-	VMOVUPS constants<>+3328(SB), Z8
+	VMOVUPS constants<>+5376(SB), Z8
+	VFMADD213PD Z8, Z3, Z14
+	VFMADD213PD Z8, Z2, Z15
+	VFMADD213PD Z8, Z1, Z16
+	VFMADD213PD Z8, Z0, Z17
+	VMOVUPS constants<>+5440(SB), Z8
+	VFMADD213PD Z8, Z3, Z14
+	VFMADD213PD Z8, Z2, Z15
+	VFMADD213PD Z8, Z1, Z16
+	VFMADD213PD Z8, Z0, Z17
+	VMOVUPS constants<>+5504(SB), Z8
+	VFMADD213PD Z8, Z3, Z14
+	VFMADD213PD Z8, Z2, Z15
+	VFMADD213PD Z8, Z1, Z16
+	VFMADD213PD Z8, Z0, Z17
+	VMOVUPS constants<>+3392(SB), Z8
 	VFMADD213PD Z8, Z3, Z14
 	VFMADD213PD Z8, Z2, Z15
 	VFMADD213PD Z8, Z1, Z16
@@ -22802,7 +25558,7 @@ strip1:
 	VMULPD Z10, Z15, Z15
 	VMULPD Z11, Z16, Z16
 	VMULPD Z12, Z17, Z17
-	VMOVUPS constants<>+5376(SB), Z12
+	VMOVUPS constants<>+5568(SB), Z12
 	VFMADD231PD Z12, Z4, Z14
 	VFMADD231PD Z12, Z5, Z15
 	VFMADD231PD Z12, Z6, Z16
@@ -22820,44 +25576,44 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Z17
-	VMOVUPS constants<>+4480(SB), Z16
+	VMOVUPS constants<>+4736(SB), Z16
 	VPADDQ Z16, Z17, Z17
 	VPSRLQ $52, Z17, Z16
-	VMOVUPS constants<>+3072(SB), Z15
+	VMOVUPS constants<>+3136(SB), Z15
 	VORPS Z15, Z16, Z16
-	VMOVUPS constants<>+4544(SB), Z15
+	VMOVUPS constants<>+4800(SB), Z15
 	VSUBPD Z15, Z16, Z16
-	VMOVUPS constants<>+4608(SB), Z15
+	VMOVUPS constants<>+4864(SB), Z15
 	VANDPS Z15, Z17, Z17
-	VMOVUPS constants<>+4672(SB), Z15
+	VMOVUPS constants<>+4928(SB), Z15
 	VPADDQ Z15, Z17, Z17
-	VMOVUPS constants<>+4736(SB), Z15
+	VMOVUPS constants<>+4160(SB), Z15
 	VSUBPD Z15, Z17, Z15
-	VMOVUPS constants<>+4736(SB), Z14
+	VMOVUPS constants<>+4160(SB), Z14
 	VADDPD Z14, Z17, Z17
 	VDIVPD Z17, Z15, Z15
 	VMULPD Z15, Z15, Z17
-	VMOVUPS constants<>+4800(SB), Z14
-	VMOVUPS constants<>+4864(SB), Z12
+	VMOVUPS constants<>+4992(SB), Z14
+	VMOVUPS constants<>+5056(SB), Z12
 	VFMADD231PD Z14, Z17, Z12
-	VMOVUPS constants<>+4928(SB), Z14
+	VMOVUPS constants<>+5120(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+4992(SB), Z12
+	VMOVUPS constants<>+5184(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
-	VMOVUPS constants<>+5056(SB), Z14
+	VMOVUPS constants<>+5248(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+5120(SB), Z12
+	VMOVUPS constants<>+5312(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
-	VMOVUPS constants<>+5184(SB), Z14
+	VMOVUPS constants<>+5376(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+5248(SB), Z12
+	VMOVUPS constants<>+5440(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
-	VMOVUPS constants<>+5312(SB), Z14
+	VMOVUPS constants<>+5504(SB), Z14
 	VFMADD231PD Z17, Z12, Z14
-	VMOVUPS constants<>+3328(SB), Z12
+	VMOVUPS constants<>+3392(SB), Z12
 	VFMADD231PD Z17, Z14, Z12
 	VMULPD Z15, Z12, Z12
-	VMOVUPS constants<>+5376(SB), Z15
+	VMOVUPS constants<>+5568(SB), Z15
 	VFMADD231PD Z15, Z16, Z12
 	VMOVUPS Z12, 0(AX)(CX*1)
 	ADDQ $64, CX
@@ -22886,7 +25642,7 @@ TEXT ·avx512F64DenseIdentity(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -22978,7 +25734,7 @@ TEXT ·avx512F64MaskedIdentity(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -23075,7 +25831,7 @@ TEXT ·avx512F64DenseSigmoid(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -23118,8 +25874,8 @@ skip3:
 	VMULPD Z0, Z3, Z3
 	VMULPD Z0, Z4, Z4
 	VMULPD Z0, Z5, Z5
-	VMOVUPS constants<>+3456(SB), Z10
-	VMOVUPS constants<>+3520(SB), Z9
+	VMOVUPS constants<>+4608(SB), Z10
+	VMOVUPS constants<>+4672(SB), Z9
 	VMAXPD Z2, Z9, Z2
 	VMAXPD Z3, Z9, Z3
 	VMAXPD Z4, Z9, Z4
@@ -23194,7 +25950,7 @@ skip3:
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VMOVUPS constants<>+3328(SB), Z9
+	VMOVUPS constants<>+3392(SB), Z9
 	VFMADD213PD Z4, Z9, Z16
 	VFMADD213PD Z3, Z9, Z17
 	VFMADD213PD Z2, Z9, Z18
@@ -23263,7 +26019,7 @@ TEXT ·avx512F64MaskedSigmoid(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -23306,8 +26062,8 @@ skip3:
 	VMULPD Z0, Z3, Z3
 	VMULPD Z0, Z4, Z4
 	VMULPD Z0, Z5, Z5
-	VMOVUPS constants<>+3456(SB), Z10
-	VMOVUPS constants<>+3520(SB), Z9
+	VMOVUPS constants<>+4608(SB), Z10
+	VMOVUPS constants<>+4672(SB), Z9
 	VMAXPD Z2, Z9, Z2
 	VMAXPD Z3, Z9, Z3
 	VMAXPD Z4, Z9, Z4
@@ -23382,7 +26138,7 @@ skip3:
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VMOVUPS constants<>+3328(SB), Z9
+	VMOVUPS constants<>+3392(SB), Z9
 	VFMADD213PD Z4, Z9, Z16
 	VFMADD213PD Z3, Z9, Z17
 	VFMADD213PD Z2, Z9, Z18
@@ -23456,7 +26212,7 @@ TEXT ·avx512F64DenseExp(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -23495,8 +26251,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+4160(SB), Z10
-	VMOVUPS constants<>+4224(SB), Z9
+	VMOVUPS constants<>+4224(SB), Z10
+	VMOVUPS constants<>+4288(SB), Z9
 	VMAXPD Z2, Z9, Z2
 	VMAXPD Z3, Z9, Z3
 	VMAXPD Z4, Z9, Z4
@@ -23506,7 +26262,7 @@ skip3:
 	VMINPD Z4, Z10, Z4
 	VMINPD Z5, Z10, Z5
 	VMOVUPS constants<>+3584(SB), Z10
-	VMOVUPS constants<>+4288(SB), Z9
+	VMOVUPS constants<>+4352(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PD Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -23515,17 +26271,17 @@ skip3:
 	VFMADD231PD Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PD Z10, Z5, Z11
-	VMOVUPS constants<>+4288(SB), Z10
+	VMOVUPS constants<>+4352(SB), Z10
 	VSUBPD Z10, Z8, Z9
 	VSUBPD Z10, Z7, Z12
 	VSUBPD Z10, Z6, Z13
 	VSUBPD Z10, Z11, Z14
-	VMOVUPS constants<>+4352(SB), Z10
+	VMOVUPS constants<>+4416(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
 	VFMADD231PD Z10, Z14, Z5
-	VMOVUPS constants<>+4416(SB), Z10
+	VMOVUPS constants<>+4480(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
@@ -23576,7 +26332,7 @@ skip3:
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VMOVUPS constants<>+3328(SB), Z9
+	VMOVUPS constants<>+3392(SB), Z9
 	VFMADD213PD Z4, Z9, Z16
 	VFMADD213PD Z3, Z9, Z17
 	VFMADD213PD Z2, Z9, Z18
@@ -23649,7 +26405,7 @@ TEXT ·avx512F64MaskedExp(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -23688,8 +26444,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+4160(SB), Z10
-	VMOVUPS constants<>+4224(SB), Z9
+	VMOVUPS constants<>+4224(SB), Z10
+	VMOVUPS constants<>+4288(SB), Z9
 	VMAXPD Z2, Z9, Z2
 	VMAXPD Z3, Z9, Z3
 	VMAXPD Z4, Z9, Z4
@@ -23699,7 +26455,7 @@ skip3:
 	VMINPD Z4, Z10, Z4
 	VMINPD Z5, Z10, Z5
 	VMOVUPS constants<>+3584(SB), Z10
-	VMOVUPS constants<>+4288(SB), Z9
+	VMOVUPS constants<>+4352(SB), Z9
 	VMOVAPS Z9, Z8
 	VFMADD231PD Z10, Z2, Z8
 	VMOVAPS Z9, Z7
@@ -23708,17 +26464,17 @@ skip3:
 	VFMADD231PD Z10, Z4, Z6
 	VMOVAPS Z9, Z11
 	VFMADD231PD Z10, Z5, Z11
-	VMOVUPS constants<>+4288(SB), Z10
+	VMOVUPS constants<>+4352(SB), Z10
 	VSUBPD Z10, Z8, Z9
 	VSUBPD Z10, Z7, Z12
 	VSUBPD Z10, Z6, Z13
 	VSUBPD Z10, Z11, Z14
-	VMOVUPS constants<>+4352(SB), Z10
+	VMOVUPS constants<>+4416(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
 	VFMADD231PD Z10, Z14, Z5
-	VMOVUPS constants<>+4416(SB), Z10
+	VMOVUPS constants<>+4480(SB), Z10
 	VFMADD231PD Z10, Z9, Z2
 	VFMADD231PD Z10, Z12, Z3
 	VFMADD231PD Z10, Z13, Z4
@@ -23769,7 +26525,7 @@ skip3:
 	VSUBPD Z17, Z3, Z3
 	VSUBPD Z18, Z2, Z2
 	VSUBPD Z19, Z10, Z10
-	VMOVUPS constants<>+3328(SB), Z9
+	VMOVUPS constants<>+3392(SB), Z9
 	VFMADD213PD Z4, Z9, Z16
 	VFMADD213PD Z3, Z9, Z17
 	VFMADD213PD Z2, Z9, Z18
@@ -23847,7 +26603,7 @@ TEXT ·avx512F64DensePositive(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -23886,8 +26642,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1856(SB), Z10
-	VMOVUPS constants<>+4736(SB), Z9
+	VMOVUPS constants<>+512(SB), Z10
+	VMOVUPS constants<>+4160(SB), Z9
 	VCMPPD $30, Z10, Z2, K1
 	VMOVAPD.Z Z9, K1, Z2
 	VCMPPD $30, Z10, Z3, K1
@@ -23952,7 +26708,7 @@ TEXT ·avx512F64MaskedPositive(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -23991,8 +26747,8 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1856(SB), Z10
-	VMOVUPS constants<>+4736(SB), Z9
+	VMOVUPS constants<>+512(SB), Z10
+	VMOVUPS constants<>+4160(SB), Z9
 	VCMPPD $30, Z10, Z2, K1
 	VMOVAPD.Z Z9, K1, Z2
 	VCMPPD $30, Z10, Z3, K1
@@ -24062,7 +26818,7 @@ TEXT ·avx512F64DenseClip(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -24101,7 +26857,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1856(SB), Z10
+	VMOVUPS constants<>+512(SB), Z10
 	VSUBPD Z0, Z10, Z10
 	VMAXPD Z2, Z0, Z2
 	VMAXPD Z3, Z0, Z3
@@ -24167,7 +26923,7 @@ TEXT ·avx512F64MaskedClip(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -24206,7 +26962,7 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+1856(SB), Z10
+	VMOVUPS constants<>+512(SB), Z10
 	VSUBPD Z0, Z10, Z10
 	VMAXPD Z2, Z0, Z2
 	VMAXPD Z3, Z0, Z3
@@ -24277,7 +27033,7 @@ TEXT ·avx512F64DenseSquare(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -24376,7 +27132,7 @@ TEXT ·avx512F64MaskedSquare(SB), NOSPLIT, $0-96
 	MOVQ masks+40(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -24480,7 +27236,7 @@ TEXT ·avx512F64ShrinkIdentity(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -24554,7 +27310,7 @@ TEXT ·avx512F64ShrinkBump(SB), NOSPLIT, $0-96
 	MOVQ w+32(FP), SI
 	MOVQ w+32(FP), DI
 	LEAQ k+88(FP), R8
-	VMOVUPS constants<>+1856(SB), Z0
+	VMOVUPS constants<>+512(SB), Z0
 	VBROADCASTSD 0(R8), Z1
 	VSUBPD Z1, Z0, Z0
 	MOVQ rows+48(FP), R12
@@ -24571,7 +27327,7 @@ strip2:
 	VADDPD Z1, Z3, Z3
 	VADDPD Z1, Z4, Z4
 	VADDPD Z1, Z5, Z5
-	VMOVUPS constants<>+4736(SB), Z6
+	VMOVUPS constants<>+4160(SB), Z6
 	VMOVAPS Z6, Z7
 	VFMADD231PD Z2, Z2, Z7
 	VMOVAPS Z6, Z8
@@ -24668,7 +27424,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1920(SB), Z9
+	VMOVUPS constants<>+1984(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -24681,18 +27437,18 @@ strip2:
 	VPSLLQ $29, Z3, Z3
 	VPSLLQ $29, Z4, Z4
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4736(SB), Z9
+	VMOVUPS constants<>+4160(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+5440(SB), Z9
+	VMOVUPS constants<>+5632(SB), Z9
 	VSUBPD Z9, Z2, Z2
 	VSUBPD Z9, Z3, Z3
 	VSUBPD Z9, Z4, Z4
 	VSUBPD Z9, Z5, Z5
-	VMOVUPS constants<>+5504(SB), Z9
-	VMOVUPS constants<>+5568(SB), Z8
+	VMOVUPS constants<>+5696(SB), Z9
+	VMOVUPS constants<>+5760(SB), Z8
 	VFMADD213PD Z8, Z9, Z2
 	VFMADD213PD Z8, Z9, Z3
 	VFMADD213PD Z8, Z9, Z4
@@ -24714,16 +27470,16 @@ strip4:
 	VPMULLD Z1, Z5, Z5
 	VPSRLD $16, Z5, Z4
 	VXORPS Z4, Z5, Z5
-	VMOVUPS constants<>+1920(SB), Z4
+	VMOVUPS constants<>+1984(SB), Z4
 	VPMULLD Z4, Z5, Z5
 	VPSRLQ $41, Z5, Z5
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4736(SB), Z4
+	VMOVUPS constants<>+4160(SB), Z4
 	VORPS Z4, Z5, Z5
-	VMOVUPS constants<>+5440(SB), Z4
+	VMOVUPS constants<>+5632(SB), Z4
 	VSUBPD Z4, Z5, Z5
-	VMOVUPS constants<>+5504(SB), Z4
-	VMOVUPS constants<>+5568(SB), Z3
+	VMOVUPS constants<>+5696(SB), Z4
+	VMOVUPS constants<>+5760(SB), Z3
 	VFMADD231PD Z4, Z5, Z3
 	VMOVUPS Z3, 0(AX)(DX*1)
 	ADDQ $64, DX
@@ -24777,7 +27533,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1920(SB), Z9
+	VMOVUPS constants<>+1984(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -24790,17 +27546,17 @@ strip2:
 	VPSLLQ $29, Z3, Z3
 	VPSLLQ $29, Z4, Z4
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4736(SB), Z9
+	VMOVUPS constants<>+4160(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+5440(SB), Z9
+	VMOVUPS constants<>+5632(SB), Z9
 	VSUBPD Z9, Z2, Z2
 	VSUBPD Z9, Z3, Z3
 	VSUBPD Z9, Z4, Z4
 	VSUBPD Z9, Z5, Z5
-	VMOVUPS constants<>+4480(SB), Z9
+	VMOVUPS constants<>+4736(SB), Z9
 	VPADDQ Z9, Z2, Z2
 	VPADDQ Z9, Z3, Z3
 	VPADDQ Z9, Z4, Z4
@@ -24809,32 +27565,32 @@ strip2:
 	VPSRLQ $52, Z3, Z8
 	VPSRLQ $52, Z4, Z7
 	VPSRLQ $52, Z5, Z6
-	VMOVUPS constants<>+3072(SB), Z10
+	VMOVUPS constants<>+3136(SB), Z10
 	VORPS Z10, Z9, Z9
 	VORPS Z10, Z8, Z8
 	VORPS Z10, Z7, Z7
 	VORPS Z10, Z6, Z6
-	VMOVUPS constants<>+4544(SB), Z10
+	VMOVUPS constants<>+4800(SB), Z10
 	VSUBPD Z10, Z9, Z9
 	VSUBPD Z10, Z8, Z8
 	VSUBPD Z10, Z7, Z7
 	VSUBPD Z10, Z6, Z6
-	VMOVUPS constants<>+4608(SB), Z10
+	VMOVUPS constants<>+4864(SB), Z10
 	VANDPS Z10, Z2, Z2
 	VANDPS Z10, Z3, Z3
 	VANDPS Z10, Z4, Z4
 	VANDPS Z10, Z5, Z5
-	VMOVUPS constants<>+4672(SB), Z10
+	VMOVUPS constants<>+4928(SB), Z10
 	VPADDQ Z10, Z2, Z2
 	VPADDQ Z10, Z3, Z3
 	VPADDQ Z10, Z4, Z4
 	VPADDQ Z10, Z5, Z5
-	VMOVUPS constants<>+4736(SB), Z10
+	VMOVUPS constants<>+4160(SB), Z10
 	VSUBPD Z10, Z2, Z11
 	VSUBPD Z10, Z3, Z12
 	VSUBPD Z10, Z4, Z13
 	VSUBPD Z10, Z5, Z14
-	VMOVUPS constants<>+4736(SB), Z10
+	VMOVUPS constants<>+4160(SB), Z10
 	VADDPD Z10, Z2, Z2
 	VADDPD Z10, Z3, Z3
 	VADDPD Z10, Z4, Z4
@@ -24847,8 +27603,8 @@ strip2:
 	VMULPD Z12, Z12, Z4
 	VMULPD Z13, Z13, Z3
 	VMULPD Z14, Z14, Z2
-	VMOVUPS constants<>+5632(SB), Z10
-	VMOVUPS constants<>+5696(SB), Z15
+	VMOVUPS constants<>+5824(SB), Z10
+	VMOVUPS constants<>+5888(SB), Z15
 	VMOVAPS Z15, Z16
 	VFMADD231PD Z10, Z5, Z16
 	VMOVAPS Z15, Z17
@@ -24857,21 +27613,6 @@ strip2:
 	VFMADD231PD Z10, Z3, Z18
 	VMOVAPS Z15, Z19
 	VFMADD231PD Z10, Z2, Z19
-	VMOVUPS constants<>+5760(SB), Z10
-	VFMADD213PD Z10, Z5, Z16
-	VFMADD213PD Z10, Z4, Z17
-	VFMADD213PD Z10, Z3, Z18
-	VFMADD213PD Z10, Z2, Z19
-	VMOVUPS constants<>+5824(SB), Z10
-	VFMADD213PD Z10, Z5, Z16
-	VFMADD213PD Z10, Z4, Z17
-	VFMADD213PD Z10, Z3, Z18
-	VFMADD213PD Z10, Z2, Z19
-	VMOVUPS constants<>+5888(SB), Z10
-	VFMADD213PD Z10, Z5, Z16
-	VFMADD213PD Z10, Z4, Z17
-	VFMADD213PD Z10, Z3, Z18
-	VFMADD213PD Z10, Z2, Z19
 	VMOVUPS constants<>+5952(SB), Z10
 	VFMADD213PD Z10, Z5, Z16
 	VFMADD213PD Z10, Z4, Z17
@@ -24893,6 +27634,21 @@ strip2:
 	VFMADD213PD Z10, Z3, Z18
 	VFMADD213PD Z10, Z2, Z19
 	VMOVUPS constants<>+6208(SB), Z10
+	VFMADD213PD Z10, Z5, Z16
+	VFMADD213PD Z10, Z4, Z17
+	VFMADD213PD Z10, Z3, Z18
+	VFMADD213PD Z10, Z2, Z19
+	VMOVUPS constants<>+6272(SB), Z10
+	VFMADD213PD Z10, Z5, Z16
+	VFMADD213PD Z10, Z4, Z17
+	VFMADD213PD Z10, Z3, Z18
+	VFMADD213PD Z10, Z2, Z19
+	VMOVUPS constants<>+6336(SB), Z10
+	VFMADD213PD Z10, Z5, Z16
+	VFMADD213PD Z10, Z4, Z17
+	VFMADD213PD Z10, Z3, Z18
+	VFMADD213PD Z10, Z2, Z19
+	VMOVUPS constants<>+6400(SB), Z10
 	VFMADD213PD Z10, Z5, Z16
 	VFMADD213PD Z10, Z4, Z17
 	VFMADD213PD Z10, Z3, Z18
@@ -24923,49 +27679,49 @@ strip4:
 	VPMULLD Z1, Z19, Z19
 	VPSRLD $16, Z19, Z18
 	VXORPS Z18, Z19, Z19
-	VMOVUPS constants<>+1920(SB), Z18
+	VMOVUPS constants<>+1984(SB), Z18
 	VPMULLD Z18, Z19, Z19
 	VPSRLQ $41, Z19, Z19
 	VPSLLQ $29, Z19, Z19
-	VMOVUPS constants<>+4736(SB), Z18
+	VMOVUPS constants<>+4160(SB), Z18
 	VORPS Z18, Z19, Z19
-	VMOVUPS constants<>+5440(SB), Z18
+	VMOVUPS constants<>+5632(SB), Z18
 	VSUBPD Z18, Z19, Z19
-	VMOVUPS constants<>+4480(SB), Z18
+	VMOVUPS constants<>+4736(SB), Z18
 	VPADDQ Z18, Z19, Z19
 	VPSRLQ $52, Z19, Z18
-	VMOVUPS constants<>+3072(SB), Z17
+	VMOVUPS constants<>+3136(SB), Z17
 	VORPS Z17, Z18, Z18
-	VMOVUPS constants<>+4544(SB), Z17
+	VMOVUPS constants<>+4800(SB), Z17
 	VSUBPD Z17, Z18, Z18
-	VMOVUPS constants<>+4608(SB), Z17
+	VMOVUPS constants<>+4864(SB), Z17
 	VANDPS Z17, Z19, Z19
-	VMOVUPS constants<>+4672(SB), Z17
+	VMOVUPS constants<>+4928(SB), Z17
 	VPADDQ Z17, Z19, Z19
-	VMOVUPS constants<>+4736(SB), Z17
+	VMOVUPS constants<>+4160(SB), Z17
 	VSUBPD Z17, Z19, Z17
-	VMOVUPS constants<>+4736(SB), Z16
+	VMOVUPS constants<>+4160(SB), Z16
 	VADDPD Z16, Z19, Z19
 	VDIVPD Z19, Z17, Z17
 	VMULPD Z17, Z17, Z19
-	VMOVUPS constants<>+5632(SB), Z16
-	VMOVUPS constants<>+5696(SB), Z14
+	VMOVUPS constants<>+5824(SB), Z16
+	VMOVUPS constants<>+5888(SB), Z14
 	VFMADD231PD Z16, Z19, Z14
-	VMOVUPS constants<>+5760(SB), Z16
+	VMOVUPS constants<>+5952(SB), Z16
 	VFMADD231PD Z19, Z14, Z16
-	VMOVUPS constants<>+5824(SB), Z14
+	VMOVUPS constants<>+6016(SB), Z14
 	VFMADD231PD Z19, Z16, Z14
-	VMOVUPS constants<>+5888(SB), Z16
+	VMOVUPS constants<>+6080(SB), Z16
 	VFMADD231PD Z19, Z14, Z16
-	VMOVUPS constants<>+5952(SB), Z14
+	VMOVUPS constants<>+6144(SB), Z14
 	VFMADD231PD Z19, Z16, Z14
-	VMOVUPS constants<>+6016(SB), Z16
+	VMOVUPS constants<>+6208(SB), Z16
 	VFMADD231PD Z19, Z14, Z16
-	VMOVUPS constants<>+6080(SB), Z14
+	VMOVUPS constants<>+6272(SB), Z14
 	VFMADD231PD Z19, Z16, Z14
-	VMOVUPS constants<>+6144(SB), Z16
+	VMOVUPS constants<>+6336(SB), Z16
 	VFMADD231PD Z19, Z14, Z16
-	VMOVUPS constants<>+6208(SB), Z14
+	VMOVUPS constants<>+6400(SB), Z14
 	VFMADD231PD Z19, Z16, Z14
 	VMULPD Z17, Z14, Z14
 	VMOVUPS constants<>+3712(SB), Z17
@@ -25022,7 +27778,7 @@ strip2:
 	VXORPS Z7, Z3, Z3
 	VXORPS Z8, Z4, Z4
 	VXORPS Z9, Z5, Z5
-	VMOVUPS constants<>+1920(SB), Z9
+	VMOVUPS constants<>+1984(SB), Z9
 	VPMULLD Z9, Z2, Z2
 	VPMULLD Z9, Z3, Z3
 	VPMULLD Z9, Z4, Z4
@@ -25035,19 +27791,19 @@ strip2:
 	VPSLLQ $29, Z3, Z3
 	VPSLLQ $29, Z4, Z4
 	VPSLLQ $29, Z5, Z5
-	VMOVUPS constants<>+4736(SB), Z9
+	VMOVUPS constants<>+4160(SB), Z9
 	VORPS Z9, Z2, Z2
 	VORPS Z9, Z3, Z3
 	VORPS Z9, Z4, Z4
 	VORPS Z9, Z5, Z5
-	VMOVUPS constants<>+5440(SB), Z9
+	VMOVUPS constants<>+5632(SB), Z9
 	VSUBPD Z9, Z2, Z2
 	VSUBPD Z9, Z3, Z3
 	VSUBPD Z9, Z4, Z4
 	VSUBPD Z9, Z5, Z5
-	VMOVUPS constants<>+1856(SB), Z9
-	VMOVUPS constants<>+6272(SB), Z8
-	VMOVUPS constants<>+4736(SB), Z7
+	VMOVUPS constants<>+512(SB), Z9
+	VMOVUPS constants<>+6464(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z7
 	VCMPPD $30, Z8, Z2, K1
 	VMOVAPD.Z Z7, K1, Z6
 	VCMPPD $30, Z8, Z3, K1
@@ -25060,8 +27816,8 @@ strip2:
 	VADDPD Z9, Z10, Z10
 	VADDPD Z9, Z11, Z11
 	VADDPD Z9, Z12, Z12
-	VMOVUPS constants<>+6336(SB), Z9
-	VMOVUPS constants<>+4736(SB), Z7
+	VMOVUPS constants<>+6528(SB), Z9
+	VMOVUPS constants<>+4160(SB), Z7
 	VCMPPD $30, Z9, Z2, K1
 	VMOVAPD.Z Z7, K1, Z8
 	VCMPPD $30, Z9, Z3, K1
@@ -25074,8 +27830,8 @@ strip2:
 	VADDPD Z10, Z13, Z13
 	VADDPD Z11, Z14, Z14
 	VADDPD Z12, Z15, Z15
-	VMOVUPS constants<>+6400(SB), Z12
-	VMOVUPS constants<>+4736(SB), Z11
+	VMOVUPS constants<>+6592(SB), Z12
+	VMOVUPS constants<>+4160(SB), Z11
 	VCMPPD $30, Z12, Z2, K1
 	VMOVAPD.Z Z11, K1, Z10
 	VCMPPD $30, Z12, Z3, K1
@@ -25088,8 +27844,8 @@ strip2:
 	VADDPD Z13, Z6, Z6
 	VADDPD Z14, Z7, Z7
 	VADDPD Z15, Z9, Z9
-	VMOVUPS constants<>+6464(SB), Z15
-	VMOVUPS constants<>+4736(SB), Z14
+	VMOVUPS constants<>+6656(SB), Z15
+	VMOVUPS constants<>+4160(SB), Z14
 	VCMPPD $30, Z15, Z2, K1
 	VMOVAPD.Z Z14, K1, Z13
 	VCMPPD $30, Z15, Z3, K1
@@ -25102,8 +27858,8 @@ strip2:
 	VADDPD Z6, Z8, Z8
 	VADDPD Z7, Z11, Z11
 	VADDPD Z9, Z12, Z12
-	VMOVUPS constants<>+6528(SB), Z9
-	VMOVUPS constants<>+4736(SB), Z7
+	VMOVUPS constants<>+6720(SB), Z9
+	VMOVUPS constants<>+4160(SB), Z7
 	VCMPPD $30, Z9, Z2, K1
 	VMOVAPD.Z Z7, K1, Z6
 	VCMPPD $30, Z9, Z3, K1
@@ -25116,8 +27872,8 @@ strip2:
 	VADDPD Z8, Z10, Z10
 	VADDPD Z11, Z14, Z14
 	VADDPD Z12, Z15, Z15
-	VMOVUPS constants<>+6592(SB), Z12
-	VMOVUPS constants<>+4736(SB), Z11
+	VMOVUPS constants<>+6784(SB), Z12
+	VMOVUPS constants<>+4160(SB), Z11
 	VCMPPD $30, Z12, Z2, K1
 	VMOVAPD.Z Z11, K1, Z8
 	VCMPPD $30, Z12, Z3, K1
@@ -25130,8 +27886,8 @@ strip2:
 	VADDPD Z10, Z13, Z13
 	VADDPD Z14, Z7, Z7
 	VADDPD Z15, Z9, Z9
-	VMOVUPS constants<>+6656(SB), Z15
-	VMOVUPS constants<>+4736(SB), Z14
+	VMOVUPS constants<>+6848(SB), Z15
+	VMOVUPS constants<>+4160(SB), Z14
 	VCMPPD $30, Z15, Z2, K1
 	VMOVAPD.Z Z14, K1, Z10
 	VCMPPD $30, Z15, Z3, K1
@@ -25144,8 +27900,8 @@ strip2:
 	VADDPD Z13, Z6, Z6
 	VADDPD Z7, Z11, Z11
 	VADDPD Z9, Z12, Z12
-	VMOVUPS constants<>+6720(SB), Z9
-	VMOVUPS constants<>+4736(SB), Z7
+	VMOVUPS constants<>+6912(SB), Z9
+	VMOVUPS constants<>+4160(SB), Z7
 	VCMPPD $30, Z9, Z2, K1
 	VMOVAPD.Z Z7, K1, Z13
 	VCMPPD $30, Z9, Z3, K1
@@ -25158,8 +27914,8 @@ strip2:
 	VADDPD Z6, Z8, Z8
 	VADDPD Z11, Z14, Z14
 	VADDPD Z12, Z15, Z15
-	VMOVUPS constants<>+6784(SB), Z12
-	VMOVUPS constants<>+4736(SB), Z11
+	VMOVUPS constants<>+6976(SB), Z12
+	VMOVUPS constants<>+4160(SB), Z11
 	VCMPPD $30, Z12, Z2, K1
 	VMOVAPD.Z Z11, K1, Z6
 	VCMPPD $30, Z12, Z3, K1
@@ -25172,8 +27928,8 @@ strip2:
 	VADDPD Z8, Z10, Z10
 	VADDPD Z14, Z7, Z7
 	VADDPD Z15, Z9, Z9
-	VMOVUPS constants<>+6848(SB), Z15
-	VMOVUPS constants<>+4736(SB), Z14
+	VMOVUPS constants<>+7040(SB), Z15
+	VMOVUPS constants<>+4160(SB), Z14
 	VCMPPD $30, Z15, Z2, K1
 	VMOVAPD.Z Z14, K1, Z8
 	VCMPPD $30, Z15, Z3, K1
@@ -25203,62 +27959,62 @@ strip4:
 	VPMULLD Z1, Z12, Z12
 	VPSRLD $16, Z12, Z11
 	VXORPS Z11, Z12, Z12
-	VMOVUPS constants<>+1920(SB), Z11
+	VMOVUPS constants<>+1984(SB), Z11
 	VPMULLD Z11, Z12, Z12
 	VPSRLQ $41, Z12, Z12
 	VPSLLQ $29, Z12, Z12
-	VMOVUPS constants<>+4736(SB), Z11
+	VMOVUPS constants<>+4160(SB), Z11
 	VORPS Z11, Z12, Z12
-	VMOVUPS constants<>+5440(SB), Z11
+	VMOVUPS constants<>+5632(SB), Z11
 	VSUBPD Z11, Z12, Z12
-	VMOVUPS constants<>+1856(SB), Z11
-	VMOVUPS constants<>+6272(SB), Z13
-	VMOVUPS constants<>+4736(SB), Z8
-	VCMPPD $30, Z13, Z12, K1
-	VMOVAPD.Z Z8, K1, Z5
-	VADDPD Z11, Z5, Z5
-	VMOVUPS constants<>+6336(SB), Z11
-	VMOVUPS constants<>+4736(SB), Z8
-	VCMPPD $30, Z11, Z12, K1
-	VMOVAPD.Z Z8, K1, Z13
-	VADDPD Z5, Z13, Z13
-	VMOVUPS constants<>+6400(SB), Z5
-	VMOVUPS constants<>+4736(SB), Z8
-	VCMPPD $30, Z5, Z12, K1
-	VMOVAPD.Z Z8, K1, Z11
-	VADDPD Z13, Z11, Z11
+	VMOVUPS constants<>+512(SB), Z11
 	VMOVUPS constants<>+6464(SB), Z13
-	VMOVUPS constants<>+4736(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5
 	VMOVUPS constants<>+6528(SB), Z11
-	VMOVUPS constants<>+4736(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z8
 	VCMPPD $30, Z11, Z12, K1
 	VMOVAPD.Z Z8, K1, Z13
 	VADDPD Z5, Z13, Z13
 	VMOVUPS constants<>+6592(SB), Z5
-	VMOVUPS constants<>+4736(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z8
 	VCMPPD $30, Z5, Z12, K1
 	VMOVAPD.Z Z8, K1, Z11
 	VADDPD Z13, Z11, Z11
 	VMOVUPS constants<>+6656(SB), Z13
-	VMOVUPS constants<>+4736(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5
 	VMOVUPS constants<>+6720(SB), Z11
-	VMOVUPS constants<>+4736(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z8
 	VCMPPD $30, Z11, Z12, K1
 	VMOVAPD.Z Z8, K1, Z13
 	VADDPD Z5, Z13, Z13
 	VMOVUPS constants<>+6784(SB), Z5
-	VMOVUPS constants<>+4736(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z8
 	VCMPPD $30, Z5, Z12, K1
 	VMOVAPD.Z Z8, K1, Z11
 	VADDPD Z13, Z11, Z11
 	VMOVUPS constants<>+6848(SB), Z13
-	VMOVUPS constants<>+4736(SB), Z8
+	VMOVUPS constants<>+4160(SB), Z8
+	VCMPPD $30, Z13, Z12, K1
+	VMOVAPD.Z Z8, K1, Z5
+	VADDPD Z11, Z5, Z5
+	VMOVUPS constants<>+6912(SB), Z11
+	VMOVUPS constants<>+4160(SB), Z8
+	VCMPPD $30, Z11, Z12, K1
+	VMOVAPD.Z Z8, K1, Z13
+	VADDPD Z5, Z13, Z13
+	VMOVUPS constants<>+6976(SB), Z5
+	VMOVUPS constants<>+4160(SB), Z8
+	VCMPPD $30, Z5, Z12, K1
+	VMOVAPD.Z Z8, K1, Z11
+	VADDPD Z13, Z11, Z11
+	VMOVUPS constants<>+7040(SB), Z13
+	VMOVUPS constants<>+4160(SB), Z8
 	VCMPPD $30, Z13, Z12, K1
 	VMOVAPD.Z Z8, K1, Z5
 	VADDPD Z11, Z5, Z5

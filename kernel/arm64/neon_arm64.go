@@ -23,12 +23,17 @@ func NEON() *abi.Backend {
 	b.F32.Sqrt = neonF32Sqrt
 	b.F32.Largest = neonF32Largest
 	b.F32.Expand = neonF32Expand
+	b.F32.Network.Tanh = neonF32NetworkTanh
+	b.F32.Network.Softmax = neonF32NetworkSoftmax
+	b.F32.Network.MatMul = neonF32NetworkMatMul
+	b.F32.Network.Adam = neonF32NetworkAdam
 	b.F32.Binary[abi.Plus] = neonF32BinaryPlus
 	b.F32.Binary[abi.Minus] = neonF32BinaryMinus
 	b.F32.Binary[abi.Times] = neonF32BinaryTimes
 	b.F32.Binary[abi.Over] = neonF32BinaryOver
 	b.F32.Binary[abi.Minimum] = neonF32BinaryMinimum
 	b.F32.Binary[abi.Maximum] = neonF32BinaryMaximum
+	b.F32.Binary[abi.TanhBackward] = neonF32BinaryTanhBackward
 	b.F32.Product[abi.Assign] = neonF32ProductAssign
 	b.F32.Product[abi.Add] = neonF32ProductAdd
 	b.F32.Product[abi.Step] = neonF32ProductStep
@@ -63,12 +68,17 @@ func NEON() *abi.Backend {
 	b.F64.Sqrt = neonF64Sqrt
 	b.F64.Largest = neonF64Largest
 	b.F64.Expand = neonF64Expand
+	b.F64.Network.Tanh = neonF64NetworkTanh
+	b.F64.Network.Softmax = neonF64NetworkSoftmax
+	b.F64.Network.MatMul = neonF64NetworkMatMul
+	b.F64.Network.Adam = neonF64NetworkAdam
 	b.F64.Binary[abi.Plus] = neonF64BinaryPlus
 	b.F64.Binary[abi.Minus] = neonF64BinaryMinus
 	b.F64.Binary[abi.Times] = neonF64BinaryTimes
 	b.F64.Binary[abi.Over] = neonF64BinaryOver
 	b.F64.Binary[abi.Minimum] = neonF64BinaryMinimum
 	b.F64.Binary[abi.Maximum] = neonF64BinaryMaximum
+	b.F64.Binary[abi.TanhBackward] = neonF64BinaryTanhBackward
 	b.F64.Product[abi.Assign] = neonF64ProductAssign
 	b.F64.Product[abi.Add] = neonF64ProductAdd
 	b.F64.Product[abi.Step] = neonF64ProductStep
@@ -133,6 +143,18 @@ func neonF32Largest(out *float32, src *float32, cols int)
 func neonF32Expand(w *float32, masks *uint64, rows int, cols int, ld int, ldm int)
 
 //go:noescape
+func neonF32NetworkTanh(dst *float32, src *float32, cols int)
+
+//go:noescape
+func neonF32NetworkSoftmax(dst *float32, src *float32, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func neonF32NetworkMatMul(c *float32, a *float32, b *float32, rows int, width int, depth int, cols int, cRow int, cCol int, aRow int, aCol int, bRow int, bCol int)
+
+//go:noescape
+func neonF32NetworkAdam(theta *float32, mean *float32, square *float32, gradient *float32, factors *float32, cols int)
+
+//go:noescape
 func neonF32BinaryPlus(dst *float32, a *float32, b *float32, cols int, repeats int)
 
 //go:noescape
@@ -149,6 +171,9 @@ func neonF32BinaryMinimum(dst *float32, a *float32, b *float32, cols int, repeat
 
 //go:noescape
 func neonF32BinaryMaximum(dst *float32, a *float32, b *float32, cols int, repeats int)
+
+//go:noescape
+func neonF32BinaryTanhBackward(dst *float32, a *float32, b *float32, cols int, repeats int)
 
 //go:noescape
 func neonF32ProductAssign(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
@@ -253,6 +278,18 @@ func neonF64Largest(out *float64, src *float64, cols int)
 func neonF64Expand(w *float64, masks *uint64, rows int, cols int, ld int, ldm int)
 
 //go:noescape
+func neonF64NetworkTanh(dst *float64, src *float64, cols int)
+
+//go:noescape
+func neonF64NetworkSoftmax(dst *float64, src *float64, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func neonF64NetworkMatMul(c *float64, a *float64, b *float64, rows int, width int, depth int, cols int, cRow int, cCol int, aRow int, aCol int, bRow int, bCol int)
+
+//go:noescape
+func neonF64NetworkAdam(theta *float64, mean *float64, square *float64, gradient *float64, factors *float64, cols int)
+
+//go:noescape
 func neonF64BinaryPlus(dst *float64, a *float64, b *float64, cols int, repeats int)
 
 //go:noescape
@@ -269,6 +306,9 @@ func neonF64BinaryMinimum(dst *float64, a *float64, b *float64, cols int, repeat
 
 //go:noescape
 func neonF64BinaryMaximum(dst *float64, a *float64, b *float64, cols int, repeats int)
+
+//go:noescape
+func neonF64BinaryTanhBackward(dst *float64, a *float64, b *float64, cols int, repeats int)
 
 //go:noescape
 func neonF64ProductAssign(c *float64, sum *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)

@@ -30,12 +30,12 @@ DATA constants<>+176(SB)/8, $0x0000020000000100
 DATA constants<>+184(SB)/8, $0x0000080000000400
 DATA constants<>+192(SB)/8, $0x0000200000001000
 DATA constants<>+200(SB)/8, $0x0000800000004000
-DATA constants<>+208(SB)/8, $0xbf800000bf800000
-DATA constants<>+216(SB)/8, $0xbf800000bf800000
+DATA constants<>+208(SB)/8, $0x8000000080000000
+DATA constants<>+216(SB)/8, $0x8000000080000000
 DATA constants<>+224(SB)/8, $0x4220000042200000
 DATA constants<>+232(SB)/8, $0x4220000042200000
-DATA constants<>+240(SB)/8, $0xc2200000c2200000
-DATA constants<>+248(SB)/8, $0xc2200000c2200000
+DATA constants<>+240(SB)/8, $0x0000000000000000
+DATA constants<>+248(SB)/8, $0x0000000000000000
 DATA constants<>+256(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA constants<>+264(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA constants<>+272(SB)/8, $0x4b40007f4b40007f
@@ -48,110 +48,110 @@ DATA constants<>+320(SB)/8, $0x4140000041400000
 DATA constants<>+328(SB)/8, $0x4140000041400000
 DATA constants<>+336(SB)/8, $0xc4160000c4160000
 DATA constants<>+344(SB)/8, $0xc4160000c4160000
-DATA constants<>+352(SB)/8, $0x42b2000042b20000
-DATA constants<>+360(SB)/8, $0x42b2000042b20000
-DATA constants<>+368(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+376(SB)/8, $0xc2aecccdc2aecccd
-DATA constants<>+384(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+392(SB)/8, $0x4b40007e4b40007e
-DATA constants<>+400(SB)/8, $0xbf318000bf318000
-DATA constants<>+408(SB)/8, $0xbf318000bf318000
-DATA constants<>+416(SB)/8, $0x395e8083395e8083
-DATA constants<>+424(SB)/8, $0x395e8083395e8083
-DATA constants<>+432(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+440(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+448(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+456(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+464(SB)/8, $0x007fffff007fffff
-DATA constants<>+472(SB)/8, $0x007fffff007fffff
-DATA constants<>+480(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+488(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+496(SB)/8, $0x3f8000003f800000
-DATA constants<>+504(SB)/8, $0x3f8000003f800000
-DATA constants<>+512(SB)/8, $0x3e9249253e924925
-DATA constants<>+520(SB)/8, $0x3e9249253e924925
-DATA constants<>+528(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+536(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+544(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+552(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+560(SB)/8, $0x3f3172183f317218
-DATA constants<>+568(SB)/8, $0x3f3172183f317218
-DATA constants<>+576(SB)/8, $0x0000000000000000
-DATA constants<>+584(SB)/8, $0x0000000000000000
-DATA constants<>+592(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+600(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+608(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+616(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+624(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+632(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+640(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+648(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+656(SB)/8, $0xbe924925be924925
-DATA constants<>+664(SB)/8, $0xbe924925be924925
-DATA constants<>+672(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+680(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+688(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+696(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+704(SB)/8, $0xc0000000c0000000
-DATA constants<>+712(SB)/8, $0xc0000000c0000000
-DATA constants<>+720(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+728(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+736(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+744(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+752(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+760(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+768(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+776(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+784(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+792(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+800(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+808(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+816(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+824(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+832(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+840(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+848(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+856(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+864(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+872(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+880(SB)/8, $0x4330000000000000
-DATA constants<>+888(SB)/8, $0x4330000000000000
+DATA constants<>+352(SB)/8, $0x3f8000003f800000
+DATA constants<>+360(SB)/8, $0x3f8000003f800000
+DATA constants<>+368(SB)/8, $0x42b2000042b20000
+DATA constants<>+376(SB)/8, $0x42b2000042b20000
+DATA constants<>+384(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+392(SB)/8, $0xc2aecccdc2aecccd
+DATA constants<>+400(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+408(SB)/8, $0x4b40007e4b40007e
+DATA constants<>+416(SB)/8, $0xbf318000bf318000
+DATA constants<>+424(SB)/8, $0xbf318000bf318000
+DATA constants<>+432(SB)/8, $0x395e8083395e8083
+DATA constants<>+440(SB)/8, $0x395e8083395e8083
+DATA constants<>+448(SB)/8, $0xbf800000bf800000
+DATA constants<>+456(SB)/8, $0xbf800000bf800000
+DATA constants<>+464(SB)/8, $0xc2200000c2200000
+DATA constants<>+472(SB)/8, $0xc2200000c2200000
+DATA constants<>+480(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+488(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+496(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+504(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+512(SB)/8, $0x007fffff007fffff
+DATA constants<>+520(SB)/8, $0x007fffff007fffff
+DATA constants<>+528(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+536(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+544(SB)/8, $0x3e9249253e924925
+DATA constants<>+552(SB)/8, $0x3e9249253e924925
+DATA constants<>+560(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+568(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+576(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+584(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+592(SB)/8, $0x3f3172183f317218
+DATA constants<>+600(SB)/8, $0x3f3172183f317218
+DATA constants<>+608(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+616(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+624(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+632(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+640(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+648(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+656(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+664(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+672(SB)/8, $0xbe924925be924925
+DATA constants<>+680(SB)/8, $0xbe924925be924925
+DATA constants<>+688(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+696(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+704(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+712(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+720(SB)/8, $0xc0000000c0000000
+DATA constants<>+728(SB)/8, $0xc0000000c0000000
+DATA constants<>+736(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+744(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+752(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+760(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+768(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+776(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+784(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+792(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+800(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+808(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+816(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+824(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+832(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+840(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+848(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+856(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+864(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+872(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+880(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+888(SB)/8, $0x3f7ffffe3f7ffffe
 DATA constants<>+896(SB)/8, $0x4330000000000000
-DATA constants<>+904(SB)/8, $0x4330000000000001
-DATA constants<>+912(SB)/8, $0x4330000000000002
-DATA constants<>+920(SB)/8, $0x4330000000000003
-DATA constants<>+928(SB)/8, $0x4330000000000004
-DATA constants<>+936(SB)/8, $0x4330000000000005
-DATA constants<>+944(SB)/8, $0x4330000000000006
-DATA constants<>+952(SB)/8, $0x4330000000000007
-DATA constants<>+960(SB)/8, $0xfff0000000000000
-DATA constants<>+968(SB)/8, $0xfff0000000000000
-DATA constants<>+976(SB)/8, $0x7ff0000000000000
-DATA constants<>+984(SB)/8, $0x7ff0000000000000
-DATA constants<>+992(SB)/8, $0x4000000000000000
-DATA constants<>+1000(SB)/8, $0x4000000000000000
-DATA constants<>+1008(SB)/8, $0x0000000000000001
-DATA constants<>+1016(SB)/8, $0x0000000000000002
-DATA constants<>+1024(SB)/8, $0x0000000000000004
-DATA constants<>+1032(SB)/8, $0x0000000000000008
-DATA constants<>+1040(SB)/8, $0x0000000000000010
-DATA constants<>+1048(SB)/8, $0x0000000000000020
-DATA constants<>+1056(SB)/8, $0x0000000000000040
-DATA constants<>+1064(SB)/8, $0x0000000000000080
-DATA constants<>+1072(SB)/8, $0x0000000000000100
-DATA constants<>+1080(SB)/8, $0x0000000000000200
-DATA constants<>+1088(SB)/8, $0x0000000000000400
-DATA constants<>+1096(SB)/8, $0x0000000000000800
-DATA constants<>+1104(SB)/8, $0x0000000000001000
-DATA constants<>+1112(SB)/8, $0x0000000000002000
-DATA constants<>+1120(SB)/8, $0x0000000000004000
-DATA constants<>+1128(SB)/8, $0x0000000000008000
-DATA constants<>+1136(SB)/8, $0xbff0000000000000
-DATA constants<>+1144(SB)/8, $0xbff0000000000000
-DATA constants<>+1152(SB)/8, $0x4072c00000000000
-DATA constants<>+1160(SB)/8, $0x4072c00000000000
-DATA constants<>+1168(SB)/8, $0xc072c00000000000
-DATA constants<>+1176(SB)/8, $0xc072c00000000000
+DATA constants<>+904(SB)/8, $0x4330000000000000
+DATA constants<>+912(SB)/8, $0x4330000000000000
+DATA constants<>+920(SB)/8, $0x4330000000000001
+DATA constants<>+928(SB)/8, $0x4330000000000002
+DATA constants<>+936(SB)/8, $0x4330000000000003
+DATA constants<>+944(SB)/8, $0x4330000000000004
+DATA constants<>+952(SB)/8, $0x4330000000000005
+DATA constants<>+960(SB)/8, $0x4330000000000006
+DATA constants<>+968(SB)/8, $0x4330000000000007
+DATA constants<>+976(SB)/8, $0xfff0000000000000
+DATA constants<>+984(SB)/8, $0xfff0000000000000
+DATA constants<>+992(SB)/8, $0x7ff0000000000000
+DATA constants<>+1000(SB)/8, $0x7ff0000000000000
+DATA constants<>+1008(SB)/8, $0x4000000000000000
+DATA constants<>+1016(SB)/8, $0x4000000000000000
+DATA constants<>+1024(SB)/8, $0x0000000000000001
+DATA constants<>+1032(SB)/8, $0x0000000000000002
+DATA constants<>+1040(SB)/8, $0x0000000000000004
+DATA constants<>+1048(SB)/8, $0x0000000000000008
+DATA constants<>+1056(SB)/8, $0x0000000000000010
+DATA constants<>+1064(SB)/8, $0x0000000000000020
+DATA constants<>+1072(SB)/8, $0x0000000000000040
+DATA constants<>+1080(SB)/8, $0x0000000000000080
+DATA constants<>+1088(SB)/8, $0x0000000000000100
+DATA constants<>+1096(SB)/8, $0x0000000000000200
+DATA constants<>+1104(SB)/8, $0x0000000000000400
+DATA constants<>+1112(SB)/8, $0x0000000000000800
+DATA constants<>+1120(SB)/8, $0x0000000000001000
+DATA constants<>+1128(SB)/8, $0x0000000000002000
+DATA constants<>+1136(SB)/8, $0x0000000000004000
+DATA constants<>+1144(SB)/8, $0x0000000000008000
+DATA constants<>+1152(SB)/8, $0x8000000000000000
+DATA constants<>+1160(SB)/8, $0x8000000000000000
+DATA constants<>+1168(SB)/8, $0x4044000000000000
+DATA constants<>+1176(SB)/8, $0x4044000000000000
 DATA constants<>+1184(SB)/8, $0x3ff71547652b82fe
 DATA constants<>+1192(SB)/8, $0x3ff71547652b82fe
 DATA constants<>+1200(SB)/8, $0x43380000000003ff
@@ -170,93 +170,99 @@ DATA constants<>+1296(SB)/8, $0x40f2750000000000
 DATA constants<>+1304(SB)/8, $0x40f2750000000000
 DATA constants<>+1312(SB)/8, $0x41244d8000000000
 DATA constants<>+1320(SB)/8, $0x41244d8000000000
-DATA constants<>+1328(SB)/8, $0x4086300000000000
-DATA constants<>+1336(SB)/8, $0x4086300000000000
-DATA constants<>+1344(SB)/8, $0xc086233333333333
-DATA constants<>+1352(SB)/8, $0xc086233333333333
-DATA constants<>+1360(SB)/8, $0x43380000000003fe
-DATA constants<>+1368(SB)/8, $0x43380000000003fe
-DATA constants<>+1376(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1384(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1392(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+1400(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+1408(SB)/8, $0x00095f619980c433
-DATA constants<>+1416(SB)/8, $0x00095f619980c433
-DATA constants<>+1424(SB)/8, $0x43300000000003ff
-DATA constants<>+1432(SB)/8, $0x43300000000003ff
-DATA constants<>+1440(SB)/8, $0x000fffffffffffff
-DATA constants<>+1448(SB)/8, $0x000fffffffffffff
-DATA constants<>+1456(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1464(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1472(SB)/8, $0x3ff0000000000000
-DATA constants<>+1480(SB)/8, $0x3ff0000000000000
-DATA constants<>+1488(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+1496(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+1504(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+1512(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+1520(SB)/8, $0x3fc1111111111111
-DATA constants<>+1528(SB)/8, $0x3fc1111111111111
-DATA constants<>+1536(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+1544(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+1552(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+1560(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+1568(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+1576(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+1584(SB)/8, $0x3fd2492492492492
-DATA constants<>+1592(SB)/8, $0x3fd2492492492492
-DATA constants<>+1600(SB)/8, $0x3fd999999999999a
-DATA constants<>+1608(SB)/8, $0x3fd999999999999a
-DATA constants<>+1616(SB)/8, $0x3fe5555555555555
-DATA constants<>+1624(SB)/8, $0x3fe5555555555555
-DATA constants<>+1632(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+1640(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+1648(SB)/8, $0x3fefffffe0000000
-DATA constants<>+1656(SB)/8, $0x3fefffffe0000000
-DATA constants<>+1664(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+1672(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+1680(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+1688(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+1696(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+1704(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+1712(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+1720(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+1728(SB)/8, $0xbfc1111111111111
-DATA constants<>+1736(SB)/8, $0xbfc1111111111111
-DATA constants<>+1744(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+1752(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+1760(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+1768(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+1776(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+1784(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+1792(SB)/8, $0xbfd2492492492492
-DATA constants<>+1800(SB)/8, $0xbfd2492492492492
-DATA constants<>+1808(SB)/8, $0xbfd999999999999a
-DATA constants<>+1816(SB)/8, $0xbfd999999999999a
-DATA constants<>+1824(SB)/8, $0xbfe5555555555555
-DATA constants<>+1832(SB)/8, $0xbfe5555555555555
-DATA constants<>+1840(SB)/8, $0xc000000000000000
-DATA constants<>+1848(SB)/8, $0xc000000000000000
-DATA constants<>+1856(SB)/8, $0x3fd78b5640000000
-DATA constants<>+1864(SB)/8, $0x3fd78b5640000000
-DATA constants<>+1872(SB)/8, $0x3fe78b5640000000
-DATA constants<>+1880(SB)/8, $0x3fe78b5640000000
-DATA constants<>+1888(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+1896(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+1904(SB)/8, $0x3fef647300000000
-DATA constants<>+1912(SB)/8, $0x3fef647300000000
-DATA constants<>+1920(SB)/8, $0x3fefe204c0000000
-DATA constants<>+1928(SB)/8, $0x3fefe204c0000000
-DATA constants<>+1936(SB)/8, $0x3feffb21e0000000
-DATA constants<>+1944(SB)/8, $0x3feffb21e0000000
-DATA constants<>+1952(SB)/8, $0x3fefff5160000000
-DATA constants<>+1960(SB)/8, $0x3fefff5160000000
-DATA constants<>+1968(SB)/8, $0x3fefffea80000000
-DATA constants<>+1976(SB)/8, $0x3fefffea80000000
-DATA constants<>+1984(SB)/8, $0x3feffffda0000000
-DATA constants<>+1992(SB)/8, $0x3feffffda0000000
-DATA constants<>+2000(SB)/8, $0x3fefffffc0000000
-DATA constants<>+2008(SB)/8, $0x3fefffffc0000000
-GLOBL constants<>(SB), RODATA|NOPTR, $2016
+DATA constants<>+1328(SB)/8, $0x3ff0000000000000
+DATA constants<>+1336(SB)/8, $0x3ff0000000000000
+DATA constants<>+1344(SB)/8, $0x4086300000000000
+DATA constants<>+1352(SB)/8, $0x4086300000000000
+DATA constants<>+1360(SB)/8, $0xc086233333333333
+DATA constants<>+1368(SB)/8, $0xc086233333333333
+DATA constants<>+1376(SB)/8, $0x43380000000003fe
+DATA constants<>+1384(SB)/8, $0x43380000000003fe
+DATA constants<>+1392(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+1400(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+1408(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+1416(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+1424(SB)/8, $0xbff0000000000000
+DATA constants<>+1432(SB)/8, $0xbff0000000000000
+DATA constants<>+1440(SB)/8, $0x4072c00000000000
+DATA constants<>+1448(SB)/8, $0x4072c00000000000
+DATA constants<>+1456(SB)/8, $0xc072c00000000000
+DATA constants<>+1464(SB)/8, $0xc072c00000000000
+DATA constants<>+1472(SB)/8, $0x00095f619980c433
+DATA constants<>+1480(SB)/8, $0x00095f619980c433
+DATA constants<>+1488(SB)/8, $0x43300000000003ff
+DATA constants<>+1496(SB)/8, $0x43300000000003ff
+DATA constants<>+1504(SB)/8, $0x000fffffffffffff
+DATA constants<>+1512(SB)/8, $0x000fffffffffffff
+DATA constants<>+1520(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1528(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1536(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+1544(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+1552(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+1560(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+1568(SB)/8, $0x3fc1111111111111
+DATA constants<>+1576(SB)/8, $0x3fc1111111111111
+DATA constants<>+1584(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+1592(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+1600(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+1608(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+1616(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+1624(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+1632(SB)/8, $0x3fd2492492492492
+DATA constants<>+1640(SB)/8, $0x3fd2492492492492
+DATA constants<>+1648(SB)/8, $0x3fd999999999999a
+DATA constants<>+1656(SB)/8, $0x3fd999999999999a
+DATA constants<>+1664(SB)/8, $0x3fe5555555555555
+DATA constants<>+1672(SB)/8, $0x3fe5555555555555
+DATA constants<>+1680(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+1688(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+1696(SB)/8, $0x3fefffffe0000000
+DATA constants<>+1704(SB)/8, $0x3fefffffe0000000
+DATA constants<>+1712(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+1720(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+1728(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+1736(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+1744(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+1752(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+1760(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+1768(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+1776(SB)/8, $0xbfc1111111111111
+DATA constants<>+1784(SB)/8, $0xbfc1111111111111
+DATA constants<>+1792(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+1800(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+1808(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+1816(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+1824(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+1832(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+1840(SB)/8, $0xbfd2492492492492
+DATA constants<>+1848(SB)/8, $0xbfd2492492492492
+DATA constants<>+1856(SB)/8, $0xbfd999999999999a
+DATA constants<>+1864(SB)/8, $0xbfd999999999999a
+DATA constants<>+1872(SB)/8, $0xbfe5555555555555
+DATA constants<>+1880(SB)/8, $0xbfe5555555555555
+DATA constants<>+1888(SB)/8, $0xc000000000000000
+DATA constants<>+1896(SB)/8, $0xc000000000000000
+DATA constants<>+1904(SB)/8, $0x3fd78b5640000000
+DATA constants<>+1912(SB)/8, $0x3fd78b5640000000
+DATA constants<>+1920(SB)/8, $0x3fe78b5640000000
+DATA constants<>+1928(SB)/8, $0x3fe78b5640000000
+DATA constants<>+1936(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+1944(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+1952(SB)/8, $0x3fef647300000000
+DATA constants<>+1960(SB)/8, $0x3fef647300000000
+DATA constants<>+1968(SB)/8, $0x3fefe204c0000000
+DATA constants<>+1976(SB)/8, $0x3fefe204c0000000
+DATA constants<>+1984(SB)/8, $0x3feffb21e0000000
+DATA constants<>+1992(SB)/8, $0x3feffb21e0000000
+DATA constants<>+2000(SB)/8, $0x3fefff5160000000
+DATA constants<>+2008(SB)/8, $0x3fefff5160000000
+DATA constants<>+2016(SB)/8, $0x3fefffea80000000
+DATA constants<>+2024(SB)/8, $0x3fefffea80000000
+DATA constants<>+2032(SB)/8, $0x3feffffda0000000
+DATA constants<>+2040(SB)/8, $0x3feffffda0000000
+DATA constants<>+2048(SB)/8, $0x3fefffffc0000000
+DATA constants<>+2056(SB)/8, $0x3fefffffc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $2064
 
 TEXT ·neonNarrow(SB), NOSPLIT, $0-48
 	MOVD ldd+32(FP), R0
@@ -4442,6 +4448,1475 @@ past3:
 	BGT row1
 	RET
 
+TEXT ·neonF32NetworkTanh(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+16(FP)
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+strip1:
+	MOVD R2, R3
+	ADD $64, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past2
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F0
+	ADD R2, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R2, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R2, R1, R19
+	FMOVQ 48(R19), F3
+	MOVD $constants<>+208(SB), R19
+	FMOVQ 0(R19), F4
+	VAND V4.B16, V0.B16, V5.B16
+	VAND V4.B16, V1.B16, V6.B16
+	VAND V4.B16, V2.B16, V7.B16
+	VAND V4.B16, V3.B16, V8.B16
+	VEOR V5.B16, V0.B16, V0.B16
+	VEOR V6.B16, V1.B16, V1.B16
+	VEOR V7.B16, V2.B16, V2.B16
+	VEOR V8.B16, V3.B16, V3.B16
+	WORD $0x4e20d404 // fadd v4.4s, v0.4s, v0.4s
+	WORD $0x4e21d429 // fadd v9.4s, v1.4s, v1.4s
+	WORD $0x4e22d44a // fadd v10.4s, v2.4s, v2.4s
+	WORD $0x4e23d46b // fadd v11.4s, v3.4s, v3.4s
+	MOVD $constants<>+224(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x4e29f449 // fmax v9.4s, v2.4s, v9.4s
+	WORD $0x4e2af44a // fmax v10.4s, v2.4s, v10.4s
+	WORD $0x4e2bf44b // fmax v11.4s, v2.4s, v11.4s
+	WORD $0x4ea4f464 // fmin v4.4s, v3.4s, v4.4s
+	WORD $0x4ea9f469 // fmin v9.4s, v3.4s, v9.4s
+	WORD $0x4eaaf46a // fmin v10.4s, v3.4s, v10.4s
+	WORD $0x4eabf46b // fmin v11.4s, v3.4s, v11.4s
+	MOVD $constants<>+256(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+272(SB), R19
+	FMOVQ 0(R19), F2
+	VMOV V2.B16, V1.B16
+	VFMLA V3.S4, V4.S4, V1.S4
+	VMOV V2.B16, V0.B16
+	VFMLA V3.S4, V9.S4, V0.S4
+	VMOV V2.B16, V12.B16
+	VFMLA V3.S4, V10.S4, V12.S4
+	VMOV V2.B16, V13.B16
+	VFMLA V3.S4, V11.S4, V13.S4
+	MOVD $constants<>+272(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4ea3d422 // fsub v2.4s, v1.4s, v3.4s
+	WORD $0x4ea3d40e // fsub v14.4s, v0.4s, v3.4s
+	WORD $0x4ea3d58f // fsub v15.4s, v12.4s, v3.4s
+	WORD $0x4ea3d5b0 // fsub v16.4s, v13.4s, v3.4s
+	MOVD $constants<>+288(SB), R19
+	FMOVQ 0(R19), F3
+	VFMLA V3.S4, V2.S4, V4.S4
+	VFMLA V3.S4, V14.S4, V9.S4
+	VFMLA V3.S4, V15.S4, V10.S4
+	VFMLA V3.S4, V16.S4, V11.S4
+	VSHL $23, V1.S4, V1.S4
+	VSHL $23, V0.S4, V0.S4
+	VSHL $23, V12.S4, V12.S4
+	VSHL $23, V13.S4, V13.S4
+	MOVD $constants<>+304(SB), R19
+	FMOVQ 0(R19), F16
+	VMOV V16.B16, V15.B16
+	VFMLA V4.S4, V4.S4, V15.S4
+	VMOV V16.B16, V14.B16
+	VFMLA V9.S4, V9.S4, V14.S4
+	VMOV V16.B16, V2.B16
+	VFMLA V10.S4, V10.S4, V2.S4
+	VMOV V16.B16, V3.B16
+	VFMLA V11.S4, V11.S4, V3.S4
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
+	WORD $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F16
+	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V16.S4, V15.S4, V18.S4
+	VMOV V17.B16, V19.B16
+	VFMLA V16.S4, V14.S4, V19.S4
+	VMOV V17.B16, V20.B16
+	VFMLA V16.S4, V2.S4, V20.S4
+	VMOV V17.B16, V21.B16
+	VFMLA V16.S4, V3.S4, V21.S4
+	WORD $0x4ea4d652 // fsub v18.4s, v18.4s, v4.4s
+	WORD $0x4ea9d673 // fsub v19.4s, v19.4s, v9.4s
+	WORD $0x4eaad694 // fsub v20.4s, v20.4s, v10.4s
+	WORD $0x4eabd6b5 // fsub v21.4s, v21.4s, v11.4s
+	WORD $0x4e24d490 // fadd v16.4s, v4.4s, v4.4s
+	WORD $0x4e29d523 // fadd v3.4s, v9.4s, v9.4s
+	WORD $0x4e2ad542 // fadd v2.4s, v10.4s, v10.4s
+	WORD $0x4e2bd56e // fadd v14.4s, v11.4s, v11.4s
+	WORD $0x4e30d64b // fadd v11.4s, v18.4s, v16.4s
+	WORD $0x4e23d66a // fadd v10.4s, v19.4s, v3.4s
+	WORD $0x4e22d689 // fadd v9.4s, v20.4s, v2.4s
+	WORD $0x4e2ed6a4 // fadd v4.4s, v21.4s, v14.4s
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F15
+	WORD $0x4eafd431 // fsub v17.4s, v1.4s, v15.4s
+	WORD $0x4eafd416 // fsub v22.4s, v0.4s, v15.4s
+	WORD $0x4eafd597 // fsub v23.4s, v12.4s, v15.4s
+	WORD $0x4eafd5b8 // fsub v24.4s, v13.4s, v15.4s
+	VFMLA V11.S4, V17.S4, V16.S4
+	VFMLA V10.S4, V22.S4, V3.S4
+	VFMLA V9.S4, V23.S4, V2.S4
+	VFMLA V4.S4, V24.S4, V14.S4
+	VFMLA V11.S4, V1.S4, V18.S4
+	VFMLA V10.S4, V0.S4, V19.S4
+	VFMLA V9.S4, V12.S4, V20.S4
+	VFMLA V4.S4, V13.S4, V21.S4
+	WORD $0x6e32fe10 // fdiv v16.4s, v16.4s, v18.4s
+	WORD $0x6e33fc63 // fdiv v3.4s, v3.4s, v19.4s
+	WORD $0x6e34fc42 // fdiv v2.4s, v2.4s, v20.4s
+	WORD $0x6e35fdce // fdiv v14.4s, v14.4s, v21.4s
+	VEOR V5.B16, V16.B16, V16.B16
+	VEOR V6.B16, V3.B16, V3.B16
+	VEOR V7.B16, V2.B16, V2.B16
+	VEOR V8.B16, V14.B16, V14.B16
+	ADD R2, R0, R19
+	FMOVQ F16, 0(R19)
+	ADD R2, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R2, R0, R19
+	FMOVQ F2, 32(R19)
+	ADD R2, R0, R19
+	FMOVQ F14, 48(R19)
+	ADD $64, R2
+	JMP strip1
+past2:
+strip3:
+	MOVD R2, R3
+	ADD $16, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past4
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F14
+	MOVD $constants<>+208(SB), R19
+	FMOVQ 0(R19), F2
+	VAND V2.B16, V14.B16, V2.B16
+	VEOR V2.B16, V14.B16, V14.B16
+	WORD $0x4e2ed5c3 // fadd v3.4s, v14.4s, v14.4s
+	MOVD $constants<>+224(SB), R19
+	FMOVQ 0(R19), F14
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F16
+	WORD $0x4e23f610 // fmax v16.4s, v16.4s, v3.4s
+	WORD $0x4eb0f5ce // fmin v14.4s, v14.4s, v16.4s
+	MOVD $constants<>+256(SB), R19
+	FMOVQ 0(R19), F16
+	MOVD $constants<>+272(SB), R19
+	FMOVQ 0(R19), F3
+	VFMLA V16.S4, V14.S4, V3.S4
+	MOVD $constants<>+272(SB), R19
+	FMOVQ 0(R19), F16
+	WORD $0x4eb0d470 // fsub v16.4s, v3.4s, v16.4s
+	MOVD $constants<>+288(SB), R19
+	FMOVQ 0(R19), F8
+	VFMLA V8.S4, V16.S4, V14.S4
+	VSHL $23, V3.S4, V3.S4
+	MOVD $constants<>+304(SB), R19
+	FMOVQ 0(R19), F16
+	VFMLA V14.S4, V14.S4, V16.S4
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F8
+	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F7
+	VFMLA V8.S4, V16.S4, V7.S4
+	WORD $0x4eaed4e7 // fsub v7.4s, v7.4s, v14.4s
+	WORD $0x4e2ed5c8 // fadd v8.4s, v14.4s, v14.4s
+	WORD $0x4e28d4ee // fadd v14.4s, v7.4s, v8.4s
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F16
+	WORD $0x4eb0d470 // fsub v16.4s, v3.4s, v16.4s
+	VFMLA V14.S4, V16.S4, V8.S4
+	VFMLA V14.S4, V3.S4, V7.S4
+	WORD $0x6e27fd08 // fdiv v8.4s, v8.4s, v7.4s
+	VEOR V2.B16, V8.B16, V8.B16
+	ADD R2, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD $16, R2
+	JMP strip3
+past4:
+	RET
+
+TEXT ·neonF32NetworkSoftmax(SB), NOSPLIT, $0-48
+	MOVD cols+24(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD ldd+32(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldd+32(FP)
+	MOVD lds+40(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, lds+40(FP)
+	MOVD $0, R3
+strip1:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+24(FP), R19
+	CMP R19, R4
+	BGT past2
+	MOVD $constants<>+96(SB), R19
+	FMOVQ 0(R19), F0
+	MOVD $constants<>+96(SB), R19
+	FMOVQ 0(R19), F1
+	MOVD $constants<>+96(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+96(SB), R19
+	FMOVQ 0(R19), F3
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row3:
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F8
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F9
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F10
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F11
+	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
+	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	WORD $0x4e2af442 // fmax v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bf463 // fmax v3.4s, v3.4s, v11.4s
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row3
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row4:
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F11
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F10
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F9
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F8
+	WORD $0x4ea0d56b // fsub v11.4s, v11.4s, v0.4s
+	WORD $0x4ea1d54a // fsub v10.4s, v10.4s, v1.4s
+	WORD $0x4ea2d529 // fsub v9.4s, v9.4s, v2.4s
+	WORD $0x4ea3d508 // fsub v8.4s, v8.4s, v3.4s
+	MOVD $constants<>+368(SB), R19
+	FMOVQ 0(R19), F12
+	MOVD $constants<>+384(SB), R19
+	FMOVQ 0(R19), F13
+	WORD $0x4e2bf5ab // fmax v11.4s, v13.4s, v11.4s
+	WORD $0x4e2af5aa // fmax v10.4s, v13.4s, v10.4s
+	WORD $0x4e29f5a9 // fmax v9.4s, v13.4s, v9.4s
+	WORD $0x4e28f5a8 // fmax v8.4s, v13.4s, v8.4s
+	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
+	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
+	WORD $0x4ea9f589 // fmin v9.4s, v12.4s, v9.4s
+	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	MOVD $constants<>+256(SB), R19
+	FMOVQ 0(R19), F12
+	MOVD $constants<>+400(SB), R19
+	FMOVQ 0(R19), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V12.S4, V11.S4, V14.S4
+	VMOV V13.B16, V15.B16
+	VFMLA V12.S4, V10.S4, V15.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V12.S4, V9.S4, V16.S4
+	VMOV V13.B16, V17.B16
+	VFMLA V12.S4, V8.S4, V17.S4
+	MOVD $constants<>+400(SB), R19
+	FMOVQ 0(R19), F12
+	WORD $0x4eacd5cd // fsub v13.4s, v14.4s, v12.4s
+	WORD $0x4eacd5f2 // fsub v18.4s, v15.4s, v12.4s
+	WORD $0x4eacd613 // fsub v19.4s, v16.4s, v12.4s
+	WORD $0x4eacd634 // fsub v20.4s, v17.4s, v12.4s
+	MOVD $constants<>+416(SB), R19
+	FMOVQ 0(R19), F12
+	VFMLA V12.S4, V13.S4, V11.S4
+	VFMLA V12.S4, V18.S4, V10.S4
+	VFMLA V12.S4, V19.S4, V9.S4
+	VFMLA V12.S4, V20.S4, V8.S4
+	MOVD $constants<>+432(SB), R19
+	FMOVQ 0(R19), F12
+	VFMLA V12.S4, V13.S4, V11.S4
+	VFMLA V12.S4, V18.S4, V10.S4
+	VFMLA V12.S4, V19.S4, V9.S4
+	VFMLA V12.S4, V20.S4, V8.S4
+	VSHL $23, V14.S4, V14.S4
+	VSHL $23, V15.S4, V15.S4
+	VSHL $23, V16.S4, V16.S4
+	VSHL $23, V17.S4, V17.S4
+	MOVD $constants<>+304(SB), R19
+	FMOVQ 0(R19), F20
+	VMOV V20.B16, V19.B16
+	VFMLA V11.S4, V11.S4, V19.S4
+	VMOV V20.B16, V18.B16
+	VFMLA V10.S4, V10.S4, V18.S4
+	VMOV V20.B16, V13.B16
+	VFMLA V9.S4, V9.S4, V13.S4
+	VMOV V20.B16, V12.B16
+	VFMLA V8.S4, V8.S4, V12.S4
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x6e32dd4a // fmul v10.4s, v10.4s, v18.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F20
+	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F21
+	VMOV V21.B16, V22.B16
+	VFMLA V20.S4, V19.S4, V22.S4
+	VMOV V21.B16, V23.B16
+	VFMLA V20.S4, V18.S4, V23.S4
+	VMOV V21.B16, V24.B16
+	VFMLA V20.S4, V13.S4, V24.S4
+	VMOV V21.B16, V25.B16
+	VFMLA V20.S4, V12.S4, V25.S4
+	WORD $0x4eabd6d6 // fsub v22.4s, v22.4s, v11.4s
+	WORD $0x4eaad6f7 // fsub v23.4s, v23.4s, v10.4s
+	WORD $0x4ea9d718 // fsub v24.4s, v24.4s, v9.4s
+	WORD $0x4ea8d739 // fsub v25.4s, v25.4s, v8.4s
+	MOVD $constants<>+128(SB), R19
+	FMOVQ 0(R19), F20
+	VMOV V22.B16, V12.B16
+	VFMLA V20.S4, V11.S4, V12.S4
+	VMOV V23.B16, V13.B16
+	VFMLA V20.S4, V10.S4, V13.S4
+	VMOV V24.B16, V18.B16
+	VFMLA V20.S4, V9.S4, V18.S4
+	VMOV V25.B16, V19.B16
+	VFMLA V20.S4, V8.S4, V19.S4
+	WORD $0x6e36fd8c // fdiv v12.4s, v12.4s, v22.4s
+	WORD $0x6e37fdad // fdiv v13.4s, v13.4s, v23.4s
+	WORD $0x6e38fe52 // fdiv v18.4s, v18.4s, v24.4s
+	WORD $0x6e39fe73 // fdiv v19.4s, v19.4s, v25.4s
+	WORD $0x4e2cd599 // fadd v25.4s, v12.4s, v12.4s
+	WORD $0x4e2dd5b8 // fadd v24.4s, v13.4s, v13.4s
+	WORD $0x4e32d657 // fadd v23.4s, v18.4s, v18.4s
+	WORD $0x4e33d676 // fadd v22.4s, v19.4s, v19.4s
+	WORD $0x6e2edf39 // fmul v25.4s, v25.4s, v14.4s
+	WORD $0x6e2fdf18 // fmul v24.4s, v24.4s, v15.4s
+	WORD $0x6e30def7 // fmul v23.4s, v23.4s, v16.4s
+	WORD $0x6e31ded6 // fmul v22.4s, v22.4s, v17.4s
+	ADD R3, R0, R19
+	FMOVQ F25, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F24, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F23, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F22, 48(R19)
+	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e37d4c6 // fadd v6.4s, v6.4s, v23.4s
+	WORD $0x4e36d4e7 // fadd v7.4s, v7.4s, v22.4s
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row4
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F22
+	WORD $0x6e24fec4 // fdiv v4.4s, v22.4s, v4.4s
+	WORD $0x6e25fec5 // fdiv v5.4s, v22.4s, v5.4s
+	WORD $0x6e26fec6 // fdiv v6.4s, v22.4s, v6.4s
+	WORD $0x6e27fec7 // fdiv v7.4s, v22.4s, v7.4s
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row5:
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F22
+	ADD R3, R0, R19
+	FMOVQ 16(R19), F23
+	ADD R3, R0, R19
+	FMOVQ 32(R19), F24
+	ADD R3, R0, R19
+	FMOVQ 48(R19), F25
+	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
+	WORD $0x6e25def7 // fmul v23.4s, v23.4s, v5.4s
+	WORD $0x6e26df18 // fmul v24.4s, v24.4s, v6.4s
+	WORD $0x6e27df39 // fmul v25.4s, v25.4s, v7.4s
+	ADD R3, R0, R19
+	FMOVQ F22, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F23, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F24, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F25, 48(R19)
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row5
+	ADD $64, R3
+	JMP strip1
+past2:
+strip6:
+	MOVD R3, R4
+	ADD $16, R4
+	MOVD cols+24(FP), R19
+	CMP R19, R4
+	BGT past7
+	MOVD $constants<>+96(SB), R19
+	FMOVQ 0(R19), F7
+	VMOVI $0, V6.B16
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row8:
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x4e25f4e7 // fmax v7.4s, v7.4s, v5.4s
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row8
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row9:
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	MOVD $constants<>+368(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+384(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	WORD $0x4ea3f484 // fmin v4.4s, v4.4s, v3.4s
+	MOVD $constants<>+256(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+400(SB), R19
+	FMOVQ 0(R19), F5
+	VFMLA V3.S4, V4.S4, V5.S4
+	MOVD $constants<>+400(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
+	MOVD $constants<>+416(SB), R19
+	FMOVQ 0(R19), F2
+	VFMLA V2.S4, V3.S4, V4.S4
+	MOVD $constants<>+432(SB), R19
+	FMOVQ 0(R19), F2
+	VFMLA V2.S4, V3.S4, V4.S4
+	VSHL $23, V5.S4, V5.S4
+	MOVD $constants<>+304(SB), R19
+	FMOVQ 0(R19), F3
+	VFMLA V4.S4, V4.S4, V3.S4
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F1
+	VFMLA V2.S4, V3.S4, V1.S4
+	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
+	MOVD $constants<>+128(SB), R19
+	FMOVQ 0(R19), F2
+	VMOV V1.B16, V3.B16
+	VFMLA V2.S4, V4.S4, V3.S4
+	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
+	WORD $0x4e23d461 // fadd v1.4s, v3.4s, v3.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	ADD R3, R0, R19
+	FMOVQ F1, 0(R19)
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row9
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F1
+	WORD $0x6e26fc21 // fdiv v1.4s, v1.4s, v6.4s
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row10:
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F6
+	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	ADD R3, R0, R19
+	FMOVQ F6, 0(R19)
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row10
+	ADD $16, R3
+	JMP strip6
+past7:
+	RET
+
+TEXT ·neonF32NetworkMatMul(SB), NOSPLIT, $0-104
+	MOVD cols+48(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+48(FP)
+	MOVD cRow+56(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cRow+56(FP)
+	MOVD cCol+64(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cCol+64(FP)
+	MOVD aRow+72(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, aRow+72(FP)
+	MOVD aCol+80(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, aCol+80(FP)
+	MOVD bRow+88(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, bRow+88(FP)
+	MOVD bCol+96(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, bCol+96(FP)
+	MOVD aRow+72(FP), R0
+	MOVD $1, R19
+	MUL R19, R0
+	MOVD aRow+72(FP), R1
+	MOVD $2, R19
+	MUL R19, R1
+	MOVD aRow+72(FP), R2
+	MOVD $3, R19
+	MUL R19, R2
+	MOVD bCol+96(FP), R3
+	MOVD $1, R19
+	MUL R19, R3
+	MOVD bCol+96(FP), R4
+	MOVD $2, R19
+	MUL R19, R4
+	MOVD bCol+96(FP), R5
+	MOVD $3, R19
+	MUL R19, R5
+	MOVD width+32(FP), R10
+	MOVD b+16(FP), R11
+	MOVD c+0(FP), R12
+	MOVD rows+24(FP), R8
+	CMP $1, R8
+	BGT skip1
+	CMP $4, R10
+	BLT skip2
+block3:
+	MOVD $0, R9
+strip4:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth6:
+	FMOVQ 0(R7), F4
+	ADD R3, R7, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F6
+	ADD R5, R7, R19
+	FMOVQ 0(R19), F7
+	FMOVQ 0(R6), F8
+	VFMLA V4.S4, V8.S4, V0.S4
+	VFMLA V5.S4, V8.S4, V1.S4
+	VFMLA V6.S4, V8.S4, V2.S4
+	VFMLA V7.S4, V8.S4, V3.S4
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth6
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F0, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F1, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F2, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F3, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip4
+past5:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $4, R10
+	CMP $4, R10
+	BGE block3
+skip2:
+	CMP $1, R10
+	BLT skip7
+block8:
+	MOVD $0, R9
+strip9:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past10
+	VMOVI $0, V3.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth11:
+	FMOVQ 0(R7), F2
+	FMOVQ 0(R6), F1
+	VFMLA V2.S4, V1.S4, V3.S4
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth11
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F3, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip9
+past10:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $1, R10
+	CMP $1, R10
+	BGE block8
+skip7:
+	RET
+skip1:
+	MOVD rows+24(FP), R8
+	CMP $2, R8
+	BGT skip12
+	CMP $4, R10
+	BLT skip13
+block14:
+	MOVD $0, R9
+strip15:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past16
+	VMOVI $0, V3.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V0.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V4.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth17:
+	FMOVQ 0(R7), F8
+	ADD R3, R7, R19
+	FMOVQ 0(R19), F9
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F10
+	ADD R5, R7, R19
+	FMOVQ 0(R19), F11
+	FMOVQ 0(R6), F12
+	VFMLA V8.S4, V12.S4, V3.S4
+	VFMLA V9.S4, V12.S4, V2.S4
+	VFMLA V10.S4, V12.S4, V1.S4
+	VFMLA V11.S4, V12.S4, V0.S4
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F12
+	VFMLA V8.S4, V12.S4, V7.S4
+	VFMLA V9.S4, V12.S4, V6.S4
+	VFMLA V10.S4, V12.S4, V5.S4
+	VFMLA V11.S4, V12.S4, V4.S4
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth17
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F3, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F2, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F1, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F0, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F7, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F6, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F5, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F4, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip15
+past16:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $4, R10
+	CMP $4, R10
+	BGE block14
+skip13:
+	CMP $1, R10
+	BLT skip18
+block19:
+	MOVD $0, R9
+strip20:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past21
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth22:
+	FMOVQ 0(R7), F6
+	FMOVQ 0(R6), F7
+	VFMLA V6.S4, V7.S4, V4.S4
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F7
+	VFMLA V6.S4, V7.S4, V5.S4
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth22
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F4, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F5, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip20
+past21:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $1, R10
+	CMP $1, R10
+	BGE block19
+skip18:
+	RET
+skip12:
+	MOVD rows+24(FP), R8
+	CMP $3, R8
+	BGT skip23
+	CMP $4, R10
+	BLT skip24
+block25:
+	MOVD $0, R9
+strip26:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past27
+	VMOVI $0, V5.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth28:
+	FMOVQ 0(R7), F12
+	ADD R3, R7, R19
+	FMOVQ 0(R19), F13
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F14
+	ADD R5, R7, R19
+	FMOVQ 0(R19), F15
+	FMOVQ 0(R6), F16
+	VFMLA V12.S4, V16.S4, V5.S4
+	VFMLA V13.S4, V16.S4, V4.S4
+	VFMLA V14.S4, V16.S4, V6.S4
+	VFMLA V15.S4, V16.S4, V7.S4
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F16
+	VFMLA V12.S4, V16.S4, V0.S4
+	VFMLA V13.S4, V16.S4, V1.S4
+	VFMLA V14.S4, V16.S4, V2.S4
+	VFMLA V15.S4, V16.S4, V3.S4
+	ADD R1, R6, R19
+	FMOVQ 0(R19), F16
+	VFMLA V12.S4, V16.S4, V11.S4
+	VFMLA V13.S4, V16.S4, V10.S4
+	VFMLA V14.S4, V16.S4, V9.S4
+	VFMLA V15.S4, V16.S4, V8.S4
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth28
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F5, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F4, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F6, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F7, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F0, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F1, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F2, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F3, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F11, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F10, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F9, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F8, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip26
+past27:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $4, R10
+	CMP $4, R10
+	BGE block25
+skip24:
+	CMP $1, R10
+	BLT skip29
+block30:
+	MOVD $0, R9
+strip31:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past32
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth33:
+	FMOVQ 0(R7), F11
+	FMOVQ 0(R6), F3
+	VFMLA V11.S4, V3.S4, V8.S4
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F3
+	VFMLA V11.S4, V3.S4, V9.S4
+	ADD R1, R6, R19
+	FMOVQ 0(R19), F3
+	VFMLA V11.S4, V3.S4, V10.S4
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth33
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F8, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F9, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F10, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip31
+past32:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $1, R10
+	CMP $1, R10
+	BGE block30
+skip29:
+	RET
+skip23:
+	MOVD rows+24(FP), R8
+	CMP $4, R8
+	BGT skip34
+	CMP $4, R10
+	BLT skip35
+block36:
+	MOVD $0, R9
+strip37:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past38
+	VMOVI $0, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V0.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V12.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth39:
+	FMOVQ 0(R7), F16
+	ADD R3, R7, R19
+	FMOVQ 0(R19), F17
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F18
+	ADD R5, R7, R19
+	FMOVQ 0(R19), F19
+	FMOVQ 0(R6), F20
+	VFMLA V16.S4, V20.S4, V10.S4
+	VFMLA V17.S4, V20.S4, V9.S4
+	VFMLA V18.S4, V20.S4, V8.S4
+	VFMLA V19.S4, V20.S4, V11.S4
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F20
+	VFMLA V16.S4, V20.S4, V3.S4
+	VFMLA V17.S4, V20.S4, V2.S4
+	VFMLA V18.S4, V20.S4, V1.S4
+	VFMLA V19.S4, V20.S4, V0.S4
+	ADD R1, R6, R19
+	FMOVQ 0(R19), F20
+	VFMLA V16.S4, V20.S4, V7.S4
+	VFMLA V17.S4, V20.S4, V6.S4
+	VFMLA V18.S4, V20.S4, V4.S4
+	VFMLA V19.S4, V20.S4, V5.S4
+	ADD R2, R6, R19
+	FMOVQ 0(R19), F20
+	VFMLA V16.S4, V20.S4, V15.S4
+	VFMLA V17.S4, V20.S4, V14.S4
+	VFMLA V18.S4, V20.S4, V13.S4
+	VFMLA V19.S4, V20.S4, V12.S4
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth39
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F10, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F9, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F8, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F11, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F3, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F2, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F1, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F0, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F7, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F6, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F4, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F5, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F15, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F14, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F13, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F12, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip37
+past38:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $4, R10
+	CMP $4, R10
+	BGE block36
+skip35:
+	CMP $1, R10
+	BLT skip40
+block41:
+	MOVD $0, R9
+strip42:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past43
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth44:
+	FMOVQ 0(R7), F5
+	FMOVQ 0(R6), F4
+	VFMLA V5.S4, V4.S4, V12.S4
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F4
+	VFMLA V5.S4, V4.S4, V13.S4
+	ADD R1, R6, R19
+	FMOVQ 0(R19), F4
+	VFMLA V5.S4, V4.S4, V14.S4
+	ADD R2, R6, R19
+	FMOVQ 0(R19), F4
+	VFMLA V5.S4, V4.S4, V15.S4
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth44
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F12, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F13, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F14, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F15, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip42
+past43:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $1, R10
+	CMP $1, R10
+	BGE block41
+skip40:
+	RET
+skip34:
+	RET
+
+TEXT ·neonF32NetworkAdam(SB), NOSPLIT, $0-48
+	MOVD cols+40(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+40(FP)
+	MOVD factors+32(FP), R1
+	MOVD theta+0(FP), R2
+	MOVD mean+8(FP), R3
+	MOVD square+16(FP), R4
+	MOVD gradient+24(FP), R5
+	VLD1R 0(R1), [V0.S4]
+	ADD $4, R1, R19
+	VLD1R 0(R19), [V1.S4]
+	ADD $8, R1, R19
+	VLD1R 0(R19), [V2.S4]
+	ADD $12, R1, R19
+	VLD1R 0(R19), [V3.S4]
+	MOVD $0, R0
+strip1:
+	MOVD R0, R1
+	ADD $64, R1
+	MOVD cols+40(FP), R19
+	CMP R19, R1
+	BGT past2
+	ADD R0, R5, R19
+	FMOVQ 0(R19), F4
+	ADD R0, R5, R19
+	FMOVQ 16(R19), F5
+	ADD R0, R5, R19
+	FMOVQ 32(R19), F6
+	ADD R0, R5, R19
+	FMOVQ 48(R19), F7
+	ADD R0, R3, R19
+	FMOVQ 0(R19), F8
+	ADD R0, R3, R19
+	FMOVQ 16(R19), F9
+	ADD R0, R3, R19
+	FMOVQ 32(R19), F10
+	ADD R0, R3, R19
+	FMOVQ 48(R19), F11
+	WORD $0x4ea8d48c // fsub v12.4s, v4.4s, v8.4s
+	WORD $0x4ea9d4ad // fsub v13.4s, v5.4s, v9.4s
+	WORD $0x4eaad4ce // fsub v14.4s, v6.4s, v10.4s
+	WORD $0x4eabd4ef // fsub v15.4s, v7.4s, v11.4s
+	VFMLA V0.S4, V12.S4, V8.S4
+	VFMLA V0.S4, V13.S4, V9.S4
+	VFMLA V0.S4, V14.S4, V10.S4
+	VFMLA V0.S4, V15.S4, V11.S4
+	ADD R0, R3, R19
+	FMOVQ F8, 0(R19)
+	ADD R0, R3, R19
+	FMOVQ F9, 16(R19)
+	ADD R0, R3, R19
+	FMOVQ F10, 32(R19)
+	ADD R0, R3, R19
+	FMOVQ F11, 48(R19)
+	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
+	WORD $0x6e25dcae // fmul v14.4s, v5.4s, v5.4s
+	WORD $0x6e26dccd // fmul v13.4s, v6.4s, v6.4s
+	WORD $0x6e27dcec // fmul v12.4s, v7.4s, v7.4s
+	ADD R0, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R0, R4, R19
+	FMOVQ 16(R19), F6
+	ADD R0, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R0, R4, R19
+	FMOVQ 48(R19), F4
+	WORD $0x4ea7d5ef // fsub v15.4s, v15.4s, v7.4s
+	WORD $0x4ea6d5ce // fsub v14.4s, v14.4s, v6.4s
+	WORD $0x4ea5d5ad // fsub v13.4s, v13.4s, v5.4s
+	WORD $0x4ea4d58c // fsub v12.4s, v12.4s, v4.4s
+	VFMLA V1.S4, V15.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V6.S4
+	VFMLA V1.S4, V13.S4, V5.S4
+	VFMLA V1.S4, V12.S4, V4.S4
+	ADD R0, R4, R19
+	FMOVQ F7, 0(R19)
+	ADD R0, R4, R19
+	FMOVQ F6, 16(R19)
+	ADD R0, R4, R19
+	FMOVQ F5, 32(R19)
+	ADD R0, R4, R19
+	FMOVQ F4, 48(R19)
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x4e23d4e7 // fadd v7.4s, v7.4s, v3.4s
+	WORD $0x4e23d4c6 // fadd v6.4s, v6.4s, v3.4s
+	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
+	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
+	WORD $0x6e27fd08 // fdiv v8.4s, v8.4s, v7.4s
+	WORD $0x6e26fd29 // fdiv v9.4s, v9.4s, v6.4s
+	WORD $0x6e25fd4a // fdiv v10.4s, v10.4s, v5.4s
+	WORD $0x6e24fd6b // fdiv v11.4s, v11.4s, v4.4s
+	ADD R0, R2, R19
+	FMOVQ 0(R19), F4
+	ADD R0, R2, R19
+	FMOVQ 16(R19), F5
+	ADD R0, R2, R19
+	FMOVQ 32(R19), F6
+	ADD R0, R2, R19
+	FMOVQ 48(R19), F7
+	VFMLA V2.S4, V8.S4, V4.S4
+	VFMLA V2.S4, V9.S4, V5.S4
+	VFMLA V2.S4, V10.S4, V6.S4
+	VFMLA V2.S4, V11.S4, V7.S4
+	ADD R0, R2, R19
+	FMOVQ F4, 0(R19)
+	ADD R0, R2, R19
+	FMOVQ F5, 16(R19)
+	ADD R0, R2, R19
+	FMOVQ F6, 32(R19)
+	ADD R0, R2, R19
+	FMOVQ F7, 48(R19)
+	ADD $64, R0
+	JMP strip1
+past2:
+strip3:
+	MOVD R0, R1
+	ADD $16, R1
+	MOVD cols+40(FP), R19
+	CMP R19, R1
+	BGT past4
+	ADD R0, R5, R19
+	FMOVQ 0(R19), F7
+	ADD R0, R3, R19
+	FMOVQ 0(R19), F6
+	WORD $0x4ea6d4e5 // fsub v5.4s, v7.4s, v6.4s
+	VFMLA V0.S4, V5.S4, V6.S4
+	ADD R0, R3, R19
+	FMOVQ F6, 0(R19)
+	WORD $0x6e27dce5 // fmul v5.4s, v7.4s, v7.4s
+	ADD R0, R4, R19
+	FMOVQ 0(R19), F7
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	VFMLA V1.S4, V5.S4, V7.S4
+	ADD R0, R4, R19
+	FMOVQ F7, 0(R19)
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x4e23d4e7 // fadd v7.4s, v7.4s, v3.4s
+	WORD $0x6e27fcc6 // fdiv v6.4s, v6.4s, v7.4s
+	ADD R0, R2, R19
+	FMOVQ 0(R19), F7
+	VFMLA V2.S4, V6.S4, V7.S4
+	ADD R0, R2, R19
+	FMOVQ F7, 0(R19)
+	ADD $16, R0
+	JMP strip3
+past4:
+	RET
+
 TEXT ·neonF32BinaryPlus(SB), NOSPLIT, $0-40
 	MOVD cols+24(FP), R0
 	MOVD $4, R19
@@ -5715,6 +7190,252 @@ strip19:
 	VMOV V9.B16, V8.B16
 	ADD R4, R0, R19
 	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF32BinaryTanhBackward(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.S4]
+	VLD1R 0(R2), [V1.S4]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F10
+	WORD $0x6e26dccb // fmul v11.4s, v6.4s, v6.4s
+	WORD $0x6e27dcec // fmul v12.4s, v7.4s, v7.4s
+	WORD $0x6e28dd0d // fmul v13.4s, v8.4s, v8.4s
+	WORD $0x6e29dd2e // fmul v14.4s, v9.4s, v9.4s
+	WORD $0x4eabd54b // fsub v11.4s, v10.4s, v11.4s
+	WORD $0x4eacd54c // fsub v12.4s, v10.4s, v12.4s
+	WORD $0x4eadd54d // fsub v13.4s, v10.4s, v13.4s
+	WORD $0x4eaed54e // fsub v14.4s, v10.4s, v14.4s
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
+	WORD $0x6e2edca5 // fmul v5.4s, v5.4s, v14.4s
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
+	WORD $0x4ea2d463 // fsub v3.4s, v3.4s, v2.4s
+	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F2
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F4
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F14
+	WORD $0x6e25dcad // fmul v13.4s, v5.4s, v5.4s
+	WORD $0x6e23dc6c // fmul v12.4s, v3.4s, v3.4s
+	WORD $0x6e22dc4b // fmul v11.4s, v2.4s, v2.4s
+	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
+	WORD $0x4eadd5cd // fsub v13.4s, v14.4s, v13.4s
+	WORD $0x4eacd5cc // fsub v12.4s, v14.4s, v12.4s
+	WORD $0x4eabd5cb // fsub v11.4s, v14.4s, v11.4s
+	WORD $0x4eaad5ca // fsub v10.4s, v14.4s, v10.4s
+	WORD $0x6e2ddc0d // fmul v13.4s, v0.4s, v13.4s
+	WORD $0x6e2cdc0c // fmul v12.4s, v0.4s, v12.4s
+	WORD $0x6e2bdc0b // fmul v11.4s, v0.4s, v11.4s
+	WORD $0x6e2adc0a // fmul v10.4s, v0.4s, v10.4s
+	ADD R4, R0, R19
+	FMOVQ F13, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F12, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F11, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F10, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F11
+	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x6e2bdc0b // fmul v11.4s, v0.4s, v11.4s
+	ADD R4, R0, R19
+	FMOVQ F11, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F11
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F12
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F10
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F13
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F14
+	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
+	WORD $0x4ea4d5ce // fsub v14.4s, v14.4s, v4.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	ADD R4, R0, R19
+	FMOVQ F11, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F12, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F10, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F13, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F10
+	WORD $0x6e21dc2c // fmul v12.4s, v1.4s, v1.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	ADD R4, R0, R19
+	FMOVQ F13, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F13
+	WORD $0x6e21dc2a // fmul v10.4s, v1.4s, v1.4s
+	WORD $0x4eaad5ad // fsub v13.4s, v13.4s, v10.4s
+	WORD $0x6e2ddc0d // fmul v13.4s, v0.4s, v13.4s
+	ADD R4, R0, R19
+	FMOVQ F13, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F13, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F13, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F13, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F13
+	WORD $0x6e21dc2a // fmul v10.4s, v1.4s, v1.4s
+	WORD $0x4eaad5ad // fsub v13.4s, v13.4s, v10.4s
+	WORD $0x6e2ddc0d // fmul v13.4s, v0.4s, v13.4s
+	ADD R4, R0, R19
+	FMOVQ F13, 0(R19)
 	ADD $16, R4
 	JMP strip19
 past20:
@@ -11002,7 +12723,7 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+208(SB), R19
+	MOVD $constants<>+448(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
@@ -11010,7 +12731,7 @@ strip1:
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+240(SB), R19
+	MOVD $constants<>+464(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
 	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
@@ -11119,12 +12840,12 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F17
-	MOVD $constants<>+208(SB), R19
+	MOVD $constants<>+448(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x6e30de31 // fmul v17.4s, v17.4s, v16.4s
 	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F16
-	MOVD $constants<>+240(SB), R19
+	MOVD $constants<>+464(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4e31f5ef // fmax v15.4s, v15.4s, v17.4s
 	WORD $0x4eaff610 // fmin v16.4s, v16.4s, v15.4s
@@ -11186,9 +12907,9 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+352(SB), R19
-	FMOVQ 0(R19), F4
 	MOVD $constants<>+368(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
 	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
@@ -11200,7 +12921,7 @@ strip1:
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+384(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V6.B16
 	VFMLA V4.S4, V0.S4, V6.S4
@@ -11210,19 +12931,19 @@ strip1:
 	VFMLA V4.S4, V2.S4, V8.S4
 	VMOV V5.B16, V9.B16
 	VFMLA V4.S4, V3.S4, V9.S4
-	MOVD $constants<>+384(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4ea4d4c5 // fsub v5.4s, v6.4s, v4.4s
 	WORD $0x4ea4d4ea // fsub v10.4s, v7.4s, v4.4s
 	WORD $0x4ea4d50b // fsub v11.4s, v8.4s, v4.4s
 	WORD $0x4ea4d52c // fsub v12.4s, v9.4s, v4.4s
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+416(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.S4, V5.S4, V0.S4
 	VFMLA V4.S4, V10.S4, V1.S4
 	VFMLA V4.S4, V11.S4, V2.S4
 	VFMLA V4.S4, V12.S4, V3.S4
-	MOVD $constants<>+416(SB), R19
+	MOVD $constants<>+432(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.S4, V5.S4, V0.S4
 	VFMLA V4.S4, V10.S4, V1.S4
@@ -11303,24 +13024,24 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F14
-	MOVD $constants<>+352(SB), R19
-	FMOVQ 0(R19), F15
 	MOVD $constants<>+368(SB), R19
+	FMOVQ 0(R19), F15
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4e2ef610 // fmax v16.4s, v16.4s, v14.4s
 	WORD $0x4eb0f5ef // fmin v15.4s, v15.4s, v16.4s
 	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F16
-	MOVD $constants<>+384(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V16.S4, V15.S4, V14.S4
-	MOVD $constants<>+384(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4eb0d5d0 // fsub v16.4s, v14.4s, v16.4s
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+416(SB), R19
 	FMOVQ 0(R19), F17
 	VFMLA V17.S4, V16.S4, V15.S4
-	MOVD $constants<>+416(SB), R19
+	MOVD $constants<>+432(SB), R19
 	FMOVQ 0(R19), F17
 	VFMLA V17.S4, V16.S4, V15.S4
 	VSHL $23, V14.S4, V14.S4
@@ -11370,7 +13091,7 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+432(SB), R19
+	MOVD $constants<>+480(SB), R19
 	FMOVQ 0(R19), F4
 	VADD V4.S4, V0.S4, V0.S4
 	VADD V4.S4, V1.S4, V1.S4
@@ -11386,31 +13107,31 @@ strip1:
 	VORR V8.B16, V5.B16, V5.B16
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V8.B16, V7.B16, V7.B16
-	MOVD $constants<>+448(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	MOVD $constants<>+464(SB), R19
+	MOVD $constants<>+512(SB), R19
 	FMOVQ 0(R19), F8
 	VAND V8.B16, V0.B16, V0.B16
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V8.B16, V2.B16, V2.B16
 	VAND V8.B16, V3.B16, V3.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+528(SB), R19
 	FMOVQ 0(R19), F8
 	VADD V8.S4, V0.S4, V0.S4
 	VADD V8.S4, V1.S4, V1.S4
 	VADD V8.S4, V2.S4, V2.S4
 	VADD V8.S4, V3.S4, V3.S4
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ea8d409 // fsub v9.4s, v0.4s, v8.4s
 	WORD $0x4ea8d42a // fsub v10.4s, v1.4s, v8.4s
 	WORD $0x4ea8d44b // fsub v11.4s, v2.4s, v8.4s
 	WORD $0x4ea8d46c // fsub v12.4s, v3.4s, v8.4s
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
@@ -11424,9 +13145,9 @@ strip1:
 	WORD $0x6e2add42 // fmul v2.4s, v10.4s, v10.4s
 	WORD $0x6e2bdd61 // fmul v1.4s, v11.4s, v11.4s
 	WORD $0x6e2cdd80 // fmul v0.4s, v12.4s, v12.4s
-	MOVD $constants<>+512(SB), R19
+	MOVD $constants<>+544(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+528(SB), R19
+	MOVD $constants<>+560(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V8.S4, V3.S4, V14.S4
@@ -11436,7 +13157,7 @@ strip1:
 	VFMLA V8.S4, V1.S4, V16.S4
 	VMOV V13.B16, V17.B16
 	VFMLA V8.S4, V0.S4, V17.S4
-	MOVD $constants<>+544(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V13.B16
 	VFMLA V3.S4, V14.S4, V13.S4
@@ -11460,7 +13181,7 @@ strip1:
 	WORD $0x6e2addef // fmul v15.4s, v15.4s, v10.4s
 	WORD $0x6e2bddce // fmul v14.4s, v14.4s, v11.4s
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	MOVD $constants<>+560(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V12.S4, V4.S4, V16.S4
 	VFMLA V12.S4, V5.S4, V15.S4
@@ -11485,43 +13206,43 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+432(SB), R19
+	MOVD $constants<>+480(SB), R19
 	FMOVQ 0(R19), F14
 	VADD V14.S4, V8.S4, V8.S4
 	VUSHR $23, V8.S4, V14.S4
 	MOVD $constants<>+0(SB), R19
 	FMOVQ 0(R19), F15
 	VORR V15.B16, V14.B16, V14.B16
-	MOVD $constants<>+448(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eafd5ce // fsub v14.4s, v14.4s, v15.4s
-	MOVD $constants<>+464(SB), R19
+	MOVD $constants<>+512(SB), R19
 	FMOVQ 0(R19), F15
 	VAND V15.B16, V8.B16, V8.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+528(SB), R19
 	FMOVQ 0(R19), F15
 	VADD V15.S4, V8.S4, V8.S4
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eafd50f // fsub v15.4s, v8.4s, v15.4s
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x6e28fdef // fdiv v15.4s, v15.4s, v8.4s
 	WORD $0x6e2fdde8 // fmul v8.4s, v15.4s, v15.4s
-	MOVD $constants<>+512(SB), R19
+	MOVD $constants<>+544(SB), R19
 	FMOVQ 0(R19), F16
-	MOVD $constants<>+528(SB), R19
+	MOVD $constants<>+560(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V16.S4, V8.S4, V12.S4
-	MOVD $constants<>+544(SB), R19
+	MOVD $constants<>+576(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V8.S4, V12.S4, V16.S4
 	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.S4, V16.S4, V12.S4
 	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
-	MOVD $constants<>+560(SB), R19
+	MOVD $constants<>+592(SB), R19
 	FMOVQ 0(R19), F15
 	VFMLA V15.S4, V14.S4, V12.S4
 	ADD R2, R0, R19
@@ -11555,7 +13276,7 @@ TEXT ·neonF32DenseIdentity(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -11675,7 +13396,7 @@ TEXT ·neonF32MaskedIdentity(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -11813,7 +13534,7 @@ TEXT ·neonF32DenseSigmoid(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -11868,7 +13589,7 @@ skip3:
 	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
 	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+240(SB), R19
+	MOVD $constants<>+464(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
@@ -12032,7 +13753,7 @@ TEXT ·neonF32MaskedSigmoid(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -12087,7 +13808,7 @@ skip3:
 	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
 	MOVD $constants<>+224(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+240(SB), R19
+	MOVD $constants<>+464(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
@@ -12269,7 +13990,7 @@ TEXT ·neonF32DenseExp(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -12318,9 +14039,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+352(SB), R19
-	FMOVQ 0(R19), F10
 	MOVD $constants<>+368(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
@@ -12332,7 +14053,7 @@ skip3:
 	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
 	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+384(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -12342,19 +14063,19 @@ skip3:
 	VFMLA V10.S4, V4.S4, V6.S4
 	VMOV V9.B16, V11.B16
 	VFMLA V10.S4, V5.S4, V11.S4
-	MOVD $constants<>+384(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad509 // fsub v9.4s, v8.4s, v10.4s
 	WORD $0x4eaad4ec // fsub v12.4s, v7.4s, v10.4s
 	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
 	WORD $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+416(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
 	VFMLA V10.S4, V13.S4, V4.S4
 	VFMLA V10.S4, V14.S4, V5.S4
-	MOVD $constants<>+416(SB), R19
+	MOVD $constants<>+432(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
@@ -12490,7 +14211,7 @@ TEXT ·neonF32MaskedExp(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -12539,9 +14260,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+352(SB), R19
-	FMOVQ 0(R19), F10
 	MOVD $constants<>+368(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+384(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
 	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
@@ -12553,7 +14274,7 @@ skip3:
 	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
 	MOVD $constants<>+256(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+384(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -12563,19 +14284,19 @@ skip3:
 	VFMLA V10.S4, V4.S4, V6.S4
 	VMOV V9.B16, V11.B16
 	VFMLA V10.S4, V5.S4, V11.S4
-	MOVD $constants<>+384(SB), R19
+	MOVD $constants<>+400(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad509 // fsub v9.4s, v8.4s, v10.4s
 	WORD $0x4eaad4ec // fsub v12.4s, v7.4s, v10.4s
 	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
 	WORD $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
-	MOVD $constants<>+400(SB), R19
+	MOVD $constants<>+416(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
 	VFMLA V10.S4, V13.S4, V4.S4
 	VFMLA V10.S4, V14.S4, V5.S4
-	MOVD $constants<>+416(SB), R19
+	MOVD $constants<>+432(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.S4, V9.S4, V2.S4
 	VFMLA V10.S4, V12.S4, V3.S4
@@ -12729,7 +14450,7 @@ TEXT ·neonF32DensePositive(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -12778,9 +14499,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
 	VAND V9.B16, V2.B16, V2.B16
@@ -12864,7 +14585,7 @@ TEXT ·neonF32MaskedPositive(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -12913,9 +14634,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eaae442 // fcmgt v2.4s, v2.4s, v10.4s
 	VAND V9.B16, V2.B16, V2.B16
@@ -13017,7 +14738,7 @@ TEXT ·neonF32DenseClip(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -13066,7 +14787,7 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4ea0d54a // fsub v10.4s, v10.4s, v0.4s
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
@@ -13151,7 +14872,7 @@ TEXT ·neonF32MaskedClip(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -13200,7 +14921,7 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4ea0d54a // fsub v10.4s, v10.4s, v0.4s
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
@@ -13303,7 +15024,7 @@ TEXT ·neonF32DenseSquare(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -13430,7 +15151,7 @@ TEXT ·neonF32MaskedSquare(SB), NOSPLIT, $0-92
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -13575,7 +15296,7 @@ TEXT ·neonF32ShrinkIdentity(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -13676,7 +15397,7 @@ TEXT ·neonF32ShrinkBump(SB), NOSPLIT, $0-92
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.S4]
 	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
@@ -13698,7 +15419,7 @@ strip2:
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
 	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F6
 	VMOV V6.B16, V7.B16
 	VFMLA V2.S4, V2.S4, V7.S4
@@ -13822,7 +15543,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -13832,21 +15553,21 @@ strip2:
 	VUSHR $9, V3.S4, V3.S4
 	VUSHR $9, V4.S4, V4.S4
 	VUSHR $9, V5.S4, V5.S4
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+624(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
 	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
 	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	MOVD $constants<>+624(SB), R19
-	FMOVQ 0(R19), F9
 	MOVD $constants<>+640(SB), R19
+	FMOVQ 0(R19), F9
+	MOVD $constants<>+656(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V7.B16
 	VFMLA V9.S4, V2.S4, V7.S4
@@ -13879,19 +15600,19 @@ strip4:
 	WORD $0x4ea19d6b // mul v11.4s, v11.4s, v1.4s
 	VUSHR $16, V11.S4, V10.S4
 	VEOR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaa9d6b // mul v11.4s, v11.4s, v10.4s
 	VUSHR $9, V11.S4, V11.S4
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+608(SB), R19
-	FMOVQ 0(R19), F10
-	WORD $0x4eaad56b // fsub v11.4s, v11.4s, v10.4s
 	MOVD $constants<>+624(SB), R19
 	FMOVQ 0(R19), F10
+	WORD $0x4eaad56b // fsub v11.4s, v11.4s, v10.4s
 	MOVD $constants<>+640(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+656(SB), R19
 	FMOVQ 0(R19), F6
 	VFMLA V10.S4, V11.S4, V6.S4
 	ADD R3, R0, R19
@@ -13955,7 +15676,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -13965,19 +15686,19 @@ strip2:
 	VUSHR $9, V3.S4, V3.S4
 	VUSHR $9, V4.S4, V4.S4
 	VUSHR $9, V5.S4, V5.S4
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+624(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
 	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
 	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	MOVD $constants<>+432(SB), R19
+	MOVD $constants<>+480(SB), R19
 	FMOVQ 0(R19), F9
 	VADD V9.S4, V2.S4, V2.S4
 	VADD V9.S4, V3.S4, V3.S4
@@ -13993,31 +15714,31 @@ strip2:
 	VORR V10.B16, V8.B16, V8.B16
 	VORR V10.B16, V7.B16, V7.B16
 	VORR V10.B16, V6.B16, V6.B16
-	MOVD $constants<>+448(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
-	MOVD $constants<>+464(SB), R19
+	MOVD $constants<>+512(SB), R19
 	FMOVQ 0(R19), F10
 	VAND V10.B16, V2.B16, V2.B16
 	VAND V10.B16, V3.B16, V3.B16
 	VAND V10.B16, V4.B16, V4.B16
 	VAND V10.B16, V5.B16, V5.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+528(SB), R19
 	FMOVQ 0(R19), F10
 	VADD V10.S4, V2.S4, V2.S4
 	VADD V10.S4, V3.S4, V3.S4
 	VADD V10.S4, V4.S4, V4.S4
 	VADD V10.S4, V5.S4, V5.S4
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad44b // fsub v11.4s, v2.4s, v10.4s
 	WORD $0x4eaad46c // fsub v12.4s, v3.4s, v10.4s
 	WORD $0x4eaad48d // fsub v13.4s, v4.4s, v10.4s
 	WORD $0x4eaad4ae // fsub v14.4s, v5.4s, v10.4s
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
@@ -14031,9 +15752,9 @@ strip2:
 	WORD $0x6e2cdd84 // fmul v4.4s, v12.4s, v12.4s
 	WORD $0x6e2ddda3 // fmul v3.4s, v13.4s, v13.4s
 	WORD $0x6e2eddc2 // fmul v2.4s, v14.4s, v14.4s
-	MOVD $constants<>+656(SB), R19
-	FMOVQ 0(R19), F10
 	MOVD $constants<>+672(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+688(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.S4, V5.S4, V16.S4
@@ -14043,7 +15764,7 @@ strip2:
 	VFMLA V10.S4, V3.S4, V18.S4
 	VMOV V15.B16, V19.B16
 	VFMLA V10.S4, V2.S4, V19.S4
-	MOVD $constants<>+688(SB), R19
+	MOVD $constants<>+704(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V5.S4, V16.S4, V15.S4
@@ -14053,7 +15774,7 @@ strip2:
 	VFMLA V3.S4, V18.S4, V21.S4
 	VMOV V10.B16, V22.B16
 	VFMLA V2.S4, V19.S4, V22.S4
-	MOVD $constants<>+704(SB), R19
+	MOVD $constants<>+720(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V18.B16
 	VFMLA V5.S4, V15.S4, V18.S4
@@ -14096,49 +15817,49 @@ strip4:
 	WORD $0x4ea19d4a // mul v10.4s, v10.4s, v1.4s
 	VUSHR $16, V10.S4, V16.S4
 	VEOR V16.B16, V10.B16, V10.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4eb09d4a // mul v10.4s, v10.4s, v16.4s
 	VUSHR $9, V10.S4, V10.S4
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F16
 	VORR V16.B16, V10.B16, V10.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+624(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
-	MOVD $constants<>+432(SB), R19
+	MOVD $constants<>+480(SB), R19
 	FMOVQ 0(R19), F16
 	VADD V16.S4, V10.S4, V10.S4
 	VUSHR $23, V10.S4, V16.S4
 	MOVD $constants<>+0(SB), R19
 	FMOVQ 0(R19), F17
 	VORR V17.B16, V16.B16, V16.B16
-	MOVD $constants<>+448(SB), R19
+	MOVD $constants<>+496(SB), R19
 	FMOVQ 0(R19), F17
 	WORD $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
-	MOVD $constants<>+464(SB), R19
+	MOVD $constants<>+512(SB), R19
 	FMOVQ 0(R19), F17
 	VAND V17.B16, V10.B16, V10.B16
-	MOVD $constants<>+480(SB), R19
+	MOVD $constants<>+528(SB), R19
 	FMOVQ 0(R19), F17
 	VADD V17.S4, V10.S4, V10.S4
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F17
 	WORD $0x4eb1d551 // fsub v17.4s, v10.4s, v17.4s
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F18
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x6e2afe31 // fdiv v17.4s, v17.4s, v10.4s
 	WORD $0x6e31de2a // fmul v10.4s, v17.4s, v17.4s
-	MOVD $constants<>+656(SB), R19
-	FMOVQ 0(R19), F18
 	MOVD $constants<>+672(SB), R19
+	FMOVQ 0(R19), F18
+	MOVD $constants<>+688(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V18.S4, V10.S4, V14.S4
-	MOVD $constants<>+688(SB), R19
+	MOVD $constants<>+704(SB), R19
 	FMOVQ 0(R19), F18
 	VFMLA V10.S4, V14.S4, V18.S4
-	MOVD $constants<>+704(SB), R19
+	MOVD $constants<>+720(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.S4, V18.S4, V14.S4
 	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
@@ -14206,7 +15927,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -14216,23 +15937,23 @@ strip2:
 	VUSHR $9, V3.S4, V3.S4
 	VUSHR $9, V4.S4, V4.S4
 	VUSHR $9, V5.S4, V5.S4
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+624(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
 	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
 	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+720(SB), R19
+	MOVD $constants<>+736(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea8e446 // fcmgt v6.4s, v2.4s, v8.4s
 	VAND V7.B16, V6.B16, V6.B16
@@ -14246,9 +15967,9 @@ strip2:
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
-	MOVD $constants<>+736(SB), R19
+	MOVD $constants<>+752(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea9e448 // fcmgt v8.4s, v2.4s, v9.4s
 	VAND V7.B16, V8.B16, V8.B16
@@ -14262,9 +15983,9 @@ strip2:
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
 	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
-	MOVD $constants<>+752(SB), R19
+	MOVD $constants<>+768(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eace44a // fcmgt v10.4s, v2.4s, v12.4s
 	VAND V11.B16, V10.B16, V10.B16
@@ -14278,9 +15999,9 @@ strip2:
 	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
 	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	MOVD $constants<>+768(SB), R19
+	MOVD $constants<>+784(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eafe44d // fcmgt v13.4s, v2.4s, v15.4s
 	VAND V14.B16, V13.B16, V13.B16
@@ -14294,9 +16015,9 @@ strip2:
 	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
-	MOVD $constants<>+784(SB), R19
+	MOVD $constants<>+800(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea9e446 // fcmgt v6.4s, v2.4s, v9.4s
 	VAND V7.B16, V6.B16, V6.B16
@@ -14310,9 +16031,9 @@ strip2:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
-	MOVD $constants<>+800(SB), R19
+	MOVD $constants<>+816(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eace448 // fcmgt v8.4s, v2.4s, v12.4s
 	VAND V11.B16, V8.B16, V8.B16
@@ -14326,9 +16047,9 @@ strip2:
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
 	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+832(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eafe44a // fcmgt v10.4s, v2.4s, v15.4s
 	VAND V14.B16, V10.B16, V10.B16
@@ -14342,9 +16063,9 @@ strip2:
 	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+848(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ea9e44d // fcmgt v13.4s, v2.4s, v9.4s
 	VAND V7.B16, V13.B16, V13.B16
@@ -14358,9 +16079,9 @@ strip2:
 	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
 	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
-	MOVD $constants<>+848(SB), R19
+	MOVD $constants<>+864(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eace446 // fcmgt v6.4s, v2.4s, v12.4s
 	VAND V11.B16, V6.B16, V6.B16
@@ -14374,9 +16095,9 @@ strip2:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+880(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eafe448 // fcmgt v8.4s, v2.4s, v15.4s
 	VAND V14.B16, V8.B16, V8.B16
@@ -14413,84 +16134,84 @@ strip4:
 	WORD $0x4ea19d8c // mul v12.4s, v12.4s, v1.4s
 	VUSHR $16, V12.S4, V11.S4
 	VEOR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4eab9d8c // mul v12.4s, v12.4s, v11.4s
 	VUSHR $9, V12.S4, V12.S4
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F11
 	VORR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+624(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4eabd58c // fsub v12.4s, v12.4s, v11.4s
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+720(SB), R19
-	FMOVQ 0(R19), F13
-	MOVD $constants<>+496(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
-	VAND V8.B16, V5.B16, V5.B16
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
 	MOVD $constants<>+736(SB), R19
-	FMOVQ 0(R19), F11
-	MOVD $constants<>+496(SB), R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
-	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
-	VAND V8.B16, V13.B16, V13.B16
-	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
+	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
 	MOVD $constants<>+752(SB), R19
-	FMOVQ 0(R19), F5
-	MOVD $constants<>+496(SB), R19
+	FMOVQ 0(R19), F11
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
-	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
-	VAND V8.B16, V11.B16, V11.B16
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	VAND V8.B16, V13.B16, V13.B16
+	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
 	MOVD $constants<>+768(SB), R19
-	FMOVQ 0(R19), F13
-	MOVD $constants<>+496(SB), R19
+	FMOVQ 0(R19), F5
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
-	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
-	VAND V8.B16, V5.B16, V5.B16
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
+	VAND V8.B16, V11.B16, V11.B16
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 	MOVD $constants<>+784(SB), R19
-	FMOVQ 0(R19), F11
-	MOVD $constants<>+496(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
-	VAND V8.B16, V13.B16, V13.B16
-	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
-	MOVD $constants<>+800(SB), R19
-	FMOVQ 0(R19), F5
-	MOVD $constants<>+496(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
-	VAND V8.B16, V11.B16, V11.B16
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	MOVD $constants<>+816(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+800(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
-	MOVD $constants<>+848(SB), R19
+	MOVD $constants<>+816(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+832(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+496(SB), R19
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	MOVD $constants<>+848(SB), R19
+	FMOVQ 0(R19), F11
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	VAND V8.B16, V13.B16, V13.B16
+	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
+	MOVD $constants<>+864(SB), R19
+	FMOVQ 0(R19), F5
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
+	VAND V8.B16, V11.B16, V11.B16
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	MOVD $constants<>+880(SB), R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
 	VAND V8.B16, V5.B16, V5.B16
@@ -15582,16 +17303,16 @@ TEXT ·neonF64Standardize(SB), NOSPLIT, $0-112
 	SUB $64, R10
 	MOVD $lead+88(FP), R11
 	VLD1R 0(R11), [V0.D2]
-	MOVD $constants<>+880(SB), R19
-	FMOVQ 0(R19), F1
-	VORR V1.B16, V0.B16, V0.B16
 	MOVD $constants<>+896(SB), R19
 	FMOVQ 0(R19), F1
+	VORR V1.B16, V0.B16, V0.B16
 	MOVD $constants<>+912(SB), R19
-	FMOVQ 0(R19), F2
+	FMOVQ 0(R19), F1
 	MOVD $constants<>+928(SB), R19
-	FMOVQ 0(R19), F3
+	FMOVQ 0(R19), F2
 	MOVD $constants<>+944(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+960(SB), R19
 	FMOVQ 0(R19), F4
 	MOVD $constants<>+80(SB), R19
 	FMOVQ 0(R19), F5
@@ -15611,16 +17332,16 @@ TEXT ·neonF64Standardize(SB), NOSPLIT, $0-112
 	VEOR V5.B16, V9.B16, V9.B16
 	MOVD $tail+96(FP), R11
 	VLD1R 0(R11), [V5.D2]
-	MOVD $constants<>+880(SB), R19
-	FMOVQ 0(R19), F4
-	VORR V4.B16, V5.B16, V5.B16
 	MOVD $constants<>+896(SB), R19
 	FMOVQ 0(R19), F4
+	VORR V4.B16, V5.B16, V5.B16
 	MOVD $constants<>+912(SB), R19
-	FMOVQ 0(R19), F3
+	FMOVQ 0(R19), F4
 	MOVD $constants<>+928(SB), R19
-	FMOVQ 0(R19), F2
+	FMOVQ 0(R19), F3
 	MOVD $constants<>+944(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+960(SB), R19
 	FMOVQ 0(R19), F1
 	MOVD $constants<>+80(SB), R19
 	FMOVQ 0(R19), F0
@@ -18469,19 +20190,19 @@ TEXT ·neonF64Largest(SB), NOSPLIT, $0-24
 	MOVD R0, cols+16(FP)
 	MOVD out+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+976(SB), R19
 	FMOVQ 0(R19), F0
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+976(SB), R19
 	FMOVQ 0(R19), F1
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+976(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+976(SB), R19
 	FMOVQ 0(R19), F3
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+992(SB), R19
 	FMOVQ 0(R19), F8
 	MOVD $0, R2
 strip1:
@@ -18556,7 +20277,7 @@ TEXT ·neonF64Expand(SB), NOSPLIT, $0-48
 	MOVD masks+8(FP), R1
 	MOVD ld+32(FP), R5
 	MOVD ldm+40(FP), R6
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F0
 	MOVD rows+16(FP), R7
 row1:
@@ -18569,35 +20290,35 @@ strip2:
 	CMP R19, R4
 	BGT past3
 	VLD1R 0(R2), [V9.H8]
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F1
 	VCMTST V9.D2, V1.D2, V1.D2
 	VAND V0.B16, V1.B16, V1.B16
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F2
 	VCMTST V9.D2, V2.D2, V2.D2
 	VAND V0.B16, V2.B16, V2.B16
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F3
 	VCMTST V9.D2, V3.D2, V3.D2
 	VAND V0.B16, V3.B16, V3.B16
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F4
 	VCMTST V9.D2, V4.D2, V4.D2
 	VAND V0.B16, V4.B16, V4.B16
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+1088(SB), R19
 	FMOVQ 0(R19), F5
 	VCMTST V9.D2, V5.D2, V5.D2
 	VAND V0.B16, V5.B16, V5.B16
-	MOVD $constants<>+1088(SB), R19
+	MOVD $constants<>+1104(SB), R19
 	FMOVQ 0(R19), F6
 	VCMTST V9.D2, V6.D2, V6.D2
 	VAND V0.B16, V6.B16, V6.B16
-	MOVD $constants<>+1104(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V9.D2, V7.D2, V7.D2
 	VAND V0.B16, V7.B16, V7.B16
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V9.D2, V8.D2, V8.D2
 	VAND V0.B16, V8.B16, V8.B16
@@ -18626,6 +20347,1555 @@ past3:
 	SUB $1, R7
 	CMP $0, R7
 	BGT row1
+	RET
+
+TEXT ·neonF64NetworkTanh(SB), NOSPLIT, $0-24
+	MOVD cols+16(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+16(FP)
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+strip1:
+	MOVD R2, R3
+	ADD $64, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past2
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F0
+	ADD R2, R1, R19
+	FMOVQ 16(R19), F1
+	ADD R2, R1, R19
+	FMOVQ 32(R19), F2
+	ADD R2, R1, R19
+	FMOVQ 48(R19), F3
+	MOVD $constants<>+1152(SB), R19
+	FMOVQ 0(R19), F4
+	VAND V4.B16, V0.B16, V5.B16
+	VAND V4.B16, V1.B16, V6.B16
+	VAND V4.B16, V2.B16, V7.B16
+	VAND V4.B16, V3.B16, V8.B16
+	VEOR V5.B16, V0.B16, V0.B16
+	VEOR V6.B16, V1.B16, V1.B16
+	VEOR V7.B16, V2.B16, V2.B16
+	VEOR V8.B16, V3.B16, V3.B16
+	WORD $0x4e60d404 // fadd v4.2d, v0.2d, v0.2d
+	WORD $0x4e61d429 // fadd v9.2d, v1.2d, v1.2d
+	WORD $0x4e62d44a // fadd v10.2d, v2.2d, v2.2d
+	WORD $0x4e63d46b // fadd v11.2d, v3.2d, v3.2d
+	MOVD $constants<>+1168(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e64f444 // fmax v4.2d, v2.2d, v4.2d
+	WORD $0x4e69f449 // fmax v9.2d, v2.2d, v9.2d
+	WORD $0x4e6af44a // fmax v10.2d, v2.2d, v10.2d
+	WORD $0x4e6bf44b // fmax v11.2d, v2.2d, v11.2d
+	WORD $0x4ee4f464 // fmin v4.2d, v3.2d, v4.2d
+	WORD $0x4ee9f469 // fmin v9.2d, v3.2d, v9.2d
+	WORD $0x4eeaf46a // fmin v10.2d, v3.2d, v10.2d
+	WORD $0x4eebf46b // fmin v11.2d, v3.2d, v11.2d
+	MOVD $constants<>+1184(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+1200(SB), R19
+	FMOVQ 0(R19), F2
+	VMOV V2.B16, V1.B16
+	VFMLA V3.D2, V4.D2, V1.D2
+	VMOV V2.B16, V0.B16
+	VFMLA V3.D2, V9.D2, V0.D2
+	VMOV V2.B16, V12.B16
+	VFMLA V3.D2, V10.D2, V12.D2
+	VMOV V2.B16, V13.B16
+	VFMLA V3.D2, V11.D2, V13.D2
+	MOVD $constants<>+1200(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4ee3d422 // fsub v2.2d, v1.2d, v3.2d
+	WORD $0x4ee3d40e // fsub v14.2d, v0.2d, v3.2d
+	WORD $0x4ee3d58f // fsub v15.2d, v12.2d, v3.2d
+	WORD $0x4ee3d5b0 // fsub v16.2d, v13.2d, v3.2d
+	MOVD $constants<>+1216(SB), R19
+	FMOVQ 0(R19), F3
+	VFMLA V3.D2, V2.D2, V4.D2
+	VFMLA V3.D2, V14.D2, V9.D2
+	VFMLA V3.D2, V15.D2, V10.D2
+	VFMLA V3.D2, V16.D2, V11.D2
+	VSHL $52, V1.D2, V1.D2
+	VSHL $52, V0.D2, V0.D2
+	VSHL $52, V12.D2, V12.D2
+	VSHL $52, V13.D2, V13.D2
+	WORD $0x6e64dc90 // fmul v16.2d, v4.2d, v4.2d
+	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd62 // fmul v2.2d, v11.2d, v11.2d
+	MOVD $constants<>+1232(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+1248(SB), R19
+	FMOVQ 0(R19), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V3.D2, V16.D2, V18.D2
+	VMOV V17.B16, V19.B16
+	VFMLA V3.D2, V15.D2, V19.D2
+	VMOV V17.B16, V20.B16
+	VFMLA V3.D2, V14.D2, V20.D2
+	VMOV V17.B16, V21.B16
+	VFMLA V3.D2, V2.D2, V21.D2
+	MOVD $constants<>+1264(SB), R19
+	FMOVQ 0(R19), F3
+	VMOV V3.B16, V17.B16
+	VFMLA V16.D2, V18.D2, V17.D2
+	VMOV V3.B16, V22.B16
+	VFMLA V15.D2, V19.D2, V22.D2
+	VMOV V3.B16, V23.B16
+	VFMLA V14.D2, V20.D2, V23.D2
+	VMOV V3.B16, V24.B16
+	VFMLA V2.D2, V21.D2, V24.D2
+	WORD $0x6e64de31 // fmul v17.2d, v17.2d, v4.2d
+	WORD $0x6e69ded6 // fmul v22.2d, v22.2d, v9.2d
+	WORD $0x6e6adef7 // fmul v23.2d, v23.2d, v10.2d
+	WORD $0x6e6bdf18 // fmul v24.2d, v24.2d, v11.2d
+	MOVD $constants<>+1280(SB), R19
+	FMOVQ 0(R19), F11
+	WORD $0x4e6bd60a // fadd v10.2d, v16.2d, v11.2d
+	WORD $0x4e6bd5e9 // fadd v9.2d, v15.2d, v11.2d
+	WORD $0x4e6bd5c4 // fadd v4.2d, v14.2d, v11.2d
+	WORD $0x4e6bd455 // fadd v21.2d, v2.2d, v11.2d
+	MOVD $constants<>+1296(SB), R19
+	FMOVQ 0(R19), F11
+	VMOV V11.B16, V20.B16
+	VFMLA V16.D2, V10.D2, V20.D2
+	VMOV V11.B16, V19.B16
+	VFMLA V15.D2, V9.D2, V19.D2
+	VMOV V11.B16, V18.B16
+	VFMLA V14.D2, V4.D2, V18.D2
+	VMOV V11.B16, V3.B16
+	VFMLA V2.D2, V21.D2, V3.D2
+	MOVD $constants<>+1312(SB), R19
+	FMOVQ 0(R19), F21
+	VMOV V21.B16, V4.B16
+	VFMLA V16.D2, V20.D2, V4.D2
+	VMOV V21.B16, V9.B16
+	VFMLA V15.D2, V19.D2, V9.D2
+	VMOV V21.B16, V10.B16
+	VFMLA V14.D2, V18.D2, V10.D2
+	VMOV V21.B16, V11.B16
+	VFMLA V2.D2, V3.D2, V11.D2
+	WORD $0x4ef1d484 // fsub v4.2d, v4.2d, v17.2d
+	WORD $0x4ef6d529 // fsub v9.2d, v9.2d, v22.2d
+	WORD $0x4ef7d54a // fsub v10.2d, v10.2d, v23.2d
+	WORD $0x4ef8d56b // fsub v11.2d, v11.2d, v24.2d
+	WORD $0x4e71d622 // fadd v2.2d, v17.2d, v17.2d
+	WORD $0x4e76d6ce // fadd v14.2d, v22.2d, v22.2d
+	WORD $0x4e77d6ef // fadd v15.2d, v23.2d, v23.2d
+	WORD $0x4e78d710 // fadd v16.2d, v24.2d, v24.2d
+	WORD $0x4e62d498 // fadd v24.2d, v4.2d, v2.2d
+	WORD $0x4e6ed537 // fadd v23.2d, v9.2d, v14.2d
+	WORD $0x4e6fd556 // fadd v22.2d, v10.2d, v15.2d
+	WORD $0x4e70d571 // fadd v17.2d, v11.2d, v16.2d
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4ee3d432 // fsub v18.2d, v1.2d, v3.2d
+	WORD $0x4ee3d413 // fsub v19.2d, v0.2d, v3.2d
+	WORD $0x4ee3d594 // fsub v20.2d, v12.2d, v3.2d
+	WORD $0x4ee3d5b5 // fsub v21.2d, v13.2d, v3.2d
+	VFMLA V24.D2, V18.D2, V2.D2
+	VFMLA V23.D2, V19.D2, V14.D2
+	VFMLA V22.D2, V20.D2, V15.D2
+	VFMLA V17.D2, V21.D2, V16.D2
+	VFMLA V24.D2, V1.D2, V4.D2
+	VFMLA V23.D2, V0.D2, V9.D2
+	VFMLA V22.D2, V12.D2, V10.D2
+	VFMLA V17.D2, V13.D2, V11.D2
+	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
+	WORD $0x6e69fdce // fdiv v14.2d, v14.2d, v9.2d
+	WORD $0x6e6afdef // fdiv v15.2d, v15.2d, v10.2d
+	WORD $0x6e6bfe10 // fdiv v16.2d, v16.2d, v11.2d
+	VEOR V5.B16, V2.B16, V2.B16
+	VEOR V6.B16, V14.B16, V14.B16
+	VEOR V7.B16, V15.B16, V15.B16
+	VEOR V8.B16, V16.B16, V16.B16
+	ADD R2, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R2, R0, R19
+	FMOVQ F14, 16(R19)
+	ADD R2, R0, R19
+	FMOVQ F15, 32(R19)
+	ADD R2, R0, R19
+	FMOVQ F16, 48(R19)
+	ADD $64, R2
+	JMP strip1
+past2:
+strip3:
+	MOVD R2, R3
+	ADD $16, R3
+	MOVD cols+16(FP), R19
+	CMP R19, R3
+	BGT past4
+	ADD R2, R1, R19
+	FMOVQ 0(R19), F16
+	MOVD $constants<>+1152(SB), R19
+	FMOVQ 0(R19), F15
+	VAND V15.B16, V16.B16, V15.B16
+	VEOR V15.B16, V16.B16, V16.B16
+	WORD $0x4e70d60e // fadd v14.2d, v16.2d, v16.2d
+	MOVD $constants<>+1168(SB), R19
+	FMOVQ 0(R19), F16
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e6ef442 // fmax v2.2d, v2.2d, v14.2d
+	WORD $0x4ee2f610 // fmin v16.2d, v16.2d, v2.2d
+	MOVD $constants<>+1184(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+1200(SB), R19
+	FMOVQ 0(R19), F14
+	VFMLA V2.D2, V16.D2, V14.D2
+	MOVD $constants<>+1200(SB), R19
+	FMOVQ 0(R19), F2
+	WORD $0x4ee2d5c2 // fsub v2.2d, v14.2d, v2.2d
+	MOVD $constants<>+1216(SB), R19
+	FMOVQ 0(R19), F8
+	VFMLA V8.D2, V2.D2, V16.D2
+	VSHL $52, V14.D2, V14.D2
+	WORD $0x6e70de02 // fmul v2.2d, v16.2d, v16.2d
+	MOVD $constants<>+1232(SB), R19
+	FMOVQ 0(R19), F8
+	MOVD $constants<>+1248(SB), R19
+	FMOVQ 0(R19), F7
+	VFMLA V8.D2, V2.D2, V7.D2
+	MOVD $constants<>+1264(SB), R19
+	FMOVQ 0(R19), F8
+	VFMLA V2.D2, V7.D2, V8.D2
+	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
+	MOVD $constants<>+1280(SB), R19
+	FMOVQ 0(R19), F16
+	WORD $0x4e70d450 // fadd v16.2d, v2.2d, v16.2d
+	MOVD $constants<>+1296(SB), R19
+	FMOVQ 0(R19), F7
+	VFMLA V2.D2, V16.D2, V7.D2
+	MOVD $constants<>+1312(SB), R19
+	FMOVQ 0(R19), F16
+	VFMLA V2.D2, V7.D2, V16.D2
+	WORD $0x4ee8d610 // fsub v16.2d, v16.2d, v8.2d
+	WORD $0x4e68d502 // fadd v2.2d, v8.2d, v8.2d
+	WORD $0x4e62d608 // fadd v8.2d, v16.2d, v2.2d
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F7
+	WORD $0x4ee7d5c7 // fsub v7.2d, v14.2d, v7.2d
+	VFMLA V8.D2, V7.D2, V2.D2
+	VFMLA V8.D2, V14.D2, V16.D2
+	WORD $0x6e70fc42 // fdiv v2.2d, v2.2d, v16.2d
+	VEOR V15.B16, V2.B16, V2.B16
+	ADD R2, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD $16, R2
+	JMP strip3
+past4:
+	RET
+
+TEXT ·neonF64NetworkSoftmax(SB), NOSPLIT, $0-48
+	MOVD cols+24(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD ldd+32(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldd+32(FP)
+	MOVD lds+40(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, lds+40(FP)
+	MOVD $0, R3
+strip1:
+	MOVD R3, R4
+	ADD $64, R4
+	MOVD cols+24(FP), R19
+	CMP R19, R4
+	BGT past2
+	MOVD $constants<>+976(SB), R19
+	FMOVQ 0(R19), F0
+	MOVD $constants<>+976(SB), R19
+	FMOVQ 0(R19), F1
+	MOVD $constants<>+976(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+976(SB), R19
+	FMOVQ 0(R19), F3
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row3:
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F8
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F9
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F10
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F11
+	WORD $0x4e68f400 // fmax v0.2d, v0.2d, v8.2d
+	WORD $0x4e69f421 // fmax v1.2d, v1.2d, v9.2d
+	WORD $0x4e6af442 // fmax v2.2d, v2.2d, v10.2d
+	WORD $0x4e6bf463 // fmax v3.2d, v3.2d, v11.2d
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row3
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row4:
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F11
+	ADD R3, R1, R19
+	FMOVQ 16(R19), F10
+	ADD R3, R1, R19
+	FMOVQ 32(R19), F9
+	ADD R3, R1, R19
+	FMOVQ 48(R19), F8
+	WORD $0x4ee0d56b // fsub v11.2d, v11.2d, v0.2d
+	WORD $0x4ee1d54a // fsub v10.2d, v10.2d, v1.2d
+	WORD $0x4ee2d529 // fsub v9.2d, v9.2d, v2.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	MOVD $constants<>+1344(SB), R19
+	FMOVQ 0(R19), F12
+	MOVD $constants<>+1360(SB), R19
+	FMOVQ 0(R19), F13
+	WORD $0x4e6bf5ab // fmax v11.2d, v13.2d, v11.2d
+	WORD $0x4e6af5aa // fmax v10.2d, v13.2d, v10.2d
+	WORD $0x4e69f5a9 // fmax v9.2d, v13.2d, v9.2d
+	WORD $0x4e68f5a8 // fmax v8.2d, v13.2d, v8.2d
+	WORD $0x4eebf58b // fmin v11.2d, v12.2d, v11.2d
+	WORD $0x4eeaf58a // fmin v10.2d, v12.2d, v10.2d
+	WORD $0x4ee9f589 // fmin v9.2d, v12.2d, v9.2d
+	WORD $0x4ee8f588 // fmin v8.2d, v12.2d, v8.2d
+	MOVD $constants<>+1184(SB), R19
+	FMOVQ 0(R19), F12
+	MOVD $constants<>+1376(SB), R19
+	FMOVQ 0(R19), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V12.D2, V11.D2, V14.D2
+	VMOV V13.B16, V15.B16
+	VFMLA V12.D2, V10.D2, V15.D2
+	VMOV V13.B16, V16.B16
+	VFMLA V12.D2, V9.D2, V16.D2
+	VMOV V13.B16, V17.B16
+	VFMLA V12.D2, V8.D2, V17.D2
+	MOVD $constants<>+1376(SB), R19
+	FMOVQ 0(R19), F12
+	WORD $0x4eecd5cd // fsub v13.2d, v14.2d, v12.2d
+	WORD $0x4eecd5f2 // fsub v18.2d, v15.2d, v12.2d
+	WORD $0x4eecd613 // fsub v19.2d, v16.2d, v12.2d
+	WORD $0x4eecd634 // fsub v20.2d, v17.2d, v12.2d
+	MOVD $constants<>+1392(SB), R19
+	FMOVQ 0(R19), F12
+	VFMLA V12.D2, V13.D2, V11.D2
+	VFMLA V12.D2, V18.D2, V10.D2
+	VFMLA V12.D2, V19.D2, V9.D2
+	VFMLA V12.D2, V20.D2, V8.D2
+	MOVD $constants<>+1408(SB), R19
+	FMOVQ 0(R19), F12
+	VFMLA V12.D2, V13.D2, V11.D2
+	VFMLA V12.D2, V18.D2, V10.D2
+	VFMLA V12.D2, V19.D2, V9.D2
+	VFMLA V12.D2, V20.D2, V8.D2
+	VSHL $52, V14.D2, V14.D2
+	VSHL $52, V15.D2, V15.D2
+	VSHL $52, V16.D2, V16.D2
+	VSHL $52, V17.D2, V17.D2
+	WORD $0x6e6bdd74 // fmul v20.2d, v11.2d, v11.2d
+	WORD $0x6e6add53 // fmul v19.2d, v10.2d, v10.2d
+	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
+	WORD $0x6e68dd0d // fmul v13.2d, v8.2d, v8.2d
+	MOVD $constants<>+1232(SB), R19
+	FMOVQ 0(R19), F12
+	MOVD $constants<>+1248(SB), R19
+	FMOVQ 0(R19), F21
+	VMOV V21.B16, V22.B16
+	VFMLA V12.D2, V20.D2, V22.D2
+	VMOV V21.B16, V23.B16
+	VFMLA V12.D2, V19.D2, V23.D2
+	VMOV V21.B16, V24.B16
+	VFMLA V12.D2, V18.D2, V24.D2
+	VMOV V21.B16, V25.B16
+	VFMLA V12.D2, V13.D2, V25.D2
+	MOVD $constants<>+1264(SB), R19
+	FMOVQ 0(R19), F12
+	VMOV V12.B16, V21.B16
+	VFMLA V20.D2, V22.D2, V21.D2
+	VMOV V12.B16, V26.B16
+	VFMLA V19.D2, V23.D2, V26.D2
+	VMOV V12.B16, V27.B16
+	VFMLA V18.D2, V24.D2, V27.D2
+	VMOV V12.B16, V28.B16
+	VFMLA V13.D2, V25.D2, V28.D2
+	WORD $0x6e6bdeb5 // fmul v21.2d, v21.2d, v11.2d
+	WORD $0x6e6adf5a // fmul v26.2d, v26.2d, v10.2d
+	WORD $0x6e69df7b // fmul v27.2d, v27.2d, v9.2d
+	WORD $0x6e68df9c // fmul v28.2d, v28.2d, v8.2d
+	MOVD $constants<>+1280(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x4e68d689 // fadd v9.2d, v20.2d, v8.2d
+	WORD $0x4e68d66a // fadd v10.2d, v19.2d, v8.2d
+	WORD $0x4e68d64b // fadd v11.2d, v18.2d, v8.2d
+	WORD $0x4e68d5b9 // fadd v25.2d, v13.2d, v8.2d
+	MOVD $constants<>+1296(SB), R19
+	FMOVQ 0(R19), F8
+	VMOV V8.B16, V24.B16
+	VFMLA V20.D2, V9.D2, V24.D2
+	VMOV V8.B16, V23.B16
+	VFMLA V19.D2, V10.D2, V23.D2
+	VMOV V8.B16, V22.B16
+	VFMLA V18.D2, V11.D2, V22.D2
+	VMOV V8.B16, V12.B16
+	VFMLA V13.D2, V25.D2, V12.D2
+	MOVD $constants<>+1312(SB), R19
+	FMOVQ 0(R19), F25
+	VMOV V25.B16, V11.B16
+	VFMLA V20.D2, V24.D2, V11.D2
+	VMOV V25.B16, V10.B16
+	VFMLA V19.D2, V23.D2, V10.D2
+	VMOV V25.B16, V9.B16
+	VFMLA V18.D2, V22.D2, V9.D2
+	VMOV V25.B16, V8.B16
+	VFMLA V13.D2, V12.D2, V8.D2
+	WORD $0x4ef5d56b // fsub v11.2d, v11.2d, v21.2d
+	WORD $0x4efad54a // fsub v10.2d, v10.2d, v26.2d
+	WORD $0x4efbd529 // fsub v9.2d, v9.2d, v27.2d
+	WORD $0x4efcd508 // fsub v8.2d, v8.2d, v28.2d
+	MOVD $constants<>+1008(SB), R19
+	FMOVQ 0(R19), F13
+	VMOV V11.B16, V18.B16
+	VFMLA V13.D2, V21.D2, V18.D2
+	VMOV V10.B16, V19.B16
+	VFMLA V13.D2, V26.D2, V19.D2
+	VMOV V9.B16, V20.B16
+	VFMLA V13.D2, V27.D2, V20.D2
+	VMOV V8.B16, V12.B16
+	VFMLA V13.D2, V28.D2, V12.D2
+	WORD $0x6e6bfe52 // fdiv v18.2d, v18.2d, v11.2d
+	WORD $0x6e6afe73 // fdiv v19.2d, v19.2d, v10.2d
+	WORD $0x6e69fe94 // fdiv v20.2d, v20.2d, v9.2d
+	WORD $0x6e68fd8c // fdiv v12.2d, v12.2d, v8.2d
+	WORD $0x4e72d648 // fadd v8.2d, v18.2d, v18.2d
+	WORD $0x4e73d669 // fadd v9.2d, v19.2d, v19.2d
+	WORD $0x4e74d68a // fadd v10.2d, v20.2d, v20.2d
+	WORD $0x4e6cd58b // fadd v11.2d, v12.2d, v12.2d
+	WORD $0x6e6edd08 // fmul v8.2d, v8.2d, v14.2d
+	WORD $0x6e6fdd29 // fmul v9.2d, v9.2d, v15.2d
+	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
+	WORD $0x6e71dd6b // fmul v11.2d, v11.2d, v17.2d
+	ADD R3, R0, R19
+	FMOVQ F8, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F9, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F10, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F11, 48(R19)
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row4
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F11
+	WORD $0x6e64fd64 // fdiv v4.2d, v11.2d, v4.2d
+	WORD $0x6e65fd65 // fdiv v5.2d, v11.2d, v5.2d
+	WORD $0x6e66fd66 // fdiv v6.2d, v11.2d, v6.2d
+	WORD $0x6e67fd67 // fdiv v7.2d, v11.2d, v7.2d
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row5:
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F11
+	ADD R3, R0, R19
+	FMOVQ 16(R19), F10
+	ADD R3, R0, R19
+	FMOVQ 32(R19), F9
+	ADD R3, R0, R19
+	FMOVQ 48(R19), F8
+	WORD $0x6e64dd6b // fmul v11.2d, v11.2d, v4.2d
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	WORD $0x6e66dd29 // fmul v9.2d, v9.2d, v6.2d
+	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
+	ADD R3, R0, R19
+	FMOVQ F11, 0(R19)
+	ADD R3, R0, R19
+	FMOVQ F10, 16(R19)
+	ADD R3, R0, R19
+	FMOVQ F9, 32(R19)
+	ADD R3, R0, R19
+	FMOVQ F8, 48(R19)
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row5
+	ADD $64, R3
+	JMP strip1
+past2:
+strip6:
+	MOVD R3, R4
+	ADD $16, R4
+	MOVD cols+24(FP), R19
+	CMP R19, R4
+	BGT past7
+	MOVD $constants<>+976(SB), R19
+	FMOVQ 0(R19), F7
+	VMOVI $0, V6.B16
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row8:
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x4e65f4e7 // fmax v7.2d, v7.2d, v5.2d
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row8
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row9:
+	ADD R3, R1, R19
+	FMOVQ 0(R19), F5
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	MOVD $constants<>+1344(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1360(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
+	WORD $0x4ee3f484 // fmin v4.2d, v4.2d, v3.2d
+	MOVD $constants<>+1184(SB), R19
+	FMOVQ 0(R19), F3
+	MOVD $constants<>+1376(SB), R19
+	FMOVQ 0(R19), F5
+	VFMLA V3.D2, V4.D2, V5.D2
+	MOVD $constants<>+1376(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
+	MOVD $constants<>+1392(SB), R19
+	FMOVQ 0(R19), F2
+	VFMLA V2.D2, V3.D2, V4.D2
+	MOVD $constants<>+1408(SB), R19
+	FMOVQ 0(R19), F2
+	VFMLA V2.D2, V3.D2, V4.D2
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
+	MOVD $constants<>+1232(SB), R19
+	FMOVQ 0(R19), F2
+	MOVD $constants<>+1248(SB), R19
+	FMOVQ 0(R19), F1
+	VFMLA V2.D2, V3.D2, V1.D2
+	MOVD $constants<>+1264(SB), R19
+	FMOVQ 0(R19), F2
+	VFMLA V3.D2, V1.D2, V2.D2
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	MOVD $constants<>+1280(SB), R19
+	FMOVQ 0(R19), F4
+	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
+	MOVD $constants<>+1296(SB), R19
+	FMOVQ 0(R19), F1
+	VFMLA V3.D2, V4.D2, V1.D2
+	MOVD $constants<>+1312(SB), R19
+	FMOVQ 0(R19), F4
+	VFMLA V3.D2, V1.D2, V4.D2
+	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
+	MOVD $constants<>+1008(SB), R19
+	FMOVQ 0(R19), F3
+	VMOV V4.B16, V1.B16
+	VFMLA V3.D2, V2.D2, V1.D2
+	WORD $0x6e64fc21 // fdiv v1.2d, v1.2d, v4.2d
+	WORD $0x4e61d424 // fadd v4.2d, v1.2d, v1.2d
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	ADD R3, R0, R19
+	FMOVQ F4, 0(R19)
+	WORD $0x4e64d4c6 // fadd v6.2d, v6.2d, v4.2d
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row9
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F4
+	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD rows+16(FP), R2
+row10:
+	ADD R3, R0, R19
+	FMOVQ 0(R19), F6
+	WORD $0x6e64dcc6 // fmul v6.2d, v6.2d, v4.2d
+	ADD R3, R0, R19
+	FMOVQ F6, 0(R19)
+	MOVD ldd+32(FP), R19
+	ADD R19, R0
+	MOVD lds+40(FP), R19
+	ADD R19, R1
+	SUB $1, R2
+	CMP $0, R2
+	BGT row10
+	ADD $16, R3
+	JMP strip6
+past7:
+	RET
+
+TEXT ·neonF64NetworkMatMul(SB), NOSPLIT, $0-104
+	MOVD cols+48(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+48(FP)
+	MOVD cRow+56(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cRow+56(FP)
+	MOVD cCol+64(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cCol+64(FP)
+	MOVD aRow+72(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, aRow+72(FP)
+	MOVD aCol+80(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, aCol+80(FP)
+	MOVD bRow+88(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, bRow+88(FP)
+	MOVD bCol+96(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, bCol+96(FP)
+	MOVD aRow+72(FP), R0
+	MOVD $1, R19
+	MUL R19, R0
+	MOVD aRow+72(FP), R1
+	MOVD $2, R19
+	MUL R19, R1
+	MOVD aRow+72(FP), R2
+	MOVD $3, R19
+	MUL R19, R2
+	MOVD bCol+96(FP), R3
+	MOVD $1, R19
+	MUL R19, R3
+	MOVD bCol+96(FP), R4
+	MOVD $2, R19
+	MUL R19, R4
+	MOVD bCol+96(FP), R5
+	MOVD $3, R19
+	MUL R19, R5
+	MOVD width+32(FP), R10
+	MOVD b+16(FP), R11
+	MOVD c+0(FP), R12
+	MOVD rows+24(FP), R8
+	CMP $1, R8
+	BGT skip1
+	CMP $4, R10
+	BLT skip2
+block3:
+	MOVD $0, R9
+strip4:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth6:
+	FMOVQ 0(R7), F4
+	ADD R3, R7, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F6
+	ADD R5, R7, R19
+	FMOVQ 0(R19), F7
+	FMOVQ 0(R6), F8
+	VFMLA V4.D2, V8.D2, V0.D2
+	VFMLA V5.D2, V8.D2, V1.D2
+	VFMLA V6.D2, V8.D2, V2.D2
+	VFMLA V7.D2, V8.D2, V3.D2
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth6
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F0, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F1, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F2, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F3, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip4
+past5:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $4, R10
+	CMP $4, R10
+	BGE block3
+skip2:
+	CMP $1, R10
+	BLT skip7
+block8:
+	MOVD $0, R9
+strip9:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past10
+	VMOVI $0, V3.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth11:
+	FMOVQ 0(R7), F2
+	FMOVQ 0(R6), F1
+	VFMLA V2.D2, V1.D2, V3.D2
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth11
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F3, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip9
+past10:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $1, R10
+	CMP $1, R10
+	BGE block8
+skip7:
+	RET
+skip1:
+	MOVD rows+24(FP), R8
+	CMP $2, R8
+	BGT skip12
+	CMP $4, R10
+	BLT skip13
+block14:
+	MOVD $0, R9
+strip15:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past16
+	VMOVI $0, V3.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V0.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V4.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth17:
+	FMOVQ 0(R7), F8
+	ADD R3, R7, R19
+	FMOVQ 0(R19), F9
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F10
+	ADD R5, R7, R19
+	FMOVQ 0(R19), F11
+	FMOVQ 0(R6), F12
+	VFMLA V8.D2, V12.D2, V3.D2
+	VFMLA V9.D2, V12.D2, V2.D2
+	VFMLA V10.D2, V12.D2, V1.D2
+	VFMLA V11.D2, V12.D2, V0.D2
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F12
+	VFMLA V8.D2, V12.D2, V7.D2
+	VFMLA V9.D2, V12.D2, V6.D2
+	VFMLA V10.D2, V12.D2, V5.D2
+	VFMLA V11.D2, V12.D2, V4.D2
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth17
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F3, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F2, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F1, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F0, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F7, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F6, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F5, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F4, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip15
+past16:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $4, R10
+	CMP $4, R10
+	BGE block14
+skip13:
+	CMP $1, R10
+	BLT skip18
+block19:
+	MOVD $0, R9
+strip20:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past21
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth22:
+	FMOVQ 0(R7), F6
+	FMOVQ 0(R6), F7
+	VFMLA V6.D2, V7.D2, V4.D2
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F7
+	VFMLA V6.D2, V7.D2, V5.D2
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth22
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F4, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F5, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip20
+past21:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $1, R10
+	CMP $1, R10
+	BGE block19
+skip18:
+	RET
+skip12:
+	MOVD rows+24(FP), R8
+	CMP $3, R8
+	BGT skip23
+	CMP $4, R10
+	BLT skip24
+block25:
+	MOVD $0, R9
+strip26:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past27
+	VMOVI $0, V5.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth28:
+	FMOVQ 0(R7), F12
+	ADD R3, R7, R19
+	FMOVQ 0(R19), F13
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F14
+	ADD R5, R7, R19
+	FMOVQ 0(R19), F15
+	FMOVQ 0(R6), F16
+	VFMLA V12.D2, V16.D2, V5.D2
+	VFMLA V13.D2, V16.D2, V4.D2
+	VFMLA V14.D2, V16.D2, V6.D2
+	VFMLA V15.D2, V16.D2, V7.D2
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F16
+	VFMLA V12.D2, V16.D2, V0.D2
+	VFMLA V13.D2, V16.D2, V1.D2
+	VFMLA V14.D2, V16.D2, V2.D2
+	VFMLA V15.D2, V16.D2, V3.D2
+	ADD R1, R6, R19
+	FMOVQ 0(R19), F16
+	VFMLA V12.D2, V16.D2, V11.D2
+	VFMLA V13.D2, V16.D2, V10.D2
+	VFMLA V14.D2, V16.D2, V9.D2
+	VFMLA V15.D2, V16.D2, V8.D2
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth28
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F5, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F4, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F6, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F7, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F0, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F1, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F2, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F3, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F11, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F10, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F9, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F8, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip26
+past27:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $4, R10
+	CMP $4, R10
+	BGE block25
+skip24:
+	CMP $1, R10
+	BLT skip29
+block30:
+	MOVD $0, R9
+strip31:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past32
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth33:
+	FMOVQ 0(R7), F11
+	FMOVQ 0(R6), F3
+	VFMLA V11.D2, V3.D2, V8.D2
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F3
+	VFMLA V11.D2, V3.D2, V9.D2
+	ADD R1, R6, R19
+	FMOVQ 0(R19), F3
+	VFMLA V11.D2, V3.D2, V10.D2
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth33
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F8, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F9, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F10, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip31
+past32:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $1, R10
+	CMP $1, R10
+	BGE block30
+skip29:
+	RET
+skip23:
+	MOVD rows+24(FP), R8
+	CMP $4, R8
+	BGT skip34
+	CMP $4, R10
+	BLT skip35
+block36:
+	MOVD $0, R9
+strip37:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past38
+	VMOVI $0, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V0.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V12.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth39:
+	FMOVQ 0(R7), F16
+	ADD R3, R7, R19
+	FMOVQ 0(R19), F17
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F18
+	ADD R5, R7, R19
+	FMOVQ 0(R19), F19
+	FMOVQ 0(R6), F20
+	VFMLA V16.D2, V20.D2, V10.D2
+	VFMLA V17.D2, V20.D2, V9.D2
+	VFMLA V18.D2, V20.D2, V8.D2
+	VFMLA V19.D2, V20.D2, V11.D2
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F20
+	VFMLA V16.D2, V20.D2, V3.D2
+	VFMLA V17.D2, V20.D2, V2.D2
+	VFMLA V18.D2, V20.D2, V1.D2
+	VFMLA V19.D2, V20.D2, V0.D2
+	ADD R1, R6, R19
+	FMOVQ 0(R19), F20
+	VFMLA V16.D2, V20.D2, V7.D2
+	VFMLA V17.D2, V20.D2, V6.D2
+	VFMLA V18.D2, V20.D2, V4.D2
+	VFMLA V19.D2, V20.D2, V5.D2
+	ADD R2, R6, R19
+	FMOVQ 0(R19), F20
+	VFMLA V16.D2, V20.D2, V15.D2
+	VFMLA V17.D2, V20.D2, V14.D2
+	VFMLA V18.D2, V20.D2, V13.D2
+	VFMLA V19.D2, V20.D2, V12.D2
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth39
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F10, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F9, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F8, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F11, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F3, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F2, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F1, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F0, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F7, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F6, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F4, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F5, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F15, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F14, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F13, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	FMOVQ F12, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip37
+past38:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $4, R10
+	CMP $4, R10
+	BGE block36
+skip35:
+	CMP $1, R10
+	BLT skip40
+block41:
+	MOVD $0, R9
+strip42:
+	MOVD R9, R8
+	ADD $16, R8
+	MOVD cols+48(FP), R19
+	CMP R19, R8
+	BGT past43
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD a+8(FP), R6
+	ADD R9, R6
+	MOVD R11, R7
+	ADD R9, R7
+	MOVD depth+40(FP), R8
+depth44:
+	FMOVQ 0(R7), F5
+	FMOVQ 0(R6), F4
+	VFMLA V5.D2, V4.D2, V12.D2
+	ADD R0, R6, R19
+	FMOVQ 0(R19), F4
+	VFMLA V5.D2, V4.D2, V13.D2
+	ADD R1, R6, R19
+	FMOVQ 0(R19), F4
+	VFMLA V5.D2, V4.D2, V14.D2
+	ADD R2, R6, R19
+	FMOVQ 0(R19), F4
+	VFMLA V5.D2, V4.D2, V15.D2
+	MOVD aCol+80(FP), R19
+	ADD R19, R6
+	MOVD bRow+88(FP), R19
+	ADD R19, R7
+	SUB $1, R8
+	CMP $0, R8
+	BGT depth44
+	MOVD R12, R6
+	ADD R9, R6
+	MOVD R6, R7
+	FMOVQ F12, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F13, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F14, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	MOVD R6, R7
+	FMOVQ F15, 0(R7)
+	MOVD cCol+64(FP), R19
+	ADD R19, R7
+	MOVD cRow+56(FP), R19
+	ADD R19, R6
+	ADD $16, R9
+	JMP strip42
+past43:
+	MOVD bCol+96(FP), R19
+	ADD R19, R11
+	MOVD cCol+64(FP), R19
+	ADD R19, R12
+	SUB $1, R10
+	CMP $1, R10
+	BGE block41
+skip40:
+	RET
+skip34:
+	RET
+
+TEXT ·neonF64NetworkAdam(SB), NOSPLIT, $0-48
+	MOVD cols+40(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+40(FP)
+	MOVD factors+32(FP), R1
+	MOVD theta+0(FP), R2
+	MOVD mean+8(FP), R3
+	MOVD square+16(FP), R4
+	MOVD gradient+24(FP), R5
+	VLD1R 0(R1), [V0.D2]
+	ADD $8, R1, R19
+	VLD1R 0(R19), [V1.D2]
+	ADD $16, R1, R19
+	VLD1R 0(R19), [V2.D2]
+	ADD $24, R1, R19
+	VLD1R 0(R19), [V3.D2]
+	MOVD $0, R0
+strip1:
+	MOVD R0, R1
+	ADD $64, R1
+	MOVD cols+40(FP), R19
+	CMP R19, R1
+	BGT past2
+	ADD R0, R5, R19
+	FMOVQ 0(R19), F4
+	ADD R0, R5, R19
+	FMOVQ 16(R19), F5
+	ADD R0, R5, R19
+	FMOVQ 32(R19), F6
+	ADD R0, R5, R19
+	FMOVQ 48(R19), F7
+	ADD R0, R3, R19
+	FMOVQ 0(R19), F8
+	ADD R0, R3, R19
+	FMOVQ 16(R19), F9
+	ADD R0, R3, R19
+	FMOVQ 32(R19), F10
+	ADD R0, R3, R19
+	FMOVQ 48(R19), F11
+	WORD $0x4ee8d48c // fsub v12.2d, v4.2d, v8.2d
+	WORD $0x4ee9d4ad // fsub v13.2d, v5.2d, v9.2d
+	WORD $0x4eead4ce // fsub v14.2d, v6.2d, v10.2d
+	WORD $0x4eebd4ef // fsub v15.2d, v7.2d, v11.2d
+	VFMLA V0.D2, V12.D2, V8.D2
+	VFMLA V0.D2, V13.D2, V9.D2
+	VFMLA V0.D2, V14.D2, V10.D2
+	VFMLA V0.D2, V15.D2, V11.D2
+	ADD R0, R3, R19
+	FMOVQ F8, 0(R19)
+	ADD R0, R3, R19
+	FMOVQ F9, 16(R19)
+	ADD R0, R3, R19
+	FMOVQ F10, 32(R19)
+	ADD R0, R3, R19
+	FMOVQ F11, 48(R19)
+	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
+	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
+	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
+	WORD $0x6e67dcec // fmul v12.2d, v7.2d, v7.2d
+	ADD R0, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R0, R4, R19
+	FMOVQ 16(R19), F6
+	ADD R0, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R0, R4, R19
+	FMOVQ 48(R19), F4
+	WORD $0x4ee7d5ef // fsub v15.2d, v15.2d, v7.2d
+	WORD $0x4ee6d5ce // fsub v14.2d, v14.2d, v6.2d
+	WORD $0x4ee5d5ad // fsub v13.2d, v13.2d, v5.2d
+	WORD $0x4ee4d58c // fsub v12.2d, v12.2d, v4.2d
+	VFMLA V1.D2, V15.D2, V7.D2
+	VFMLA V1.D2, V14.D2, V6.D2
+	VFMLA V1.D2, V13.D2, V5.D2
+	VFMLA V1.D2, V12.D2, V4.D2
+	ADD R0, R4, R19
+	FMOVQ F7, 0(R19)
+	ADD R0, R4, R19
+	FMOVQ F6, 16(R19)
+	ADD R0, R4, R19
+	FMOVQ F5, 32(R19)
+	ADD R0, R4, R19
+	FMOVQ F4, 48(R19)
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
+	WORD $0x4e63d4c6 // fadd v6.2d, v6.2d, v3.2d
+	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
+	WORD $0x4e63d484 // fadd v4.2d, v4.2d, v3.2d
+	WORD $0x6e67fd08 // fdiv v8.2d, v8.2d, v7.2d
+	WORD $0x6e66fd29 // fdiv v9.2d, v9.2d, v6.2d
+	WORD $0x6e65fd4a // fdiv v10.2d, v10.2d, v5.2d
+	WORD $0x6e64fd6b // fdiv v11.2d, v11.2d, v4.2d
+	ADD R0, R2, R19
+	FMOVQ 0(R19), F4
+	ADD R0, R2, R19
+	FMOVQ 16(R19), F5
+	ADD R0, R2, R19
+	FMOVQ 32(R19), F6
+	ADD R0, R2, R19
+	FMOVQ 48(R19), F7
+	VFMLA V2.D2, V8.D2, V4.D2
+	VFMLA V2.D2, V9.D2, V5.D2
+	VFMLA V2.D2, V10.D2, V6.D2
+	VFMLA V2.D2, V11.D2, V7.D2
+	ADD R0, R2, R19
+	FMOVQ F4, 0(R19)
+	ADD R0, R2, R19
+	FMOVQ F5, 16(R19)
+	ADD R0, R2, R19
+	FMOVQ F6, 32(R19)
+	ADD R0, R2, R19
+	FMOVQ F7, 48(R19)
+	ADD $64, R0
+	JMP strip1
+past2:
+strip3:
+	MOVD R0, R1
+	ADD $16, R1
+	MOVD cols+40(FP), R19
+	CMP R19, R1
+	BGT past4
+	ADD R0, R5, R19
+	FMOVQ 0(R19), F7
+	ADD R0, R3, R19
+	FMOVQ 0(R19), F6
+	WORD $0x4ee6d4e5 // fsub v5.2d, v7.2d, v6.2d
+	VFMLA V0.D2, V5.D2, V6.D2
+	ADD R0, R3, R19
+	FMOVQ F6, 0(R19)
+	WORD $0x6e67dce5 // fmul v5.2d, v7.2d, v7.2d
+	ADD R0, R4, R19
+	FMOVQ 0(R19), F7
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	VFMLA V1.D2, V5.D2, V7.D2
+	ADD R0, R4, R19
+	FMOVQ F7, 0(R19)
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
+	WORD $0x6e67fcc6 // fdiv v6.2d, v6.2d, v7.2d
+	ADD R0, R2, R19
+	FMOVQ 0(R19), F7
+	VFMLA V2.D2, V6.D2, V7.D2
+	ADD R0, R2, R19
+	FMOVQ F7, 0(R19)
+	ADD $16, R0
+	JMP strip3
+past4:
 	RET
 
 TEXT ·neonF64BinaryPlus(SB), NOSPLIT, $0-40
@@ -19901,6 +23171,252 @@ strip19:
 	VMOV V9.B16, V8.B16
 	ADD R4, R0, R19
 	FMOVQ F8, 0(R19)
+	ADD $16, R4
+	JMP strip19
+past20:
+	RET
+skip16:
+	RET
+
+TEXT ·neonF64BinaryTanhBackward(SB), NOSPLIT, $0-40
+	MOVD cols+24(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+24(FP)
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD repeats+32(FP), R3
+	VLD1R 0(R1), [V0.D2]
+	VLD1R 0(R2), [V1.D2]
+	CMP $0, R3
+	BGT skip1
+	MOVD $0, R4
+strip2:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past3
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F4
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F6
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F8
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F9
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F10
+	WORD $0x6e66dccb // fmul v11.2d, v6.2d, v6.2d
+	WORD $0x6e67dcec // fmul v12.2d, v7.2d, v7.2d
+	WORD $0x6e68dd0d // fmul v13.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2e // fmul v14.2d, v9.2d, v9.2d
+	WORD $0x4eebd54b // fsub v11.2d, v10.2d, v11.2d
+	WORD $0x4eecd54c // fsub v12.2d, v10.2d, v12.2d
+	WORD $0x4eedd54d // fsub v13.2d, v10.2d, v13.2d
+	WORD $0x4eeed54e // fsub v14.2d, v10.2d, v14.2d
+	WORD $0x6e6bdc42 // fmul v2.2d, v2.2d, v11.2d
+	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
+	WORD $0x6e6ddc84 // fmul v4.2d, v4.2d, v13.2d
+	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
+	ADD R4, R0, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F3, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F4, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F5, 48(R19)
+	ADD $64, R4
+	JMP strip2
+past3:
+strip4:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past5
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	ADD R4, R0, R19
+	FMOVQ F5, 0(R19)
+	ADD $16, R4
+	JMP strip4
+past5:
+	RET
+skip1:
+	CMP $1, R3
+	BGT skip6
+	MOVD $0, R4
+strip7:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past8
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R2, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R2, R19
+	FMOVQ 32(R19), F2
+	ADD R4, R2, R19
+	FMOVQ 48(R19), F4
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F14
+	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
+	WORD $0x6e63dc6c // fmul v12.2d, v3.2d, v3.2d
+	WORD $0x6e62dc4b // fmul v11.2d, v2.2d, v2.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	WORD $0x4eedd5cd // fsub v13.2d, v14.2d, v13.2d
+	WORD $0x4eecd5cc // fsub v12.2d, v14.2d, v12.2d
+	WORD $0x4eebd5cb // fsub v11.2d, v14.2d, v11.2d
+	WORD $0x4eead5ca // fsub v10.2d, v14.2d, v10.2d
+	WORD $0x6e6ddc0d // fmul v13.2d, v0.2d, v13.2d
+	WORD $0x6e6cdc0c // fmul v12.2d, v0.2d, v12.2d
+	WORD $0x6e6bdc0b // fmul v11.2d, v0.2d, v11.2d
+	WORD $0x6e6adc0a // fmul v10.2d, v0.2d, v10.2d
+	ADD R4, R0, R19
+	FMOVQ F13, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F12, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F11, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F10, 48(R19)
+	ADD $64, R4
+	JMP strip7
+past8:
+strip9:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past10
+	ADD R4, R2, R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F11
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
+	WORD $0x6e6bdc0b // fmul v11.2d, v0.2d, v11.2d
+	ADD R4, R0, R19
+	FMOVQ F11, 0(R19)
+	ADD $16, R4
+	JMP strip9
+past10:
+	RET
+skip6:
+	CMP $2, R3
+	BGT skip11
+	MOVD $0, R4
+strip12:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past13
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F11
+	ADD R4, R1, R19
+	FMOVQ 16(R19), F12
+	ADD R4, R1, R19
+	FMOVQ 32(R19), F10
+	ADD R4, R1, R19
+	FMOVQ 48(R19), F13
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F14
+	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
+	WORD $0x4ee4d5ce // fsub v14.2d, v14.2d, v4.2d
+	WORD $0x6e6edd6b // fmul v11.2d, v11.2d, v14.2d
+	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
+	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
+	WORD $0x6e6eddad // fmul v13.2d, v13.2d, v14.2d
+	ADD R4, R0, R19
+	FMOVQ F11, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F12, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F10, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F13, 48(R19)
+	ADD $64, R4
+	JMP strip12
+past13:
+strip14:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past15
+	ADD R4, R1, R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F10
+	WORD $0x6e61dc2c // fmul v12.2d, v1.2d, v1.2d
+	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
+	WORD $0x6e6addad // fmul v13.2d, v13.2d, v10.2d
+	ADD R4, R0, R19
+	FMOVQ F13, 0(R19)
+	ADD $16, R4
+	JMP strip14
+past15:
+	RET
+skip11:
+	CMP $3, R3
+	BGT skip16
+	MOVD $0, R4
+strip17:
+	MOVD R4, R5
+	ADD $64, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past18
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F13
+	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
+	WORD $0x4eead5ad // fsub v13.2d, v13.2d, v10.2d
+	WORD $0x6e6ddc0d // fmul v13.2d, v0.2d, v13.2d
+	ADD R4, R0, R19
+	FMOVQ F13, 0(R19)
+	ADD R4, R0, R19
+	FMOVQ F13, 16(R19)
+	ADD R4, R0, R19
+	FMOVQ F13, 32(R19)
+	ADD R4, R0, R19
+	FMOVQ F13, 48(R19)
+	ADD $64, R4
+	JMP strip17
+past18:
+strip19:
+	MOVD R4, R5
+	ADD $16, R5
+	MOVD cols+24(FP), R19
+	CMP R19, R5
+	BGT past20
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F13
+	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
+	WORD $0x4eead5ad // fsub v13.2d, v13.2d, v10.2d
+	WORD $0x6e6ddc0d // fmul v13.2d, v0.2d, v13.2d
+	ADD R4, R0, R19
+	FMOVQ F13, 0(R19)
 	ADD $16, R4
 	JMP strip19
 past20:
@@ -25188,15 +28704,15 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1424(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	MOVD $constants<>+1152(SB), R19
+	MOVD $constants<>+1440(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1168(SB), R19
+	MOVD $constants<>+1456(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e60f4a0 // fmax v0.2d, v5.2d, v0.2d
 	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
@@ -25294,7 +28810,7 @@ strip1:
 	WORD $0x4ef2d421 // fsub v1.2d, v1.2d, v18.2d
 	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V0.B16, V10.B16
 	VFMLA V5.D2, V13.D2, V10.D2
@@ -25335,12 +28851,12 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F3
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1424(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	MOVD $constants<>+1152(SB), R19
+	MOVD $constants<>+1440(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+1168(SB), R19
+	MOVD $constants<>+1456(SB), R19
 	FMOVQ 0(R19), F1
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	WORD $0x4ee1f442 // fmin v2.2d, v2.2d, v1.2d
@@ -25376,7 +28892,7 @@ strip3:
 	FMOVQ 0(R19), F2
 	VFMLA V1.D2, V18.D2, V2.D2
 	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F1
 	VMOV V2.B16, V18.B16
 	VFMLA V1.D2, V0.D2, V18.D2
@@ -25412,9 +28928,9 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+1328(SB), R19
-	FMOVQ 0(R19), F4
 	MOVD $constants<>+1344(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e60f4a0 // fmax v0.2d, v5.2d, v0.2d
 	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
@@ -25426,7 +28942,7 @@ strip1:
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
 	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V6.B16
 	VFMLA V4.D2, V0.D2, V6.D2
@@ -25436,19 +28952,19 @@ strip1:
 	VFMLA V4.D2, V2.D2, V8.D2
 	VMOV V5.B16, V9.B16
 	VFMLA V4.D2, V3.D2, V9.D2
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4ee4d4c5 // fsub v5.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4ea // fsub v10.2d, v7.2d, v4.2d
 	WORD $0x4ee4d50b // fsub v11.2d, v8.2d, v4.2d
 	WORD $0x4ee4d52c // fsub v12.2d, v9.2d, v4.2d
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1392(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.D2, V5.D2, V0.D2
 	VFMLA V4.D2, V10.D2, V1.D2
 	VFMLA V4.D2, V11.D2, V2.D2
 	VFMLA V4.D2, V12.D2, V3.D2
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.D2, V5.D2, V0.D2
 	VFMLA V4.D2, V10.D2, V1.D2
@@ -25518,7 +29034,7 @@ strip1:
 	WORD $0x4ef2d421 // fsub v1.2d, v1.2d, v18.2d
 	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V0.B16, V10.B16
 	VFMLA V5.D2, V13.D2, V10.D2
@@ -25559,24 +29075,24 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F0
-	MOVD $constants<>+1328(SB), R19
-	FMOVQ 0(R19), F1
 	MOVD $constants<>+1344(SB), R19
+	FMOVQ 0(R19), F1
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F0
 	VFMLA V2.D2, V1.D2, V0.D2
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1392(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V3.D2, V2.D2, V1.D2
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V3.D2, V2.D2, V1.D2
 	VSHL $52, V0.D2, V0.D2
@@ -25600,7 +29116,7 @@ strip3:
 	FMOVQ 0(R19), F1
 	VFMLA V2.D2, V9.D2, V1.D2
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F2
 	VMOV V1.B16, V9.B16
 	VFMLA V2.D2, V3.D2, V9.D2
@@ -25636,7 +29152,7 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F4
 	VADD V4.D2, V0.D2, V0.D2
 	VADD V4.D2, V1.D2, V1.D2
@@ -25646,37 +29162,37 @@ strip1:
 	VUSHR $52, V1.D2, V5.D2
 	VUSHR $52, V2.D2, V6.D2
 	VUSHR $52, V3.D2, V7.D2
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+896(SB), R19
 	FMOVQ 0(R19), F8
 	VORR V8.B16, V4.B16, V4.B16
 	VORR V8.B16, V5.B16, V5.B16
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V8.B16, V7.B16, V7.B16
-	MOVD $constants<>+1424(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	MOVD $constants<>+1440(SB), R19
+	MOVD $constants<>+1504(SB), R19
 	FMOVQ 0(R19), F8
 	VAND V8.B16, V0.B16, V0.B16
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V8.B16, V2.B16, V2.B16
 	VAND V8.B16, V3.B16, V3.B16
-	MOVD $constants<>+1456(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F8
 	VADD V8.D2, V0.D2, V0.D2
 	VADD V8.D2, V1.D2, V1.D2
 	VADD V8.D2, V2.D2, V2.D2
 	VADD V8.D2, V3.D2, V3.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ee8d409 // fsub v9.2d, v0.2d, v8.2d
 	WORD $0x4ee8d42a // fsub v10.2d, v1.2d, v8.2d
 	WORD $0x4ee8d44b // fsub v11.2d, v2.2d, v8.2d
 	WORD $0x4ee8d46c // fsub v12.2d, v3.2d, v8.2d
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
@@ -25690,9 +29206,9 @@ strip1:
 	WORD $0x6e6add42 // fmul v2.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd61 // fmul v1.2d, v11.2d, v11.2d
 	WORD $0x6e6cdd80 // fmul v0.2d, v12.2d, v12.2d
-	MOVD $constants<>+1488(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1504(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V8.D2, V3.D2, V14.D2
@@ -25702,7 +29218,7 @@ strip1:
 	VFMLA V8.D2, V1.D2, V16.D2
 	VMOV V13.B16, V17.B16
 	VFMLA V8.D2, V0.D2, V17.D2
-	MOVD $constants<>+1520(SB), R19
+	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V13.B16
 	VFMLA V3.D2, V14.D2, V13.D2
@@ -25712,7 +29228,7 @@ strip1:
 	VFMLA V1.D2, V16.D2, V19.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+1536(SB), R19
+	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V16.B16
 	VFMLA V3.D2, V13.D2, V16.D2
@@ -25722,7 +29238,7 @@ strip1:
 	VFMLA V1.D2, V19.D2, V14.D2
 	VMOV V17.B16, V8.B16
 	VFMLA V0.D2, V20.D2, V8.D2
-	MOVD $constants<>+1552(SB), R19
+	MOVD $constants<>+1600(SB), R19
 	FMOVQ 0(R19), F20
 	VMOV V20.B16, V19.B16
 	VFMLA V3.D2, V16.D2, V19.D2
@@ -25732,7 +29248,7 @@ strip1:
 	VFMLA V1.D2, V14.D2, V13.D2
 	VMOV V20.B16, V17.B16
 	VFMLA V0.D2, V8.D2, V17.D2
-	MOVD $constants<>+1568(SB), R19
+	MOVD $constants<>+1616(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V14.B16
 	VFMLA V3.D2, V19.D2, V14.D2
@@ -25742,7 +29258,7 @@ strip1:
 	VFMLA V1.D2, V13.D2, V16.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+1584(SB), R19
+	MOVD $constants<>+1632(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V13.B16
 	VFMLA V3.D2, V14.D2, V13.D2
@@ -25752,7 +29268,7 @@ strip1:
 	VFMLA V1.D2, V16.D2, V19.D2
 	VMOV V17.B16, V8.B16
 	VFMLA V0.D2, V20.D2, V8.D2
-	MOVD $constants<>+1600(SB), R19
+	MOVD $constants<>+1648(SB), R19
 	FMOVQ 0(R19), F20
 	VMOV V20.B16, V16.B16
 	VFMLA V3.D2, V13.D2, V16.D2
@@ -25762,7 +29278,7 @@ strip1:
 	VFMLA V1.D2, V19.D2, V14.D2
 	VMOV V20.B16, V17.B16
 	VFMLA V0.D2, V8.D2, V17.D2
-	MOVD $constants<>+1616(SB), R19
+	MOVD $constants<>+1664(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V19.B16
 	VFMLA V3.D2, V16.D2, V19.D2
@@ -25772,7 +29288,7 @@ strip1:
 	VFMLA V1.D2, V14.D2, V13.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V14.B16
 	VFMLA V3.D2, V19.D2, V14.D2
@@ -25786,7 +29302,7 @@ strip1:
 	WORD $0x6e6addef // fmul v15.2d, v15.2d, v10.2d
 	WORD $0x6e6bde10 // fmul v16.2d, v16.2d, v11.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	MOVD $constants<>+1632(SB), R19
+	MOVD $constants<>+1680(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V12.D2, V4.D2, V14.D2
 	VFMLA V12.D2, V5.D2, V15.D2
@@ -25811,61 +29327,61 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F16
 	VADD V16.D2, V8.D2, V8.D2
 	VUSHR $52, V8.D2, V16.D2
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+896(SB), R19
 	FMOVQ 0(R19), F15
 	VORR V15.B16, V16.B16, V16.B16
-	MOVD $constants<>+1424(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eefd610 // fsub v16.2d, v16.2d, v15.2d
-	MOVD $constants<>+1440(SB), R19
+	MOVD $constants<>+1504(SB), R19
 	FMOVQ 0(R19), F15
 	VAND V15.B16, V8.B16, V8.B16
-	MOVD $constants<>+1456(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F15
 	VADD V15.D2, V8.D2, V8.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eefd50f // fsub v15.2d, v8.2d, v15.2d
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x4e6ed508 // fadd v8.2d, v8.2d, v14.2d
 	WORD $0x6e68fdef // fdiv v15.2d, v15.2d, v8.2d
 	WORD $0x6e6fdde8 // fmul v8.2d, v15.2d, v15.2d
-	MOVD $constants<>+1488(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F14
-	MOVD $constants<>+1504(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V14.D2, V8.D2, V12.D2
-	MOVD $constants<>+1520(SB), R19
-	FMOVQ 0(R19), F14
-	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+1536(SB), R19
-	FMOVQ 0(R19), F12
-	VFMLA V8.D2, V14.D2, V12.D2
-	MOVD $constants<>+1552(SB), R19
-	FMOVQ 0(R19), F14
-	VFMLA V8.D2, V12.D2, V14.D2
 	MOVD $constants<>+1568(SB), R19
-	FMOVQ 0(R19), F12
-	VFMLA V8.D2, V14.D2, V12.D2
+	FMOVQ 0(R19), F14
+	VFMLA V8.D2, V12.D2, V14.D2
 	MOVD $constants<>+1584(SB), R19
-	FMOVQ 0(R19), F14
-	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+1600(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
-	MOVD $constants<>+1616(SB), R19
+	MOVD $constants<>+1600(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1616(SB), R19
+	FMOVQ 0(R19), F12
+	VFMLA V8.D2, V14.D2, V12.D2
+	MOVD $constants<>+1632(SB), R19
+	FMOVQ 0(R19), F14
+	VFMLA V8.D2, V12.D2, V14.D2
+	MOVD $constants<>+1648(SB), R19
+	FMOVQ 0(R19), F12
+	VFMLA V8.D2, V14.D2, V12.D2
+	MOVD $constants<>+1664(SB), R19
+	FMOVQ 0(R19), F14
+	VFMLA V8.D2, V12.D2, V14.D2
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
 	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
-	MOVD $constants<>+1632(SB), R19
+	MOVD $constants<>+1680(SB), R19
 	FMOVQ 0(R19), F15
 	VFMLA V15.D2, V16.D2, V12.D2
 	ADD R2, R0, R19
@@ -25899,7 +29415,7 @@ TEXT ·neonF64DenseIdentity(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -26019,7 +29535,7 @@ TEXT ·neonF64MaskedIdentity(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -26087,22 +29603,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.D2, V10.D2, V10.D2
 	VAND V10.B16, V2.B16, V2.B16
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.D2, V9.D2, V9.D2
 	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.D2, V8.D2, V8.D2
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.D2, V7.D2, V7.D2
 	VAND V7.B16, V5.B16, V5.B16
@@ -26157,7 +29673,7 @@ TEXT ·neonF64DenseSigmoid(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -26210,9 +29726,9 @@ skip3:
 	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
 	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
 	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
-	MOVD $constants<>+1152(SB), R19
+	MOVD $constants<>+1440(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1168(SB), R19
+	MOVD $constants<>+1456(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -26310,7 +29826,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -26406,7 +29922,7 @@ TEXT ·neonF64MaskedSigmoid(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -26459,9 +29975,9 @@ skip3:
 	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
 	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
 	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
-	MOVD $constants<>+1152(SB), R19
+	MOVD $constants<>+1440(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1168(SB), R19
+	MOVD $constants<>+1456(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -26559,7 +30075,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -26603,22 +30119,22 @@ skip3:
 	FMOVQ 48(R19), F9
 	VLD1R 0(R7), [V10.B16]
 	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F20
 	VCMTST V10.D2, V20.D2, V20.D2
 	VAND V20.B16, V2.B16, V2.B16
 	WORD $0x6e75dc63 // fmul v3.2d, v3.2d, v21.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F21
 	VCMTST V10.D2, V21.D2, V21.D2
 	VAND V21.B16, V3.B16, V3.B16
 	WORD $0x6e76dc84 // fmul v4.2d, v4.2d, v22.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F22
 	VCMTST V10.D2, V22.D2, V22.D2
 	VAND V22.B16, V4.B16, V4.B16
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V10.D2, V9.D2, V9.D2
 	VAND V9.B16, V5.B16, V5.B16
@@ -26673,7 +30189,7 @@ TEXT ·neonF64DenseExp(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -26722,9 +30238,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+1328(SB), R19
-	FMOVQ 0(R19), F10
 	MOVD $constants<>+1344(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -26736,7 +30252,7 @@ skip3:
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
 	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -26746,19 +30262,19 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1392(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
 	VFMLA V10.D2, V13.D2, V4.D2
 	VFMLA V10.D2, V14.D2, V5.D2
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -26828,7 +30344,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -26924,7 +30440,7 @@ TEXT ·neonF64MaskedExp(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -26973,9 +30489,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+1328(SB), R19
-	FMOVQ 0(R19), F10
 	MOVD $constants<>+1344(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -26987,7 +30503,7 @@ skip3:
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
 	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -26997,19 +30513,19 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1392(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
 	VFMLA V10.D2, V13.D2, V4.D2
 	VFMLA V10.D2, V14.D2, V5.D2
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -27079,7 +30595,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1008(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -27123,22 +30639,22 @@ skip3:
 	FMOVQ 48(R19), F8
 	VLD1R 0(R7), [V10.B16]
 	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F11
 	VCMTST V10.D2, V11.D2, V11.D2
 	VAND V11.B16, V5.B16, V5.B16
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F6
 	VCMTST V10.D2, V6.D2, V6.D2
 	VAND V6.B16, V4.B16, V4.B16
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V10.D2, V7.D2, V7.D2
 	VAND V7.B16, V3.B16, V3.B16
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V10.D2, V8.D2, V8.D2
 	VAND V8.B16, V2.B16, V2.B16
@@ -27193,7 +30709,7 @@ TEXT ·neonF64DensePositive(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -27242,9 +30758,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
 	VAND V9.B16, V2.B16, V2.B16
@@ -27328,7 +30844,7 @@ TEXT ·neonF64MaskedPositive(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -27377,9 +30893,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
 	VAND V9.B16, V2.B16, V2.B16
@@ -27411,22 +30927,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.D2, V9.D2, V9.D2
 	VAND V9.B16, V2.B16, V2.B16
 	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.D2, V10.D2, V10.D2
 	VAND V10.B16, V3.B16, V3.B16
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.D2, V8.D2, V8.D2
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.D2, V7.D2, V7.D2
 	VAND V7.B16, V5.B16, V5.B16
@@ -27481,7 +30997,7 @@ TEXT ·neonF64DenseClip(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -27530,7 +31046,7 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4ee0d54a // fsub v10.2d, v10.2d, v0.2d
 	WORD $0x4e62f402 // fmax v2.2d, v0.2d, v2.2d
@@ -27615,7 +31131,7 @@ TEXT ·neonF64MaskedClip(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -27664,7 +31180,7 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4ee0d54a // fsub v10.2d, v10.2d, v0.2d
 	WORD $0x4e62f402 // fmax v2.2d, v0.2d, v2.2d
@@ -27697,22 +31213,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.D2, V10.D2, V10.D2
 	VAND V10.B16, V2.B16, V2.B16
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.D2, V9.D2, V9.D2
 	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.D2, V8.D2, V8.D2
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.D2, V7.D2, V7.D2
 	VAND V7.B16, V5.B16, V5.B16
@@ -27767,7 +31283,7 @@ TEXT ·neonF64DenseSquare(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -27894,7 +31410,7 @@ TEXT ·neonF64MaskedSquare(SB), NOSPLIT, $0-96
 	MOVD masks+40(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -27969,22 +31485,22 @@ skip3:
 	FMOVQ 48(R19), F2
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1024(SB), R19
 	FMOVQ 0(R19), F5
 	VCMTST V6.D2, V5.D2, V5.D2
 	VAND V5.B16, V10.B16, V10.B16
 	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1040(SB), R19
 	FMOVQ 0(R19), F4
 	VCMTST V6.D2, V4.D2, V4.D2
 	VAND V4.B16, V9.B16, V9.B16
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1056(SB), R19
 	FMOVQ 0(R19), F3
 	VCMTST V6.D2, V3.D2, V3.D2
 	VAND V3.B16, V8.B16, V8.B16
 	WORD $0x6e62dce7 // fmul v7.2d, v7.2d, v2.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1072(SB), R19
 	FMOVQ 0(R19), F2
 	VCMTST V6.D2, V2.D2, V2.D2
 	VAND V2.B16, V7.B16, V7.B16
@@ -28039,7 +31555,7 @@ TEXT ·neonF64ShrinkIdentity(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -28140,7 +31656,7 @@ TEXT ·neonF64ShrinkBump(SB), NOSPLIT, $0-96
 	MOVD w+32(FP), R4
 	MOVD w+32(FP), R5
 	MOVD $k+88(FP), R6
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F0
 	VLD1R 0(R6), [V1.D2]
 	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
@@ -28162,7 +31678,7 @@ strip2:
 	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
 	WORD $0x4e61d484 // fadd v4.2d, v4.2d, v1.2d
 	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F6
 	VMOV V6.B16, V7.B16
 	VFMLA V2.D2, V2.D2, V7.D2
@@ -28286,7 +31802,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -28300,21 +31816,21 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+1648(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+1664(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1680(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V7.B16
 	VFMLA V9.D2, V2.D2, V7.D2
@@ -28347,20 +31863,20 @@ strip4:
 	WORD $0x4ea19d6b // mul v11.4s, v11.4s, v1.4s
 	VUSHR $16, V11.S4, V10.S4
 	VEOR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaa9d6b // mul v11.4s, v11.4s, v10.4s
 	VUSHR $41, V11.D2, V11.D2
 	VSHL $29, V11.D2, V11.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+1648(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead56b // fsub v11.2d, v11.2d, v10.2d
-	MOVD $constants<>+1664(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1680(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F6
 	VFMLA V10.D2, V11.D2, V6.D2
 	ADD R3, R0, R19
@@ -28424,7 +31940,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -28438,19 +31954,19 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+1648(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F9
 	VADD V9.D2, V2.D2, V2.D2
 	VADD V9.D2, V3.D2, V3.D2
@@ -28460,37 +31976,37 @@ strip2:
 	VUSHR $52, V3.D2, V8.D2
 	VUSHR $52, V4.D2, V7.D2
 	VUSHR $52, V5.D2, V6.D2
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+896(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V9.B16, V9.B16
 	VORR V10.B16, V8.B16, V8.B16
 	VORR V10.B16, V7.B16, V7.B16
 	VORR V10.B16, V6.B16, V6.B16
-	MOVD $constants<>+1424(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
 	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
-	MOVD $constants<>+1440(SB), R19
+	MOVD $constants<>+1504(SB), R19
 	FMOVQ 0(R19), F10
 	VAND V10.B16, V2.B16, V2.B16
 	VAND V10.B16, V3.B16, V3.B16
 	VAND V10.B16, V4.B16, V4.B16
 	VAND V10.B16, V5.B16, V5.B16
-	MOVD $constants<>+1456(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F10
 	VADD V10.D2, V2.D2, V2.D2
 	VADD V10.D2, V3.D2, V3.D2
 	VADD V10.D2, V4.D2, V4.D2
 	VADD V10.D2, V5.D2, V5.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead44b // fsub v11.2d, v2.2d, v10.2d
 	WORD $0x4eead46c // fsub v12.2d, v3.2d, v10.2d
 	WORD $0x4eead48d // fsub v13.2d, v4.2d, v10.2d
 	WORD $0x4eead4ae // fsub v14.2d, v5.2d, v10.2d
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
@@ -28504,9 +32020,9 @@ strip2:
 	WORD $0x6e6cdd84 // fmul v4.2d, v12.2d, v12.2d
 	WORD $0x6e6ddda3 // fmul v3.2d, v13.2d, v13.2d
 	WORD $0x6e6eddc2 // fmul v2.2d, v14.2d, v14.2d
-	MOVD $constants<>+1696(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1712(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V5.D2, V16.D2
@@ -28516,7 +32032,7 @@ strip2:
 	VFMLA V10.D2, V3.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V2.D2, V19.D2
-	MOVD $constants<>+1728(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V5.D2, V16.D2, V15.D2
@@ -28526,7 +32042,7 @@ strip2:
 	VFMLA V3.D2, V18.D2, V21.D2
 	VMOV V10.B16, V22.B16
 	VFMLA V2.D2, V19.D2, V22.D2
-	MOVD $constants<>+1744(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V18.B16
 	VFMLA V5.D2, V15.D2, V18.D2
@@ -28536,7 +32052,7 @@ strip2:
 	VFMLA V3.D2, V21.D2, V16.D2
 	VMOV V19.B16, V10.B16
 	VFMLA V2.D2, V22.D2, V10.D2
-	MOVD $constants<>+1760(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F22
 	VMOV V22.B16, V21.B16
 	VFMLA V5.D2, V18.D2, V21.D2
@@ -28546,7 +32062,7 @@ strip2:
 	VFMLA V3.D2, V16.D2, V15.D2
 	VMOV V22.B16, V19.B16
 	VFMLA V2.D2, V10.D2, V19.D2
-	MOVD $constants<>+1776(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V16.B16
 	VFMLA V5.D2, V21.D2, V16.D2
@@ -28556,7 +32072,7 @@ strip2:
 	VFMLA V3.D2, V15.D2, V18.D2
 	VMOV V10.B16, V22.B16
 	VFMLA V2.D2, V19.D2, V22.D2
-	MOVD $constants<>+1792(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V15.B16
 	VFMLA V5.D2, V16.D2, V15.D2
@@ -28566,7 +32082,7 @@ strip2:
 	VFMLA V3.D2, V18.D2, V21.D2
 	VMOV V19.B16, V10.B16
 	VFMLA V2.D2, V22.D2, V10.D2
-	MOVD $constants<>+1808(SB), R19
+	MOVD $constants<>+1856(SB), R19
 	FMOVQ 0(R19), F22
 	VMOV V22.B16, V18.B16
 	VFMLA V5.D2, V15.D2, V18.D2
@@ -28576,7 +32092,7 @@ strip2:
 	VFMLA V3.D2, V21.D2, V16.D2
 	VMOV V22.B16, V19.B16
 	VFMLA V2.D2, V10.D2, V19.D2
-	MOVD $constants<>+1824(SB), R19
+	MOVD $constants<>+1872(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V21.B16
 	VFMLA V5.D2, V18.D2, V21.D2
@@ -28586,7 +32102,7 @@ strip2:
 	VFMLA V3.D2, V16.D2, V15.D2
 	VMOV V10.B16, V22.B16
 	VFMLA V2.D2, V19.D2, V22.D2
-	MOVD $constants<>+1840(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V16.B16
 	VFMLA V5.D2, V21.D2, V16.D2
@@ -28629,68 +32145,68 @@ strip4:
 	WORD $0x4ea19d4a // mul v10.4s, v10.4s, v1.4s
 	VUSHR $16, V10.S4, V18.S4
 	VEOR V18.B16, V10.B16, V10.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F18
 	WORD $0x4eb29d4a // mul v10.4s, v10.4s, v18.4s
 	VUSHR $41, V10.D2, V10.D2
 	VSHL $29, V10.D2, V10.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F18
 	VORR V18.B16, V10.B16, V10.B16
-	MOVD $constants<>+1648(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F18
 	WORD $0x4ef2d54a // fsub v10.2d, v10.2d, v18.2d
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F18
 	VADD V18.D2, V10.D2, V10.D2
 	VUSHR $52, V10.D2, V18.D2
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+896(SB), R19
 	FMOVQ 0(R19), F17
 	VORR V17.B16, V18.B16, V18.B16
-	MOVD $constants<>+1424(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F17
 	WORD $0x4ef1d652 // fsub v18.2d, v18.2d, v17.2d
-	MOVD $constants<>+1440(SB), R19
+	MOVD $constants<>+1504(SB), R19
 	FMOVQ 0(R19), F17
 	VAND V17.B16, V10.B16, V10.B16
-	MOVD $constants<>+1456(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F17
 	VADD V17.D2, V10.D2, V10.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F17
 	WORD $0x4ef1d551 // fsub v17.2d, v10.2d, v17.2d
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
 	WORD $0x6e6afe31 // fdiv v17.2d, v17.2d, v10.2d
 	WORD $0x6e71de2a // fmul v10.2d, v17.2d, v17.2d
-	MOVD $constants<>+1696(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F16
-	MOVD $constants<>+1712(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V16.D2, V10.D2, V14.D2
-	MOVD $constants<>+1728(SB), R19
-	FMOVQ 0(R19), F16
-	VFMLA V10.D2, V14.D2, V16.D2
-	MOVD $constants<>+1744(SB), R19
-	FMOVQ 0(R19), F14
-	VFMLA V10.D2, V16.D2, V14.D2
-	MOVD $constants<>+1760(SB), R19
-	FMOVQ 0(R19), F16
-	VFMLA V10.D2, V14.D2, V16.D2
 	MOVD $constants<>+1776(SB), R19
-	FMOVQ 0(R19), F14
-	VFMLA V10.D2, V16.D2, V14.D2
+	FMOVQ 0(R19), F16
+	VFMLA V10.D2, V14.D2, V16.D2
 	MOVD $constants<>+1792(SB), R19
-	FMOVQ 0(R19), F16
-	VFMLA V10.D2, V14.D2, V16.D2
-	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.D2, V16.D2, V14.D2
-	MOVD $constants<>+1824(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V10.D2, V14.D2, V16.D2
+	MOVD $constants<>+1824(SB), R19
+	FMOVQ 0(R19), F14
+	VFMLA V10.D2, V16.D2, V14.D2
 	MOVD $constants<>+1840(SB), R19
+	FMOVQ 0(R19), F16
+	VFMLA V10.D2, V14.D2, V16.D2
+	MOVD $constants<>+1856(SB), R19
+	FMOVQ 0(R19), F14
+	VFMLA V10.D2, V16.D2, V14.D2
+	MOVD $constants<>+1872(SB), R19
+	FMOVQ 0(R19), F16
+	VFMLA V10.D2, V14.D2, V16.D2
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.D2, V16.D2, V14.D2
 	WORD $0x6e71ddce // fmul v14.2d, v14.2d, v17.2d
@@ -28758,7 +32274,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -28772,23 +32288,23 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+1648(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1856(SB), R19
+	MOVD $constants<>+1904(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee8e446 // fcmgt v6.2d, v2.2d, v8.2d
 	VAND V7.B16, V6.B16, V6.B16
@@ -28802,9 +32318,9 @@ strip2:
 	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
 	WORD $0x4e69d56b // fadd v11.2d, v11.2d, v9.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	MOVD $constants<>+1872(SB), R19
+	MOVD $constants<>+1920(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e448 // fcmgt v8.2d, v2.2d, v9.2d
 	VAND V7.B16, V8.B16, V8.B16
@@ -28818,9 +32334,9 @@ strip2:
 	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
 	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
-	MOVD $constants<>+1888(SB), R19
+	MOVD $constants<>+1936(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece44a // fcmgt v10.2d, v2.2d, v12.2d
 	VAND V11.B16, V10.B16, V10.B16
@@ -28834,9 +32350,9 @@ strip2:
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	MOVD $constants<>+1904(SB), R19
+	MOVD $constants<>+1952(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe44d // fcmgt v13.2d, v2.2d, v15.2d
 	VAND V14.B16, V13.B16, V13.B16
@@ -28850,9 +32366,9 @@ strip2:
 	WORD $0x4e66d508 // fadd v8.2d, v8.2d, v6.2d
 	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	MOVD $constants<>+1920(SB), R19
+	MOVD $constants<>+1968(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e446 // fcmgt v6.2d, v2.2d, v9.2d
 	VAND V7.B16, V6.B16, V6.B16
@@ -28866,9 +32382,9 @@ strip2:
 	WORD $0x4e68d54a // fadd v10.2d, v10.2d, v8.2d
 	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
-	MOVD $constants<>+1936(SB), R19
+	MOVD $constants<>+1984(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece448 // fcmgt v8.2d, v2.2d, v12.2d
 	VAND V11.B16, V8.B16, V8.B16
@@ -28882,9 +32398,9 @@ strip2:
 	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	MOVD $constants<>+1952(SB), R19
+	MOVD $constants<>+2000(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe44a // fcmgt v10.2d, v2.2d, v15.2d
 	VAND V14.B16, V10.B16, V10.B16
@@ -28898,9 +32414,9 @@ strip2:
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
 	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	MOVD $constants<>+1968(SB), R19
+	MOVD $constants<>+2016(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e44d // fcmgt v13.2d, v2.2d, v9.2d
 	VAND V7.B16, V13.B16, V13.B16
@@ -28914,9 +32430,9 @@ strip2:
 	WORD $0x4e66d508 // fadd v8.2d, v8.2d, v6.2d
 	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
-	MOVD $constants<>+1984(SB), R19
+	MOVD $constants<>+2032(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece446 // fcmgt v6.2d, v2.2d, v12.2d
 	VAND V11.B16, V6.B16, V6.B16
@@ -28930,9 +32446,9 @@ strip2:
 	WORD $0x4e68d54a // fadd v10.2d, v10.2d, v8.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	MOVD $constants<>+2000(SB), R19
+	MOVD $constants<>+2048(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe448 // fcmgt v8.2d, v2.2d, v15.2d
 	VAND V14.B16, V8.B16, V8.B16
@@ -28969,85 +32485,85 @@ strip4:
 	WORD $0x4ea19d8c // mul v12.4s, v12.4s, v1.4s
 	VUSHR $16, V12.S4, V11.S4
 	VEOR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+592(SB), R19
+	MOVD $constants<>+608(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4eab9d8c // mul v12.4s, v12.4s, v11.4s
 	VUSHR $41, V12.D2, V12.D2
 	VSHL $29, V12.D2, V12.D2
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F11
 	VORR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+1648(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4eebd58c // fsub v12.2d, v12.2d, v11.2d
-	MOVD $constants<>+576(SB), R19
+	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1856(SB), R19
-	FMOVQ 0(R19), F13
-	MOVD $constants<>+1472(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
-	VAND V8.B16, V5.B16, V5.B16
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	MOVD $constants<>+1872(SB), R19
-	FMOVQ 0(R19), F11
-	MOVD $constants<>+1472(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
-	VAND V8.B16, V13.B16, V13.B16
-	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
-	MOVD $constants<>+1888(SB), R19
-	FMOVQ 0(R19), F5
-	MOVD $constants<>+1472(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
-	VAND V8.B16, V11.B16, V11.B16
-	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 	MOVD $constants<>+1904(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	MOVD $constants<>+1920(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
 	MOVD $constants<>+1936(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 	MOVD $constants<>+1952(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	MOVD $constants<>+1968(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
 	MOVD $constants<>+1984(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 	MOVD $constants<>+2000(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	MOVD $constants<>+2016(SB), R19
+	FMOVQ 0(R19), F11
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
+	VAND V8.B16, V13.B16, V13.B16
+	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
+	MOVD $constants<>+2032(SB), R19
+	FMOVQ 0(R19), F5
+	MOVD $constants<>+1328(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
+	VAND V8.B16, V11.B16, V11.B16
+	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
+	MOVD $constants<>+2048(SB), R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16

@@ -26,12 +26,13 @@ const ExpandColumns = 16
 
 // The elementwise operations on two operands, a and b.
 const (
-	Plus    = iota // a + b
-	Minus          // a - b
-	Times          // a * b
-	Over           // a / b
-	Minimum        // b if b < a, else a
-	Maximum        // b if b > a, else a
+	Plus         = iota // a + b
+	Minus               // a - b
+	Times               // a * b
+	Over                // a / b
+	Minimum             // b if b < a, else a
+	Maximum             // b if b > a, else a
+	TanhBackward        // a * (1 - b^2)
 	Operators
 )
 
@@ -110,6 +111,8 @@ type Rowwise[T Float] func(dst, src, factor *T, rows, cols, ldd, lds int)
 type Set[T Float] struct {
 	// Width is the number of elements in a vector.
 	Width int
+
+	Network Network[T]
 
 	Product [Stores]Product[T]
 

@@ -36,6 +36,12 @@ func (f *function) shape(kind int, t *value, minusK func() *value) *value {
 // of two and up/down is a Padé approximant on [-ln(2)/2, ln(2)/2]. ln2 lists
 // the parts in which that constant is subtracted.
 func (f *function) expRatio(x *value, low, high float64, spare int, ln2 ...float64) (power, up, down *value) {
+	power, odd, down := f.expParts(x, low, high, spare, ln2...)
+	return power, f.mulAdd(odd, f.number(2), down.again()), down
+}
+
+// expParts is expRatio with the approximant's odd part in place of up, which is down + 2*odd.
+func (f *function) expParts(x *value, low, high float64, spare int, ln2 ...float64) (power, odd, down *value) {
 	x = f.op(lesser, f.number(high), f.op(larger, f.number(low), x))
 	// Adding this rounds to an integer, and leaves its biased exponent in the low bits.
 	magic := math.Ldexp(1.5, f.mantissaBits()) + float64(f.exponentBias()-spare)
@@ -46,7 +52,7 @@ func (f *function) expRatio(x *value, low, high float64, spare int, ln2 ...float
 	}
 	f.release(n)
 	power = f.shifted(rounded, f.mantissaBits(), f.size)
-	var odd, even *value
+	var even *value
 	if f.size == 4 {
 		// Both parts come from x² + 60, which saves a register.
 		shared := f.mulAdd(x.again(), x.again(), f.number(60))
@@ -57,8 +63,7 @@ func (f *function) expRatio(x *value, low, high float64, spare int, ln2 ...float
 		odd = f.op(mul, f.polynomial(square.again(), 42, 10080, 332640), x)
 		even = f.polynomial(square, 1, 840, 75600, 665280)
 	}
-	down = f.op(sub, even, odd.again())
-	return power, f.mulAdd(odd, f.number(2), down.again()), down
+	return power, odd, f.op(sub, even, odd.again())
 }
 
 // exp overflows to infinity and underflows to zero, without subnormal results.

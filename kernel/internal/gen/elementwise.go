@@ -65,6 +65,8 @@ func (f *function) operate(operator int, a, b *value) *value {
 		return f.op(firstIfLess, b, a)
 	case abi.Maximum:
 		return f.op(firstIfGreater, b, a)
+	case abi.TanhBackward:
+		return f.op(mul, a, f.op(sub, f.number(1), f.op(mul, b.again(), b)))
 	}
 	return f.op([]vectorOp{abi.Plus: add, abi.Minus: sub, abi.Times: mul, abi.Over: div}[operator], a, b)
 }

@@ -27,7 +27,7 @@ type kernel struct {
 var (
 	storeNames    = [abi.Stores]string{"Assign", "Add", "Step", "Walk"}
 	shapeNames    = [abi.Shapes]string{"Identity", "Sigmoid", "Exp", "Positive", "Clip", "Square", "Bump", "Log"}
-	operatorNames = [abi.Operators]string{"Plus", "Minus", "Times", "Over", "Minimum", "Maximum"}
+	operatorNames = [abi.Operators]string{"Plus", "Minus", "Times", "Over", "Minimum", "Maximum", "TanhBackward"}
 	lawNames      = [abi.Laws]string{"Uniform", "Exponential", "Poisson"}
 )
 
@@ -50,6 +50,10 @@ func kernelsOf(t target) []kernel {
 		add("Sqrt", (*function).squareRoots)
 		add("Largest", (*function).largest)
 		add("Expand", (*function).expand)
+		add("Network.Tanh", func(f *function) { f.mapSlice(f.tanh) })
+		add("Network.Softmax", (*function).softmax)
+		add("Network.MatMul", (*function).matMul)
+		add("Network.Adam", (*function).adam)
 		for operator, name := range operatorNames {
 			add("Binary[abi."+name+"]", func(f *function) { f.elementwise(operator) })
 		}

@@ -27,6 +27,8 @@ func binary[T abi.Float](operator int) func(dst, a, b *T, cols, repeats int) {
 				x *= y
 			case operator == abi.Over:
 				x /= y
+			case operator == abi.TanhBackward:
+				x *= 1 - y*y
 			case operator == abi.Minimum && y < x, operator == abi.Maximum && y > x:
 				x = y
 			}

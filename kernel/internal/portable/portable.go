@@ -27,6 +27,7 @@ func set[T abi.Float]() abi.Set[T] {
 	for storing := range s.Product {
 		s.Product[storing] = product[T](storing)
 	}
+	s.Network = network[T]()
 	s.Product[abi.Walk] = walk[T]
 	s.Outer = func(c, a, b *T, rows, depth, cols, ldc, lda, ldb int) {
 		s.Product[abi.Add](c, c, a, b, rows, depth, cols, ldc, 1, lda, ldb)

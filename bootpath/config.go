@@ -56,7 +56,8 @@ type Config struct {
 	Batch int
 	// Precision is that of the paths: 32 or 64. Manual mode's default is 32.
 	// Automatic mode uses it for the replicates alone, and by default takes 32 only
-	// where that saves time and costs no accuracy. A model given by its Gradient always uses 64.
+	// where that saves time and costs no accuracy. A model given by its Gradient always uses 64,
+	// and one given by a [LaneFunc] uses the function's.
 	Precision int
 	// Threads is the number of goroutines: GOMAXPROCS by default, and at most 256.
 	Threads int

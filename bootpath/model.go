@@ -28,14 +28,14 @@ const (
 )
 
 // A Loss describes a model by the gradient of one row's loss. Set exactly one
-// of Vector, Score and Gradient. With the first two the gradient is
-// score(u, y) * x, where u = x'theta + offset.
+// of Vector, Score, Gradient and LaneGradient. With the first two the gradient
+// is score(u, y) * x, where u = x'theta + offset.
 //
 // Its functions are called from several goroutines at once, and must not keep
 // their arguments. A Loss is itself a Model.
 type Loss struct {
 	// Name labels the result. Stored state loads only into a loss of the same
-	// name, so include any parameter that Score or Gradient depends on.
+	// name, so include any parameter that its functions depend on.
 	Name    string
 	Outcome Outcome
 
@@ -51,7 +51,10 @@ type Loss struct {
 	// has no intercept and takes no offset. It may also give estimating equations,
 	// as for instruments, whose Jacobian is not symmetric.
 	Gradient func(g, theta, x []float64, y float64)
-	// Params names the elements of theta for Gradient.
+	// LaneGradient is Gradient for many paths and a step's rows at once, at the
+	// speed of the kernels. It is a [LaneFunc], and needs [Config.Manual].
+	LaneGradient LaneGradient
+	// Params names the elements of theta for Gradient and LaneGradient.
 	Params []string
 
 	// Mean maps u to the mean outcome, for [Result.Predict]. It is monotone; nil is the identity.
@@ -108,20 +111,23 @@ func lossOf(model Model) (loss family.Loss, params []string, err error) {
 	if err != nil {
 		return loss, nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
+	loss = family.Loss{Name: cmp.Or(l.Name, "custom"), Outcome: rows.Outcome(l.Outcome), Vector: family.VectorScore{Gain: 1},
+		Score: l.Score, Gradient: l.Gradient, Mean: l.Mean, Nonconvex: l.Nonconvex, Penalty: family.Penalty(l.Penalty)}
+	if l.LaneGradient != nil {
+		loss.Lanes = l.LaneGradient.forEngine()
+	}
 	forms := 0
-	for _, set := range []bool{l.Vector != nil, l.Score != nil, l.Gradient != nil} {
+	for _, set := range []bool{l.Vector != nil, l.Score != nil, l.Gradient != nil, loss.Lanes != nil} {
 		if set {
 			forms++
 		}
 	}
 	switch {
 	case forms != 1:
-		return loss, nil, fault.Because(ErrConfig, "a Loss needs exactly one of Vector, Score and Gradient")
-	case (l.Gradient != nil) != (len(l.Params) > 0):
-		return loss, nil, fault.Because(ErrConfig, "a Loss needs Params if and only if it has a Gradient")
+		return loss, nil, fault.Because(ErrConfig, "a Loss needs exactly one of Vector, Score, Gradient and LaneGradient")
+	case loss.HasParams() != (len(l.Params) > 0):
+		return loss, nil, fault.Because(ErrConfig, "a Loss needs Params if and only if it has a Gradient or a LaneGradient")
 	}
-	loss = family.Loss{Name: cmp.Or(l.Name, "custom"), Outcome: rows.Outcome(l.Outcome), Vector: family.VectorScore{Gain: 1},
-		Score: l.Score, Gradient: l.Gradient, Mean: l.Mean, Nonconvex: l.Nonconvex, Penalty: family.Penalty(l.Penalty)}
 	if l.Vector != nil {
 		loss.Vector = family.VectorScore(*l.Vector)
 	}

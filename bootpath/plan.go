@@ -118,6 +118,8 @@ func (p *plan) checkMode() error {
 		return fault.Because(ErrConfig, "Precision is 16, but bfloat16 was removed; use 0 or 32")
 	case !slices.Contains([]int{0, 32, 64}, c.Precision):
 		return fault.Because(ErrConfig, "Precision is %d, and not 32 or 64", c.Precision)
+	case m == nil && p.loss.Lanes != nil:
+		return fault.Because(ErrConfig, "a LaneGradient needs Manual; give %s a Gradient for automatic mode", p.loss.Name)
 	case m == nil && c.Paths < minPaths:
 		return fmt.Errorf("%w: %w: automatic mode needs at least %d, and Paths is %d", ErrConfig, ErrTooFewPaths, minPaths, c.Paths)
 	case m == nil:
@@ -155,6 +157,8 @@ func (p *plan) fillDefaults() {
 	c.Threads, c.Start = team.SizeFor(c.Threads), start
 	if p.loss.Gradient != nil {
 		c.Precision = 64
+	} else if p.loss.Lanes != nil {
+		c.Precision = p.loss.Lanes.Precision()
 	}
 	if c.Manual != nil {
 		c.Manual = new(*c.Manual)

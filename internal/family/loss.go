@@ -13,10 +13,11 @@ import (
 type Loss struct {
 	Name    string
 	Outcome rows.Outcome
-	// Vector has only a Gain of one if Score or Gradient is set.
+	// Vector has only a Gain of one if Score, Gradient or Lanes is set.
 	Vector    VectorScore
 	Score     func(u []float64, y float64)
 	Gradient  func(g, theta, x []float64, y float64)
+	Lanes     Lanes
 	Mean      func(u float64) float64
 	Nonconvex bool
 	Penalty   Penalty
@@ -68,14 +69,17 @@ func (l *Loss) Check() error {
 	return nil
 }
 
+// HasParams reports whether the model gives whole gradients in parameters of its own, and so has no linear predictor.
+func (l *Loss) HasParams() bool { return l.Gradient != nil || l.Lanes != nil }
+
 // IsRegression reports whether the loss has an outcome and a linear predictor, and so takes an intercept and offsets.
-func (l *Loss) IsRegression() bool { return l.Gradient == nil && l.Outcome != rows.NoOutcome }
+func (l *Loss) IsRegression() bool { return !l.HasParams() && l.Outcome != rows.NoOutcome }
 
 // Shrinks reports whether the gradient holds a multiple of theta that is no penalty.
 func (l *Loss) Shrinks() bool { return l.Vector.Shrink != 0 || l.Vector.ShrinkSquare != 0 }
 
 // ActsOnTheta reports whether the gradient has a part that is not along the row.
-func (l *Loss) ActsOnTheta() bool { return l.Shrinks() || l.Penalty.Rate != 0 || l.Gradient != nil }
+func (l *Loss) ActsOnTheta() bool { return l.Shrinks() || l.Penalty.Rate != 0 || l.HasParams() }
 
 // TargetIsOutcome reports whether the score subtracts y from f(t). Otherwise it subtracts Vector.Target.
 func (l *Loss) TargetIsOutcome() bool { return !l.Vector.Residual && l.Outcome != rows.NoOutcome }

@@ -55,7 +55,7 @@ func (l *laneSet[T]) rowsPerToken() int {
 func (l *laneSet[T]) pack(slot int, in laneRows) {
 	b, rows, loss := l.blocks[slot], in.x.Rows, &l.settings.Loss
 	b.in = in
-	if loss.Gradient == nil {
+	if !loss.HasParams() {
 		kernel.Convert(l.settings.Backend, b.x.Slice(0, rows).Columns(0, dense.Padded(l.terms)), dense.Wide(in.x))
 		gain, target, perOutcome := -loss.Vector.Gain, loss.Vector.Target, 0.0
 		if loss.TargetIsOutcome() {

@@ -99,7 +99,7 @@ func (p *Paths) checkDivergence() error {
 	}
 	for j, size := range p.columnSizes {
 		limit := divergedFactor*scale/size + math.Abs(settings.Start[j])
-		if settings.Loss.Gradient != nil {
+		if settings.Loss.HasParams() {
 			limit = divergedGradientFactor * (scale + math.Abs(settings.Start[j]))
 		}
 		p.lanes.save(j, s)

@@ -85,7 +85,7 @@ type laneSet[T kernel.Float] struct {
 
 func newLaneSet[T kernel.Float](s *Settings, perStep bool) *laneSet[T] {
 	l := &laneSet[T]{settings: s, ops: kernel.For[T](s.Backend), wideOps: kernel.For[float64](s.Backend), terms: len(s.Terms), perStep: perStep,
-		masked: s.Law == kernel.TwoPoint && s.Loss.Gradient == nil, pulls: s.Loss.ActsOnTheta() || s.Loss.Vector.Disturbance != 0, group: s.Batch}
+		masked: s.Law == kernel.TwoPoint && !s.Loss.HasParams(), pulls: s.Loss.ActsOnTheta() || s.Loss.Vector.Disturbance != 0, group: s.Batch}
 	if s.Batch == 1 && !l.pulls {
 		l.group = lookAhead(l.terms)
 	}

@@ -30,6 +30,7 @@ type panel[T kernel.Float] struct {
 	weighted, laneRate kernel.Matrix[T] // minus rate times multiplier, by row; their sum
 	change             kernel.Matrix[T] // a step that a Gradient gives
 	point, g, gSum     []float64
+	caller             *laneCaller[T]
 }
 
 func newPanel[T kernel.Float](l *laneSet[T], fromTile, toTile int) *panel[T] {
@@ -83,9 +84,12 @@ func (p *panel[T]) advance(b *block[T], from, end int) {
 	for next := from - from%p.set.group + p.set.group; from < end; from, next = next, next+p.set.group {
 		to := min(next, end)
 		p.drawMultipliers(b, from, to)
-		if p.settings.Loss.Gradient != nil {
+		switch {
+		case p.settings.Loss.Lanes != nil:
+			p.callLanes(b, from, to)
+		case p.settings.Loss.Gradient != nil:
 			p.callGradient(b, from, to)
-		} else {
+		default:
 			p.step(b, from, to)
 		}
 	}

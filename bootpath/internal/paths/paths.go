@@ -177,7 +177,7 @@ func (p *Paths) weighRows() {
 }
 
 func (p *Paths) measureColumns(x dense.Matrix) {
-	if p.settings.Loss.Gradient == nil {
+	if !p.settings.Loss.HasParams() {
 		p.ops.AddSquares(p.columnSizes, x, make([]float64, x.Cols))
 	}
 	for j, sum := range p.columnSizes {
@@ -194,7 +194,7 @@ func (p *Paths) pack(_, index int) {
 	for i := range b.Len() {
 		s.keys[i] = b.Key(i)
 	}
-	if loss := &p.settings.Loss; loss.Gradient == nil {
+	if loss := &p.settings.Loss; !loss.HasParams() {
 		shift, outcomeFactor := s.shift[:b.Len()], 0.0
 		if p.ops.MulVec(shift, dense.Wide(s.x), dense.WideVector(p.anchor)); loss.Vector.Residual {
 			outcomeFactor = 1

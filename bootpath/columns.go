@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/sgdboot/sgdboot/bootpath/internal/lazy"
 	"github.com/sgdboot/sgdboot/bootpath/internal/online"
 	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/fault"
@@ -15,9 +16,57 @@ import (
 
 // AddColumns appends columns that were zero in all rows so far, such as a new arm or period. Later rows
 // must have them. A checkpoint then loads into a stream that was made with all the columns.
-// It is for regression models in automatic mode. After an error the stream is unchanged.
+// It is for regression models, on the exact engine, on self-tuned paths, or with sparse rows in manual mode.
+// After an error the stream is unchanged.
 func (s *Stream) AddColumns(names ...string) error {
+	if isLazy, err := s.addLazyColumns(names); isLazy {
+		return err
+	}
 	return s.recode(func(p *plan) ([]string, mat.Matrix) { return p.withColumns(names) })
+}
+
+// addLazyColumns reports whether the stream has the engine of package lazy, whose state does not depend on the columns that no row has.
+func (s *Stream) addLazyColumns(names []string) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := s.plan
+	if s.state.lazy == nil && !p.takesLazily(false) || s.err != nil {
+		return false, nil
+	}
+	if !lazy.TakesSparseRows(&p.loss) {
+		return true, fault.Because(ErrConfig, "%s moves every coefficient at every step, so its paths cannot take new columns", p.loss.Name)
+	}
+	// The defaults must stay what they were, whatever the new width.
+	cfg := p.given
+	cfg.Names, cfg.Engine, cfg.Paths = append(p.termNames()[p.width()-p.features:], names...), SGDEngine, p.cfg.Paths
+	if cfg.Start != nil {
+		cfg.Start = append(slices.Clone(p.cfg.Start), make([]float64, len(names))...)
+	}
+	next, err := planOf(p.loss, nil, len(cfg.Names), cfg)
+	if err == nil {
+		err = checkNew(cfg.Names, p.features)
+	}
+	if err != nil {
+		return true, err
+	}
+	if s.set(next, s.state); s.state.lazy != nil {
+		s.state.lazy.SetSettings(next.lazy)
+	}
+	return true, nil
+}
+
+// checkNew refuses names, from the given one on, that are there already.
+func checkNew(names []string, first int) error {
+	added := map[string]int{}
+	for i, name := range names[first:] {
+		added[name] = first + i
+	}
+	for i, name := range names {
+		if at, found := added[name]; found && at != i {
+			return fault.Because(ErrConfig, "the column %s is there already", plain.Text(name))
+		}
+	}
+	return nil
 }
 
 // Recode replaces the columns by others that determine them, as a factor with another
@@ -60,19 +109,21 @@ type recoding = *newton.Recoding
 
 // recoded returns the plan for other columns.
 func (p *plan) recoded(names []string, from mat.Matrix) (*plan, recoding, error) {
-	if p.sgd != nil || !p.loss.IsRegression() {
-		return nil, nil, fault.Because(ErrConfig, "columns can change only for a regression model in automatic mode")
+	if p.exact == nil || !p.loss.IsRegression() {
+		return nil, nil, fault.Because(ErrConfig, "this change of columns needs a regression model on the exact engine")
 	}
 	cfg := p.given
-	cfg.Names, cfg.Start = names, nil
+	cfg.Names, cfg.Start, cfg.Engine = names, nil, ExactEngine
 	next, err := planOf(p.loss, nil, len(names), cfg)
 	if err != nil {
 		return nil, nil, err
 	}
-	for i, name := range names {
-		if slices.Index(names, name) < i && !slices.Equal(names[:i+1], p.cfg.Names[:min(i+1, p.features)]) {
-			return nil, nil, fault.Because(ErrConfig, "the column %s is there already", plain.Text(name))
-		}
+	kept := 0
+	for kept < min(len(names), p.features) && names[kept] == p.cfg.Names[kept] {
+		kept++
+	}
+	if err := checkNew(names, kept); err != nil {
+		return nil, nil, err
 	}
 	columns, err := p.termsFrom(from, len(names))
 	if err != nil {

@@ -12,11 +12,26 @@ const (
 
 // Limits of size. Anything larger is refused with [ErrConfig].
 const (
+	// MaxColumns limits the exact engine, and models that move every coefficient at every step.
 	MaxColumns = 4096
-	MaxPaths   = 1 << 17
-	MaxBatch   = 1 << 16
+	// MaxSparseColumns limits the others. The columns that are seen, times the paths, are limited to about 2^29.
+	MaxSparseColumns = 1 << 22
+	MaxPaths         = 1 << 17
+	MaxBatch         = 1 << 16
 	// MaxCells limits paths times coefficients, and a batch's rows times columns.
 	MaxCells = 1 << 25
+)
+
+// An Engine is a way to fit a model and make its replicates.
+type Engine string
+
+// The engines.
+const (
+	// ExactEngine solves by Newton's method, and computes what the paths tend to. A row costs the square of its width.
+	ExactEngine Engine = "exact"
+	// SGDEngine moves every path by every row, in one pass. A row costs its values that are not zero, times the paths.
+	// Without [Config.Manual] it tunes its own steps, and its intervals hold on average over the coefficients.
+	SGDEngine Engine = "sgd"
 )
 
 // Intercept is the name of the constant term.
@@ -29,7 +44,11 @@ type Config struct {
 	// NoIntercept leaves out the constant term that regression models get, as coefficient 0.
 	NoIntercept bool
 
-	// Paths is the number of bootstrap paths: 1000 by default. In manual mode, the
+	// Engine, if empty, is the SGD engine with Manual or with over MaxColumns columns, and otherwise the exact one.
+	Engine Engine
+
+	// Paths is the number of bootstrap paths: 1000 by default, or 255 with over MaxColumns columns.
+	// In manual mode, the
 	// Monte Carlo error of a standard error is 1/sqrt(2*Paths) of it. In automatic
 	// mode, only the replicates and the intervals that come from them depend on it.
 	Paths int

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/census"
+	"github.com/sgdboot/sgdboot/bootpath/internal/lazy"
 	"github.com/sgdboot/sgdboot/bootpath/internal/online"
 	"github.com/sgdboot/sgdboot/bootpath/internal/paths"
 	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
@@ -25,12 +26,15 @@ type feed struct {
 	// origins holds a random number for each stream whose rows this one has.
 	origins []uint64
 
-	// From the first row on, one of these is set, and is also the engine.
+	// From the first row on, one of these three is set. The first cuts its own blocks, and either other is also the engine.
+	lazy   *lazy.Paths
 	paths  *paths.Paths
 	online *online.Stream
 	engine consumer
 	// blockRows is the engine's unit, and chunkRows how many rows to gather before it gets them.
 	blockRows, chunkRows int
+	// densified is scratch space for sparse rows.
+	densified []float64
 }
 
 // A consumer takes whole blocks of checked rows whose weights are positive.
@@ -65,7 +69,12 @@ func (f *feed) useEngine() {
 
 // push takes checked rows.
 func (f *feed) push(p *plan, b rows.Block) error {
-	if f.engine == nil {
+	switch {
+	case f.lazy != nil || f.engine == nil && p.takesLazily(b.IsSparse()):
+		return f.pushLazily(p, b)
+	case b.IsSparse():
+		return f.pushDensified(p, b)
+	case f.engine == nil:
 		f.start(p)
 		f.origins = []uint64{newOrigin()}
 	}
@@ -136,7 +145,9 @@ func (f *feed) flush() error {
 // clone returns a copy of a flushed feed. In manual mode it can only be finished.
 func (f *feed) clone() *feed {
 	c := &feed{seen: f.seen.Clone(), nextKey: f.nextKey, origins: f.origins}
-	if c.pending.Append(&f.pending.Block); f.paths != nil {
+	if c.pending.Append(&f.pending.Block); f.lazy != nil {
+		c.lazy = f.lazy.Clone()
+	} else if f.paths != nil {
 		c.paths = f.paths.Clone()
 	} else if f.online != nil {
 		c.online = f.online.Clone()
@@ -149,6 +160,9 @@ func (f *feed) clone() *feed {
 func (f *feed) finish(p *plan) (*Result, error) {
 	if f.seen.Rows == 0 {
 		return nil, fault.Because(ErrTooFewRows, "there are none")
+	}
+	if f.lazy != nil {
+		return f.lazyResult(p)
 	}
 	if f.online != nil {
 		estimate, err := f.online.Finish(f.pending.Block, f.seen)
@@ -177,8 +191,20 @@ func (f *feed) layout(c *stored.Codec, p *plan) {
 	f.seen.Layout(c)
 	c.Uint64(&f.nextKey)
 	clustered, started := f.seen.Conventions.Clustered, f.engine != nil
+	isLazy := f.lazy != nil
+	if c.Format() > 1 {
+		c.Bool(&isLazy)
+	}
+	if c.Check(!isLazy || p.lazy != nil, "engine"); isLazy && c.OK() {
+		if c.Reading() {
+			f.startLazily(p)
+		}
+		f.lazy.Layout(c)
+		return
+	}
 	c.Buffer(&f.pending, p.features, !p.cfg.NoIntercept, clustered)
 	c.Bool(&started)
+	c.Check(!started || p.sgd != nil || p.exact != nil, "engine")
 	if c.Check(started || f.seen.Rows == 0 && f.pending.Len() == 0, "count"); !started || !c.OK() {
 		return
 	}

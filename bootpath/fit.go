@@ -10,14 +10,14 @@ import (
 // Fit fits a model to a table. In automatic mode it solves the table exactly,
 // by Newton's method, so the estimates are those of an exact fit and do not
 // depend on the order of the rows. A large source is read several times and never
-// held in memory. In manual mode it makes one pass in the table's order, as a [Stream] would.
+// held in memory. The SGD engine makes one pass in the table's order, as a [Stream] would.
 func Fit(ctx context.Context, model Model, source Source, cfg Config) (*Result, error) {
 	p, err := planFor(ctx, model, source, cfg)
 	if err != nil {
 		return nil, err
 	}
 	table := p.tableOf(source, 0)
-	if p.sgd != nil {
+	if p.exact == nil {
 		return p.fitInOnePass(ctx, table)
 	}
 	return p.exactResult(p.exact.NewJob(ctx, cfg.Progress).Fit(table, nil))
@@ -37,7 +37,7 @@ func planFor(ctx context.Context, model Model, source Source, cfg Config) (*plan
 
 func (p *plan) fitInOnePass(ctx context.Context, table exact.Table) (*Result, error) {
 	s, read := newStream(p), table.NewReader()
-	for from, step := 0, exact.ChunkRows(p.features); from < table.Rows; from += step {
+	for from, step := 0, exact.ChunkRows(min(p.features, MaxColumns)); from < table.Rows; from += step {
 		chunk, err := read(from, min(from+step, table.Rows))
 		if err == nil {
 			err = s.accept(chunk, from)

@@ -28,11 +28,13 @@ func (r *Result) IntervalOf(f func(theta []float64) float64, level float64) (Int
 	if err != nil {
 		return Interval{}, err
 	}
-	theta, deviations, values := make([]float64, len(r.Estimate)), r.deviations(), make([]float64, r.Kept)
-	factor := tangent.spreads[0].widening(r.plan.ops.Product(tangent.a, deviations).Row(0), level)
+	theta, deviations, values := make([]float64, len(r.Estimate)), r.replicates(), make([]float64, r.Kept)
+	factor := tangent.spreads[0].widening(deviations.combined(r.plan.ops, tangent.a).Row(0), level)
 	for b := range values {
 		for j, t := range r.Estimate {
-			theta[j] = t - factor*deviations.Row(j)[b]
+			if theta[j] = t; deviations.of(j) != nil {
+				theta[j] -= factor * deviations.of(j)[b]
+			}
 		}
 		values[b] = f(theta)
 	}
@@ -74,7 +76,7 @@ func (r *Result) slopesOf(f func([]float64) float64) []float64 {
 			h = perEstimate
 		}
 		up, down := at(j, t+h), at(j, t-h)
-		if slopes[j] = (up - down) / (2 * h); slices.Contains(r.Dropped, j) && (up != at(j, t) || down != up) {
+		if slopes[j] = (up - down) / (2 * h); r.isDropped(j) && (up != at(j, t) || down != up) {
 			slopes[j] = 1 // any dependence counts, even that of a square, which has no slope at zero
 		}
 	}
@@ -86,17 +88,13 @@ func (r *Result) slopesOf(f func([]float64) float64) []float64 {
 // not an interval for a single new outcome.
 func (r *Result) Predict(rows Rows, method Method, level float64) ([]Interval, error) {
 	p := r.plan
-	if _, joined := r.variance.(*joinedVariance); joined {
-		return nil, fault.Because(ErrConfig, "joined metrics have no single mean to predict; use one metric's Result, or IntervalOf")
+	if _, joined := r.variance.(*joinedVariance); joined || r.isCombined {
+		return nil, fault.Because(ErrConfig, "joined metrics and combinations have no single mean to predict; use the Result of one fit, or IntervalOf")
 	}
 	if !p.loss.IsRegression() {
 		return nil, fault.Because(ErrConfig, "%s has no mean to predict; use IntervalOf", r.Model)
 	}
-	c, err := r.predictors(rows)
-	if err != nil {
-		return nil, err
-	}
-	intervals, err := r.intervals(method, level, c)
+	intervals, err := r.predictorIntervals(rows, method, level)
 	for i := 0; p.loss.Mean != nil && i < len(intervals); i++ {
 		u := intervals[i]
 		a, b := p.loss.Mean(u.Lower), p.loss.Mean(u.Upper)
@@ -110,20 +108,58 @@ func (r *Result) Predict(rows Rows, method Method, level float64) ([]Interval, e
 	return intervals, err
 }
 
-// predictors returns the linear predictor of each row.
-func (r *Result) predictors(in Rows) (c combinations, err error) {
+// predictorIntervals returns those of the rows' linear predictors.
+func (r *Result) predictorIntervals(in Rows, method Method, level float64) ([]Interval, error) {
 	p := r.plan
 	count, _ := in.Dims()
 	b, err := p.blockOf(&Rows{X: in.X, Y: make([]float64, count), Offset: in.Offset}, rows.NoOutcome)
 	if err == nil {
 		err = (&rows.Checker{Rules: p.rules, Ops: p.ops.Ops}).Check(&b, 0, new(rows.Conventions))
 	}
-	if err != nil {
-		return c, err
+	if err != nil || count == 0 {
+		return nil, cmp.Or(err, r.checkLevel(method, level))
 	}
-	c.a = newton.WithIntercept(b.X, len(p.terms))
+	if r.Engine == SGDEngine && b.IsSparse() {
+		return r.sparsePredictorIntervals(b, method, level)
+	}
+	if b.IsSparse() {
+		b = b.Densified(new([]float64))
+	}
+	c, err := r.predictors(b)
+	if err != nil {
+		return nil, err
+	}
+	return r.intervals(method, level, c)
+}
+
+// sparsePredictorIntervals takes a time that follows the entries of the rows, however many coefficients there are.
+func (r *Result) sparsePredictorIntervals(b rows.Block, method Method, level float64) ([]Interval, error) {
+	first, a := len(r.Estimate)-b.Sparse.Columns, Sparse{Columns: len(r.Estimate), Starts: []int{0}}
+	for i := range b.Len() {
+		if first > 0 {
+			a.Indices, a.Values = append(a.Indices, 0), append(a.Values, 1)
+		}
+		for k := b.Sparse.Starts[i]; k < b.Sparse.Starts[i+1]; k++ {
+			a.Indices, a.Values = append(a.Indices, b.Sparse.Indices[k]+int32(first)), append(a.Values, rows.Value(&b.Sparse, k))
+		}
+		a.Starts = append(a.Starts, len(a.Indices))
+	}
+	predictors, err := r.Combine(make([]string, b.Len()), &a)
+	if err != nil {
+		return nil, err
+	}
+	for i := range predictors.Estimate {
+		predictors.Estimate[i] += b.OffsetOf(i)
+	}
+	return predictors.Intervals(method, level)
+}
+
+// predictors returns the linear predictor of each of some checked, dense rows.
+func (r *Result) predictors(b rows.Block) (c combinations, err error) {
+	p, count := r.plan, b.Len()
+	c.a = newton.WithIntercept(b.X, len(r.Estimate))
 	for i := 0; i < count && len(r.Dropped) > 0; i++ {
-		if r.aliasing.FirstBroken(p.ops.ApplyT(r.aliasing.Aliases, c.a.Row(i))) >= 0 {
+		if r.variesDropped(c.a.Row(i)) {
 			return c, fault.Because(ErrShape, "row %d varies a dropped column in a way that the data never did", i)
 		}
 	}
@@ -138,4 +174,11 @@ func (r *Result) predictors(in Rows) (c combinations, err error) {
 		return c, r.noInterval(fmt.Sprint("row ", i), &c, i)
 	}
 	return c, nil
+}
+
+func (r *Result) variesDropped(row []float64) bool {
+	if r.Engine == SGDEngine { // it drops only the columns that were zero
+		return slices.ContainsFunc(r.Dropped, func(j int) bool { return row[j] != 0 })
+	}
+	return r.aliasing.FirstBroken(r.plan.ops.ApplyT(r.aliasing.Aliases, row)) >= 0
 }

@@ -41,7 +41,7 @@ type combinations struct {
 // Intervals returns an interval for each coefficient, at a level such as 0.95.
 // The limits are infinite for one that has none; [Result.Why] gives the reason.
 func (r *Result) Intervals(method Method, level float64) ([]Interval, error) {
-	return r.intervals(method, level, combinations{dense.Identity(len(r.Estimate)), r.Estimate, r.terms})
+	return r.intervals(method, level, combinations{allTerms(len(r.Estimate)), r.Estimate, r.terms})
 }
 
 // Interval returns an interval for a'theta, with its own degrees of freedom. The
@@ -91,7 +91,12 @@ func (r *Result) combine(a mat.Matrix, subject string) (c combinations, err erro
 }
 
 func involves(a dense.Matrix, j int) bool {
-	return slices.ContainsFunc(dense.Column(a, j), func(v float64) bool { return v != 0 })
+	for i := range a.Rows {
+		if a.Row(i)[j] != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *combinations) firstUndetermined() int {
@@ -145,9 +150,9 @@ func (r *Result) intervals(method Method, level float64, c combinations) ([]Inte
 	if err := r.checkLevel(method, level); err != nil {
 		return nil, err
 	}
-	var deviations dense.Matrix
+	var deviations replicates
 	if method == Quantile || method == Simultaneous {
-		deviations = combined(r.plan.ops, c.a, r.deviations())
+		deviations = r.replicates().combined(r.plan.ops, c.a)
 	}
 	if method == Simultaneous {
 		level = levelForAll(deviations, c.spreads, level)
@@ -160,7 +165,7 @@ func (r *Result) intervals(method Method, level float64, c combinations) ([]Inte
 			out[j] = Interval{estimate, math.Inf(-1), math.Inf(1)}
 			continue
 		case method == Quantile:
-			copy(sorted, deviations.Row(j))
+			clear(sorted[copy(sorted, deviations.of(j)):])
 			slices.Sort(sorted)
 			factor := s.widening(sorted, level)
 			below, above = factor*quantile(sorted, (1+level)/2), -factor*quantile(sorted, (1-level)/2)
@@ -180,16 +185,16 @@ func (r *Result) intervals(method Method, level float64, c combinations) ([]Inte
 
 // levelForAll returns the level of single intervals at which they all hold together with the given
 // confidence. It reads the largest standardised deviation of a replicate as a normal quantile.
-func levelForAll(deviations dense.Matrix, spreads []spread, level float64) float64 {
+func levelForAll(deviations replicates, spreads []spread, level float64) float64 {
 	const leastTail = 1e-15 // keeps the level under 1
 	largest := make([]float64, deviations.Cols)
 	for j, s := range spreads {
-		own := rootMeanSquare(deviations.Row(j))
+		own := rootMeanSquare(deviations.of(j))
 		if s.inflation > 0 {
 			own = s.SE / s.inflation // the same, rounded as the standard error was
 		}
 		if own > 0 && !s.Undetermined {
-			for b, v := range deviations.Row(j) {
+			for b, v := range deviations.of(j) {
 				largest[b] = max(largest[b], math.Abs(v)/own)
 			}
 		}

@@ -26,7 +26,7 @@ func (rs Results) Join() (*Result, error) {
 		return nil, err
 	}
 	first := rs[0].Result
-	r := &Result{Paths: first.Paths, Kept: first.Kept, Seed: first.Seed, Backend: first.Backend, Precision: first.Precision,
+	r := &Result{Engine: first.Engine, Paths: first.Paths, Kept: first.Kept, Seed: first.Seed, Backend: first.Backend, Precision: first.Precision,
 		plan: first.plan, variance: v, deviations: sync.OnceValue(v.deviations)}
 	var models []string
 	for k, part := range v.parts {

@@ -56,7 +56,12 @@ func wantVerdict(t *testing.T, s *bootpath.Stream, want *verdict) {
 }
 
 // followOracle compares a stream on each back end with the oracle, after every given number of rows and at the end.
-func followOracle(t *testing.T, ref reference, rows bootpath.Rows, cfg bootpath.Config, every int) (last *verdict) {
+func followOracle(t *testing.T, ref reference, rows bootpath.Rows, cfg bootpath.Config, every int) *verdict {
+	return followOracleBy(t, ref, rows, cfg, every, func(i int) bootpath.Row { return rowOf(rows, i) })
+}
+
+// followOracleBy is followOracle for a stream that gets the same rows in another form.
+func followOracleBy(t *testing.T, ref reference, rows bootpath.Rows, cfg bootpath.Config, every int, rowAt func(int) bootpath.Row) (last *verdict) {
 	o, verdicts := newOracle(ref, cfg), map[int]*verdict{}
 	for i, s := range ref.samples(rows) {
 		if o.add(s); (i+1)%every == 0 || i+1 == len(rows.Y) {
@@ -68,7 +73,7 @@ func followOracle(t *testing.T, ref reference, rows bootpath.Rows, cfg bootpath.
 		_, width := rows.Dims()
 		s := testkit.Must(bootpath.NewStream(ref.model, width, cfg))
 		for i := range rows.Y {
-			noError(t, s.Add(rowOf(rows, i)))
+			noError(t, s.Add(rowAt(i)))
 			if want, ok := verdicts[i]; ok {
 				wantVerdict(t, s, want)
 			}

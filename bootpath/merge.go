@@ -39,8 +39,8 @@ func (p *plan) checkMergeable(other *plan) error {
 			return settingMismatch(theirs[i], ours)
 		}
 	}
-	if p.sgd != nil {
-		return fault.Because(ErrConfig, "manual mode follows one path through the rows, so its streams cannot be merged")
+	if p.exact == nil {
+		return fault.Because(ErrConfig, "the SGD engine, in manual mode or not, follows one path through the rows, so its streams cannot be merged")
 	}
 	return nil
 }

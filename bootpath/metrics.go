@@ -59,6 +59,8 @@ func planMetrics(metrics []Metric, features int, cfg Config) ([]metricPlan, erro
 		case m.Name == "" || named[m.Name]:
 			return nil, fault.Because(ErrConfig, "metric %d has the Name %q, and needs one of its own", i, m.Name)
 		case err != nil:
+		case p.exact == nil:
+			err = fault.Because(ErrConfig, "metrics need the exact engine, and at most %d columns", MaxColumns)
 		case m.Column < 0:
 			err = fault.Because(ErrConfig, "Column is %d", m.Column)
 		case p.loss.Outcome == rows.NoOutcome:
@@ -79,6 +81,9 @@ func inMetric(name string, err error) error {
 // sharedBlock returns views of what the metrics share and of the outcomes, if r has the right shape.
 func sharedBlock(metrics []metricPlan, r *Rows) (shared rows.Block, outcomes dense.Matrix, err error) {
 	if shared, err = metrics[0].plan.blockOf(r, rows.NoOutcome); err != nil || shared.Len() == 0 {
+		return shared, outcomes, err
+	}
+	if shared, err = denseRows(shared, 0, new([]float64)); err != nil {
 		return shared, outcomes, err
 	}
 	if !isNil(r.Outcomes) {

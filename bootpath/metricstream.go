@@ -53,6 +53,9 @@ func (s *MetricStream) Add(row Row) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	metrics := s.state.metrics
+	if row.Indices != nil {
+		return fault.Because(ErrShape, "Add takes dense rows of metrics; give sparse ones to Update")
+	}
 	if features := metrics[0].plan.features; len(row.X) != features {
 		return fault.Because(ErrShape, "the row has %d features, and the model has %d", len(row.X), features)
 	}

@@ -49,7 +49,7 @@ func (r *Result) Table(method Method, level float64) (string, error) {
 	row("", "Estimate", "Std. Error", fmt.Sprintf("%.6g %%", 50*(1-level)), fmt.Sprintf("%.6g %%", 50*(1+level)), letter+" value", "df", pHeading, "")
 	for j, c := range intervals {
 		switch name, ratio := plain.Text(r.Names[j]), "-"; {
-		case slices.Contains(r.Dropped, j):
+		case r.isDropped(j):
 		case slices.Contains(r.Separated, j):
 			row(name, "-", "-", "-", "-", "-", "-", "-", "")
 		case r.Why[j] != "":
@@ -77,17 +77,18 @@ func (r *Result) footer(method Method) string {
 	if r.Clusters > 0 {
 		units = "clusters"
 	}
-	text += r.termsLine("Dropped, because earlier terms determine them", func(j int) bool { return slices.Contains(r.Dropped, j) })
+	whyDropped := "Dropped, because earlier terms determine them"
+	if r.Engine == SGDEngine {
+		whyDropped = "Dropped, because no row has them"
+	}
+	text += r.termsLine(whyDropped, r.isDropped)
 	text += r.termsLine(fmt.Sprintf("Resting on few %s (under %d degrees of freedom)", units, fewDF), func(j int) bool { return r.TermDF[j] > 0 && r.TermDF[j] < fewDF })
 	for j, why := range r.Why {
 		if why != "" && slices.Index(r.Why, why) == j {
 			text += r.termsLine("No interval, because "+why, func(j int) bool { return r.Why[j] == why })
 		}
 	}
-	text += r.termsLine("Not converged, so the intervals may miss (try larger steps or a longer burn-in)", func(j int) bool {
-		_, found := slices.BinarySearch(r.Unconverged, j)
-		return found
-	})
+	text += r.termsLine("Not converged, so the intervals may miss (try larger steps or a longer burn-in)", func(j int) bool { return isListed(r.Unconverged, j) })
 	if r.Threshold > 0 {
 		text += fmt.Sprintf("Residuals are clipped at the threshold %.5g\n", r.Threshold)
 	}
@@ -107,10 +108,19 @@ func (r *Result) footer(method Method) string {
 // termsLine returns a line that lists the chosen terms after a label, or nothing if there are none.
 func (r *Result) termsLine(label string, chosen func(j int) bool) string {
 	var names []string
+	const mostNames = 100 // a wide model may have millions
+	more := 0
 	for j, name := range r.Names {
-		if chosen(j) {
+		switch {
+		case !chosen(j):
+		case len(names) < mostNames:
 			names = append(names, plain.Text(name))
+		default:
+			more++
 		}
+	}
+	if more > 0 {
+		names = append(names, fmt.Sprint("and ", more, " more"))
 	}
 	if names == nil {
 		return ""

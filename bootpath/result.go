@@ -22,6 +22,8 @@ import (
 // A Result is a fit with its bootstrap replicates. Its methods are safe for concurrent use.
 type Result struct {
 	Model string
+	// Engine is the one that ran.
+	Engine Engine
 	// Names, Estimate, SE and P have an element for each coefficient: the
 	// intercept, if any, and then the columns of X. P is two-sided, against zero.
 	Names           []string
@@ -32,8 +34,8 @@ type Result struct {
 	// Why is empty for a coefficient that has an interval, and otherwise gives the
 	// reason. Such a coefficient has an infinite SE, infinite limits, a P of 1 and a TermDF of 0.
 	Why []string
-	// Dropped holds the indices of the columns that earlier ones determine. They
-	// keep their places above, with an Estimate, SE and TermDF of 0 and a P of 1.
+	// Dropped holds the indices of the columns that earlier ones determine or, for self-tuned
+	// paths, that no row has. They keep their places above, with an Estimate, SE and TermDF of 0 and a P of 1.
 	Dropped []int
 	// Separated holds the indices of the coefficients that have no finite estimate, because they
 	// predict some rows perfectly. They have no interval, and the others are those of the remaining
@@ -73,6 +75,20 @@ type Result struct {
 	// deviations returns each kept replicate less the estimate, with a row for each
 	// coefficient. The exact engine works them out on first use.
 	deviations func() dense.Matrix
+	// rowOf is that of the replicates.
+	rowOf []int32
+	// isCombined says that the coefficients are not those of the model.
+	isCombined bool
+}
+
+func (r *Result) replicates() replicates { return replicates{r.deviations(), r.rowOf} }
+
+func (r *Result) isDropped(j int) bool { return isListed(r.Dropped, j) }
+
+// isListed searches indices that are in order.
+func isListed(indices []int, j int) bool {
+	_, found := slices.BinarySearch(indices, j)
+	return found
 }
 
 // minPaths is the least number of paths from which automatic mode gives intervals.
@@ -84,7 +100,7 @@ func (p *plan) exactResult(e *exact.Estimate, err error) (*Result, error) {
 		return nil, err
 	}
 	r := p.newResult(e.Theta, e.Census)
-	r.Dropped, r.aliasing, r.Precision = slices.Clone(e.Dropped), e.Aliasing, 64
+	r.Dropped, r.aliasing, r.Precision = slices.Sorted(slices.Values(e.Dropped)), e.Aliasing, 64
 	r.separation, r.Threshold, r.Grid = e.Separation, p.exact.Family.Threshold(&e.Tuning), e.Tuning.Grid
 	if e.Variance == nil {
 		r.deviations = func() dense.Matrix { return e.Deviations }
@@ -100,30 +116,45 @@ func (p *plan) exactResult(e *exact.Estimate, err error) (*Result, error) {
 		}
 	}
 	if r.variance = (foldVariance{p.exact.Family, e}); e.Variance == nil {
-		r.variance = newPathVariance(p.ops, r.deviations(), e.Census, e.MaxDF)
+		r.variance = newPathVariance(p.ops, r.replicates(), e.Census, e.MaxDF)
 	}
 	return r, r.describeTerms()
 }
 
 // pathResult turns the means of the SGD engine's paths into a result.
 func (p *plan) pathResult(estimate []float64, deviations dense.Matrix, seen *census.Census) (*Result, error) {
+	r, err := p.sampledResult(estimate, replicates{Matrix: deviations}, seen)
+	if err != nil {
+		return nil, err
+	}
+	r.Threshold = p.threshold(p.loss.Vector.K)
+	return r, r.describeTerms()
+}
+
+// sampledResult returns a result whose variance comes from its replicates. Its terms are not described yet.
+func (p *plan) sampledResult(estimate []float64, d replicates, seen *census.Census) (*Result, error) {
 	if err := seen.CheckClusters(); err != nil {
 		return nil, err
 	}
 	r := p.newResult(estimate, seen)
-	r.Precision, r.deviations = p.cfg.Precision, func() dense.Matrix { return deviations }
-	if p.loss.Vector.Shape == kernel.Clip {
-		r.Threshold = p.loss.Vector.K
-	}
-	if r.Kept = deviations.Cols; r.Kept == 0 {
+	r.Engine, r.Precision, r.deviations, r.rowOf = SGDEngine, p.cfg.Precision, func() dense.Matrix { return d.Matrix }, d.rowOf
+	if r.Kept = d.Cols; r.Kept == 0 {
 		return nil, r.tooFewKept()
 	}
-	r.variance = newPathVariance(p.ops, deviations, seen, math.Inf(1))
-	return r, r.describeTerms()
+	r.variance = newPathVariance(p.ops, d, seen, math.Inf(1))
+	return r, nil
+}
+
+// threshold returns the score's parameter if that is Huber's threshold, and otherwise zero.
+func (p *plan) threshold(k float64) float64 {
+	if p.loss.Vector.Shape == kernel.Clip {
+		return k
+	}
+	return 0
 }
 
 func (p *plan) newResult(estimate []float64, seen *census.Census) *Result {
-	return &Result{Model: p.loss.Name, Names: slices.Clone(p.terms), Estimate: slices.Clip(estimate), N: seen.Rows, Clusters: seen.Clusters(),
+	return &Result{Model: p.loss.Name, Engine: ExactEngine, Names: p.termNames(), Estimate: slices.Clip(estimate), N: seen.Rows, Clusters: seen.Clusters(),
 		Paths: p.cfg.Paths, Kept: p.cfg.Paths, Seed: p.cfg.Seed, Backend: p.backend.Name(), plan: p}
 }
 
@@ -133,7 +164,7 @@ func (r *Result) tooFewKept() error {
 
 // describeTerms fills in all that follows from the variance.
 func (r *Result) describeTerms() error {
-	r.terms = r.spreadsOf(dense.Identity(len(r.Estimate)))
+	r.terms = r.spreadsOf(allTerms(len(r.Estimate)))
 	return r.describeSpreads()
 }
 
@@ -145,7 +176,7 @@ func (r *Result) describeSpreads() error {
 		switch estimate := r.Estimate[j]; {
 		case !dense.Finite(estimate, s.SE*s.SE) || math.IsNaN(s.DF):
 			return fault.Because(ErrDiverged, "the replicates of %s, or their squares, are not finite; rescale the data", plain.Text(r.Names[j]))
-		case slices.Contains(r.Dropped, j):
+		case r.isDropped(j):
 			r.terms[j].dropped = true
 		case s.Undetermined:
 			if r.SE[j], r.Why[j] = math.Inf(1), r.why(s); s.why == whySeparated {
@@ -169,7 +200,10 @@ func (r *Result) spreadsOf(a dense.Matrix) []spread {
 	for i := range spreads {
 		spreads[i].rows = cmp.Or(spreads[i].rows, r.N)
 	}
-	for _, i := range r.separation.Involves(r.plan.ops, a) {
+	if !r.separation.Exists() {
+		return spreads
+	}
+	for _, i := range r.separation.Involves(r.plan.ops, writtenOut(a)) {
 		spreads[i] = spread{Undetermined: true, why: whySeparated}
 	}
 	return spreads
@@ -207,10 +241,10 @@ func (r *Result) Covariance() *mat.SymDense {
 // Replicates returns the estimates of the kept paths, one to a row. They lack the widening
 // for few degrees of freedom that intervals have, and understate the error of a coefficient that has no interval.
 func (r *Result) Replicates() *mat.Dense {
-	terms, deviations := len(r.Estimate), r.deviations()
-	out := make([]float64, r.Kept*terms)
+	terms, deviations := len(r.Estimate), r.replicates()
+	out := slices.Repeat(r.Estimate, r.Kept)
 	for j, estimate := range r.Estimate {
-		for b, deviation := range deviations.Row(j) {
+		for b, deviation := range deviations.of(j) {
 			out[b*terms+j] = estimate + deviation
 		}
 	}

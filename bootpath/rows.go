@@ -44,7 +44,7 @@ func Key[ID string | int | int32 | int64 | uint | uint32 | uint64](id ID) Cluste
 
 // Rows is a table in memory. The slices have one element for each row.
 type Rows struct {
-	// X holds the features, without a column of ones. It may be nil if there are none.
+	// X holds the features, without a column of ones. It may be nil if there are none, or a [*Sparse].
 	X mat.Matrix
 	// Y is nil for a model with no outcome.
 	Y []float64
@@ -63,7 +63,9 @@ type Rows struct {
 // A Row is one row of [Rows].
 type Row struct {
 	X []float64
-	Y float64
+	// Indices, if not nil, makes the row sparse. It holds columns, and X their values, or nil if all are 1.
+	Indices []int32
+	Y       float64
 	// Outcomes takes the place of Y for a [MetricStream].
 	Outcomes []float64
 	// Weight is 1 if nil.
@@ -97,7 +99,8 @@ func (r Rows) Dims() (rows, features int) {
 
 func isNil(m mat.Matrix) bool {
 	d, isDense := m.(*mat.Dense)
-	return m == nil || isDense && d == nil
+	s, isSparse := m.(*Sparse)
+	return m == nil || isDense && d == nil || isSparse && s == nil
 }
 
 // ReadRows implements [Source], sharing r's storage where it can.
@@ -122,6 +125,9 @@ func partOfMatrix(m mat.Matrix, from, to int) mat.Matrix {
 	}
 	if d, ok := m.(*mat.Dense); ok {
 		return d.Slice(from, to, 0, cols)
+	}
+	if s, ok := m.(*Sparse); ok {
+		return new(rows.SliceOf(s, from, to))
 	}
 	part := mat.NewDense(to-from, cols, nil)
 	for i := from; i < to; i++ {

@@ -51,7 +51,7 @@ func NewWarmStart(ctx context.Context, model Model, sample Source, cfg Config) (
 
 func (p *plan) checkShardable() error {
 	if p.exact == nil {
-		return fault.Because(ErrConfig, "manual mode follows one path through the rows, so it cannot be sharded")
+		return fault.Because(ErrConfig, "the SGD engine, in manual mode or not, follows one path through the rows, so it cannot be sharded")
 	}
 	return nil
 }

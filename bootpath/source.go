@@ -27,7 +27,9 @@ func (p *plan) blockOf(r *Rows, outcome rows.Outcome) (rows.Block, error) {
 	if features != p.features {
 		return b, fault.Because(ErrShape, "X has %d columns, and the model has %d", features, p.features)
 	}
-	if features > 0 {
+	if s, ok := r.X.(*Sparse); ok && s != nil {
+		b.Sparse = *s
+	} else if features > 0 {
 		b.X = dense.View(r.X)
 	}
 	setClusters(&b, r.Cluster)
@@ -46,6 +48,7 @@ func (p *plan) tableOf(source Source, firstKey uint64) exact.Table {
 	count, _ := source.Dims()
 	return exact.Table{Rows: count, NewReader: func() exact.Reader {
 		var dst Rows
+		var densified []float64
 		return func(from, to int) (rows.Block, error) {
 			if err := source.ReadRows(&dst, from, to); err != nil {
 				return rows.Block{}, err
@@ -53,6 +56,9 @@ func (p *plan) tableOf(source Source, firstKey uint64) exact.Table {
 			b, err := p.blockOf(&dst, p.loss.Outcome)
 			if b.FirstKey = firstKey + uint64(from); err == nil {
 				err = checkRowsGiven(b.Len(), to-from)
+			}
+			if err == nil && p.exact != nil {
+				return denseRows(b, from, &densified)
 			}
 			return b, err
 		}
@@ -64,4 +70,15 @@ func checkRowsGiven(given, asked int) error {
 		return fault.Because(ErrShape, "the source gave %d rows when asked for %d", given, asked)
 	}
 	return nil
+}
+
+// denseRows returns rows as the exact engine takes them, which checks their values. firstRow is the number that an error gives to the first.
+func denseRows(b rows.Block, firstRow int, scratch *[]float64) (rows.Block, error) {
+	if !b.IsSparse() {
+		return b, nil
+	}
+	if err := rows.CheckShape(&b.Sparse, firstRow); err != nil {
+		return rows.Block{}, err
+	}
+	return b.Densified(scratch), nil
 }

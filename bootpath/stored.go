@@ -1,6 +1,7 @@
 package bootpath
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -40,11 +41,18 @@ func (p *plan) settings() []string {
 	mode := automaticMode(c.Warmup)
 	if m := c.Manual; m != nil {
 		mode = fmt.Sprintf("manual mode (%g %g %g %d %t)", m.C, m.Alpha, m.Radius, m.BurnIn, m.PerRow)
+	} else if c.Engine == SGDEngine {
+		mode = "self-tuned paths"
+	}
+	columns, terms, start := fmt.Sprintf("columns %q", c.Names), fmt.Sprintf("terms %q", p.terms), fmt.Sprint("start ", c.Start)
+	if p.isWide() { // its names may be too long to store
+		columns = fmt.Sprintf("%d columns whose names and start have the digest %x", p.features, sha256.Sum256([]byte(columns+start)))
+		terms, start = fmt.Sprint(p.termCount(), " terms"), ""
 	}
 	return []string{
-		"model " + p.loss.Identity(), fmt.Sprintf("columns %q", c.Names), fmt.Sprintf("terms %q", p.terms), mode,
+		"model " + p.loss.Identity(), columns, terms, mode,
 		fmt.Sprint(c.Paths, " paths"), fmt.Sprint("seed ", c.Seed), c.Multiplier.String() + " multipliers",
-		fmt.Sprint("batch ", c.Batch), fmt.Sprint("precision ", c.Precision), fmt.Sprint("start ", c.Start),
+		fmt.Sprint("batch ", c.Batch), fmt.Sprint("precision ", c.Precision), start,
 	}
 }
 

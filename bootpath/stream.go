@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
+	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/rows"
 	"github.com/sgdboot/sgdboot/kernel"
@@ -35,6 +36,8 @@ type Stream struct {
 	x                 []float64
 	y, weight, offset [1]float64
 	cluster           [1]ClusterKey
+	indices           []int32
+	starts            [2]int
 }
 
 // NewStream returns an empty stream for rows with the given number of features.
@@ -53,14 +56,14 @@ func newStream(p *plan) *Stream {
 }
 
 func (s *Stream) set(p *plan, state *feed) {
-	s.plan, s.state, s.checker.Rules, s.checker.Ops, s.x = p, state, p.rules, p.ops.Ops, make([]float64, p.features)
+	s.plan, s.state, s.checker.Rules, s.checker.Ops, s.x = p, state, p.rules, p.ops.Ops, make([]float64, 0, min(p.features, MaxColumns))
 }
 
 // Add adds one row. In the steady state it allocates nothing.
 func (s *Stream) Add(row Row) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(row.X) != s.plan.features {
+	if len(row.X) != s.plan.features && row.Indices == nil {
 		return fault.Because(ErrShape, "the row has %d features, and the model has %d", len(row.X), s.plan.features)
 	}
 	y, weight := row.Y, 1.0
@@ -70,14 +73,18 @@ func (s *Stream) Add(row Row) error {
 	if s.plan.loss.Outcome == rows.NoOutcome {
 		y = 0
 	}
-	copy(s.x, row.X)
-	if f := s.state; s.err == nil && f.engine != nil && s.checker.IsUsual(s.x, y, weight, row.Offset, row.Cluster.hash != 0, &f.seen.Conventions) {
+	s.x = append(s.x[:0], row.X...)
+	if f := s.state; s.err == nil && f.engine != nil && row.Indices == nil && s.checker.IsUsual(s.x, y, weight, row.Offset, row.Cluster.hash != 0, &f.seen.Conventions) {
 		s.err = ErrPanicked // stays if pushRow does not return
 		s.err = f.pushRow(s.x, y, weight, row.Offset, row.Cluster.hash)
 		return s.err
 	}
 	s.y[0], s.weight[0], s.offset[0], s.cluster[0] = y, weight, row.Offset, row.Cluster
 	b := rows.Block{X: kernel.RowMatrix(s.x), Weight: s.weight[:], Offset: s.offset[:]}
+	if row.Indices != nil {
+		s.indices, s.starts[1] = append(s.indices[:0], row.Indices...), len(row.Indices)
+		b.X, b.Sparse = dense.Matrix{Rows: 1}, Sparse{Columns: s.plan.features, Starts: s.starts[:], Indices: s.indices, Values: rows.Part(s.x, 0, len(s.x))}
+	}
 	if setClusters(&b, s.cluster[:]); s.plan.loss.Outcome != rows.NoOutcome {
 		b.Y = s.y[:]
 	}
@@ -100,9 +107,14 @@ func (s *Stream) accept(b rows.Block, firstRow int) error {
 	if s.err != nil || b.Len() == 0 {
 		return s.err
 	}
-	if err := s.checker.Check(&b, firstRow, &s.state.seen.Conventions); err != nil {
+	conventions := s.state.seen.Conventions
+	if err := s.checker.Check(&b, firstRow, &conventions); err != nil {
 		return err
 	}
+	if err := s.state.checkRoom(s.plan, &b); err != nil {
+		return err
+	}
+	s.state.seen.Conventions = conventions
 	s.err = ErrPanicked // stays if push does not return
 	s.err = s.state.push(s.plan, b)
 	return s.err
@@ -127,7 +139,7 @@ func (s *Stream) Result() (*Result, error) {
 		return nil, err
 	}
 	res, err := state.finish(p)
-	if errors.Is(err, ErrDiverged) && p.sgd != nil {
+	if errors.Is(err, ErrDiverged) && p.exact == nil {
 		s.mu.Lock()
 		s.err = err
 		s.mu.Unlock()

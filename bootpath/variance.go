@@ -13,7 +13,7 @@ import (
 	"github.com/sgdboot/sgdboot/internal/family"
 )
 
-// A variance is what an engine knows of the uncertainty of combinations, which are the rows of a.
+// A variance is what an engine knows of the uncertainty of combinations, which are the rows of a. That may be allTerms.
 type variance interface {
 	of(a dense.Matrix) []spread
 	// covariance is given the combinations' spreads.
@@ -65,7 +65,7 @@ func scaledTo(cov dense.Matrix, spreads []spread) dense.Matrix {
 
 func (v foldVariance) of(a dense.Matrix) []spread {
 	spreads := make([]spread, a.Rows)
-	for i, s := range v.fit.Variance.Of(a) {
+	for i, s := range v.fit.Variance.Of(writtenOut(a)) {
 		if s.Undetermined {
 			spreads[i].Undetermined = true
 			continue
@@ -84,12 +84,12 @@ func (v foldVariance) of(a dense.Matrix) []spread {
 // pathVariance comes from the replicates, and so has Monte Carlo error.
 type pathVariance struct {
 	ops        dense.Algebra
-	deviations dense.Matrix
+	deviations replicates
 	// inflation multiplies the deviations, for few clusters.
 	inflation, df, rowsDF float64
 }
 
-func newPathVariance(g dense.Algebra, deviations dense.Matrix, seen *census.Census, maxDF float64) pathVariance {
+func newPathVariance(g dense.Algebra, deviations replicates, seen *census.Census, maxDF float64) pathVariance {
 	v := pathVariance{g, deviations, 1, maxDF, maxDF}
 	if count := float64(seen.Clusters()); count > 0 {
 		v.inflation, v.rowsDF = math.Sqrt(count/(count-1)), min(maxDF, count-1, seen.EffectiveClusters())
@@ -99,9 +99,9 @@ func newPathVariance(g dense.Algebra, deviations dense.Matrix, seen *census.Cens
 }
 
 func (v pathVariance) of(a dense.Matrix) []spread {
-	combined, spreads := combined(v.ops, a, v.deviations), make([]spread, a.Rows)
+	combined, spreads := v.deviations.combined(v.ops, a), make([]spread, a.Rows)
 	for i := range spreads {
-		spreads[i] = spread{SE: v.inflation * floats.Norm(combined.Row(i), 2) / math.Sqrt(float64(combined.Cols)),
+		spreads[i] = spread{SE: v.inflation * floats.Norm(combined.of(i), 2) / math.Sqrt(float64(combined.Cols)),
 			DF: v.df, rowsDF: v.rowsDF, inflation: v.inflation}
 	}
 	return spreads
@@ -110,22 +110,14 @@ func (v pathVariance) of(a dense.Matrix) []spread {
 func (v pathVariance) covariance(a dense.Matrix, _ []spread) dense.Matrix {
 	// Padding would change how the last columns are rounded, and manual mode keeps its numbers from release to release.
 	cov := dense.Matrix{Data: make([]float64, a.Rows*a.Rows), Rows: a.Rows, Cols: a.Rows, Stride: a.Rows}
-	v.ops.Covariance(cov, combined(v.ops, a, v.deviations), slices.Repeat([]bool{true}, v.deviations.Cols))
+	v.ops.Covariance(cov, v.deviations.combined(v.ops, a).Matrix, slices.Repeat([]bool{true}, v.deviations.Cols))
 	floats.Scale(v.inflation*v.inflation/float64(v.deviations.Cols), cov.Data)
 	return dense.Clone(cov)
 }
 
-// combined returns a times the deviations. The coefficients themselves need no product, which would be their cube.
-func combined(g dense.Algebra, a, deviations dense.Matrix) dense.Matrix {
-	if dense.IsIdentity(a) {
-		return deviations
-	}
-	return g.Product(a, deviations)
-}
-
 // rootMeanSquare is the standard error that deviations give by themselves.
 func rootMeanSquare(deviations []float64) float64 {
-	return floats.Norm(deviations, 2) / math.Sqrt(float64(len(deviations)))
+	return floats.Norm(deviations, 2) / math.Sqrt(float64(max(1, len(deviations))))
 }
 
 // normalDF is the degrees of freedom beyond which t is the normal to six digits.

@@ -95,7 +95,7 @@ func (r *Report) setTerms(intervals []bootpath.Interval) {
 		if t.Why == "" && math.IsInf(t.Upper-t.Lower, 0) {
 			t.Why = "its rows have shown no variation so far"
 		}
-		if slices.Contains(res.Dropped, j) {
+		if _, dropped := slices.BinarySearch(res.Dropped, j); dropped {
 			r.Dropped = append(r.Dropped, t.Name)
 		} else {
 			r.Terms = append(r.Terms, t)

@@ -9,6 +9,8 @@ type Block struct {
 	// X holds the features, without the intercept's column. It need not be padded.
 	X                 dense.Matrix
 	Y, Weight, Offset []float64
+	// Sparse, if it has Starts, holds the features, and X then has no columns.
+	Sparse Sparse
 
 	// Keys select the rows' multipliers. They are the hashes of the clusters if
 	// the block is Clustered, and otherwise the numbers of the rows. Without
@@ -24,7 +26,7 @@ func (b *Block) Len() int { return b.X.Rows }
 // Slice returns a view of rows from to to-1.
 func (b *Block) Slice(from, to int) Block {
 	return Block{X: b.X.Slice(from, to), Y: Part(b.Y, from, to), Weight: Part(b.Weight, from, to), Offset: Part(b.Offset, from, to),
-		Keys: Part(b.Keys, from, to), FirstKey: b.FirstKey + uint64(from), Clustered: b.Clustered}
+		Sparse: SliceOf(&b.Sparse, from, to), Keys: Part(b.Keys, from, to), FirstKey: b.FirstKey + uint64(from), Clustered: b.Clustered}
 }
 
 // Key returns the key of row i.

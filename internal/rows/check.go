@@ -99,7 +99,11 @@ const vectorRows = 256
 // Check returns an error for the first bad value of b, and otherwise adds b's
 // conventions to seen. firstRow is the number that messages give to b's first row.
 func (c *Checker) Check(b *Block, firstRow int, seen *Conventions) error {
-	if err := c.CheckFeatures(b.X, firstRow); err != nil {
+	if b.IsSparse() {
+		if err := c.checkSparse(&b.Sparse, firstRow); err != nil {
+			return err
+		}
+	} else if err := c.CheckFeatures(b.X, firstRow); err != nil {
 		return err
 	}
 	return c.CheckOtherColumns(b, firstRow, seen)

@@ -18,6 +18,8 @@ func AVX512() *abi.Backend {
 	b.F32.Scale = avx512F32Scale
 	b.F32.AXPY = avx512F32AXPY
 	b.F32.Scatter = avx512F32Scatter
+	b.F32.SparseProject = avx512F32SparseProject
+	b.F32.SparseUpdate = avx512F32SparseUpdate
 	b.F32.Standardize = avx512F32Standardize
 	b.F32.Outer = avx512F32Outer
 	b.F32.Sqrt = avx512F32Sqrt
@@ -63,6 +65,8 @@ func AVX512() *abi.Backend {
 	b.F64.Scale = avx512F64Scale
 	b.F64.AXPY = avx512F64AXPY
 	b.F64.Scatter = avx512F64Scatter
+	b.F64.SparseProject = avx512F64SparseProject
+	b.F64.SparseUpdate = avx512F64SparseUpdate
 	b.F64.Standardize = avx512F64Standardize
 	b.F64.Outer = avx512F64Outer
 	b.F64.Sqrt = avx512F64Sqrt
@@ -126,6 +130,12 @@ func avx512F32AXPY(dst *float32, src *float32, factor *float32, rows int, cols i
 
 //go:noescape
 func avx512F32Scatter(dst *float32, src *float32, factor *float32, index *uint16, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx512F32SparseProject(u *float32, theta *float32, values *float32, index *uint32, rows int, cols int, ld int)
+
+//go:noescape
+func avx512F32SparseUpdate(theta *float32, step *float32, values *float32, index *uint32, later *uint32, rows int, cols int, ld int)
 
 //go:noescape
 func avx512F32Standardize(z *float32, u *float32, norm *float32, x *float32, centre *float32, scale *float32, theta *float32, rows int, cols int, ldz int, ldx int, lead int, tail int, ahead int)
@@ -261,6 +271,12 @@ func avx512F64AXPY(dst *float64, src *float64, factor *float64, rows int, cols i
 
 //go:noescape
 func avx512F64Scatter(dst *float64, src *float64, factor *float64, index *uint16, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func avx512F64SparseProject(u *float64, theta *float64, values *float64, index *uint32, rows int, cols int, ld int)
+
+//go:noescape
+func avx512F64SparseUpdate(theta *float64, step *float64, values *float64, index *uint32, later *uint32, rows int, cols int, ld int)
 
 //go:noescape
 func avx512F64Standardize(z *float64, u *float64, norm *float64, x *float64, centre *float64, scale *float64, theta *float64, rows int, cols int, ldz int, ldx int, lead int, tail int, ahead int)

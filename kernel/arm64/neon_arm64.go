@@ -18,6 +18,8 @@ func NEON() *abi.Backend {
 	b.F32.Scale = neonF32Scale
 	b.F32.AXPY = neonF32AXPY
 	b.F32.Scatter = neonF32Scatter
+	b.F32.SparseProject = neonF32SparseProject
+	b.F32.SparseUpdate = neonF32SparseUpdate
 	b.F32.Standardize = neonF32Standardize
 	b.F32.Outer = neonF32Outer
 	b.F32.Sqrt = neonF32Sqrt
@@ -63,6 +65,8 @@ func NEON() *abi.Backend {
 	b.F64.Scale = neonF64Scale
 	b.F64.AXPY = neonF64AXPY
 	b.F64.Scatter = neonF64Scatter
+	b.F64.SparseProject = neonF64SparseProject
+	b.F64.SparseUpdate = neonF64SparseUpdate
 	b.F64.Standardize = neonF64Standardize
 	b.F64.Outer = neonF64Outer
 	b.F64.Sqrt = neonF64Sqrt
@@ -126,6 +130,12 @@ func neonF32AXPY(dst *float32, src *float32, factor *float32, rows int, cols int
 
 //go:noescape
 func neonF32Scatter(dst *float32, src *float32, factor *float32, index *uint16, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func neonF32SparseProject(u *float32, theta *float32, values *float32, index *uint32, rows int, cols int, ld int)
+
+//go:noescape
+func neonF32SparseUpdate(theta *float32, step *float32, values *float32, index *uint32, later *uint32, rows int, cols int, ld int)
 
 //go:noescape
 func neonF32Standardize(z *float32, u *float32, norm *float32, x *float32, centre *float32, scale *float32, theta *float32, rows int, cols int, ldz int, ldx int, lead int, tail int, ahead int)
@@ -261,6 +271,12 @@ func neonF64AXPY(dst *float64, src *float64, factor *float64, rows int, cols int
 
 //go:noescape
 func neonF64Scatter(dst *float64, src *float64, factor *float64, index *uint16, rows int, cols int, ldd int, lds int)
+
+//go:noescape
+func neonF64SparseProject(u *float64, theta *float64, values *float64, index *uint32, rows int, cols int, ld int)
+
+//go:noescape
+func neonF64SparseUpdate(theta *float64, step *float64, values *float64, index *uint32, later *uint32, rows int, cols int, ld int)
 
 //go:noescape
 func neonF64Standardize(z *float64, u *float64, norm *float64, x *float64, centre *float64, scale *float64, theta *float64, rows int, cols int, ldz int, ldx int, lead int, tail int, ahead int)

@@ -135,6 +135,13 @@ type Set[T Float] struct {
 	// Scatter computes dst[index[i]*ldd+j] += factor[i] * src[i*lds+j], in order of i.
 	Scatter func(dst, src, factor *T, index *uint16, rows, cols, ldd, lds int)
 
+	// SparseProject computes u[j] = sum over i of values[i] * theta[index[i]*ld+j].
+	SparseProject func(u, theta, values *T, index *uint32, rows, cols, ld int)
+
+	// SparseUpdate computes theta[index[i]*ld+j] += values[i] * step[j], in order
+	// of i. Meanwhile it may prefetch the row later[i], which need not exist.
+	SparseUpdate func(theta, step, values *T, index, later *uint32, rows, cols, ld int)
+
 	// Binary computes dst[j] from a[j] and b[j], or from a[0] and b[0] as the
 	// flags in repeats say. dst may be a or b.
 	Binary [Operators]func(dst, a, b *T, cols, repeats int)

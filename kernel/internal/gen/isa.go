@@ -85,6 +85,8 @@ type isa interface {
 	ret()
 	// loadIndex loads an unsigned 16-bit number.
 	loadIndex(dst gpr, src mem)
+	// loadWideIndex loads an unsigned 32-bit number.
+	loadWideIndex(dst gpr, src mem)
 	// prefetch asks for a cache line. It never faults, whatever the address.
 	prefetch(src mem)
 

@@ -45,6 +45,8 @@ func kernelsOf(t target) []kernel {
 		add("Scale", func(f *function) { f.rowwise(false) })
 		add("AXPY", func(f *function) { f.rowwise(true) })
 		add("Scatter", (*function).scatter)
+		add("SparseProject", (*function).sparseProject)
+		add("SparseUpdate", (*function).sparseUpdate)
 		add("Standardize", (*function).standardize)
 		add("Outer", (*function).outer)
 		add("Sqrt", (*function).squareRoots)

@@ -208,3 +208,5 @@ func (n arm) widen(dst, src mem, spare vreg) {
 	n.word(0x0e617800, spare, spare, 0, "fcvtl v%d.2d, v%d.2s", spare, spare)
 	n.store(dst, spare)
 }
+
+func (n arm) loadWideIndex(dst gpr, src mem) { n.f.emit("MOVWU %s, %s", n.at(src), dst) }

@@ -210,3 +210,5 @@ func (z zmm) whereSet(dst []vreg, value vreg, mask mem) {
 		z.vector("VMOVAP*.Z", value, z.laneMask(mask, i), r)
 	}
 }
+
+func (x x86) loadWideIndex(dst gpr, src mem) { x.plain("MOVLQZX", src, dst) }

@@ -21,6 +21,7 @@ func set[T abi.Float]() abi.Set[T] {
 		Width: 1, Dots: dots[T], Squares: squares[T], Scale: scale[T], AXPY: axpy[T],
 		Standardize: standardize[T], Scatter: scatter[T], Sqrt: sqrt[T], Largest: largest[T], Expand: expand[T],
 	}
+	s.SparseProject, s.SparseUpdate = sparseProject[T], sparseUpdate[T]
 	for operator := range s.Binary {
 		s.Binary[operator] = binary[T](operator)
 	}

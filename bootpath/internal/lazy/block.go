@@ -22,6 +22,8 @@ type block struct {
 	// These have an element for each row. shift is the score's argument at the anchors, and rate multiplies the score.
 	y, shift, rate []float64
 	keys           []uint64
+	// limit, for a score that has no bound of its own, is the largest size of a row's weighted score.
+	limit []float64
 
 	// firstStep is the number of steps that came before, and k is the score's parameter.
 	firstStep int64

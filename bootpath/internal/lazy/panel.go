@@ -84,7 +84,11 @@ func (p *panel[T]) step(b *packed[T], from, to int) {
 	if len(b.pulls) > 0 {
 		p.pull(b, from)
 	}
-	p.weighScores(b, from)
+	if p.weighScores(b, from); len(b.limit) > 0 {
+		p.term[0] = kernel.Term[T]{Gain: 1}
+		ones := p.scales.Slice(0, 1) // self-tuned steps leave the scales alone
+		p.ops.Score(p.u, p.u, &kernel.Score[T]{Shape: kernel.Clip, K: T(b.limit[from]), Terms: p.term[:], W: ones})
+	}
 	for i := from; i < to; i++ {
 		first, end, later := 2*b.starts[i], 2*b.starts[i+1], 2*b.starts[min(i+rowsAhead, len(b.terms))]
 		p.ops.SparseUpdate(p.state, b.bothRows[first:end], b.moves[first:end], p.u.Row(i-from), b.bothRows[later:])

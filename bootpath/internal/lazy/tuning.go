@@ -20,6 +20,8 @@ const (
 	stepScale, priorInformation, stepPower = 0.5, 4, 0.6
 	// maxRowStep limits how much of its own residual a row may remove. A multiplier of 2 then removes no more than all.
 	maxRowStep = 0.5
+	// maxRowMove limits how far a row moves its own u in any lane, under a log link. One lane's overshoot would grow without end.
+	maxRowMove = 2
 	// firstScatter is that of the scattered lanes, in units of u. It is small, so that their response can be rescaled.
 	firstScatter = 0.1
 	// A column that is not zero in denseShare of the first rows is centred, which is all the preconditioning that costs nothing.
@@ -227,14 +229,18 @@ func (p *Paths) pullOn(c *column) float64 {
 
 // limitSteps puts the steps in their columns' units, and shortens those of a row that would overshoot.
 func (p *Paths) limitSteps() {
-	b := &p.block
+	b, loss := &p.block, &p.settings.Loss
+	unbounded := loss.Vector.Shape == kernel.Exp || loss.Score != nil && loss.Outcome != rows.Real
+	b.limit = b.limit[:0]
 	for i, bound := range p.bounds {
 		effect := 0.0
 		for entry := b.starts[i]; entry < b.starts[i+1]; entry++ {
 			b.step[entry] *= stepScale / p.units[entry]
 			effect += b.step[entry] * b.x[entry] * b.x[entry]
 		}
-		b.rate[i] /= max(1, b.rate[i]*bound*effect/maxRowStep)
+		if b.rate[i] /= max(1, b.rate[i]*bound*effect/maxRowStep); unbounded {
+			b.limit = append(b.limit, maxRowMove/max(effect, leastUnit))
+		}
 	}
 }
 

@@ -14,8 +14,14 @@ type Design struct {
 	X                        []Column
 	Cluster, Weights, Offset string
 	NoIntercept              bool
-	// OmitLoneLevels gives no term to a factor with one level. A penalised stream could not drop that term when a second level comes.
+	// OmitLoneLevels gives no term to a factor with one level. The SGD engine could not
+	// drop that term, and nor could a penalised stream when a second level comes.
 	OmitLoneLevels bool `json:",omitempty"`
+
+	// IsWide says that the terms are for the self-tuned SGD engine. The levels that such a
+	// design meets later are in Late and not in X, and their terms follow all others.
+	IsWide bool        `json:",omitempty"`
+	Late   []LateLevel `json:",omitempty"`
 
 	// Version names the rules by which cells are read. A stream keeps those that it began with.
 	Version int `json:",omitempty"`
@@ -53,6 +59,17 @@ func (d *Design) width(j int) int {
 	return len(d.X[j].Levels) - d.baseline(j)
 }
 
+// TermCount returns the number of features.
+func (d *Design) TermCount() int {
+	count := len(d.Late)
+	for j := range d.X {
+		count += d.width(j)
+	}
+	return count
+}
+
+func termName(column, level string) string { return column + "=" + level }
+
 // Terms returns the names of the features: a numeric column's own, or column=level.
 func (d *Design) Terms() (names []string) {
 	for j, c := range d.X {
@@ -61,10 +78,10 @@ func (d *Design) Terms() (names []string) {
 			continue
 		}
 		for _, level := range c.Levels[d.baseline(j):] {
-			names = append(names, c.Name+"="+level)
+			names = append(names, termName(c.Name, level))
 		}
 	}
-	return names
+	return append(names, d.LateTerms(new(Design))...)
 }
 
 // Find returns the indices of the terms of a column, or of the one term of that name.

@@ -36,6 +36,9 @@ func newEncoder(d *Design, y *column, features []*column) *encoder {
 		}
 		e.places, e.terms = append(e.places, places), e.terms+d.width(j)
 	}
+	for _, l := range d.Late {
+		e.places[l.Column][features[l.Column].codes[l.Level]], e.terms = e.terms, e.terms+1
+	}
 	return e
 }
 
@@ -70,6 +73,9 @@ func (e *encoder) knownRows(v values) int {
 
 // storage makes dst hold n rows of terms, and returns the part of X where their raw cells go.
 func (e *encoder) storage(dst *bootpath.Rows, n int) []float64 {
+	if e.isSparse() {
+		return e.sparseStorage(dst, n)
+	}
 	var x []float64
 	if old, ok := dst.X.(*mat.Dense); ok {
 		x = old.RawMatrix().Data
@@ -84,6 +90,10 @@ func (e *encoder) storage(dst *bootpath.Rows, n int) []float64 {
 func (e *encoder) expand(rows *bootpath.Rows) {
 	for i := 0; e.outcome != nil && i < len(rows.Y); i++ {
 		rows.Y[i] = float64(e.outcome[int(rows.Y[i])])
+	}
+	if x, ok := rows.X.(*bootpath.Sparse); ok {
+		e.compress(x, len(rows.Y))
+		return
 	}
 	if !e.hasFactors || rows.X == nil {
 		return

@@ -39,7 +39,8 @@ func (d *dictionary) add(name []byte, line, rows int64) int {
 
 // A column is the outcome or a feature.
 type column struct {
-	name     string
+	name string
+	// field is absent for the stand-in of a model with no outcome, whose cells are zero.
 	field    int
 	isFactor bool
 	// isSettled says that the user or a checkpoint gave the type, so it is not in doubt.
@@ -54,6 +55,9 @@ type column struct {
 	order []string
 	// isDeclared says that the user gave the order.
 	isDeclared bool
+	// gists holds the last code with each gist, among the first compared levels.
+	gists    map[string]int
+	compared int
 }
 
 func (c *column) declare(levels []string) {
@@ -72,13 +76,16 @@ func (c *column) give(levels []string) {
 const thirdValue = "is a third value of the outcome; name it with --missing if it stands for a missing cell"
 
 // merge adds a block's levels, and returns their codes in the column. After an error, they are NaN from the bad level on.
-func (c *column) merge(levels []level) ([]float64, error) {
+func (c *column) merge(levels []level, r *reader) ([]float64, error) {
 	codes := slices.Repeat([]float64{math.NaN()}, len(levels))
 	for i, l := range levels {
 		known := len(c.levels)
-		code := c.add([]byte(c.knownSpelling(l.name)), l.firstLine, l.rows)
+		if r.verbatim {
+			l.name = c.knownSpelling(l.name)
+		}
+		code := c.add([]byte(l.name), l.firstLine, l.rows)
 		if len(c.levels) > known {
-			if err := c.checkNewLevel(l); err != nil {
+			if err := c.checkNewLevel(l, &r.spec); err != nil {
 				return codes, err
 			}
 		}
@@ -87,7 +94,7 @@ func (c *column) merge(levels []level) ([]float64, error) {
 	return codes, nil
 }
 
-func (c *column) checkNewLevel(l level) error {
+func (c *column) checkNewLevel(l level, s *Spec) error {
 	switch {
 	case isNotUTF8(l.name):
 		return c.blame(l, notUTF8)
@@ -97,9 +104,9 @@ func (c *column) checkNewLevel(l level) error {
 		return c.blame(l, thirdValue)
 	case len(l.name) > maxLevelBytes:
 		return c.blame(l, fmt.Sprintf("is longer than a level's limit of %d bytes", maxLevelBytes))
-	case len(c.levels) > maxLevels:
-		return cmp.Or(c.checkNumbers(), c.blame(l, fmt.Sprintf(
-			"is past the limit of %d levels; leave the column out of --x, or give it to --cluster", maxLevels)))
+	case len(c.levels) > s.maxLevels():
+		return cmp.Or(c.checkNumbers(), s.pastLimit(c.blame(l, fmt.Sprintf(
+			"is past the limit of %d levels; leave the column out of --x, or give it to --cluster", s.maxLevels()))))
 	}
 	return nil
 }
@@ -163,20 +170,24 @@ func (c *column) checkBurst(from int) error {
 	return nil
 }
 
-// twins returns the first two levels that a reader would take for the same, of which the second has at least the given code.
+// twins returns the first two levels that a reader would take for the same, of which the second has at least
+// the given code. It looks at each level once, since a stream asks again whenever it has met more.
 func (c *column) twins(from int) (first, second level, found bool) {
-	seen := map[string]level{}
-	for code, l := range c.levels {
+	if c.gists == nil {
+		c.gists = map[string]int{}
+	}
+	for ; c.compared < len(c.levels); c.compared++ {
+		code, l := c.compared, c.levels[c.compared]
 		gist := strings.Join(strings.FieldsFunc(strings.ToLower(norm.NFKC.String(l.name)), func(r rune) bool {
 			return unicode.IsSpace(r) || !unicode.IsGraphic(r)
 		}), "")
 		gist = strings.TrimSuffix(gist, ".")
-		if first, found = seen[gist]; found && code >= from {
-			return first, l, true
+		if twin, isSeen := c.gists[gist]; isSeen && code >= from && !found {
+			first, second, found = c.levels[twin], l, true
 		}
-		seen[gist] = l
+		c.gists[gist] = code
 	}
-	return level{}, level{}, false
+	return first, second, found
 }
 
 // checkOutcome refuses a text outcome unless it has two levels.

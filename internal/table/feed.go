@@ -58,7 +58,7 @@ type Consumer interface {
 	Room() int64
 	// Add takes some rows of one outcome. After an error the outcome gets no more, and the feed ends if it was the last.
 	Add(outcome int, rows bootpath.Rows) error
-	// Recode gives an outcome another design, because its next row has a new level. An error is as for Add.
+	// Recode gives an outcome another design, because its next rows have new levels. An error is as for Add.
 	Recode(outcome int, d *Design) error
 	// Passed says that every outcome has had its share of so many more rows.
 	Passed(rows int64)
@@ -121,27 +121,46 @@ func (f *Feed) pass(b *block, c Consumer) error {
 // rowsAtOnce bounds the cells that are written out together, to 2 MiB.
 func rowsAtOnce(width int) int { return max(1, 1<<18/max(1, width)) }
 
-// passOutcome adds a level's term at the very row that first has it, so that the division into blocks and runs does not matter.
+// passOutcome adds a level's term at the very row that first has it, so that the division into blocks and runs
+// does not matter. A wide design gets those of all the rows at once, since its engine does not care when they come.
 func (f *Feed) passOutcome(outcome int, v values, c Consumer) error {
+	if e := f.encoders[outcome]; e.IsWide && len(v.lines) > 0 {
+		if known := e.knownRows(v); known < len(v.lines) {
+			e.appendLevels(v, f.reader.features)
+			if err := c.Recode(outcome, e.Design); err != nil {
+				return newLevelError(v.lines[known], err)
+			}
+		}
+		return f.passKnown(outcome, v, c)
+	}
 	for len(v.lines) > 0 {
 		e := f.encoders[outcome]
 		n := e.knownRows(v.slice(0, min(len(v.lines), rowsAtOnce(e.terms))))
 		if n == 0 {
 			if err := c.Recode(outcome, f.addLevels(outcome, v.slice(0, 1))); err != nil {
-				return fmt.Errorf("line %d has a new level, whose term cannot be added: %w", v.lines[0], err)
+				return newLevelError(v.lines[0], err)
 			}
 			continue
 		}
-		part := v.slice(0, n)
-		copy(e.storage(&f.rows, n), part.x)
-		f.rows.Y, f.rows.Weight, f.rows.Offset, f.rows.Cluster = part.y, part.weights, part.offsets, part.clusters
-		e.expand(&f.rows)
-		if err := c.Add(outcome, f.rows); err != nil {
-			return e.locate(err, func(row int) (int64, error) { return part.lines[row], nil })
+		if err := f.passKnown(outcome, v.slice(0, n), c); err != nil {
+			return err
 		}
 		v = v.slice(n, len(v.lines))
 	}
 	return nil
+}
+
+func newLevelError(line int64, err error) error {
+	return fmt.Errorf("line %d has a new level, whose term cannot be added: %w", line, err)
+}
+
+// passKnown passes rows whose levels the design has.
+func (f *Feed) passKnown(outcome int, v values, c Consumer) error {
+	e := f.encoders[outcome]
+	copy(e.storage(&f.rows, len(v.lines)), v.x)
+	f.rows.Y, f.rows.Weight, f.rows.Offset, f.rows.Cluster = v.y, v.weights, v.offsets, v.clusters
+	e.expand(&f.rows)
+	return e.locate(c.Add(outcome, f.rows), func(row int) (int64, error) { return v.lines[row], nil })
 }
 
 // addLevels gives an outcome's design the levels of one row.

@@ -30,6 +30,7 @@ type header struct {
 }
 
 // bestHeader returns the row that has most of the names, in any letter case; among those, the widest and then the first.
+// Without names to tell a title from a header, it is the first row that is not blank.
 func (r *reader) bestHeader(text []byte, delimiters string, names []string) (best header) {
 	wanted := map[string]bool{}
 	for _, name := range names {
@@ -49,6 +50,9 @@ func (r *reader) bestHeader(text []byte, delimiters string, names []string) (bes
 			h.end, h.filled, h.matches = at, filled(cells), len(found)
 			if cmp.Or(h.matches-best.matches, h.filled-best.filled) > 0 {
 				best = h
+			}
+			if len(wanted) == 0 && h.filled > 0 {
+				break
 			}
 		}
 	}
@@ -96,7 +100,12 @@ func (r *reader) readHeader() error {
 		text = append(text, c.text...)
 		h = r.findHeader(text, r.chunks.delimiters)
 	}
-	if h.matches == 0 && r.spec.Delimiter == 0 {
+	isUnnamed := len(r.spec.named()) == 0
+	if isUnnamed && h.filled < 2 && r.spec.Delimiter == 0 {
+		if spaced := r.findHeader(text, " "); spaced.filled > 1 && spaced.fitsNextRow(text) {
+			h = spaced
+		}
+	} else if !isUnnamed && h.matches == 0 && r.spec.Delimiter == 0 {
 		if spaced := r.findHeader(text, " "); spaced.lacks == 0 && (h.filled < 2 || spaced.fitsNextRow(text)) {
 			h = spaced
 		}
@@ -113,6 +122,10 @@ func (r *reader) readHeader() error {
 	cells, _ := r.split(nil, text, h.start)
 	if len(cells) > maxRowCells {
 		return fmt.Errorf("the header has more cells than the limit of %d", maxRowCells)
+	}
+	if i := slices.IndexFunc(cells, meansNumber); i >= 0 && isUnnamed {
+		return fmt.Errorf("line %d has the number %s, so it may be no header; add one, or name the columns in --x",
+			countLines(text[:h.start])+1, quote(string(cells[i])))
 	}
 	for len(cells[len(cells)-1]) == 0 {
 		cells, r.endsBlank = cells[:len(cells)-1], r.delimiter != ' '
@@ -182,11 +195,15 @@ func (r *reader) assignRoles() error {
 		return err
 	}
 	modelled := map[string]*column{}
-	for _, name := range slices.Concat(s.outcomes, s.X) {
+	names, hasOutcome := slices.Concat(s.outcomes, s.X), s.Y != ""
+	if !hasOutcome {
+		names, r.columns = s.X, []*column{{field: absent, isSettled: true}}
+	}
+	for _, name := range names {
 		if modelled[name] != nil || name == "" {
 			return fmt.Errorf("--y and --x must name each column once, and %s is empty or repeated", quote(name))
 		}
-		modelled[name] = &column{name: name, field: fields[name]}
+		modelled[name] = &column{name: name, field: fields[name], isSettled: !hasOutcome}
 		r.columns = append(r.columns, modelled[name])
 	}
 	r.features = r.columns[len(s.outcomes):]
@@ -210,6 +227,9 @@ func (r *reader) assignRoles() error {
 			continue
 		} else if c == nil {
 			return fmt.Errorf("column %s is made a factor, but is in neither --x nor --y", quote(name))
+		}
+		if !hasOutcome {
+			return fmt.Errorf("column %s is made a factor, but a model with no outcome takes only numbers", quote(name))
 		}
 		c.isFactor, c.isSettled, c.isInsisted = true, true, true
 		if declared {

@@ -43,7 +43,7 @@ func (r *reader) infer(limit int64) error {
 	e.wanted, e.limit, e.unseen = rows, limit, map[int]bool{}
 	r.planFields()
 	for _, o := range r.outcomes {
-		if r.outcomeAt[o.field] != absent && !o.isSettled {
+		if !o.isSettled && r.outcomeAt[o.field] != absent {
 			e.unseen[o.field] = true
 		}
 	}
@@ -159,8 +159,11 @@ func (r *reader) isSurelyMissing(field int, cell []byte, isQuoted bool) bool {
 func (r *reader) weighTypes(e *evidence, cells [][]byte, quoted []bool) {
 	isDoubtful := false
 	for j, c := range r.columns {
+		if c.isSettled {
+			continue
+		}
 		switch cell := cells[c.field]; {
-		case c.isSettled, r.isSurelyMissing(c.field, cell, quoted[c.field]):
+		case r.isSurelyMissing(c.field, cell, quoted[c.field]):
 		case isNA(cell):
 			isDoubtful, e.hasQuotedNA[j] = true, true
 		case isCode(cell, '.', r.codes) || isCode(cell, ',', r.codes):

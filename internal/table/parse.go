@@ -49,6 +49,9 @@ func (p *parser) planFields() {
 	p.fields, p.featureFields, p.factors = make([]use, len(p.names)), nil, nil
 	p.codes, p.outcomeAt = missingCodes(p.missing, p.decimal), slices.Repeat([]int{absent}, len(p.names))
 	for j, c := range p.columns {
+		if c.field == absent {
+			continue
+		}
 		if c.isFactor {
 			p.fields[c.field] |= asText
 			p.factors = append(p.factors, j)
@@ -252,7 +255,11 @@ func (p *parser) keep(b *block, r *record) {
 	}
 	v.x, v.lines = x, append(v.lines, r.line)
 	for k, y := range b.outcomes {
-		b.outcomes[k] = append(y, r.numbers[p.columns[k].field])
+		cell := 0.0
+		if field := p.columns[k].field; field != absent {
+			cell = r.numbers[field]
+		}
+		b.outcomes[k] = append(y, cell)
 	}
 }
 

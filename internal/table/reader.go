@@ -150,7 +150,7 @@ func (r *reader) admit(b *block) error {
 func (r *reader) recode(b *block, j int, levels []level) error {
 	c := r.columns[j]
 	known := len(c.levels)
-	codes, err := c.merge(levels)
+	codes, err := c.merge(levels, r)
 	cells, stride := b.cells(j)
 	for at := 0; at < len(cells); at += stride {
 		if !math.IsNaN(cells[at]) {
@@ -223,13 +223,17 @@ func (r *reader) design(lastLine int64) ([]*encoder, error) {
 	for _, c := range r.columns {
 		r.warnOfTwins(c, 0)
 	}
-	encoders := make([]*encoder, len(r.outcomes))
+	designs, encoders := make([]*Design, len(r.outcomes)), make([]*encoder, len(r.outcomes))
 	for k, o := range r.outcomes {
 		o.fail(o.closeOutcome())
-		encoders[k] = newEncoder(r.describe(k, lastLine), o.column, r.features)
+		designs[k] = r.describe(k, lastLine)
+	}
+	r.settleWidth(designs)
+	for k, o := range r.outcomes {
+		encoders[k] = newEncoder(designs[k], o.column, r.features)
 	}
 	r.hasDesign = true
-	return encoders, r.checkOutcomes()
+	return encoders, cmp.Or(r.checkOutcomes(), r.checkTerms())
 }
 
 // describe returns an outcome's design.

@@ -31,7 +31,9 @@ func (r *reader) findRowNames(rows int) {
 	r.hasRowNames = true
 	r.names, r.gaps = slices.Insert(r.names, 0, ""), append(r.gaps, 0)
 	for _, c := range r.columns {
-		c.field++
+		if c.field != absent {
+			c.field++
+		}
 	}
 	for _, field := range []*int{&r.cluster, &r.weight, &r.offset} {
 		if *field != absent {

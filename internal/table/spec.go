@@ -18,8 +18,6 @@ const (
 	maxLineBytes = 4 << 20
 	// maxRowCells limits the cells of one row, used or not.
 	maxRowCells = 300_000
-	// maxLevels limits the distinct values of a factor.
-	maxLevels = bootpath.MaxColumns
 	// maxLevelBytes limits the text of one level.
 	maxLevelBytes = 1024
 )
@@ -27,6 +25,7 @@ const (
 // A Spec says which columns to read, and how.
 type Spec struct {
 	// Y names the outcome. Unless the header has that very name, it is a list parted by commas, in which \, is a comma.
+	// If it is empty there is no outcome, and the features must be numbers.
 	Y string
 	// X, if nil, is every named column that has no other role.
 	X                        []string
@@ -43,8 +42,9 @@ type Spec struct {
 	NoIntercept bool
 	// OmitLoneLevels is as in [Design].
 	OmitLoneLevels bool
-	// MaxTerms ends the reading as soon as the features need more terms. The default is bootpath.MaxColumns.
+	// MaxTerms ends the reading as soon as the features need more terms. The default is the limit of the Width.
 	MaxTerms int
+	Width    Width
 
 	// Delimiter and Decimal are found from the text if they are zero.
 	Delimiter, Decimal byte
@@ -68,9 +68,32 @@ func (s *Spec) named() []string {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
+// ErrTooWide matches an error about more terms or levels than [Narrow] allows.
+var ErrTooWide = errors.New("too many terms for dense rows")
+
+type tooWideError struct{ error }
+
+func (tooWideError) Is(target error) bool { return target == ErrTooWide }
+
+// maxLevels limits the distinct values of a factor.
+func (s *Spec) maxLevels() int {
+	if s.Width == Narrow {
+		return bootpath.MaxColumns
+	}
+	return bootpath.MaxSparseColumns
+}
+
+// pastLimit marks an error about a limit that another Width would raise.
+func (s *Spec) pastLimit(err error) error {
+	if s.Width == Narrow {
+		return tooWideError{err}
+	}
+	return err
+}
+
 func (s *Spec) checkTerms(terms int) error {
-	if limit := cmp.Or(s.MaxTerms, bootpath.MaxColumns); terms > limit {
-		return fmt.Errorf("the columns make at least %d terms, and the limit is %d; name fewer in --x", terms, limit)
+	if limit := cmp.Or(s.MaxTerms, s.maxLevels()); terms > limit {
+		return s.pastLimit(fmt.Errorf("the columns make at least %d terms, and the limit is %d; name fewer in --x", terms, limit))
 	}
 	return nil
 }

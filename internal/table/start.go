@@ -92,13 +92,31 @@ func (f *Feed) resume(designs []*Design) error {
 		for j := 0; err == nil && j < len(d.X); j++ {
 			d.X[j], err = r.features[j].resume(was.X[j])
 		}
+		for i := 0; err == nil && i < len(was.Late); i++ {
+			err = r.resumeLate(was.Late[i])
+		}
 		if err != nil {
 			return err
 		}
-		o.order, d.OmitLoneLevels = d.Y.Levels, was.OmitLoneLevels
+		o.order, d.OmitLoneLevels, d.IsWide, d.Late = d.Y.Levels, was.OmitLoneLevels, was.IsWide, was.Late
 		f.encoders = append(f.encoders, newEncoder(d, o.column, r.features))
 	}
-	r.hasDesign = true
+	if r.hasDesign, r.spec.Width = true, Narrow; designs[0].IsWide {
+		r.spec.Width = Wide
+	}
+	return nil
+}
+
+// resumeLate takes a late level from a checkpoint.
+func (r *reader) resumeLate(l LateLevel) error {
+	if l.Column < 0 || l.Column >= len(r.features) || !r.features[l.Column].isFactor {
+		return fmt.Errorf("the checkpoint is damaged: its level %s belongs to no factor", quote(l.Level))
+	}
+	c := r.features[l.Column]
+	if c.isDeclared {
+		return fmt.Errorf("the checkpoint was made with other levels of column %s: it also has %s", quote(c.name), quote(l.Level))
+	}
+	c.give([]string{l.Level})
 	return nil
 }
 

@@ -1,9 +1,9 @@
-// Sgdboot fits regression models to CSV files and streams, and prints bootstrap confidence intervals.
+// Sgdboot fits models to CSV files and streams, and prints bootstrap confidence intervals.
 //
 // Usage:
 //
 //	sgdboot demo
-//	sgdboot fit FILE|- --model MODEL --y COLUMN [flags]
+//	sgdboot fit FILE|- --model MODEL [--y COLUMN] [flags]
 //	sgdboot merge CHECKPOINT... [flags]
 //
 // See sgdboot fit --help, and docs/command.md.
@@ -34,7 +34,7 @@ const (
 )
 
 type commands struct {
-	Demo  demoCommand  `cmd:"" help:"Fit a built-in real data set, and explain the result."`
+	Demo  demoCommand  `cmd:"" help:"Fit the paper's mixture and a real data set, and explain the results."`
 	Fit   fitCommand   `cmd:"" help:"Fit a model to a CSV file or a stream, and print confidence intervals."`
 	Merge mergeCommand `cmd:"" help:"Merge the checkpoints of replicas, and print the result for all their rows."`
 }
@@ -56,7 +56,7 @@ func main() {
 
 func run(c *console, args []string) int {
 	parser := kong.Must(new(commands), kong.Name("sgdboot"), flagtypes.DecimalIntegers(), kong.Writers(c.out, c.err),
-		kong.Description("Regression with robust confidence intervals from an online bootstrap."))
+		kong.Description("Confidence intervals for models fitted by SGD or exactly, from an online bootstrap."))
 	command, err := parser.Parse(args)
 	if err != nil {
 		c.say(err.Error() + "; see sgdboot --help or sgdboot fit --help")
@@ -78,10 +78,18 @@ func run(c *console, args []string) int {
 type demoCommand struct{}
 
 func (demoCommand) Run(c *console) error {
-	r, err := demo.Run(c.ctx)
-	if err != nil {
-		return err
+	for i, part := range demo.Parts {
+		r, err := part.Run(c.ctx)
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			fmt.Fprintln(c.out)
+		}
+		fmt.Fprintf(c.out, "%d. %s\n\n", i+1, part.Title)
+		if err := (&report.Printer{Out: c.out}).Print(r); err != nil {
+			return err
+		}
 	}
-	fmt.Fprint(c.out, demo.Title, "\n\n")
-	return (&report.Printer{Out: c.out}).Print(r)
+	return nil
 }

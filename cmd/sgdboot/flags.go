@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -18,8 +19,8 @@ import (
 type fitCommand struct {
 	File string `arg:"" help:"A CSV file with a header, gzipped or not, or - for standard input."`
 
-	Model       string    `group:"Model" required:"" enum:"linear,logistic,poisson,quantile,huber" placeholder:"NAME" help:"One of ${enum}."`
-	Y           string    `group:"Model" required:"" placeholder:"COL,..." help:"The outcomes, with a result for each. Of two texts, the later in byte order counts as 1."`
+	Model       string    `group:"Model" required:"" enum:"linear,logistic,poisson,quantile,huber,mixture,component" placeholder:"NAME" help:"One of ${enum}."`
+	Y           string    `group:"Model" placeholder:"COL,..." help:"The outcomes, with a result for each. Of two texts, the later in byte order counts as 1. A mixture or component has none."`
 	X           []string  `group:"Model" placeholder:"COL" help:"The features. Text columns become factors. Default: all other columns."`
 	Cluster     string    `group:"Model" placeholder:"COL" help:"Rows with the same value here may be correlated."`
 	Weights     string    `group:"Model" placeholder:"COL" help:"Sample weights. They are not counts."`
@@ -27,7 +28,10 @@ type fitCommand struct {
 	NoIntercept bool      `group:"Model" help:"Leave out the constant term."`
 	Tau         []float64 `group:"Model" placeholder:"T" help:"The quantiles of a quantile model, with a result for each. Default: 0.5."`
 	K           *float64  `group:"Model" placeholder:"K" help:"Huber's threshold, in the outcome's units. Default: from the residuals."`
+	Variance    *float64  `group:"Model" placeholder:"V" help:"The known variance of each half of a mixture. Default: 1."`
 	Penalty     string    `group:"Model" placeholder:"[KIND:]LAMBDA" help:"Add a ridge (the default kind) or nonconvex penalty to the mean loss."`
+
+	Engine engineFlags `embed:"" group:"Engine"`
 
 	Select string   `group:"Selection" placeholder:"auto|K" help:"Choose terms on half of the rows, and give intervals from the rest. Linear and logistic only."`
 	Keep   []string `group:"Selection" placeholder:"COL" help:"Columns or terms that stay in, beside the chosen ones."`
@@ -47,17 +51,26 @@ type fitCommand struct {
 	CheckpointEvery time.Duration `group:"Stream" default:"30s" help:"The time between saves."`
 	NewRows         bool          `group:"Stream" help:"Add all of the input, even if it starts as one that the checkpoint holds."`
 
-	Paths      int        `group:"Bootstrap" default:"1000" help:"The number of bootstrap paths."`
+	Paths      *int       `group:"Bootstrap" placeholder:"N" help:"The number of bootstrap paths. Default: 1000, or 255 for thousands of terms on the self-tuned engine."`
 	Seed       uint64     `group:"Bootstrap" placeholder:"N" help:"Selects the multipliers. Default: 0."`
 	Multiplier kernel.Law `group:"Bootstrap" default:"two-point" help:"Their law: two-point, uniform, exponential or poisson."`
 	Threads    int        `group:"Bootstrap" placeholder:"N" help:"Threads for the fit. Default: all cores."`
-	Precision  int        `group:"Bootstrap" placeholder:"BITS" help:"Of the replicates: 32 or 64. Default: the fastest that the data allows."`
+	Precision  int        `group:"Bootstrap" placeholder:"BITS" help:"Of the paths: 32 or 64. Default: the fastest that the data allows."`
 	Backend    string     `group:"Bootstrap" placeholder:"NAME" help:"avx512, avx2, neon or go. Default: the fastest that runs here."`
 }
 
 // Validate refuses flags that would otherwise be ignored.
 func (f *fitCommand) Validate() error {
+	hasOutcome := fitting.HasOutcome(f.Model)
 	switch {
+	case hasOutcome && f.Y == "" && f.Model != "":
+		return fmt.Errorf("--model %s needs --y", f.Model)
+	case !hasOutcome && (f.Y != "" || f.Offset != "" || f.NoIntercept || f.Penalty != ""):
+		return fmt.Errorf("--model %s has no outcome, so it takes none of --y, --offset, --no-intercept and --penalty", f.Model)
+	case f.Variance != nil && f.Model != "mixture":
+		return errors.New("--variance needs --model mixture")
+	case f.Variance != nil && (*f.Variance <= 0 || isNotFinite(*f.Variance)):
+		return errors.New("--variance must be positive and finite")
 	case f.Tau != nil && f.Model != "quantile":
 		return errors.New("--tau needs --model quantile")
 	case f.Tau != nil && len(f.Tau) == 0, slices.ContainsFunc(f.Tau, func(tau float64) bool { return !(tau > 0 && tau < 1) }):
@@ -78,10 +91,11 @@ func (f *fitCommand) Validate() error {
 		return errors.New("--select needs --model linear or logistic, and goes with neither --stream nor --penalty")
 	case f.Warmup < 0 || f.Every < 0 || f.CheckpointEvery < 0:
 		return errors.New("--warmup, --every and --checkpoint-every cannot be negative")
-	case f.Paths < 1:
+	case f.Paths != nil && *f.Paths < 1:
 		return errors.New("--paths must be positive")
 	}
-	return f.Output.check(f.Every > 0)
+	hasSeveralMinima := !hasOutcome || strings.HasPrefix(f.Penalty, "nonconvex:")
+	return cmp.Or(f.Engine.check(), f.checkEngine(hasSeveralMinima), f.Output.check(f.Every > 0))
 }
 
 func (f *fitCommand) job() (*fitting.Job, error) {
@@ -91,11 +105,10 @@ func (f *fitCommand) job() (*fitting.Job, error) {
 	}
 	j.Spec = table.Spec{Y: f.Y, X: f.X, Cluster: f.Cluster, Weights: f.Weights, Offset: f.Offset, Factors: f.Factor, Missing: f.Missing,
 		NoIntercept: f.NoIntercept, Decimal: map[string]byte{"point": '.', "comma": ','}[f.Decimal]}
-	j.Settings = fitting.Settings{Model: f.Model, Taus: f.Tau, Paths: f.Paths, Seed: f.Seed, Multiplier: f.Multiplier.String(),
-		Warmup: f.Warmup, Precision: f.Precision}
-	if j.Config.Threads, j.Config.Backend = f.Threads, f.Backend; f.K != nil {
-		j.Settings.K = *f.K
-	}
+	j.Settings = fitting.Settings{Model: f.Model, Taus: f.Tau, Paths: orZero(f.Paths), Seed: f.Seed, Multiplier: f.Multiplier.String(),
+		Warmup: f.Warmup, Precision: f.Precision, K: orZero(f.K), Variance: orZero(f.Variance)}
+	f.Engine.apply(&j.Settings)
+	j.Config.Threads, j.Config.Backend = f.Threads, f.Backend
 	var errs [4]error
 	j.Settings.Penalty, j.Settings.Lambda, errs[0] = parsePenalty(f.Penalty)
 	j.Spec.Levels, errs[1] = parseLevels(f.Levels)

@@ -30,8 +30,10 @@ type Job struct {
 
 // Check refuses bad settings before any row is read.
 func (j *Job) Check() error {
+	// The design has a term for each number of the start, since the real ones are not known yet.
+	d := &table.Design{X: make([]table.Column, max(1, len(j.Settings.Start))), NoIntercept: j.Settings.Start != nil}
 	for _, tau := range j.Settings.taus() {
-		if _, err := j.newStream(&table.Design{X: []table.Column{{Name: "x"}}}, tau); err != nil {
+		if _, err := j.newStream(d, tau); err != nil {
 			return err
 		}
 	}
@@ -40,13 +42,13 @@ func (j *Job) Check() error {
 
 // Table fits all the rows of in.
 func (j *Job) Table(ctx context.Context, in io.Reader) ([]*report.Report, error) {
-	spec := j.Spec
+	spec := j.tableSpec(false)
 	if j.Selection != nil {
 		spec = j.Selection.widen(spec)
 	}
 	t, err := table.Load(ctx, in, spec)
 	if err != nil {
-		return nil, err
+		return nil, j.adviseOnWidth(err)
 	}
 	defer t.Close()
 	var fits []report.Fit
@@ -69,7 +71,7 @@ func (j *Job) fitOutcome(ctx context.Context, t *table.Table, outcome int) (fits
 		if err == nil {
 			f.Outcome, f.Counts = rows.Design.Y, &rows.Counts
 			f.Result, f.Notes, f.Err = j.fit(ctx, rows, tau)
-			f.Err = explain(rows.Locate(f.Err), rows.Design)
+			f.Err = j.explain(rows.Locate(f.Err), rows.Design)
 		}
 		fits = append(fits, f)
 	}
@@ -91,7 +93,7 @@ func (j *Job) fit(ctx context.Context, rows *table.Sample, tau float64) (res *bo
 func (j *Job) config(d *table.Design) (bootpath.Config, error) {
 	cfg := j.Config
 	cfg.Names, cfg.NoIntercept, cfg.Horizon = d.Terms(), d.NoIntercept, j.horizon()
-	err := j.Settings.apply(&cfg)
+	err := j.Settings.apply(&cfg, d)
 	return cfg, err
 }
 
@@ -118,13 +120,17 @@ func (j *Job) report(fits []report.Fit) ([]*report.Report, error) {
 	return reports, err
 }
 
-// explain adds the column that the engine knows only by its role.
-func explain(err error, d *table.Design) error {
+// explain adds the column or the flag that the engine knows only by its role.
+func (j *Job) explain(err error, d *table.Design) error {
 	switch {
 	case errors.Is(err, bootpath.ErrSeparated), errors.Is(err, bootpath.ErrMassPoint):
 		return fmt.Errorf("column %q: %w", d.Y.Name, err)
 	case errors.Is(err, bootpath.ErrTooFewClusters):
 		return fmt.Errorf("column %q: %w", d.Cluster, err)
+	case errors.Is(err, bootpath.ErrDiverged) && j.Settings.Steps != nil:
+		return fmt.Errorf("%w (Manual.C is the first number of --step; without that flag, nothing needs tuning)", err)
+	case errors.Is(err, bootpath.ErrTooFewPaths) && j.Settings.Steps != nil:
+		return fmt.Errorf("%w (try a larger --radius)", err)
 	case errors.Is(err, bootpath.ErrOrdered):
 		return fmt.Errorf("%w (without --stream, the order does not matter)", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/report"
 	"github.com/sgdboot/sgdboot/internal/table"
 )
@@ -68,6 +69,9 @@ func describeEarlier(paths []string) string {
 func (m *merger) add(c *checkpoint, path string) (err error) {
 	if c.Settings == nil {
 		return errors.New("it has format 1, which does not name its model; resume it once with sgdboot fit, for which a header alone is input enough")
+	}
+	if c.Settings.engine(c.Designs[0]) == bootpath.SGDEngine {
+		return errors.New("its engine is sgd, whose paths follow one order of the rows; only streams of the exact engine merge")
 	}
 	if twin, isHeld := m.paths[c.checksum]; isHeld {
 		return fmt.Errorf("it is the same checkpoint as %s", twin)

@@ -69,8 +69,9 @@ func (s state) store(c *checkpoint) error {
 // fits returns the fit of each outcome and quantile. Without counts they are interim ones.
 func (s state) fits(counts *table.InputCounts) (fits []report.Fit) {
 	for k, o := range s {
+		order := o.design.NaturalOrder()
 		for i, tau := range o.job.Settings.taus() {
-			f := report.Fit{Outcome: o.design.Y, Tau: tau, Err: o.errs[i]}
+			f := report.Fit{Outcome: o.design.Y, Tau: tau, Order: order, Err: o.errs[i]}
 			if counts != nil {
 				f.Counts = new(counts.Of(k))
 			}
@@ -79,7 +80,7 @@ func (s state) fits(counts *table.InputCounts) (fits []report.Fit) {
 			} else if f.Err == nil {
 				f.Result, f.Err = o.streams[i].Result()
 			}
-			f.Err = explain(f.Err, o.design)
+			f.Err = o.job.explain(f.Err, o.design)
 			fits = append(fits, f)
 		}
 	}
@@ -125,14 +126,18 @@ func (o *outcomeState) recode(to *table.Design) error {
 	if o.design = to; o.streams == nil {
 		return nil
 	}
-	names := to.Terms()
-	if slices.Equal(names, from.Terms()) {
-		return nil
+	change := func(s *bootpath.Stream) error { return s.AddColumns(to.LateTerms(from)...) }
+	if !to.IsWide {
+		names := to.Terms()
+		if slices.Equal(names, from.Terms()) {
+			return nil
+		}
+		recoding := from.Recoding(to)
+		change = func(s *bootpath.Stream) error { return s.Recode(names, recoding) }
 	}
-	recoding := from.Recoding(to)
 	for i, stream := range o.streams {
 		if o.errs[i] == nil {
-			o.errs[i] = stream.Recode(names, recoding)
+			o.errs[i] = change(stream)
 		}
 	}
 	return o.checkAnyGoesOn()

@@ -71,12 +71,11 @@ func (j *Job) Stream(ctx context.Context, in io.Reader, s Streaming) ([]*report.
 			return nil, err
 		}
 	}
-	spec := j.Spec
-	spec.OmitLoneLevels = j.Settings.Penalty != ""
-	if p.feed, err = table.OpenFeed(ctx, in, spec, start); err != nil {
-		return nil, err
+	if p.feed, err = table.OpenFeed(ctx, in, j.tableSpec(true), start); err != nil {
+		return nil, j.adviseOnWidth(err)
 	}
 	defer p.feed.Close()
+	j.noteEngine(p.feed.Designs()[0])
 	if err := p.open(old); err != nil {
 		return nil, err
 	}
@@ -85,7 +84,7 @@ func (j *Job) Stream(ctx context.Context, in io.Reader, s Streaming) ([]*report.
 		j.Spec.Notef("the checkpoint %s still holds %s", s.Checkpoint, describeRows(p.saved))
 	}
 	if err != nil {
-		return nil, explain(adviseOnOverlap(err), p.state[0].design)
+		return nil, j.explain(j.adviseOnWidth(adviseOnOverlap(err)), p.state[0].design)
 	}
 	counts := p.counts()
 	if ctx.Err() != nil {
@@ -113,6 +112,9 @@ func (p *pass) load(start *table.Start) (*checkpoint, error) {
 	old, err := loadCheckpoint(p.file.path)
 	if old == nil {
 		return nil, err
+	}
+	if err := p.Settings.checkEngine(old); err != nil {
+		return nil, fmt.Errorf("the checkpoint %s: %w", p.Checkpoint, err)
 	}
 	start.Designs, start.History.Runs, p.before, p.saved = old.Designs, old.Runs, old.Counts, old.Counts.Counts
 	p.rows, p.isFormat1, p.Config.Horizon = old.Counts.Used(), old.Settings == nil, cmp.Or(p.Config.Horizon, old.Horizon)
@@ -168,7 +170,12 @@ func (p *pass) Room() int64 { return p.nextLook - p.rows }
 func (p *pass) Add(outcome int, rows bootpath.Rows) error { return p.state[outcome].add(rows) }
 
 // Recode implements [table.Consumer].
-func (p *pass) Recode(outcome int, d *table.Design) error { return p.state[outcome].recode(d) }
+func (p *pass) Recode(outcome int, d *table.Design) error {
+	if err := p.Settings.checkNewLevels(); err != nil {
+		return err
+	}
+	return p.state[outcome].recode(d)
+}
 
 // Passed implements [table.Consumer]. It takes the interim results that are due.
 func (p *pass) Passed(rows int64) {

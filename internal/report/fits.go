@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/sgdboot/sgdboot/bootpath"
@@ -20,8 +19,10 @@ type Fit struct {
 	// Counts is nil for an interim result.
 	Counts *table.Counts
 	Result *bootpath.Result
-	Notes  []string
-	Err    error
+	// Order, if not nil, lists the features as they are to be printed.
+	Order []int
+	Notes []string
+	Err   error
 }
 
 // label tells a fit from the others of its run.
@@ -70,9 +71,9 @@ func newReport(f *Fit, method bootpath.Method, level float64) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{Model: res.Model, Outcome: f.Outcome.Name, Tau: f.Tau, Interim: f.Counts == nil, N: res.N, Clusters: res.Clusters,
+	r := &Report{Model: res.Model, Engine: res.Engine, Outcome: f.Outcome.Name, Tau: f.Tau, Interim: f.Counts == nil, N: res.N, Clusters: res.Clusters,
 		Interval: method, Level: level, DF: finiteOrZero(res.DF), Paths: res.Paths, Kept: res.Kept, Seed: res.Seed, Backend: res.Backend,
-		Precision: res.Precision, Threshold: res.Threshold, Grid: res.Grid, Notes: f.Notes, result: res}
+		Precision: res.Precision, Threshold: res.Threshold, Grid: res.Grid, Notes: f.Notes, result: res, order: coefficientOrder(res, f.Order)}
 	if f.Outcome.Levels != nil {
 		r.Event = f.Outcome.Levels[1]
 	}
@@ -90,12 +91,18 @@ func (r *Report) setTerms(intervals []bootpath.Interval) {
 		p = res.SequentialPValues()
 	}
 	r.Dropped, r.Terms = []string{}, []Term{}
-	for j, c := range intervals {
-		t := Term{res.Names[j], c.Estimate, res.SE[j], c.Lower, c.Upper, p[j], finiteOrZero(res.TermDF[j]), res.Why[j], slices.Contains(res.Separated, j)}
+	isDropped, isSeparated, isUnconverged := marks(res, res.Dropped), marks(res, res.Separated), marks(res, res.Unconverged)
+	r.Unconverged = nil
+	for _, j := range r.order {
+		c := intervals[j]
+		t := Term{res.Names[j], c.Estimate, res.SE[j], c.Lower, c.Upper, p[j], finiteOrZero(res.TermDF[j]), res.Why[j], isSeparated[j]}
 		if t.Why == "" && math.IsInf(t.Upper-t.Lower, 0) {
 			t.Why = "its rows have shown no variation so far"
 		}
-		if _, dropped := slices.BinarySearch(res.Dropped, j); dropped {
+		if isUnconverged[j] {
+			r.Unconverged = append(r.Unconverged, t.Name)
+		}
+		if isDropped[j] {
 			r.Dropped = append(r.Dropped, t.Name)
 		} else {
 			r.Terms = append(r.Terms, t)
@@ -105,6 +112,9 @@ func (r *Report) setTerms(intervals []bootpath.Interval) {
 
 // widenOverAll replaces the intervals by those that hold for all terms of all the reports at once.
 func widenOverAll(reports []*Report, level float64) error {
+	if reports[0].Engine == bootpath.SGDEngine {
+		return errors.New("simultaneous intervals over several results need the exact engine")
+	}
 	var results bootpath.Results
 	for _, r := range reports {
 		results = append(results, bootpath.MetricResult{Name: r.label, Result: r.result})

@@ -69,7 +69,10 @@ func newLook(reports []*Report) *look {
 		l.rows, outcomes = max(l.rows, r.N), append(outcomes, r.Outcome)
 	}
 	if l.title = label(strings.Join(slices.Compact(outcomes), ", ")); len(reports) == 1 {
-		l.title += fmt.Sprintf(": %s, %d rows", reports[0].Model, l.rows)
+		if l.title != "" {
+			l.title += ": "
+		}
+		l.title += fmt.Sprintf("%s, %d rows", reports[0].Model, l.rows)
 	}
 	return l
 }

@@ -76,7 +76,8 @@ func (p *Printer) printTable(reports ...*Report) error {
 	if err != nil {
 		return err
 	}
-	var titles, lines []string
+	var titles []string
+	lines := []string{"Engine: " + string(first.Engine)}
 	for _, r := range reports {
 		title := plain.Text(cmp.Or(r.label, r.Outcome))
 		if r.Event != "" {
@@ -88,7 +89,10 @@ func (p *Printer) printTable(reports ...*Report) error {
 		}
 		lines = append(lines, own...)
 	}
-	text := "Outcome: " + strings.Join(titles, ", ") + "\n\n" + coefficients + "\n" + strings.Join(lines, "\n") + "\n"
+	text := first.inOrder(coefficients) + "\n" + strings.Join(lines, "\n") + "\n"
+	if first.Outcome != "" {
+		text = "Outcome: " + strings.Join(titles, ", ") + "\n\n" + text
+	}
 	if p.started {
 		text = "\n" + text
 	}

@@ -12,8 +12,10 @@ import (
 
 // A Report is a result with its intervals and its input's counts. Its fields are the JSON format.
 type Report struct {
-	Model   string `json:"model"`
-	Outcome string `json:"outcome"`
+	Model  string          `json:"model"`
+	Engine bootpath.Engine `json:"engine"`
+	// Outcome is empty for a model that has none.
+	Outcome string `json:"outcome,omitempty"`
 	// Tau is that of a quantile model.
 	Tau float64 `json:"tau,omitempty"`
 	// Event is the level of a text outcome that counts as 1.
@@ -40,11 +42,15 @@ type Report struct {
 	Precision int             `json:"precision"`
 
 	Dropped []string `json:"dropped"`
-	Terms   []Term   `json:"terms"`
+	// Unconverged names the terms of [bootpath.Result.Unconverged].
+	Unconverged []string `json:"unconverged,omitempty"`
+	Terms       []Term   `json:"terms"`
 	// Notes say what else a reader must know to use the intervals.
 	Notes []string `json:"notes,omitempty"`
 
 	result *bootpath.Result
+	// order lists the result's coefficients as they are printed.
+	order []int
 	// label tells the report from the others of its run. It is empty if the run has only one result.
 	label string
 	// joint, if not nil, joins the results over which simultaneous intervals hold.
@@ -97,13 +103,17 @@ func finiteOrZero(df float64) float64 {
 	return df
 }
 
-// Remarks returns what a CSV has no place for: a sentence on an interpolated quantile, one for each term that has no interval, and the notes.
+// Remarks returns what a CSV has no place for: a sentence on an interpolated quantile, one for
+// each term that has no interval or has not converged, and the notes.
 func (r *Report) Remarks() []string {
 	lines := r.gridLines()
 	for _, t := range r.Terms {
 		if t.Why != "" {
 			lines = append(lines, fmt.Sprintf("%s has no interval, because %s", plain.Text(t.Name), t.Why))
 		}
+	}
+	for _, name := range r.Unconverged {
+		lines = append(lines, plain.Text(name)+" has not converged, so its interval may miss; try larger steps or a longer burn-in")
 	}
 	return r.labelled(append(lines, r.Notes...))
 }

@@ -1,6 +1,7 @@
 package bootpath_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -133,5 +134,21 @@ func TestAVectorScoreWithoutKIsThePlainSigmoid(t *testing.T) {
 		wantSameBits(t, fit(t, unset, rows, cfg), fit(t, models.Logistic{}, rows, cfg))
 		saved := testkit.Must(streamOf(t, models.Logistic{}, rows, cfg).MarshalBinary())
 		noError(t, testkit.Must(bootpath.NewStream(unset, 2, cfg)).UnmarshalBinary(saved))
+	}
+}
+
+func BenchmarkMultinomial(b *testing.B) {
+	rows := choices(4096)
+	for _, batch := range []int{1, 16} {
+		for i, model := range []bootpath.Loss{choiceByRow, choiceByLanes[float32]()} {
+			b.Run(fmt.Sprintf("batch=%d/%s", batch, []string{"Gradient", "LaneGradient"}[i]), func(b *testing.B) {
+				cfg := bootpath.Config{Paths: 255, Batch: batch, Threads: 1, Manual: &bootpath.SGD{C: 1, Alpha: 0.6, PerRow: true}}
+				s := streamOf(b, model, rows, cfg)
+				for b.Loop() {
+					noError(b, s.Update(rows))
+				}
+				b.ReportMetric(float64(b.N*len(rows.Y)*(cfg.Paths+1))/b.Elapsed().Seconds()/1e6, "Mupdates/s")
+			})
+		}
 	}
 }

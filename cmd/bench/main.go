@@ -21,6 +21,7 @@ func main() {
 		Fit        fitCmd        `cmd:"" help:"Time Fit with the zero Config."`
 		Coverage   coverageCmd   `cmd:"" help:"Measure the coverage of 95% intervals in one setting."`
 		Sequential sequentialCmd `cmd:"" help:"Measure how often 95% intervals miss at some look, in one watched experiment."`
+		Network    networkCmd    `cmd:"" help:"Measure the coverage of 95% intervals for a neural network's predictions."`
 		Paper      paperCmd      `cmd:"" help:"Repeat Tables 1 to 4 of the paper."`
 		Drift      driftCmd      `cmd:"" help:"Compare the default precision with float64 on a long stream."`
 		Compare    compareCmd    `cmd:"" help:"Time sgdboot beside its peers."`

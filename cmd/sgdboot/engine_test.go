@@ -143,15 +143,16 @@ func TestSelfTunedStreamPrintsLateLevelsInTheirPlaces(t *testing.T) {
 	const flags = "--model linear --y y --engine sgd"
 	rows := lines(8000, func(i int, r *rand.Rand) []any {
 		x, shop := r.NormFloat64(), []int{0, 3, 2, 1}[r.IntN(min(4, 2+i/2000))]
-		return []any{1 + x + float64(shop)/2 + r.NormFloat64(), "abcd"[shop : shop+1], x}
+		return []any{1 + x + float64(shop)/2 + r.NormFloat64(), 0, "abcd"[shop : shop+1], x}
 	})
+	const header = "y,zero,shop,x" // The column of zeros is dropped, so the table has no line for it.
 	want := []string{"(Intercept)", "shop=b", "shop=c", "shop=d", "x"}
-	for _, r := range []report.Report{inTwoRuns(t, "y,shop,x", rows, flags+" --warmup 100"), fit(t, file("y,shop,x", rows), flags).last(t)} {
+	for _, r := range []report.Report{inTwoRuns(t, header, rows, flags+" --warmup 100"), fit(t, file(header, rows), flags).last(t)} {
 		if wantTruth(t, r, bootpath.SGDEngine, 1, 0.5, 1, 1.5, 1); !slices.Equal(names(r), want) {
 			t.Errorf("got %q", names(r))
 		}
 	}
-	o := fit(t, file("y,shop,x", rows), flags+" --stream --warmup 100 --format table")
+	o := fit(t, file(header, rows), flags+" --stream --warmup 100 --format table")
 	if got := regexp.MustCompile(`(?m)^(\(Intercept\)|shop=.|x)`).FindAllString(o.out, -1); !slices.Equal(got, want) {
 		t.Errorf("got %+v", o)
 	}

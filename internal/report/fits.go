@@ -90,7 +90,7 @@ func (r *Report) setTerms(intervals []bootpath.Interval) {
 	if r.Interval == bootpath.Sequential {
 		p = res.SequentialPValues()
 	}
-	r.Dropped, r.Terms = []string{}, []Term{}
+	r.Dropped, r.Terms = []string{}, make([]Term, 0, len(intervals)-len(res.Dropped))
 	isDropped, isSeparated, isUnconverged := marks(res, res.Dropped), marks(res, res.Separated), marks(res, res.Unconverged)
 	r.Unconverged = nil
 	for _, j := range r.order {

@@ -50,9 +50,10 @@ func (p *Printer) printCSV(r *Report) error {
 			last[len(last)-1] = formatNumber(r.Tau)
 		}
 	}
-	var rows [][]string
+	// A wide result has millions of rows, so each is written as it is made. The writer keeps its first error for the end.
+	out := csv.NewWriter(p.Out)
 	if !p.started {
-		rows = append(rows, header)
+		_ = out.Write(header)
 	}
 	for _, t := range r.Terms {
 		row := []string{plain.Cell(t.Name)}
@@ -61,12 +62,13 @@ func (p *Printer) printCSV(r *Report) error {
 				row[len(row)-1] = ""
 			}
 		}
-		rows = append(rows, append(row, last...))
+		_ = out.Write(append(row, last...))
 	}
 	for _, name := range r.Dropped {
-		rows = append(rows, append([]string{plain.Cell(name), "", "", "", "", ""}, last...))
+		_ = out.Write(append([]string{plain.Cell(name), "", "", "", "", ""}, last...))
 	}
-	return csv.NewWriter(p.Out).WriteAll(rows)
+	out.Flush()
+	return out.Error()
 }
 
 // printTable writes one report, or all those whose intervals are joint.

@@ -10,6 +10,9 @@
 //	ops.Score(u, u, &score)      // u = (f(u) - target) * gain * multiplier
 //	ops.Update(theta, sum, x, u) // theta += x' u; sum += theta
 //
+// [Ops.Descend] and [Ops.DescendAhead] take whole steps of one row for a model that also
+// acts on theta itself, and a [Selection] spares a step the lanes that do not move.
+//
 // A Newton pass works on blocks of rows instead: [Ops.Standardize] prepares a
 // block, elementwise operations such as [Ops.Mul] give each row's derivatives,
 // and [Ops.AddRows], [Ops.AddSymmetric] and [Ops.ScatterRows] add them up.

@@ -58,16 +58,32 @@ func (o Ops[T]) Shrink(out, theta Matrix[T], s *Score[T]) {
 	runScore("Shrink", o.vector.Shrink[s.Shape], &out, &theta, s)
 }
 
+func (s *Score[T]) multipliersFit(rows, cols int) bool {
+	if s.Masks == nil {
+		return s.W.is(rows, cols)
+	}
+	return len(s.W.Data) >= cols && uint64(s.MaskStride) < 1<<31 && int64(rows-1)*int64(s.MaskStride)+int64(cols/Tile) <= int64(len(s.Masks))
+}
+
+// multipliersAt returns the multipliers from row i and lane j on, the masks of that lane's tile if there are any, and their strides.
+func (s *Score[T]) multipliersAt(i, j int) (w *T, masks *uint64, ldw, ldm int) {
+	if s.Masks == nil {
+		return s.W.at(i, j), nil, s.W.Stride, 0
+	}
+	return &s.W.Data[j], &s.Masks[i*s.MaskStride+j/Tile], 0, s.MaskStride
+}
+
+// parameter returns K, or its default.
+func (s *Score[T]) parameter() T {
+	if s.K == 0 && s.Shape == Sigmoid {
+		return 1
+	}
+	return s.K
+}
+
 func runScore[T Float](operation string, kernel abi.Score[T], out, u *Matrix[T], s *Score[T]) {
 	rows, cols := len(s.Terms), u.Cols
-	ok := out.is(rows, cols) && u.is(rows, cols) && out.Stride == u.Stride && (rows < 2 || u.Stride >= cols) && cols%Tile == 0
-	ldw := s.W.Stride
-	if s.Masks != nil {
-		ldw = s.MaskStride
-		ok = ok && len(s.W.Data) >= cols && uint64(ldw) < 1<<31 && int64(rows-1)*int64(ldw)+int64(cols/Tile) <= int64(len(s.Masks))
-	} else {
-		ok = ok && s.W.is(rows, cols)
-	}
+	ok := out.is(rows, cols) && u.is(rows, cols) && out.Stride == u.Stride && (rows < 2 || u.Stride >= cols) && cols%Tile == 0 && s.multipliersFit(rows, cols)
 	var gram *T
 	height, ldg := rows, 0
 	if len(s.Gram.Data) > 0 {
@@ -80,25 +96,15 @@ func runScore[T Float](operation string, kernel abi.Score[T], out, u *Matrix[T],
 		panic(misfit(operation, "out, its input and W n×b for n Terms and b a multiple of 64, one stride for the first two, and any Masks and Gram to match",
 			out.named("out"), u.named("the input"), sized("Terms", s.Terms), s.W.named("W"), sized("Masks", s.Masks), s.Gram.named("Gram")))
 	}
-	k := s.K
-	if k == 0 && s.Shape == Sigmoid {
-		k = 1
-	}
-	width := cols
+	k, width := s.parameter(), cols
 	if int64(height)*int64(cols) > maxElements {
 		width = max(Tile, maxElements/height&^(Tile-1))
 	}
 	for i := 0; i < rows; i += height {
 		for j := 0; j < cols; j += width {
-			var w *T
-			var masks *uint64
-			if s.Masks != nil {
-				w, masks = &s.W.Data[j], &s.Masks[i*ldw+j/Tile]
-			} else {
-				w = s.W.at(i, j)
-			}
+			w, masks, ldw, ldm := s.multipliersAt(i, j)
 			kernel(out.at(i, j), u.at(i, j), &s.Terms[i].Shift, gram, w, masks,
-				min(height, rows-i), min(width, cols-j), u.Stride, ldg, ldw, k)
+				min(height, rows-i), min(width, cols-j), u.Stride, ldg, max(ldw, ldm), k)
 		}
 	}
 }

@@ -148,347 +148,2523 @@ DATA constants<>+1120(SB)/8, $0x0200000001000000
 DATA constants<>+1128(SB)/8, $0x0800000004000000
 DATA constants<>+1136(SB)/8, $0x2000000010000000
 DATA constants<>+1144(SB)/8, $0x8000000040000000
-DATA constants<>+1152(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1160(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1168(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1176(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+1184(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1192(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1200(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1208(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1216(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1224(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1232(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1240(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+1248(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1256(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1264(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1272(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+1280(SB)/8, $0xbe924925be924925
-DATA constants<>+1288(SB)/8, $0xbe924925be924925
-DATA constants<>+1296(SB)/8, $0xbe924925be924925
-DATA constants<>+1304(SB)/8, $0xbe924925be924925
-DATA constants<>+1312(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1320(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1328(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1336(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+1344(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1352(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1360(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1368(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+1376(SB)/8, $0xc0000000c0000000
-DATA constants<>+1384(SB)/8, $0xc0000000c0000000
-DATA constants<>+1392(SB)/8, $0xc0000000c0000000
-DATA constants<>+1400(SB)/8, $0xc0000000c0000000
-DATA constants<>+1408(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1416(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1424(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1432(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+1440(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1448(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1456(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1464(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+1472(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1480(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1488(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1496(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+1504(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1512(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1520(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1528(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+1536(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1544(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1552(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1560(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+1568(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1576(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1584(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1592(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+1600(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1608(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1616(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1624(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+1632(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1640(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1648(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1656(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+1664(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1672(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1680(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1688(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+1696(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1704(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1712(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1720(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+1728(SB)/8, $0x4330000000000000
-DATA constants<>+1736(SB)/8, $0x4330000000000000
-DATA constants<>+1744(SB)/8, $0x4330000000000000
-DATA constants<>+1752(SB)/8, $0x4330000000000000
-DATA constants<>+1760(SB)/8, $0x4330000000000000
-DATA constants<>+1768(SB)/8, $0x4330000000000001
-DATA constants<>+1776(SB)/8, $0x4330000000000002
-DATA constants<>+1784(SB)/8, $0x4330000000000003
-DATA constants<>+1792(SB)/8, $0x4330000000000004
-DATA constants<>+1800(SB)/8, $0x4330000000000005
-DATA constants<>+1808(SB)/8, $0x4330000000000006
-DATA constants<>+1816(SB)/8, $0x4330000000000007
-DATA constants<>+1824(SB)/8, $0xfff0000000000000
-DATA constants<>+1832(SB)/8, $0xfff0000000000000
-DATA constants<>+1840(SB)/8, $0xfff0000000000000
-DATA constants<>+1848(SB)/8, $0xfff0000000000000
-DATA constants<>+1856(SB)/8, $0x7ff0000000000000
-DATA constants<>+1864(SB)/8, $0x7ff0000000000000
-DATA constants<>+1872(SB)/8, $0x7ff0000000000000
-DATA constants<>+1880(SB)/8, $0x7ff0000000000000
-DATA constants<>+1888(SB)/8, $0x4000000000000000
-DATA constants<>+1896(SB)/8, $0x4000000000000000
-DATA constants<>+1904(SB)/8, $0x4000000000000000
-DATA constants<>+1912(SB)/8, $0x4000000000000000
-DATA constants<>+1920(SB)/8, $0x0000000000000001
-DATA constants<>+1928(SB)/8, $0x0000000000000002
-DATA constants<>+1936(SB)/8, $0x0000000000000004
-DATA constants<>+1944(SB)/8, $0x0000000000000008
-DATA constants<>+1952(SB)/8, $0x0000000000000010
-DATA constants<>+1960(SB)/8, $0x0000000000000020
-DATA constants<>+1968(SB)/8, $0x0000000000000040
-DATA constants<>+1976(SB)/8, $0x0000000000000080
-DATA constants<>+1984(SB)/8, $0x0000000000000100
-DATA constants<>+1992(SB)/8, $0x0000000000000200
-DATA constants<>+2000(SB)/8, $0x0000000000000400
-DATA constants<>+2008(SB)/8, $0x0000000000000800
-DATA constants<>+2016(SB)/8, $0x0000000000001000
-DATA constants<>+2024(SB)/8, $0x0000000000002000
-DATA constants<>+2032(SB)/8, $0x0000000000004000
-DATA constants<>+2040(SB)/8, $0x0000000000008000
-DATA constants<>+2048(SB)/8, $0x8000000000000000
-DATA constants<>+2056(SB)/8, $0x8000000000000000
-DATA constants<>+2064(SB)/8, $0x8000000000000000
-DATA constants<>+2072(SB)/8, $0x8000000000000000
-DATA constants<>+2080(SB)/8, $0x4044000000000000
-DATA constants<>+2088(SB)/8, $0x4044000000000000
-DATA constants<>+2096(SB)/8, $0x4044000000000000
-DATA constants<>+2104(SB)/8, $0x4044000000000000
-DATA constants<>+2112(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+2120(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+2128(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+2136(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+2144(SB)/8, $0x43380000000003ff
-DATA constants<>+2152(SB)/8, $0x43380000000003ff
-DATA constants<>+2160(SB)/8, $0x43380000000003ff
-DATA constants<>+2168(SB)/8, $0x43380000000003ff
-DATA constants<>+2176(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+2184(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+2192(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+2200(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+2208(SB)/8, $0x4045000000000000
-DATA constants<>+2216(SB)/8, $0x4045000000000000
-DATA constants<>+2224(SB)/8, $0x4045000000000000
-DATA constants<>+2232(SB)/8, $0x4045000000000000
-DATA constants<>+2240(SB)/8, $0x40c3b00000000000
-DATA constants<>+2248(SB)/8, $0x40c3b00000000000
-DATA constants<>+2256(SB)/8, $0x40c3b00000000000
-DATA constants<>+2264(SB)/8, $0x40c3b00000000000
-DATA constants<>+2272(SB)/8, $0x41144d8000000000
-DATA constants<>+2280(SB)/8, $0x41144d8000000000
-DATA constants<>+2288(SB)/8, $0x41144d8000000000
-DATA constants<>+2296(SB)/8, $0x41144d8000000000
-DATA constants<>+2304(SB)/8, $0x408a400000000000
-DATA constants<>+2312(SB)/8, $0x408a400000000000
-DATA constants<>+2320(SB)/8, $0x408a400000000000
-DATA constants<>+2328(SB)/8, $0x408a400000000000
-DATA constants<>+2336(SB)/8, $0x40f2750000000000
-DATA constants<>+2344(SB)/8, $0x40f2750000000000
-DATA constants<>+2352(SB)/8, $0x40f2750000000000
-DATA constants<>+2360(SB)/8, $0x40f2750000000000
-DATA constants<>+2368(SB)/8, $0x41244d8000000000
-DATA constants<>+2376(SB)/8, $0x41244d8000000000
-DATA constants<>+2384(SB)/8, $0x41244d8000000000
-DATA constants<>+2392(SB)/8, $0x41244d8000000000
-DATA constants<>+2400(SB)/8, $0x3ff0000000000000
-DATA constants<>+2408(SB)/8, $0x3ff0000000000000
-DATA constants<>+2416(SB)/8, $0x3ff0000000000000
-DATA constants<>+2424(SB)/8, $0x3ff0000000000000
-DATA constants<>+2432(SB)/8, $0x4086300000000000
-DATA constants<>+2440(SB)/8, $0x4086300000000000
-DATA constants<>+2448(SB)/8, $0x4086300000000000
-DATA constants<>+2456(SB)/8, $0x4086300000000000
-DATA constants<>+2464(SB)/8, $0xc086233333333333
-DATA constants<>+2472(SB)/8, $0xc086233333333333
-DATA constants<>+2480(SB)/8, $0xc086233333333333
-DATA constants<>+2488(SB)/8, $0xc086233333333333
-DATA constants<>+2496(SB)/8, $0x43380000000003fe
-DATA constants<>+2504(SB)/8, $0x43380000000003fe
-DATA constants<>+2512(SB)/8, $0x43380000000003fe
-DATA constants<>+2520(SB)/8, $0x43380000000003fe
-DATA constants<>+2528(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2536(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2544(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2552(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+2560(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2568(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2576(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2584(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+2592(SB)/8, $0xbff0000000000000
-DATA constants<>+2600(SB)/8, $0xbff0000000000000
-DATA constants<>+2608(SB)/8, $0xbff0000000000000
-DATA constants<>+2616(SB)/8, $0xbff0000000000000
-DATA constants<>+2624(SB)/8, $0x4072c00000000000
-DATA constants<>+2632(SB)/8, $0x4072c00000000000
-DATA constants<>+2640(SB)/8, $0x4072c00000000000
-DATA constants<>+2648(SB)/8, $0x4072c00000000000
-DATA constants<>+2656(SB)/8, $0xc072c00000000000
-DATA constants<>+2664(SB)/8, $0xc072c00000000000
-DATA constants<>+2672(SB)/8, $0xc072c00000000000
-DATA constants<>+2680(SB)/8, $0xc072c00000000000
-DATA constants<>+2688(SB)/8, $0x00095f619980c433
-DATA constants<>+2696(SB)/8, $0x00095f619980c433
-DATA constants<>+2704(SB)/8, $0x00095f619980c433
-DATA constants<>+2712(SB)/8, $0x00095f619980c433
-DATA constants<>+2720(SB)/8, $0x43300000000003ff
-DATA constants<>+2728(SB)/8, $0x43300000000003ff
-DATA constants<>+2736(SB)/8, $0x43300000000003ff
-DATA constants<>+2744(SB)/8, $0x43300000000003ff
-DATA constants<>+2752(SB)/8, $0x000fffffffffffff
-DATA constants<>+2760(SB)/8, $0x000fffffffffffff
-DATA constants<>+2768(SB)/8, $0x000fffffffffffff
-DATA constants<>+2776(SB)/8, $0x000fffffffffffff
-DATA constants<>+2784(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2792(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2800(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2808(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2816(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2824(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2832(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2840(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+2848(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2856(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2864(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2872(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+2880(SB)/8, $0x3fc1111111111111
-DATA constants<>+2888(SB)/8, $0x3fc1111111111111
-DATA constants<>+2896(SB)/8, $0x3fc1111111111111
-DATA constants<>+2904(SB)/8, $0x3fc1111111111111
-DATA constants<>+2912(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2920(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2928(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2936(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+2944(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2952(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2960(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2968(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+2976(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2984(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+2992(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+3000(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+3008(SB)/8, $0x3fd2492492492492
-DATA constants<>+3016(SB)/8, $0x3fd2492492492492
-DATA constants<>+3024(SB)/8, $0x3fd2492492492492
-DATA constants<>+3032(SB)/8, $0x3fd2492492492492
-DATA constants<>+3040(SB)/8, $0x3fd999999999999a
-DATA constants<>+3048(SB)/8, $0x3fd999999999999a
-DATA constants<>+3056(SB)/8, $0x3fd999999999999a
-DATA constants<>+3064(SB)/8, $0x3fd999999999999a
-DATA constants<>+3072(SB)/8, $0x3fe5555555555555
-DATA constants<>+3080(SB)/8, $0x3fe5555555555555
-DATA constants<>+3088(SB)/8, $0x3fe5555555555555
-DATA constants<>+3096(SB)/8, $0x3fe5555555555555
-DATA constants<>+3104(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+3112(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+3120(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+3128(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+3136(SB)/8, $0x3fefffffe0000000
-DATA constants<>+3144(SB)/8, $0x3fefffffe0000000
-DATA constants<>+3152(SB)/8, $0x3fefffffe0000000
-DATA constants<>+3160(SB)/8, $0x3fefffffe0000000
-DATA constants<>+3168(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+3176(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+3184(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+3192(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+3200(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+3208(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+3216(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+3224(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+3232(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+3240(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+3248(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+3256(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+3264(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+3272(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+3280(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+3288(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+3296(SB)/8, $0xbfc1111111111111
-DATA constants<>+3304(SB)/8, $0xbfc1111111111111
-DATA constants<>+3312(SB)/8, $0xbfc1111111111111
-DATA constants<>+3320(SB)/8, $0xbfc1111111111111
-DATA constants<>+3328(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+3336(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+3344(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+3352(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+3360(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+3368(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+3376(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+3384(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+3392(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3400(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3408(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3416(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+3424(SB)/8, $0xbfd2492492492492
-DATA constants<>+3432(SB)/8, $0xbfd2492492492492
-DATA constants<>+3440(SB)/8, $0xbfd2492492492492
-DATA constants<>+3448(SB)/8, $0xbfd2492492492492
-DATA constants<>+3456(SB)/8, $0xbfd999999999999a
-DATA constants<>+3464(SB)/8, $0xbfd999999999999a
-DATA constants<>+3472(SB)/8, $0xbfd999999999999a
-DATA constants<>+3480(SB)/8, $0xbfd999999999999a
-DATA constants<>+3488(SB)/8, $0xbfe5555555555555
-DATA constants<>+3496(SB)/8, $0xbfe5555555555555
-DATA constants<>+3504(SB)/8, $0xbfe5555555555555
-DATA constants<>+3512(SB)/8, $0xbfe5555555555555
-DATA constants<>+3520(SB)/8, $0xc000000000000000
-DATA constants<>+3528(SB)/8, $0xc000000000000000
-DATA constants<>+3536(SB)/8, $0xc000000000000000
-DATA constants<>+3544(SB)/8, $0xc000000000000000
-DATA constants<>+3552(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3560(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3568(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3576(SB)/8, $0x3fd78b5640000000
-DATA constants<>+3584(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3592(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3600(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3608(SB)/8, $0x3fe78b5640000000
-DATA constants<>+3616(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3624(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3632(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3640(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+3648(SB)/8, $0x3fef647300000000
-DATA constants<>+3656(SB)/8, $0x3fef647300000000
-DATA constants<>+3664(SB)/8, $0x3fef647300000000
-DATA constants<>+3672(SB)/8, $0x3fef647300000000
-DATA constants<>+3680(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3688(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3696(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3704(SB)/8, $0x3fefe204c0000000
-DATA constants<>+3712(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3720(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3728(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3736(SB)/8, $0x3feffb21e0000000
-DATA constants<>+3744(SB)/8, $0x3fefff5160000000
-DATA constants<>+3752(SB)/8, $0x3fefff5160000000
-DATA constants<>+3760(SB)/8, $0x3fefff5160000000
-DATA constants<>+3768(SB)/8, $0x3fefff5160000000
-DATA constants<>+3776(SB)/8, $0x3fefffea80000000
-DATA constants<>+3784(SB)/8, $0x3fefffea80000000
-DATA constants<>+3792(SB)/8, $0x3fefffea80000000
-DATA constants<>+3800(SB)/8, $0x3fefffea80000000
-DATA constants<>+3808(SB)/8, $0x3feffffda0000000
-DATA constants<>+3816(SB)/8, $0x3feffffda0000000
-DATA constants<>+3824(SB)/8, $0x3feffffda0000000
-DATA constants<>+3832(SB)/8, $0x3feffffda0000000
-DATA constants<>+3840(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3848(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3856(SB)/8, $0x3fefffffc0000000
-DATA constants<>+3864(SB)/8, $0x3fefffffc0000000
-GLOBL constants<>(SB), RODATA|NOPTR, $3872
+DATA constants<>+1152(SB)/8, $0xffffffffffffffff
+DATA constants<>+1160(SB)/8, $0xffffffffffffffff
+DATA constants<>+1168(SB)/8, $0xffffffffffffffff
+DATA constants<>+1176(SB)/8, $0xffffffffffffffff
+DATA constants<>+1184(SB)/8, $0xffffffff00000000
+DATA constants<>+1192(SB)/8, $0xffffffffffffffff
+DATA constants<>+1200(SB)/8, $0xffffffffffffffff
+DATA constants<>+1208(SB)/8, $0xffffffffffffffff
+DATA constants<>+1216(SB)/8, $0xffffffff00000001
+DATA constants<>+1224(SB)/8, $0xffffffffffffffff
+DATA constants<>+1232(SB)/8, $0xffffffffffffffff
+DATA constants<>+1240(SB)/8, $0xffffffffffffffff
+DATA constants<>+1248(SB)/8, $0x0000000100000000
+DATA constants<>+1256(SB)/8, $0xffffffffffffffff
+DATA constants<>+1264(SB)/8, $0xffffffffffffffff
+DATA constants<>+1272(SB)/8, $0xffffffffffffffff
+DATA constants<>+1280(SB)/8, $0xffffffff00000002
+DATA constants<>+1288(SB)/8, $0xffffffffffffffff
+DATA constants<>+1296(SB)/8, $0xffffffffffffffff
+DATA constants<>+1304(SB)/8, $0xffffffffffffffff
+DATA constants<>+1312(SB)/8, $0x0000000200000000
+DATA constants<>+1320(SB)/8, $0xffffffffffffffff
+DATA constants<>+1328(SB)/8, $0xffffffffffffffff
+DATA constants<>+1336(SB)/8, $0xffffffffffffffff
+DATA constants<>+1344(SB)/8, $0x0000000200000001
+DATA constants<>+1352(SB)/8, $0xffffffffffffffff
+DATA constants<>+1360(SB)/8, $0xffffffffffffffff
+DATA constants<>+1368(SB)/8, $0xffffffffffffffff
+DATA constants<>+1376(SB)/8, $0x0000000100000000
+DATA constants<>+1384(SB)/8, $0xffffffff00000002
+DATA constants<>+1392(SB)/8, $0xffffffffffffffff
+DATA constants<>+1400(SB)/8, $0xffffffffffffffff
+DATA constants<>+1408(SB)/8, $0xffffffff00000003
+DATA constants<>+1416(SB)/8, $0xffffffffffffffff
+DATA constants<>+1424(SB)/8, $0xffffffffffffffff
+DATA constants<>+1432(SB)/8, $0xffffffffffffffff
+DATA constants<>+1440(SB)/8, $0x0000000300000000
+DATA constants<>+1448(SB)/8, $0xffffffffffffffff
+DATA constants<>+1456(SB)/8, $0xffffffffffffffff
+DATA constants<>+1464(SB)/8, $0xffffffffffffffff
+DATA constants<>+1472(SB)/8, $0x0000000300000001
+DATA constants<>+1480(SB)/8, $0xffffffffffffffff
+DATA constants<>+1488(SB)/8, $0xffffffffffffffff
+DATA constants<>+1496(SB)/8, $0xffffffffffffffff
+DATA constants<>+1504(SB)/8, $0x0000000100000000
+DATA constants<>+1512(SB)/8, $0xffffffff00000003
+DATA constants<>+1520(SB)/8, $0xffffffffffffffff
+DATA constants<>+1528(SB)/8, $0xffffffffffffffff
+DATA constants<>+1536(SB)/8, $0x0000000300000002
+DATA constants<>+1544(SB)/8, $0xffffffffffffffff
+DATA constants<>+1552(SB)/8, $0xffffffffffffffff
+DATA constants<>+1560(SB)/8, $0xffffffffffffffff
+DATA constants<>+1568(SB)/8, $0x0000000200000000
+DATA constants<>+1576(SB)/8, $0xffffffff00000003
+DATA constants<>+1584(SB)/8, $0xffffffffffffffff
+DATA constants<>+1592(SB)/8, $0xffffffffffffffff
+DATA constants<>+1600(SB)/8, $0x0000000200000001
+DATA constants<>+1608(SB)/8, $0xffffffff00000003
+DATA constants<>+1616(SB)/8, $0xffffffffffffffff
+DATA constants<>+1624(SB)/8, $0xffffffffffffffff
+DATA constants<>+1632(SB)/8, $0x0000000100000000
+DATA constants<>+1640(SB)/8, $0x0000000300000002
+DATA constants<>+1648(SB)/8, $0xffffffffffffffff
+DATA constants<>+1656(SB)/8, $0xffffffffffffffff
+DATA constants<>+1664(SB)/8, $0xffffffff00000004
+DATA constants<>+1672(SB)/8, $0xffffffffffffffff
+DATA constants<>+1680(SB)/8, $0xffffffffffffffff
+DATA constants<>+1688(SB)/8, $0xffffffffffffffff
+DATA constants<>+1696(SB)/8, $0x0000000400000000
+DATA constants<>+1704(SB)/8, $0xffffffffffffffff
+DATA constants<>+1712(SB)/8, $0xffffffffffffffff
+DATA constants<>+1720(SB)/8, $0xffffffffffffffff
+DATA constants<>+1728(SB)/8, $0x0000000400000001
+DATA constants<>+1736(SB)/8, $0xffffffffffffffff
+DATA constants<>+1744(SB)/8, $0xffffffffffffffff
+DATA constants<>+1752(SB)/8, $0xffffffffffffffff
+DATA constants<>+1760(SB)/8, $0x0000000100000000
+DATA constants<>+1768(SB)/8, $0xffffffff00000004
+DATA constants<>+1776(SB)/8, $0xffffffffffffffff
+DATA constants<>+1784(SB)/8, $0xffffffffffffffff
+DATA constants<>+1792(SB)/8, $0x0000000400000002
+DATA constants<>+1800(SB)/8, $0xffffffffffffffff
+DATA constants<>+1808(SB)/8, $0xffffffffffffffff
+DATA constants<>+1816(SB)/8, $0xffffffffffffffff
+DATA constants<>+1824(SB)/8, $0x0000000200000000
+DATA constants<>+1832(SB)/8, $0xffffffff00000004
+DATA constants<>+1840(SB)/8, $0xffffffffffffffff
+DATA constants<>+1848(SB)/8, $0xffffffffffffffff
+DATA constants<>+1856(SB)/8, $0x0000000200000001
+DATA constants<>+1864(SB)/8, $0xffffffff00000004
+DATA constants<>+1872(SB)/8, $0xffffffffffffffff
+DATA constants<>+1880(SB)/8, $0xffffffffffffffff
+DATA constants<>+1888(SB)/8, $0x0000000100000000
+DATA constants<>+1896(SB)/8, $0x0000000400000002
+DATA constants<>+1904(SB)/8, $0xffffffffffffffff
+DATA constants<>+1912(SB)/8, $0xffffffffffffffff
+DATA constants<>+1920(SB)/8, $0x0000000400000003
+DATA constants<>+1928(SB)/8, $0xffffffffffffffff
+DATA constants<>+1936(SB)/8, $0xffffffffffffffff
+DATA constants<>+1944(SB)/8, $0xffffffffffffffff
+DATA constants<>+1952(SB)/8, $0x0000000300000000
+DATA constants<>+1960(SB)/8, $0xffffffff00000004
+DATA constants<>+1968(SB)/8, $0xffffffffffffffff
+DATA constants<>+1976(SB)/8, $0xffffffffffffffff
+DATA constants<>+1984(SB)/8, $0x0000000300000001
+DATA constants<>+1992(SB)/8, $0xffffffff00000004
+DATA constants<>+2000(SB)/8, $0xffffffffffffffff
+DATA constants<>+2008(SB)/8, $0xffffffffffffffff
+DATA constants<>+2016(SB)/8, $0x0000000100000000
+DATA constants<>+2024(SB)/8, $0x0000000400000003
+DATA constants<>+2032(SB)/8, $0xffffffffffffffff
+DATA constants<>+2040(SB)/8, $0xffffffffffffffff
+DATA constants<>+2048(SB)/8, $0x0000000300000002
+DATA constants<>+2056(SB)/8, $0xffffffff00000004
+DATA constants<>+2064(SB)/8, $0xffffffffffffffff
+DATA constants<>+2072(SB)/8, $0xffffffffffffffff
+DATA constants<>+2080(SB)/8, $0x0000000200000000
+DATA constants<>+2088(SB)/8, $0x0000000400000003
+DATA constants<>+2096(SB)/8, $0xffffffffffffffff
+DATA constants<>+2104(SB)/8, $0xffffffffffffffff
+DATA constants<>+2112(SB)/8, $0x0000000200000001
+DATA constants<>+2120(SB)/8, $0x0000000400000003
+DATA constants<>+2128(SB)/8, $0xffffffffffffffff
+DATA constants<>+2136(SB)/8, $0xffffffffffffffff
+DATA constants<>+2144(SB)/8, $0x0000000100000000
+DATA constants<>+2152(SB)/8, $0x0000000300000002
+DATA constants<>+2160(SB)/8, $0xffffffff00000004
+DATA constants<>+2168(SB)/8, $0xffffffffffffffff
+DATA constants<>+2176(SB)/8, $0xffffffff00000005
+DATA constants<>+2184(SB)/8, $0xffffffffffffffff
+DATA constants<>+2192(SB)/8, $0xffffffffffffffff
+DATA constants<>+2200(SB)/8, $0xffffffffffffffff
+DATA constants<>+2208(SB)/8, $0x0000000500000000
+DATA constants<>+2216(SB)/8, $0xffffffffffffffff
+DATA constants<>+2224(SB)/8, $0xffffffffffffffff
+DATA constants<>+2232(SB)/8, $0xffffffffffffffff
+DATA constants<>+2240(SB)/8, $0x0000000500000001
+DATA constants<>+2248(SB)/8, $0xffffffffffffffff
+DATA constants<>+2256(SB)/8, $0xffffffffffffffff
+DATA constants<>+2264(SB)/8, $0xffffffffffffffff
+DATA constants<>+2272(SB)/8, $0x0000000100000000
+DATA constants<>+2280(SB)/8, $0xffffffff00000005
+DATA constants<>+2288(SB)/8, $0xffffffffffffffff
+DATA constants<>+2296(SB)/8, $0xffffffffffffffff
+DATA constants<>+2304(SB)/8, $0x0000000500000002
+DATA constants<>+2312(SB)/8, $0xffffffffffffffff
+DATA constants<>+2320(SB)/8, $0xffffffffffffffff
+DATA constants<>+2328(SB)/8, $0xffffffffffffffff
+DATA constants<>+2336(SB)/8, $0x0000000200000000
+DATA constants<>+2344(SB)/8, $0xffffffff00000005
+DATA constants<>+2352(SB)/8, $0xffffffffffffffff
+DATA constants<>+2360(SB)/8, $0xffffffffffffffff
+DATA constants<>+2368(SB)/8, $0x0000000200000001
+DATA constants<>+2376(SB)/8, $0xffffffff00000005
+DATA constants<>+2384(SB)/8, $0xffffffffffffffff
+DATA constants<>+2392(SB)/8, $0xffffffffffffffff
+DATA constants<>+2400(SB)/8, $0x0000000100000000
+DATA constants<>+2408(SB)/8, $0x0000000500000002
+DATA constants<>+2416(SB)/8, $0xffffffffffffffff
+DATA constants<>+2424(SB)/8, $0xffffffffffffffff
+DATA constants<>+2432(SB)/8, $0x0000000500000003
+DATA constants<>+2440(SB)/8, $0xffffffffffffffff
+DATA constants<>+2448(SB)/8, $0xffffffffffffffff
+DATA constants<>+2456(SB)/8, $0xffffffffffffffff
+DATA constants<>+2464(SB)/8, $0x0000000300000000
+DATA constants<>+2472(SB)/8, $0xffffffff00000005
+DATA constants<>+2480(SB)/8, $0xffffffffffffffff
+DATA constants<>+2488(SB)/8, $0xffffffffffffffff
+DATA constants<>+2496(SB)/8, $0x0000000300000001
+DATA constants<>+2504(SB)/8, $0xffffffff00000005
+DATA constants<>+2512(SB)/8, $0xffffffffffffffff
+DATA constants<>+2520(SB)/8, $0xffffffffffffffff
+DATA constants<>+2528(SB)/8, $0x0000000100000000
+DATA constants<>+2536(SB)/8, $0x0000000500000003
+DATA constants<>+2544(SB)/8, $0xffffffffffffffff
+DATA constants<>+2552(SB)/8, $0xffffffffffffffff
+DATA constants<>+2560(SB)/8, $0x0000000300000002
+DATA constants<>+2568(SB)/8, $0xffffffff00000005
+DATA constants<>+2576(SB)/8, $0xffffffffffffffff
+DATA constants<>+2584(SB)/8, $0xffffffffffffffff
+DATA constants<>+2592(SB)/8, $0x0000000200000000
+DATA constants<>+2600(SB)/8, $0x0000000500000003
+DATA constants<>+2608(SB)/8, $0xffffffffffffffff
+DATA constants<>+2616(SB)/8, $0xffffffffffffffff
+DATA constants<>+2624(SB)/8, $0x0000000200000001
+DATA constants<>+2632(SB)/8, $0x0000000500000003
+DATA constants<>+2640(SB)/8, $0xffffffffffffffff
+DATA constants<>+2648(SB)/8, $0xffffffffffffffff
+DATA constants<>+2656(SB)/8, $0x0000000100000000
+DATA constants<>+2664(SB)/8, $0x0000000300000002
+DATA constants<>+2672(SB)/8, $0xffffffff00000005
+DATA constants<>+2680(SB)/8, $0xffffffffffffffff
+DATA constants<>+2688(SB)/8, $0x0000000500000004
+DATA constants<>+2696(SB)/8, $0xffffffffffffffff
+DATA constants<>+2704(SB)/8, $0xffffffffffffffff
+DATA constants<>+2712(SB)/8, $0xffffffffffffffff
+DATA constants<>+2720(SB)/8, $0x0000000400000000
+DATA constants<>+2728(SB)/8, $0xffffffff00000005
+DATA constants<>+2736(SB)/8, $0xffffffffffffffff
+DATA constants<>+2744(SB)/8, $0xffffffffffffffff
+DATA constants<>+2752(SB)/8, $0x0000000400000001
+DATA constants<>+2760(SB)/8, $0xffffffff00000005
+DATA constants<>+2768(SB)/8, $0xffffffffffffffff
+DATA constants<>+2776(SB)/8, $0xffffffffffffffff
+DATA constants<>+2784(SB)/8, $0x0000000100000000
+DATA constants<>+2792(SB)/8, $0x0000000500000004
+DATA constants<>+2800(SB)/8, $0xffffffffffffffff
+DATA constants<>+2808(SB)/8, $0xffffffffffffffff
+DATA constants<>+2816(SB)/8, $0x0000000400000002
+DATA constants<>+2824(SB)/8, $0xffffffff00000005
+DATA constants<>+2832(SB)/8, $0xffffffffffffffff
+DATA constants<>+2840(SB)/8, $0xffffffffffffffff
+DATA constants<>+2848(SB)/8, $0x0000000200000000
+DATA constants<>+2856(SB)/8, $0x0000000500000004
+DATA constants<>+2864(SB)/8, $0xffffffffffffffff
+DATA constants<>+2872(SB)/8, $0xffffffffffffffff
+DATA constants<>+2880(SB)/8, $0x0000000200000001
+DATA constants<>+2888(SB)/8, $0x0000000500000004
+DATA constants<>+2896(SB)/8, $0xffffffffffffffff
+DATA constants<>+2904(SB)/8, $0xffffffffffffffff
+DATA constants<>+2912(SB)/8, $0x0000000100000000
+DATA constants<>+2920(SB)/8, $0x0000000400000002
+DATA constants<>+2928(SB)/8, $0xffffffff00000005
+DATA constants<>+2936(SB)/8, $0xffffffffffffffff
+DATA constants<>+2944(SB)/8, $0x0000000400000003
+DATA constants<>+2952(SB)/8, $0xffffffff00000005
+DATA constants<>+2960(SB)/8, $0xffffffffffffffff
+DATA constants<>+2968(SB)/8, $0xffffffffffffffff
+DATA constants<>+2976(SB)/8, $0x0000000300000000
+DATA constants<>+2984(SB)/8, $0x0000000500000004
+DATA constants<>+2992(SB)/8, $0xffffffffffffffff
+DATA constants<>+3000(SB)/8, $0xffffffffffffffff
+DATA constants<>+3008(SB)/8, $0x0000000300000001
+DATA constants<>+3016(SB)/8, $0x0000000500000004
+DATA constants<>+3024(SB)/8, $0xffffffffffffffff
+DATA constants<>+3032(SB)/8, $0xffffffffffffffff
+DATA constants<>+3040(SB)/8, $0x0000000100000000
+DATA constants<>+3048(SB)/8, $0x0000000400000003
+DATA constants<>+3056(SB)/8, $0xffffffff00000005
+DATA constants<>+3064(SB)/8, $0xffffffffffffffff
+DATA constants<>+3072(SB)/8, $0x0000000300000002
+DATA constants<>+3080(SB)/8, $0x0000000500000004
+DATA constants<>+3088(SB)/8, $0xffffffffffffffff
+DATA constants<>+3096(SB)/8, $0xffffffffffffffff
+DATA constants<>+3104(SB)/8, $0x0000000200000000
+DATA constants<>+3112(SB)/8, $0x0000000400000003
+DATA constants<>+3120(SB)/8, $0xffffffff00000005
+DATA constants<>+3128(SB)/8, $0xffffffffffffffff
+DATA constants<>+3136(SB)/8, $0x0000000200000001
+DATA constants<>+3144(SB)/8, $0x0000000400000003
+DATA constants<>+3152(SB)/8, $0xffffffff00000005
+DATA constants<>+3160(SB)/8, $0xffffffffffffffff
+DATA constants<>+3168(SB)/8, $0x0000000100000000
+DATA constants<>+3176(SB)/8, $0x0000000300000002
+DATA constants<>+3184(SB)/8, $0x0000000500000004
+DATA constants<>+3192(SB)/8, $0xffffffffffffffff
+DATA constants<>+3200(SB)/8, $0xffffffff00000006
+DATA constants<>+3208(SB)/8, $0xffffffffffffffff
+DATA constants<>+3216(SB)/8, $0xffffffffffffffff
+DATA constants<>+3224(SB)/8, $0xffffffffffffffff
+DATA constants<>+3232(SB)/8, $0x0000000600000000
+DATA constants<>+3240(SB)/8, $0xffffffffffffffff
+DATA constants<>+3248(SB)/8, $0xffffffffffffffff
+DATA constants<>+3256(SB)/8, $0xffffffffffffffff
+DATA constants<>+3264(SB)/8, $0x0000000600000001
+DATA constants<>+3272(SB)/8, $0xffffffffffffffff
+DATA constants<>+3280(SB)/8, $0xffffffffffffffff
+DATA constants<>+3288(SB)/8, $0xffffffffffffffff
+DATA constants<>+3296(SB)/8, $0x0000000100000000
+DATA constants<>+3304(SB)/8, $0xffffffff00000006
+DATA constants<>+3312(SB)/8, $0xffffffffffffffff
+DATA constants<>+3320(SB)/8, $0xffffffffffffffff
+DATA constants<>+3328(SB)/8, $0x0000000600000002
+DATA constants<>+3336(SB)/8, $0xffffffffffffffff
+DATA constants<>+3344(SB)/8, $0xffffffffffffffff
+DATA constants<>+3352(SB)/8, $0xffffffffffffffff
+DATA constants<>+3360(SB)/8, $0x0000000200000000
+DATA constants<>+3368(SB)/8, $0xffffffff00000006
+DATA constants<>+3376(SB)/8, $0xffffffffffffffff
+DATA constants<>+3384(SB)/8, $0xffffffffffffffff
+DATA constants<>+3392(SB)/8, $0x0000000200000001
+DATA constants<>+3400(SB)/8, $0xffffffff00000006
+DATA constants<>+3408(SB)/8, $0xffffffffffffffff
+DATA constants<>+3416(SB)/8, $0xffffffffffffffff
+DATA constants<>+3424(SB)/8, $0x0000000100000000
+DATA constants<>+3432(SB)/8, $0x0000000600000002
+DATA constants<>+3440(SB)/8, $0xffffffffffffffff
+DATA constants<>+3448(SB)/8, $0xffffffffffffffff
+DATA constants<>+3456(SB)/8, $0x0000000600000003
+DATA constants<>+3464(SB)/8, $0xffffffffffffffff
+DATA constants<>+3472(SB)/8, $0xffffffffffffffff
+DATA constants<>+3480(SB)/8, $0xffffffffffffffff
+DATA constants<>+3488(SB)/8, $0x0000000300000000
+DATA constants<>+3496(SB)/8, $0xffffffff00000006
+DATA constants<>+3504(SB)/8, $0xffffffffffffffff
+DATA constants<>+3512(SB)/8, $0xffffffffffffffff
+DATA constants<>+3520(SB)/8, $0x0000000300000001
+DATA constants<>+3528(SB)/8, $0xffffffff00000006
+DATA constants<>+3536(SB)/8, $0xffffffffffffffff
+DATA constants<>+3544(SB)/8, $0xffffffffffffffff
+DATA constants<>+3552(SB)/8, $0x0000000100000000
+DATA constants<>+3560(SB)/8, $0x0000000600000003
+DATA constants<>+3568(SB)/8, $0xffffffffffffffff
+DATA constants<>+3576(SB)/8, $0xffffffffffffffff
+DATA constants<>+3584(SB)/8, $0x0000000300000002
+DATA constants<>+3592(SB)/8, $0xffffffff00000006
+DATA constants<>+3600(SB)/8, $0xffffffffffffffff
+DATA constants<>+3608(SB)/8, $0xffffffffffffffff
+DATA constants<>+3616(SB)/8, $0x0000000200000000
+DATA constants<>+3624(SB)/8, $0x0000000600000003
+DATA constants<>+3632(SB)/8, $0xffffffffffffffff
+DATA constants<>+3640(SB)/8, $0xffffffffffffffff
+DATA constants<>+3648(SB)/8, $0x0000000200000001
+DATA constants<>+3656(SB)/8, $0x0000000600000003
+DATA constants<>+3664(SB)/8, $0xffffffffffffffff
+DATA constants<>+3672(SB)/8, $0xffffffffffffffff
+DATA constants<>+3680(SB)/8, $0x0000000100000000
+DATA constants<>+3688(SB)/8, $0x0000000300000002
+DATA constants<>+3696(SB)/8, $0xffffffff00000006
+DATA constants<>+3704(SB)/8, $0xffffffffffffffff
+DATA constants<>+3712(SB)/8, $0x0000000600000004
+DATA constants<>+3720(SB)/8, $0xffffffffffffffff
+DATA constants<>+3728(SB)/8, $0xffffffffffffffff
+DATA constants<>+3736(SB)/8, $0xffffffffffffffff
+DATA constants<>+3744(SB)/8, $0x0000000400000000
+DATA constants<>+3752(SB)/8, $0xffffffff00000006
+DATA constants<>+3760(SB)/8, $0xffffffffffffffff
+DATA constants<>+3768(SB)/8, $0xffffffffffffffff
+DATA constants<>+3776(SB)/8, $0x0000000400000001
+DATA constants<>+3784(SB)/8, $0xffffffff00000006
+DATA constants<>+3792(SB)/8, $0xffffffffffffffff
+DATA constants<>+3800(SB)/8, $0xffffffffffffffff
+DATA constants<>+3808(SB)/8, $0x0000000100000000
+DATA constants<>+3816(SB)/8, $0x0000000600000004
+DATA constants<>+3824(SB)/8, $0xffffffffffffffff
+DATA constants<>+3832(SB)/8, $0xffffffffffffffff
+DATA constants<>+3840(SB)/8, $0x0000000400000002
+DATA constants<>+3848(SB)/8, $0xffffffff00000006
+DATA constants<>+3856(SB)/8, $0xffffffffffffffff
+DATA constants<>+3864(SB)/8, $0xffffffffffffffff
+DATA constants<>+3872(SB)/8, $0x0000000200000000
+DATA constants<>+3880(SB)/8, $0x0000000600000004
+DATA constants<>+3888(SB)/8, $0xffffffffffffffff
+DATA constants<>+3896(SB)/8, $0xffffffffffffffff
+DATA constants<>+3904(SB)/8, $0x0000000200000001
+DATA constants<>+3912(SB)/8, $0x0000000600000004
+DATA constants<>+3920(SB)/8, $0xffffffffffffffff
+DATA constants<>+3928(SB)/8, $0xffffffffffffffff
+DATA constants<>+3936(SB)/8, $0x0000000100000000
+DATA constants<>+3944(SB)/8, $0x0000000400000002
+DATA constants<>+3952(SB)/8, $0xffffffff00000006
+DATA constants<>+3960(SB)/8, $0xffffffffffffffff
+DATA constants<>+3968(SB)/8, $0x0000000400000003
+DATA constants<>+3976(SB)/8, $0xffffffff00000006
+DATA constants<>+3984(SB)/8, $0xffffffffffffffff
+DATA constants<>+3992(SB)/8, $0xffffffffffffffff
+DATA constants<>+4000(SB)/8, $0x0000000300000000
+DATA constants<>+4008(SB)/8, $0x0000000600000004
+DATA constants<>+4016(SB)/8, $0xffffffffffffffff
+DATA constants<>+4024(SB)/8, $0xffffffffffffffff
+DATA constants<>+4032(SB)/8, $0x0000000300000001
+DATA constants<>+4040(SB)/8, $0x0000000600000004
+DATA constants<>+4048(SB)/8, $0xffffffffffffffff
+DATA constants<>+4056(SB)/8, $0xffffffffffffffff
+DATA constants<>+4064(SB)/8, $0x0000000100000000
+DATA constants<>+4072(SB)/8, $0x0000000400000003
+DATA constants<>+4080(SB)/8, $0xffffffff00000006
+DATA constants<>+4088(SB)/8, $0xffffffffffffffff
+DATA constants<>+4096(SB)/8, $0x0000000300000002
+DATA constants<>+4104(SB)/8, $0x0000000600000004
+DATA constants<>+4112(SB)/8, $0xffffffffffffffff
+DATA constants<>+4120(SB)/8, $0xffffffffffffffff
+DATA constants<>+4128(SB)/8, $0x0000000200000000
+DATA constants<>+4136(SB)/8, $0x0000000400000003
+DATA constants<>+4144(SB)/8, $0xffffffff00000006
+DATA constants<>+4152(SB)/8, $0xffffffffffffffff
+DATA constants<>+4160(SB)/8, $0x0000000200000001
+DATA constants<>+4168(SB)/8, $0x0000000400000003
+DATA constants<>+4176(SB)/8, $0xffffffff00000006
+DATA constants<>+4184(SB)/8, $0xffffffffffffffff
+DATA constants<>+4192(SB)/8, $0x0000000100000000
+DATA constants<>+4200(SB)/8, $0x0000000300000002
+DATA constants<>+4208(SB)/8, $0x0000000600000004
+DATA constants<>+4216(SB)/8, $0xffffffffffffffff
+DATA constants<>+4224(SB)/8, $0x0000000600000005
+DATA constants<>+4232(SB)/8, $0xffffffffffffffff
+DATA constants<>+4240(SB)/8, $0xffffffffffffffff
+DATA constants<>+4248(SB)/8, $0xffffffffffffffff
+DATA constants<>+4256(SB)/8, $0x0000000500000000
+DATA constants<>+4264(SB)/8, $0xffffffff00000006
+DATA constants<>+4272(SB)/8, $0xffffffffffffffff
+DATA constants<>+4280(SB)/8, $0xffffffffffffffff
+DATA constants<>+4288(SB)/8, $0x0000000500000001
+DATA constants<>+4296(SB)/8, $0xffffffff00000006
+DATA constants<>+4304(SB)/8, $0xffffffffffffffff
+DATA constants<>+4312(SB)/8, $0xffffffffffffffff
+DATA constants<>+4320(SB)/8, $0x0000000100000000
+DATA constants<>+4328(SB)/8, $0x0000000600000005
+DATA constants<>+4336(SB)/8, $0xffffffffffffffff
+DATA constants<>+4344(SB)/8, $0xffffffffffffffff
+DATA constants<>+4352(SB)/8, $0x0000000500000002
+DATA constants<>+4360(SB)/8, $0xffffffff00000006
+DATA constants<>+4368(SB)/8, $0xffffffffffffffff
+DATA constants<>+4376(SB)/8, $0xffffffffffffffff
+DATA constants<>+4384(SB)/8, $0x0000000200000000
+DATA constants<>+4392(SB)/8, $0x0000000600000005
+DATA constants<>+4400(SB)/8, $0xffffffffffffffff
+DATA constants<>+4408(SB)/8, $0xffffffffffffffff
+DATA constants<>+4416(SB)/8, $0x0000000200000001
+DATA constants<>+4424(SB)/8, $0x0000000600000005
+DATA constants<>+4432(SB)/8, $0xffffffffffffffff
+DATA constants<>+4440(SB)/8, $0xffffffffffffffff
+DATA constants<>+4448(SB)/8, $0x0000000100000000
+DATA constants<>+4456(SB)/8, $0x0000000500000002
+DATA constants<>+4464(SB)/8, $0xffffffff00000006
+DATA constants<>+4472(SB)/8, $0xffffffffffffffff
+DATA constants<>+4480(SB)/8, $0x0000000500000003
+DATA constants<>+4488(SB)/8, $0xffffffff00000006
+DATA constants<>+4496(SB)/8, $0xffffffffffffffff
+DATA constants<>+4504(SB)/8, $0xffffffffffffffff
+DATA constants<>+4512(SB)/8, $0x0000000300000000
+DATA constants<>+4520(SB)/8, $0x0000000600000005
+DATA constants<>+4528(SB)/8, $0xffffffffffffffff
+DATA constants<>+4536(SB)/8, $0xffffffffffffffff
+DATA constants<>+4544(SB)/8, $0x0000000300000001
+DATA constants<>+4552(SB)/8, $0x0000000600000005
+DATA constants<>+4560(SB)/8, $0xffffffffffffffff
+DATA constants<>+4568(SB)/8, $0xffffffffffffffff
+DATA constants<>+4576(SB)/8, $0x0000000100000000
+DATA constants<>+4584(SB)/8, $0x0000000500000003
+DATA constants<>+4592(SB)/8, $0xffffffff00000006
+DATA constants<>+4600(SB)/8, $0xffffffffffffffff
+DATA constants<>+4608(SB)/8, $0x0000000300000002
+DATA constants<>+4616(SB)/8, $0x0000000600000005
+DATA constants<>+4624(SB)/8, $0xffffffffffffffff
+DATA constants<>+4632(SB)/8, $0xffffffffffffffff
+DATA constants<>+4640(SB)/8, $0x0000000200000000
+DATA constants<>+4648(SB)/8, $0x0000000500000003
+DATA constants<>+4656(SB)/8, $0xffffffff00000006
+DATA constants<>+4664(SB)/8, $0xffffffffffffffff
+DATA constants<>+4672(SB)/8, $0x0000000200000001
+DATA constants<>+4680(SB)/8, $0x0000000500000003
+DATA constants<>+4688(SB)/8, $0xffffffff00000006
+DATA constants<>+4696(SB)/8, $0xffffffffffffffff
+DATA constants<>+4704(SB)/8, $0x0000000100000000
+DATA constants<>+4712(SB)/8, $0x0000000300000002
+DATA constants<>+4720(SB)/8, $0x0000000600000005
+DATA constants<>+4728(SB)/8, $0xffffffffffffffff
+DATA constants<>+4736(SB)/8, $0x0000000500000004
+DATA constants<>+4744(SB)/8, $0xffffffff00000006
+DATA constants<>+4752(SB)/8, $0xffffffffffffffff
+DATA constants<>+4760(SB)/8, $0xffffffffffffffff
+DATA constants<>+4768(SB)/8, $0x0000000400000000
+DATA constants<>+4776(SB)/8, $0x0000000600000005
+DATA constants<>+4784(SB)/8, $0xffffffffffffffff
+DATA constants<>+4792(SB)/8, $0xffffffffffffffff
+DATA constants<>+4800(SB)/8, $0x0000000400000001
+DATA constants<>+4808(SB)/8, $0x0000000600000005
+DATA constants<>+4816(SB)/8, $0xffffffffffffffff
+DATA constants<>+4824(SB)/8, $0xffffffffffffffff
+DATA constants<>+4832(SB)/8, $0x0000000100000000
+DATA constants<>+4840(SB)/8, $0x0000000500000004
+DATA constants<>+4848(SB)/8, $0xffffffff00000006
+DATA constants<>+4856(SB)/8, $0xffffffffffffffff
+DATA constants<>+4864(SB)/8, $0x0000000400000002
+DATA constants<>+4872(SB)/8, $0x0000000600000005
+DATA constants<>+4880(SB)/8, $0xffffffffffffffff
+DATA constants<>+4888(SB)/8, $0xffffffffffffffff
+DATA constants<>+4896(SB)/8, $0x0000000200000000
+DATA constants<>+4904(SB)/8, $0x0000000500000004
+DATA constants<>+4912(SB)/8, $0xffffffff00000006
+DATA constants<>+4920(SB)/8, $0xffffffffffffffff
+DATA constants<>+4928(SB)/8, $0x0000000200000001
+DATA constants<>+4936(SB)/8, $0x0000000500000004
+DATA constants<>+4944(SB)/8, $0xffffffff00000006
+DATA constants<>+4952(SB)/8, $0xffffffffffffffff
+DATA constants<>+4960(SB)/8, $0x0000000100000000
+DATA constants<>+4968(SB)/8, $0x0000000400000002
+DATA constants<>+4976(SB)/8, $0x0000000600000005
+DATA constants<>+4984(SB)/8, $0xffffffffffffffff
+DATA constants<>+4992(SB)/8, $0x0000000400000003
+DATA constants<>+5000(SB)/8, $0x0000000600000005
+DATA constants<>+5008(SB)/8, $0xffffffffffffffff
+DATA constants<>+5016(SB)/8, $0xffffffffffffffff
+DATA constants<>+5024(SB)/8, $0x0000000300000000
+DATA constants<>+5032(SB)/8, $0x0000000500000004
+DATA constants<>+5040(SB)/8, $0xffffffff00000006
+DATA constants<>+5048(SB)/8, $0xffffffffffffffff
+DATA constants<>+5056(SB)/8, $0x0000000300000001
+DATA constants<>+5064(SB)/8, $0x0000000500000004
+DATA constants<>+5072(SB)/8, $0xffffffff00000006
+DATA constants<>+5080(SB)/8, $0xffffffffffffffff
+DATA constants<>+5088(SB)/8, $0x0000000100000000
+DATA constants<>+5096(SB)/8, $0x0000000400000003
+DATA constants<>+5104(SB)/8, $0x0000000600000005
+DATA constants<>+5112(SB)/8, $0xffffffffffffffff
+DATA constants<>+5120(SB)/8, $0x0000000300000002
+DATA constants<>+5128(SB)/8, $0x0000000500000004
+DATA constants<>+5136(SB)/8, $0xffffffff00000006
+DATA constants<>+5144(SB)/8, $0xffffffffffffffff
+DATA constants<>+5152(SB)/8, $0x0000000200000000
+DATA constants<>+5160(SB)/8, $0x0000000400000003
+DATA constants<>+5168(SB)/8, $0x0000000600000005
+DATA constants<>+5176(SB)/8, $0xffffffffffffffff
+DATA constants<>+5184(SB)/8, $0x0000000200000001
+DATA constants<>+5192(SB)/8, $0x0000000400000003
+DATA constants<>+5200(SB)/8, $0x0000000600000005
+DATA constants<>+5208(SB)/8, $0xffffffffffffffff
+DATA constants<>+5216(SB)/8, $0x0000000100000000
+DATA constants<>+5224(SB)/8, $0x0000000300000002
+DATA constants<>+5232(SB)/8, $0x0000000500000004
+DATA constants<>+5240(SB)/8, $0xffffffff00000006
+DATA constants<>+5248(SB)/8, $0xffffffff00000007
+DATA constants<>+5256(SB)/8, $0xffffffffffffffff
+DATA constants<>+5264(SB)/8, $0xffffffffffffffff
+DATA constants<>+5272(SB)/8, $0xffffffffffffffff
+DATA constants<>+5280(SB)/8, $0x0000000700000000
+DATA constants<>+5288(SB)/8, $0xffffffffffffffff
+DATA constants<>+5296(SB)/8, $0xffffffffffffffff
+DATA constants<>+5304(SB)/8, $0xffffffffffffffff
+DATA constants<>+5312(SB)/8, $0x0000000700000001
+DATA constants<>+5320(SB)/8, $0xffffffffffffffff
+DATA constants<>+5328(SB)/8, $0xffffffffffffffff
+DATA constants<>+5336(SB)/8, $0xffffffffffffffff
+DATA constants<>+5344(SB)/8, $0x0000000100000000
+DATA constants<>+5352(SB)/8, $0xffffffff00000007
+DATA constants<>+5360(SB)/8, $0xffffffffffffffff
+DATA constants<>+5368(SB)/8, $0xffffffffffffffff
+DATA constants<>+5376(SB)/8, $0x0000000700000002
+DATA constants<>+5384(SB)/8, $0xffffffffffffffff
+DATA constants<>+5392(SB)/8, $0xffffffffffffffff
+DATA constants<>+5400(SB)/8, $0xffffffffffffffff
+DATA constants<>+5408(SB)/8, $0x0000000200000000
+DATA constants<>+5416(SB)/8, $0xffffffff00000007
+DATA constants<>+5424(SB)/8, $0xffffffffffffffff
+DATA constants<>+5432(SB)/8, $0xffffffffffffffff
+DATA constants<>+5440(SB)/8, $0x0000000200000001
+DATA constants<>+5448(SB)/8, $0xffffffff00000007
+DATA constants<>+5456(SB)/8, $0xffffffffffffffff
+DATA constants<>+5464(SB)/8, $0xffffffffffffffff
+DATA constants<>+5472(SB)/8, $0x0000000100000000
+DATA constants<>+5480(SB)/8, $0x0000000700000002
+DATA constants<>+5488(SB)/8, $0xffffffffffffffff
+DATA constants<>+5496(SB)/8, $0xffffffffffffffff
+DATA constants<>+5504(SB)/8, $0x0000000700000003
+DATA constants<>+5512(SB)/8, $0xffffffffffffffff
+DATA constants<>+5520(SB)/8, $0xffffffffffffffff
+DATA constants<>+5528(SB)/8, $0xffffffffffffffff
+DATA constants<>+5536(SB)/8, $0x0000000300000000
+DATA constants<>+5544(SB)/8, $0xffffffff00000007
+DATA constants<>+5552(SB)/8, $0xffffffffffffffff
+DATA constants<>+5560(SB)/8, $0xffffffffffffffff
+DATA constants<>+5568(SB)/8, $0x0000000300000001
+DATA constants<>+5576(SB)/8, $0xffffffff00000007
+DATA constants<>+5584(SB)/8, $0xffffffffffffffff
+DATA constants<>+5592(SB)/8, $0xffffffffffffffff
+DATA constants<>+5600(SB)/8, $0x0000000100000000
+DATA constants<>+5608(SB)/8, $0x0000000700000003
+DATA constants<>+5616(SB)/8, $0xffffffffffffffff
+DATA constants<>+5624(SB)/8, $0xffffffffffffffff
+DATA constants<>+5632(SB)/8, $0x0000000300000002
+DATA constants<>+5640(SB)/8, $0xffffffff00000007
+DATA constants<>+5648(SB)/8, $0xffffffffffffffff
+DATA constants<>+5656(SB)/8, $0xffffffffffffffff
+DATA constants<>+5664(SB)/8, $0x0000000200000000
+DATA constants<>+5672(SB)/8, $0x0000000700000003
+DATA constants<>+5680(SB)/8, $0xffffffffffffffff
+DATA constants<>+5688(SB)/8, $0xffffffffffffffff
+DATA constants<>+5696(SB)/8, $0x0000000200000001
+DATA constants<>+5704(SB)/8, $0x0000000700000003
+DATA constants<>+5712(SB)/8, $0xffffffffffffffff
+DATA constants<>+5720(SB)/8, $0xffffffffffffffff
+DATA constants<>+5728(SB)/8, $0x0000000100000000
+DATA constants<>+5736(SB)/8, $0x0000000300000002
+DATA constants<>+5744(SB)/8, $0xffffffff00000007
+DATA constants<>+5752(SB)/8, $0xffffffffffffffff
+DATA constants<>+5760(SB)/8, $0x0000000700000004
+DATA constants<>+5768(SB)/8, $0xffffffffffffffff
+DATA constants<>+5776(SB)/8, $0xffffffffffffffff
+DATA constants<>+5784(SB)/8, $0xffffffffffffffff
+DATA constants<>+5792(SB)/8, $0x0000000400000000
+DATA constants<>+5800(SB)/8, $0xffffffff00000007
+DATA constants<>+5808(SB)/8, $0xffffffffffffffff
+DATA constants<>+5816(SB)/8, $0xffffffffffffffff
+DATA constants<>+5824(SB)/8, $0x0000000400000001
+DATA constants<>+5832(SB)/8, $0xffffffff00000007
+DATA constants<>+5840(SB)/8, $0xffffffffffffffff
+DATA constants<>+5848(SB)/8, $0xffffffffffffffff
+DATA constants<>+5856(SB)/8, $0x0000000100000000
+DATA constants<>+5864(SB)/8, $0x0000000700000004
+DATA constants<>+5872(SB)/8, $0xffffffffffffffff
+DATA constants<>+5880(SB)/8, $0xffffffffffffffff
+DATA constants<>+5888(SB)/8, $0x0000000400000002
+DATA constants<>+5896(SB)/8, $0xffffffff00000007
+DATA constants<>+5904(SB)/8, $0xffffffffffffffff
+DATA constants<>+5912(SB)/8, $0xffffffffffffffff
+DATA constants<>+5920(SB)/8, $0x0000000200000000
+DATA constants<>+5928(SB)/8, $0x0000000700000004
+DATA constants<>+5936(SB)/8, $0xffffffffffffffff
+DATA constants<>+5944(SB)/8, $0xffffffffffffffff
+DATA constants<>+5952(SB)/8, $0x0000000200000001
+DATA constants<>+5960(SB)/8, $0x0000000700000004
+DATA constants<>+5968(SB)/8, $0xffffffffffffffff
+DATA constants<>+5976(SB)/8, $0xffffffffffffffff
+DATA constants<>+5984(SB)/8, $0x0000000100000000
+DATA constants<>+5992(SB)/8, $0x0000000400000002
+DATA constants<>+6000(SB)/8, $0xffffffff00000007
+DATA constants<>+6008(SB)/8, $0xffffffffffffffff
+DATA constants<>+6016(SB)/8, $0x0000000400000003
+DATA constants<>+6024(SB)/8, $0xffffffff00000007
+DATA constants<>+6032(SB)/8, $0xffffffffffffffff
+DATA constants<>+6040(SB)/8, $0xffffffffffffffff
+DATA constants<>+6048(SB)/8, $0x0000000300000000
+DATA constants<>+6056(SB)/8, $0x0000000700000004
+DATA constants<>+6064(SB)/8, $0xffffffffffffffff
+DATA constants<>+6072(SB)/8, $0xffffffffffffffff
+DATA constants<>+6080(SB)/8, $0x0000000300000001
+DATA constants<>+6088(SB)/8, $0x0000000700000004
+DATA constants<>+6096(SB)/8, $0xffffffffffffffff
+DATA constants<>+6104(SB)/8, $0xffffffffffffffff
+DATA constants<>+6112(SB)/8, $0x0000000100000000
+DATA constants<>+6120(SB)/8, $0x0000000400000003
+DATA constants<>+6128(SB)/8, $0xffffffff00000007
+DATA constants<>+6136(SB)/8, $0xffffffffffffffff
+DATA constants<>+6144(SB)/8, $0x0000000300000002
+DATA constants<>+6152(SB)/8, $0x0000000700000004
+DATA constants<>+6160(SB)/8, $0xffffffffffffffff
+DATA constants<>+6168(SB)/8, $0xffffffffffffffff
+DATA constants<>+6176(SB)/8, $0x0000000200000000
+DATA constants<>+6184(SB)/8, $0x0000000400000003
+DATA constants<>+6192(SB)/8, $0xffffffff00000007
+DATA constants<>+6200(SB)/8, $0xffffffffffffffff
+DATA constants<>+6208(SB)/8, $0x0000000200000001
+DATA constants<>+6216(SB)/8, $0x0000000400000003
+DATA constants<>+6224(SB)/8, $0xffffffff00000007
+DATA constants<>+6232(SB)/8, $0xffffffffffffffff
+DATA constants<>+6240(SB)/8, $0x0000000100000000
+DATA constants<>+6248(SB)/8, $0x0000000300000002
+DATA constants<>+6256(SB)/8, $0x0000000700000004
+DATA constants<>+6264(SB)/8, $0xffffffffffffffff
+DATA constants<>+6272(SB)/8, $0x0000000700000005
+DATA constants<>+6280(SB)/8, $0xffffffffffffffff
+DATA constants<>+6288(SB)/8, $0xffffffffffffffff
+DATA constants<>+6296(SB)/8, $0xffffffffffffffff
+DATA constants<>+6304(SB)/8, $0x0000000500000000
+DATA constants<>+6312(SB)/8, $0xffffffff00000007
+DATA constants<>+6320(SB)/8, $0xffffffffffffffff
+DATA constants<>+6328(SB)/8, $0xffffffffffffffff
+DATA constants<>+6336(SB)/8, $0x0000000500000001
+DATA constants<>+6344(SB)/8, $0xffffffff00000007
+DATA constants<>+6352(SB)/8, $0xffffffffffffffff
+DATA constants<>+6360(SB)/8, $0xffffffffffffffff
+DATA constants<>+6368(SB)/8, $0x0000000100000000
+DATA constants<>+6376(SB)/8, $0x0000000700000005
+DATA constants<>+6384(SB)/8, $0xffffffffffffffff
+DATA constants<>+6392(SB)/8, $0xffffffffffffffff
+DATA constants<>+6400(SB)/8, $0x0000000500000002
+DATA constants<>+6408(SB)/8, $0xffffffff00000007
+DATA constants<>+6416(SB)/8, $0xffffffffffffffff
+DATA constants<>+6424(SB)/8, $0xffffffffffffffff
+DATA constants<>+6432(SB)/8, $0x0000000200000000
+DATA constants<>+6440(SB)/8, $0x0000000700000005
+DATA constants<>+6448(SB)/8, $0xffffffffffffffff
+DATA constants<>+6456(SB)/8, $0xffffffffffffffff
+DATA constants<>+6464(SB)/8, $0x0000000200000001
+DATA constants<>+6472(SB)/8, $0x0000000700000005
+DATA constants<>+6480(SB)/8, $0xffffffffffffffff
+DATA constants<>+6488(SB)/8, $0xffffffffffffffff
+DATA constants<>+6496(SB)/8, $0x0000000100000000
+DATA constants<>+6504(SB)/8, $0x0000000500000002
+DATA constants<>+6512(SB)/8, $0xffffffff00000007
+DATA constants<>+6520(SB)/8, $0xffffffffffffffff
+DATA constants<>+6528(SB)/8, $0x0000000500000003
+DATA constants<>+6536(SB)/8, $0xffffffff00000007
+DATA constants<>+6544(SB)/8, $0xffffffffffffffff
+DATA constants<>+6552(SB)/8, $0xffffffffffffffff
+DATA constants<>+6560(SB)/8, $0x0000000300000000
+DATA constants<>+6568(SB)/8, $0x0000000700000005
+DATA constants<>+6576(SB)/8, $0xffffffffffffffff
+DATA constants<>+6584(SB)/8, $0xffffffffffffffff
+DATA constants<>+6592(SB)/8, $0x0000000300000001
+DATA constants<>+6600(SB)/8, $0x0000000700000005
+DATA constants<>+6608(SB)/8, $0xffffffffffffffff
+DATA constants<>+6616(SB)/8, $0xffffffffffffffff
+DATA constants<>+6624(SB)/8, $0x0000000100000000
+DATA constants<>+6632(SB)/8, $0x0000000500000003
+DATA constants<>+6640(SB)/8, $0xffffffff00000007
+DATA constants<>+6648(SB)/8, $0xffffffffffffffff
+DATA constants<>+6656(SB)/8, $0x0000000300000002
+DATA constants<>+6664(SB)/8, $0x0000000700000005
+DATA constants<>+6672(SB)/8, $0xffffffffffffffff
+DATA constants<>+6680(SB)/8, $0xffffffffffffffff
+DATA constants<>+6688(SB)/8, $0x0000000200000000
+DATA constants<>+6696(SB)/8, $0x0000000500000003
+DATA constants<>+6704(SB)/8, $0xffffffff00000007
+DATA constants<>+6712(SB)/8, $0xffffffffffffffff
+DATA constants<>+6720(SB)/8, $0x0000000200000001
+DATA constants<>+6728(SB)/8, $0x0000000500000003
+DATA constants<>+6736(SB)/8, $0xffffffff00000007
+DATA constants<>+6744(SB)/8, $0xffffffffffffffff
+DATA constants<>+6752(SB)/8, $0x0000000100000000
+DATA constants<>+6760(SB)/8, $0x0000000300000002
+DATA constants<>+6768(SB)/8, $0x0000000700000005
+DATA constants<>+6776(SB)/8, $0xffffffffffffffff
+DATA constants<>+6784(SB)/8, $0x0000000500000004
+DATA constants<>+6792(SB)/8, $0xffffffff00000007
+DATA constants<>+6800(SB)/8, $0xffffffffffffffff
+DATA constants<>+6808(SB)/8, $0xffffffffffffffff
+DATA constants<>+6816(SB)/8, $0x0000000400000000
+DATA constants<>+6824(SB)/8, $0x0000000700000005
+DATA constants<>+6832(SB)/8, $0xffffffffffffffff
+DATA constants<>+6840(SB)/8, $0xffffffffffffffff
+DATA constants<>+6848(SB)/8, $0x0000000400000001
+DATA constants<>+6856(SB)/8, $0x0000000700000005
+DATA constants<>+6864(SB)/8, $0xffffffffffffffff
+DATA constants<>+6872(SB)/8, $0xffffffffffffffff
+DATA constants<>+6880(SB)/8, $0x0000000100000000
+DATA constants<>+6888(SB)/8, $0x0000000500000004
+DATA constants<>+6896(SB)/8, $0xffffffff00000007
+DATA constants<>+6904(SB)/8, $0xffffffffffffffff
+DATA constants<>+6912(SB)/8, $0x0000000400000002
+DATA constants<>+6920(SB)/8, $0x0000000700000005
+DATA constants<>+6928(SB)/8, $0xffffffffffffffff
+DATA constants<>+6936(SB)/8, $0xffffffffffffffff
+DATA constants<>+6944(SB)/8, $0x0000000200000000
+DATA constants<>+6952(SB)/8, $0x0000000500000004
+DATA constants<>+6960(SB)/8, $0xffffffff00000007
+DATA constants<>+6968(SB)/8, $0xffffffffffffffff
+DATA constants<>+6976(SB)/8, $0x0000000200000001
+DATA constants<>+6984(SB)/8, $0x0000000500000004
+DATA constants<>+6992(SB)/8, $0xffffffff00000007
+DATA constants<>+7000(SB)/8, $0xffffffffffffffff
+DATA constants<>+7008(SB)/8, $0x0000000100000000
+DATA constants<>+7016(SB)/8, $0x0000000400000002
+DATA constants<>+7024(SB)/8, $0x0000000700000005
+DATA constants<>+7032(SB)/8, $0xffffffffffffffff
+DATA constants<>+7040(SB)/8, $0x0000000400000003
+DATA constants<>+7048(SB)/8, $0x0000000700000005
+DATA constants<>+7056(SB)/8, $0xffffffffffffffff
+DATA constants<>+7064(SB)/8, $0xffffffffffffffff
+DATA constants<>+7072(SB)/8, $0x0000000300000000
+DATA constants<>+7080(SB)/8, $0x0000000500000004
+DATA constants<>+7088(SB)/8, $0xffffffff00000007
+DATA constants<>+7096(SB)/8, $0xffffffffffffffff
+DATA constants<>+7104(SB)/8, $0x0000000300000001
+DATA constants<>+7112(SB)/8, $0x0000000500000004
+DATA constants<>+7120(SB)/8, $0xffffffff00000007
+DATA constants<>+7128(SB)/8, $0xffffffffffffffff
+DATA constants<>+7136(SB)/8, $0x0000000100000000
+DATA constants<>+7144(SB)/8, $0x0000000400000003
+DATA constants<>+7152(SB)/8, $0x0000000700000005
+DATA constants<>+7160(SB)/8, $0xffffffffffffffff
+DATA constants<>+7168(SB)/8, $0x0000000300000002
+DATA constants<>+7176(SB)/8, $0x0000000500000004
+DATA constants<>+7184(SB)/8, $0xffffffff00000007
+DATA constants<>+7192(SB)/8, $0xffffffffffffffff
+DATA constants<>+7200(SB)/8, $0x0000000200000000
+DATA constants<>+7208(SB)/8, $0x0000000400000003
+DATA constants<>+7216(SB)/8, $0x0000000700000005
+DATA constants<>+7224(SB)/8, $0xffffffffffffffff
+DATA constants<>+7232(SB)/8, $0x0000000200000001
+DATA constants<>+7240(SB)/8, $0x0000000400000003
+DATA constants<>+7248(SB)/8, $0x0000000700000005
+DATA constants<>+7256(SB)/8, $0xffffffffffffffff
+DATA constants<>+7264(SB)/8, $0x0000000100000000
+DATA constants<>+7272(SB)/8, $0x0000000300000002
+DATA constants<>+7280(SB)/8, $0x0000000500000004
+DATA constants<>+7288(SB)/8, $0xffffffff00000007
+DATA constants<>+7296(SB)/8, $0x0000000700000006
+DATA constants<>+7304(SB)/8, $0xffffffffffffffff
+DATA constants<>+7312(SB)/8, $0xffffffffffffffff
+DATA constants<>+7320(SB)/8, $0xffffffffffffffff
+DATA constants<>+7328(SB)/8, $0x0000000600000000
+DATA constants<>+7336(SB)/8, $0xffffffff00000007
+DATA constants<>+7344(SB)/8, $0xffffffffffffffff
+DATA constants<>+7352(SB)/8, $0xffffffffffffffff
+DATA constants<>+7360(SB)/8, $0x0000000600000001
+DATA constants<>+7368(SB)/8, $0xffffffff00000007
+DATA constants<>+7376(SB)/8, $0xffffffffffffffff
+DATA constants<>+7384(SB)/8, $0xffffffffffffffff
+DATA constants<>+7392(SB)/8, $0x0000000100000000
+DATA constants<>+7400(SB)/8, $0x0000000700000006
+DATA constants<>+7408(SB)/8, $0xffffffffffffffff
+DATA constants<>+7416(SB)/8, $0xffffffffffffffff
+DATA constants<>+7424(SB)/8, $0x0000000600000002
+DATA constants<>+7432(SB)/8, $0xffffffff00000007
+DATA constants<>+7440(SB)/8, $0xffffffffffffffff
+DATA constants<>+7448(SB)/8, $0xffffffffffffffff
+DATA constants<>+7456(SB)/8, $0x0000000200000000
+DATA constants<>+7464(SB)/8, $0x0000000700000006
+DATA constants<>+7472(SB)/8, $0xffffffffffffffff
+DATA constants<>+7480(SB)/8, $0xffffffffffffffff
+DATA constants<>+7488(SB)/8, $0x0000000200000001
+DATA constants<>+7496(SB)/8, $0x0000000700000006
+DATA constants<>+7504(SB)/8, $0xffffffffffffffff
+DATA constants<>+7512(SB)/8, $0xffffffffffffffff
+DATA constants<>+7520(SB)/8, $0x0000000100000000
+DATA constants<>+7528(SB)/8, $0x0000000600000002
+DATA constants<>+7536(SB)/8, $0xffffffff00000007
+DATA constants<>+7544(SB)/8, $0xffffffffffffffff
+DATA constants<>+7552(SB)/8, $0x0000000600000003
+DATA constants<>+7560(SB)/8, $0xffffffff00000007
+DATA constants<>+7568(SB)/8, $0xffffffffffffffff
+DATA constants<>+7576(SB)/8, $0xffffffffffffffff
+DATA constants<>+7584(SB)/8, $0x0000000300000000
+DATA constants<>+7592(SB)/8, $0x0000000700000006
+DATA constants<>+7600(SB)/8, $0xffffffffffffffff
+DATA constants<>+7608(SB)/8, $0xffffffffffffffff
+DATA constants<>+7616(SB)/8, $0x0000000300000001
+DATA constants<>+7624(SB)/8, $0x0000000700000006
+DATA constants<>+7632(SB)/8, $0xffffffffffffffff
+DATA constants<>+7640(SB)/8, $0xffffffffffffffff
+DATA constants<>+7648(SB)/8, $0x0000000100000000
+DATA constants<>+7656(SB)/8, $0x0000000600000003
+DATA constants<>+7664(SB)/8, $0xffffffff00000007
+DATA constants<>+7672(SB)/8, $0xffffffffffffffff
+DATA constants<>+7680(SB)/8, $0x0000000300000002
+DATA constants<>+7688(SB)/8, $0x0000000700000006
+DATA constants<>+7696(SB)/8, $0xffffffffffffffff
+DATA constants<>+7704(SB)/8, $0xffffffffffffffff
+DATA constants<>+7712(SB)/8, $0x0000000200000000
+DATA constants<>+7720(SB)/8, $0x0000000600000003
+DATA constants<>+7728(SB)/8, $0xffffffff00000007
+DATA constants<>+7736(SB)/8, $0xffffffffffffffff
+DATA constants<>+7744(SB)/8, $0x0000000200000001
+DATA constants<>+7752(SB)/8, $0x0000000600000003
+DATA constants<>+7760(SB)/8, $0xffffffff00000007
+DATA constants<>+7768(SB)/8, $0xffffffffffffffff
+DATA constants<>+7776(SB)/8, $0x0000000100000000
+DATA constants<>+7784(SB)/8, $0x0000000300000002
+DATA constants<>+7792(SB)/8, $0x0000000700000006
+DATA constants<>+7800(SB)/8, $0xffffffffffffffff
+DATA constants<>+7808(SB)/8, $0x0000000600000004
+DATA constants<>+7816(SB)/8, $0xffffffff00000007
+DATA constants<>+7824(SB)/8, $0xffffffffffffffff
+DATA constants<>+7832(SB)/8, $0xffffffffffffffff
+DATA constants<>+7840(SB)/8, $0x0000000400000000
+DATA constants<>+7848(SB)/8, $0x0000000700000006
+DATA constants<>+7856(SB)/8, $0xffffffffffffffff
+DATA constants<>+7864(SB)/8, $0xffffffffffffffff
+DATA constants<>+7872(SB)/8, $0x0000000400000001
+DATA constants<>+7880(SB)/8, $0x0000000700000006
+DATA constants<>+7888(SB)/8, $0xffffffffffffffff
+DATA constants<>+7896(SB)/8, $0xffffffffffffffff
+DATA constants<>+7904(SB)/8, $0x0000000100000000
+DATA constants<>+7912(SB)/8, $0x0000000600000004
+DATA constants<>+7920(SB)/8, $0xffffffff00000007
+DATA constants<>+7928(SB)/8, $0xffffffffffffffff
+DATA constants<>+7936(SB)/8, $0x0000000400000002
+DATA constants<>+7944(SB)/8, $0x0000000700000006
+DATA constants<>+7952(SB)/8, $0xffffffffffffffff
+DATA constants<>+7960(SB)/8, $0xffffffffffffffff
+DATA constants<>+7968(SB)/8, $0x0000000200000000
+DATA constants<>+7976(SB)/8, $0x0000000600000004
+DATA constants<>+7984(SB)/8, $0xffffffff00000007
+DATA constants<>+7992(SB)/8, $0xffffffffffffffff
+DATA constants<>+8000(SB)/8, $0x0000000200000001
+DATA constants<>+8008(SB)/8, $0x0000000600000004
+DATA constants<>+8016(SB)/8, $0xffffffff00000007
+DATA constants<>+8024(SB)/8, $0xffffffffffffffff
+DATA constants<>+8032(SB)/8, $0x0000000100000000
+DATA constants<>+8040(SB)/8, $0x0000000400000002
+DATA constants<>+8048(SB)/8, $0x0000000700000006
+DATA constants<>+8056(SB)/8, $0xffffffffffffffff
+DATA constants<>+8064(SB)/8, $0x0000000400000003
+DATA constants<>+8072(SB)/8, $0x0000000700000006
+DATA constants<>+8080(SB)/8, $0xffffffffffffffff
+DATA constants<>+8088(SB)/8, $0xffffffffffffffff
+DATA constants<>+8096(SB)/8, $0x0000000300000000
+DATA constants<>+8104(SB)/8, $0x0000000600000004
+DATA constants<>+8112(SB)/8, $0xffffffff00000007
+DATA constants<>+8120(SB)/8, $0xffffffffffffffff
+DATA constants<>+8128(SB)/8, $0x0000000300000001
+DATA constants<>+8136(SB)/8, $0x0000000600000004
+DATA constants<>+8144(SB)/8, $0xffffffff00000007
+DATA constants<>+8152(SB)/8, $0xffffffffffffffff
+DATA constants<>+8160(SB)/8, $0x0000000100000000
+DATA constants<>+8168(SB)/8, $0x0000000400000003
+DATA constants<>+8176(SB)/8, $0x0000000700000006
+DATA constants<>+8184(SB)/8, $0xffffffffffffffff
+DATA constants<>+8192(SB)/8, $0x0000000300000002
+DATA constants<>+8200(SB)/8, $0x0000000600000004
+DATA constants<>+8208(SB)/8, $0xffffffff00000007
+DATA constants<>+8216(SB)/8, $0xffffffffffffffff
+DATA constants<>+8224(SB)/8, $0x0000000200000000
+DATA constants<>+8232(SB)/8, $0x0000000400000003
+DATA constants<>+8240(SB)/8, $0x0000000700000006
+DATA constants<>+8248(SB)/8, $0xffffffffffffffff
+DATA constants<>+8256(SB)/8, $0x0000000200000001
+DATA constants<>+8264(SB)/8, $0x0000000400000003
+DATA constants<>+8272(SB)/8, $0x0000000700000006
+DATA constants<>+8280(SB)/8, $0xffffffffffffffff
+DATA constants<>+8288(SB)/8, $0x0000000100000000
+DATA constants<>+8296(SB)/8, $0x0000000300000002
+DATA constants<>+8304(SB)/8, $0x0000000600000004
+DATA constants<>+8312(SB)/8, $0xffffffff00000007
+DATA constants<>+8320(SB)/8, $0x0000000600000005
+DATA constants<>+8328(SB)/8, $0xffffffff00000007
+DATA constants<>+8336(SB)/8, $0xffffffffffffffff
+DATA constants<>+8344(SB)/8, $0xffffffffffffffff
+DATA constants<>+8352(SB)/8, $0x0000000500000000
+DATA constants<>+8360(SB)/8, $0x0000000700000006
+DATA constants<>+8368(SB)/8, $0xffffffffffffffff
+DATA constants<>+8376(SB)/8, $0xffffffffffffffff
+DATA constants<>+8384(SB)/8, $0x0000000500000001
+DATA constants<>+8392(SB)/8, $0x0000000700000006
+DATA constants<>+8400(SB)/8, $0xffffffffffffffff
+DATA constants<>+8408(SB)/8, $0xffffffffffffffff
+DATA constants<>+8416(SB)/8, $0x0000000100000000
+DATA constants<>+8424(SB)/8, $0x0000000600000005
+DATA constants<>+8432(SB)/8, $0xffffffff00000007
+DATA constants<>+8440(SB)/8, $0xffffffffffffffff
+DATA constants<>+8448(SB)/8, $0x0000000500000002
+DATA constants<>+8456(SB)/8, $0x0000000700000006
+DATA constants<>+8464(SB)/8, $0xffffffffffffffff
+DATA constants<>+8472(SB)/8, $0xffffffffffffffff
+DATA constants<>+8480(SB)/8, $0x0000000200000000
+DATA constants<>+8488(SB)/8, $0x0000000600000005
+DATA constants<>+8496(SB)/8, $0xffffffff00000007
+DATA constants<>+8504(SB)/8, $0xffffffffffffffff
+DATA constants<>+8512(SB)/8, $0x0000000200000001
+DATA constants<>+8520(SB)/8, $0x0000000600000005
+DATA constants<>+8528(SB)/8, $0xffffffff00000007
+DATA constants<>+8536(SB)/8, $0xffffffffffffffff
+DATA constants<>+8544(SB)/8, $0x0000000100000000
+DATA constants<>+8552(SB)/8, $0x0000000500000002
+DATA constants<>+8560(SB)/8, $0x0000000700000006
+DATA constants<>+8568(SB)/8, $0xffffffffffffffff
+DATA constants<>+8576(SB)/8, $0x0000000500000003
+DATA constants<>+8584(SB)/8, $0x0000000700000006
+DATA constants<>+8592(SB)/8, $0xffffffffffffffff
+DATA constants<>+8600(SB)/8, $0xffffffffffffffff
+DATA constants<>+8608(SB)/8, $0x0000000300000000
+DATA constants<>+8616(SB)/8, $0x0000000600000005
+DATA constants<>+8624(SB)/8, $0xffffffff00000007
+DATA constants<>+8632(SB)/8, $0xffffffffffffffff
+DATA constants<>+8640(SB)/8, $0x0000000300000001
+DATA constants<>+8648(SB)/8, $0x0000000600000005
+DATA constants<>+8656(SB)/8, $0xffffffff00000007
+DATA constants<>+8664(SB)/8, $0xffffffffffffffff
+DATA constants<>+8672(SB)/8, $0x0000000100000000
+DATA constants<>+8680(SB)/8, $0x0000000500000003
+DATA constants<>+8688(SB)/8, $0x0000000700000006
+DATA constants<>+8696(SB)/8, $0xffffffffffffffff
+DATA constants<>+8704(SB)/8, $0x0000000300000002
+DATA constants<>+8712(SB)/8, $0x0000000600000005
+DATA constants<>+8720(SB)/8, $0xffffffff00000007
+DATA constants<>+8728(SB)/8, $0xffffffffffffffff
+DATA constants<>+8736(SB)/8, $0x0000000200000000
+DATA constants<>+8744(SB)/8, $0x0000000500000003
+DATA constants<>+8752(SB)/8, $0x0000000700000006
+DATA constants<>+8760(SB)/8, $0xffffffffffffffff
+DATA constants<>+8768(SB)/8, $0x0000000200000001
+DATA constants<>+8776(SB)/8, $0x0000000500000003
+DATA constants<>+8784(SB)/8, $0x0000000700000006
+DATA constants<>+8792(SB)/8, $0xffffffffffffffff
+DATA constants<>+8800(SB)/8, $0x0000000100000000
+DATA constants<>+8808(SB)/8, $0x0000000300000002
+DATA constants<>+8816(SB)/8, $0x0000000600000005
+DATA constants<>+8824(SB)/8, $0xffffffff00000007
+DATA constants<>+8832(SB)/8, $0x0000000500000004
+DATA constants<>+8840(SB)/8, $0x0000000700000006
+DATA constants<>+8848(SB)/8, $0xffffffffffffffff
+DATA constants<>+8856(SB)/8, $0xffffffffffffffff
+DATA constants<>+8864(SB)/8, $0x0000000400000000
+DATA constants<>+8872(SB)/8, $0x0000000600000005
+DATA constants<>+8880(SB)/8, $0xffffffff00000007
+DATA constants<>+8888(SB)/8, $0xffffffffffffffff
+DATA constants<>+8896(SB)/8, $0x0000000400000001
+DATA constants<>+8904(SB)/8, $0x0000000600000005
+DATA constants<>+8912(SB)/8, $0xffffffff00000007
+DATA constants<>+8920(SB)/8, $0xffffffffffffffff
+DATA constants<>+8928(SB)/8, $0x0000000100000000
+DATA constants<>+8936(SB)/8, $0x0000000500000004
+DATA constants<>+8944(SB)/8, $0x0000000700000006
+DATA constants<>+8952(SB)/8, $0xffffffffffffffff
+DATA constants<>+8960(SB)/8, $0x0000000400000002
+DATA constants<>+8968(SB)/8, $0x0000000600000005
+DATA constants<>+8976(SB)/8, $0xffffffff00000007
+DATA constants<>+8984(SB)/8, $0xffffffffffffffff
+DATA constants<>+8992(SB)/8, $0x0000000200000000
+DATA constants<>+9000(SB)/8, $0x0000000500000004
+DATA constants<>+9008(SB)/8, $0x0000000700000006
+DATA constants<>+9016(SB)/8, $0xffffffffffffffff
+DATA constants<>+9024(SB)/8, $0x0000000200000001
+DATA constants<>+9032(SB)/8, $0x0000000500000004
+DATA constants<>+9040(SB)/8, $0x0000000700000006
+DATA constants<>+9048(SB)/8, $0xffffffffffffffff
+DATA constants<>+9056(SB)/8, $0x0000000100000000
+DATA constants<>+9064(SB)/8, $0x0000000400000002
+DATA constants<>+9072(SB)/8, $0x0000000600000005
+DATA constants<>+9080(SB)/8, $0xffffffff00000007
+DATA constants<>+9088(SB)/8, $0x0000000400000003
+DATA constants<>+9096(SB)/8, $0x0000000600000005
+DATA constants<>+9104(SB)/8, $0xffffffff00000007
+DATA constants<>+9112(SB)/8, $0xffffffffffffffff
+DATA constants<>+9120(SB)/8, $0x0000000300000000
+DATA constants<>+9128(SB)/8, $0x0000000500000004
+DATA constants<>+9136(SB)/8, $0x0000000700000006
+DATA constants<>+9144(SB)/8, $0xffffffffffffffff
+DATA constants<>+9152(SB)/8, $0x0000000300000001
+DATA constants<>+9160(SB)/8, $0x0000000500000004
+DATA constants<>+9168(SB)/8, $0x0000000700000006
+DATA constants<>+9176(SB)/8, $0xffffffffffffffff
+DATA constants<>+9184(SB)/8, $0x0000000100000000
+DATA constants<>+9192(SB)/8, $0x0000000400000003
+DATA constants<>+9200(SB)/8, $0x0000000600000005
+DATA constants<>+9208(SB)/8, $0xffffffff00000007
+DATA constants<>+9216(SB)/8, $0x0000000300000002
+DATA constants<>+9224(SB)/8, $0x0000000500000004
+DATA constants<>+9232(SB)/8, $0x0000000700000006
+DATA constants<>+9240(SB)/8, $0xffffffffffffffff
+DATA constants<>+9248(SB)/8, $0x0000000200000000
+DATA constants<>+9256(SB)/8, $0x0000000400000003
+DATA constants<>+9264(SB)/8, $0x0000000600000005
+DATA constants<>+9272(SB)/8, $0xffffffff00000007
+DATA constants<>+9280(SB)/8, $0x0000000200000001
+DATA constants<>+9288(SB)/8, $0x0000000400000003
+DATA constants<>+9296(SB)/8, $0x0000000600000005
+DATA constants<>+9304(SB)/8, $0xffffffff00000007
+DATA constants<>+9312(SB)/8, $0x0000000100000000
+DATA constants<>+9320(SB)/8, $0x0000000300000002
+DATA constants<>+9328(SB)/8, $0x0000000500000004
+DATA constants<>+9336(SB)/8, $0x0000000700000006
+DATA constants<>+9344(SB)/8, $0xffffffffffffffff
+DATA constants<>+9352(SB)/8, $0xffffffffffffffff
+DATA constants<>+9360(SB)/8, $0xffffffffffffffff
+DATA constants<>+9368(SB)/8, $0xffffffffffffffff
+DATA constants<>+9376(SB)/8, $0xffffffff00000000
+DATA constants<>+9384(SB)/8, $0xffffffffffffffff
+DATA constants<>+9392(SB)/8, $0xffffffffffffffff
+DATA constants<>+9400(SB)/8, $0xffffffffffffffff
+DATA constants<>+9408(SB)/8, $0x00000000ffffffff
+DATA constants<>+9416(SB)/8, $0xffffffffffffffff
+DATA constants<>+9424(SB)/8, $0xffffffffffffffff
+DATA constants<>+9432(SB)/8, $0xffffffffffffffff
+DATA constants<>+9440(SB)/8, $0x0000000100000000
+DATA constants<>+9448(SB)/8, $0xffffffffffffffff
+DATA constants<>+9456(SB)/8, $0xffffffffffffffff
+DATA constants<>+9464(SB)/8, $0xffffffffffffffff
+DATA constants<>+9472(SB)/8, $0xffffffffffffffff
+DATA constants<>+9480(SB)/8, $0xffffffff00000000
+DATA constants<>+9488(SB)/8, $0xffffffffffffffff
+DATA constants<>+9496(SB)/8, $0xffffffffffffffff
+DATA constants<>+9504(SB)/8, $0xffffffff00000000
+DATA constants<>+9512(SB)/8, $0xffffffff00000001
+DATA constants<>+9520(SB)/8, $0xffffffffffffffff
+DATA constants<>+9528(SB)/8, $0xffffffffffffffff
+DATA constants<>+9536(SB)/8, $0x00000000ffffffff
+DATA constants<>+9544(SB)/8, $0xffffffff00000001
+DATA constants<>+9552(SB)/8, $0xffffffffffffffff
+DATA constants<>+9560(SB)/8, $0xffffffffffffffff
+DATA constants<>+9568(SB)/8, $0x0000000100000000
+DATA constants<>+9576(SB)/8, $0xffffffff00000002
+DATA constants<>+9584(SB)/8, $0xffffffffffffffff
+DATA constants<>+9592(SB)/8, $0xffffffffffffffff
+DATA constants<>+9600(SB)/8, $0xffffffffffffffff
+DATA constants<>+9608(SB)/8, $0x00000000ffffffff
+DATA constants<>+9616(SB)/8, $0xffffffffffffffff
+DATA constants<>+9624(SB)/8, $0xffffffffffffffff
+DATA constants<>+9632(SB)/8, $0xffffffff00000000
+DATA constants<>+9640(SB)/8, $0x00000001ffffffff
+DATA constants<>+9648(SB)/8, $0xffffffffffffffff
+DATA constants<>+9656(SB)/8, $0xffffffffffffffff
+DATA constants<>+9664(SB)/8, $0x00000000ffffffff
+DATA constants<>+9672(SB)/8, $0x00000001ffffffff
+DATA constants<>+9680(SB)/8, $0xffffffffffffffff
+DATA constants<>+9688(SB)/8, $0xffffffffffffffff
+DATA constants<>+9696(SB)/8, $0x0000000100000000
+DATA constants<>+9704(SB)/8, $0x00000002ffffffff
+DATA constants<>+9712(SB)/8, $0xffffffffffffffff
+DATA constants<>+9720(SB)/8, $0xffffffffffffffff
+DATA constants<>+9728(SB)/8, $0xffffffffffffffff
+DATA constants<>+9736(SB)/8, $0x0000000100000000
+DATA constants<>+9744(SB)/8, $0xffffffffffffffff
+DATA constants<>+9752(SB)/8, $0xffffffffffffffff
+DATA constants<>+9760(SB)/8, $0xffffffff00000000
+DATA constants<>+9768(SB)/8, $0x0000000200000001
+DATA constants<>+9776(SB)/8, $0xffffffffffffffff
+DATA constants<>+9784(SB)/8, $0xffffffffffffffff
+DATA constants<>+9792(SB)/8, $0x00000000ffffffff
+DATA constants<>+9800(SB)/8, $0x0000000200000001
+DATA constants<>+9808(SB)/8, $0xffffffffffffffff
+DATA constants<>+9816(SB)/8, $0xffffffffffffffff
+DATA constants<>+9824(SB)/8, $0x0000000100000000
+DATA constants<>+9832(SB)/8, $0x0000000300000002
+DATA constants<>+9840(SB)/8, $0xffffffffffffffff
+DATA constants<>+9848(SB)/8, $0xffffffffffffffff
+DATA constants<>+9856(SB)/8, $0xffffffffffffffff
+DATA constants<>+9864(SB)/8, $0xffffffffffffffff
+DATA constants<>+9872(SB)/8, $0xffffffff00000000
+DATA constants<>+9880(SB)/8, $0xffffffffffffffff
+DATA constants<>+9888(SB)/8, $0xffffffff00000000
+DATA constants<>+9896(SB)/8, $0xffffffffffffffff
+DATA constants<>+9904(SB)/8, $0xffffffff00000001
+DATA constants<>+9912(SB)/8, $0xffffffffffffffff
+DATA constants<>+9920(SB)/8, $0x00000000ffffffff
+DATA constants<>+9928(SB)/8, $0xffffffffffffffff
+DATA constants<>+9936(SB)/8, $0xffffffff00000001
+DATA constants<>+9944(SB)/8, $0xffffffffffffffff
+DATA constants<>+9952(SB)/8, $0x0000000100000000
+DATA constants<>+9960(SB)/8, $0xffffffffffffffff
+DATA constants<>+9968(SB)/8, $0xffffffff00000002
+DATA constants<>+9976(SB)/8, $0xffffffffffffffff
+DATA constants<>+9984(SB)/8, $0xffffffffffffffff
+DATA constants<>+9992(SB)/8, $0xffffffff00000000
+DATA constants<>+10000(SB)/8, $0xffffffff00000001
+DATA constants<>+10008(SB)/8, $0xffffffffffffffff
+DATA constants<>+10016(SB)/8, $0xffffffff00000000
+DATA constants<>+10024(SB)/8, $0xffffffff00000001
+DATA constants<>+10032(SB)/8, $0xffffffff00000002
+DATA constants<>+10040(SB)/8, $0xffffffffffffffff
+DATA constants<>+10048(SB)/8, $0x00000000ffffffff
+DATA constants<>+10056(SB)/8, $0xffffffff00000001
+DATA constants<>+10064(SB)/8, $0xffffffff00000002
+DATA constants<>+10072(SB)/8, $0xffffffffffffffff
+DATA constants<>+10080(SB)/8, $0x0000000100000000
+DATA constants<>+10088(SB)/8, $0xffffffff00000002
+DATA constants<>+10096(SB)/8, $0xffffffff00000003
+DATA constants<>+10104(SB)/8, $0xffffffffffffffff
+DATA constants<>+10112(SB)/8, $0xffffffffffffffff
+DATA constants<>+10120(SB)/8, $0x00000000ffffffff
+DATA constants<>+10128(SB)/8, $0xffffffff00000001
+DATA constants<>+10136(SB)/8, $0xffffffffffffffff
+DATA constants<>+10144(SB)/8, $0xffffffff00000000
+DATA constants<>+10152(SB)/8, $0x00000001ffffffff
+DATA constants<>+10160(SB)/8, $0xffffffff00000002
+DATA constants<>+10168(SB)/8, $0xffffffffffffffff
+DATA constants<>+10176(SB)/8, $0x00000000ffffffff
+DATA constants<>+10184(SB)/8, $0x00000001ffffffff
+DATA constants<>+10192(SB)/8, $0xffffffff00000002
+DATA constants<>+10200(SB)/8, $0xffffffffffffffff
+DATA constants<>+10208(SB)/8, $0x0000000100000000
+DATA constants<>+10216(SB)/8, $0x00000002ffffffff
+DATA constants<>+10224(SB)/8, $0xffffffff00000003
+DATA constants<>+10232(SB)/8, $0xffffffffffffffff
+DATA constants<>+10240(SB)/8, $0xffffffffffffffff
+DATA constants<>+10248(SB)/8, $0x0000000100000000
+DATA constants<>+10256(SB)/8, $0xffffffff00000002
+DATA constants<>+10264(SB)/8, $0xffffffffffffffff
+DATA constants<>+10272(SB)/8, $0xffffffff00000000
+DATA constants<>+10280(SB)/8, $0x0000000200000001
+DATA constants<>+10288(SB)/8, $0xffffffff00000003
+DATA constants<>+10296(SB)/8, $0xffffffffffffffff
+DATA constants<>+10304(SB)/8, $0x00000000ffffffff
+DATA constants<>+10312(SB)/8, $0x0000000200000001
+DATA constants<>+10320(SB)/8, $0xffffffff00000003
+DATA constants<>+10328(SB)/8, $0xffffffffffffffff
+DATA constants<>+10336(SB)/8, $0x0000000100000000
+DATA constants<>+10344(SB)/8, $0x0000000300000002
+DATA constants<>+10352(SB)/8, $0xffffffff00000004
+DATA constants<>+10360(SB)/8, $0xffffffffffffffff
+DATA constants<>+10368(SB)/8, $0xffffffffffffffff
+DATA constants<>+10376(SB)/8, $0xffffffffffffffff
+DATA constants<>+10384(SB)/8, $0x00000000ffffffff
+DATA constants<>+10392(SB)/8, $0xffffffffffffffff
+DATA constants<>+10400(SB)/8, $0xffffffff00000000
+DATA constants<>+10408(SB)/8, $0xffffffffffffffff
+DATA constants<>+10416(SB)/8, $0x00000001ffffffff
+DATA constants<>+10424(SB)/8, $0xffffffffffffffff
+DATA constants<>+10432(SB)/8, $0x00000000ffffffff
+DATA constants<>+10440(SB)/8, $0xffffffffffffffff
+DATA constants<>+10448(SB)/8, $0x00000001ffffffff
+DATA constants<>+10456(SB)/8, $0xffffffffffffffff
+DATA constants<>+10464(SB)/8, $0x0000000100000000
+DATA constants<>+10472(SB)/8, $0xffffffffffffffff
+DATA constants<>+10480(SB)/8, $0x00000002ffffffff
+DATA constants<>+10488(SB)/8, $0xffffffffffffffff
+DATA constants<>+10496(SB)/8, $0xffffffffffffffff
+DATA constants<>+10504(SB)/8, $0xffffffff00000000
+DATA constants<>+10512(SB)/8, $0x00000001ffffffff
+DATA constants<>+10520(SB)/8, $0xffffffffffffffff
+DATA constants<>+10528(SB)/8, $0xffffffff00000000
+DATA constants<>+10536(SB)/8, $0xffffffff00000001
+DATA constants<>+10544(SB)/8, $0x00000002ffffffff
+DATA constants<>+10552(SB)/8, $0xffffffffffffffff
+DATA constants<>+10560(SB)/8, $0x00000000ffffffff
+DATA constants<>+10568(SB)/8, $0xffffffff00000001
+DATA constants<>+10576(SB)/8, $0x00000002ffffffff
+DATA constants<>+10584(SB)/8, $0xffffffffffffffff
+DATA constants<>+10592(SB)/8, $0x0000000100000000
+DATA constants<>+10600(SB)/8, $0xffffffff00000002
+DATA constants<>+10608(SB)/8, $0x00000003ffffffff
+DATA constants<>+10616(SB)/8, $0xffffffffffffffff
+DATA constants<>+10624(SB)/8, $0xffffffffffffffff
+DATA constants<>+10632(SB)/8, $0x00000000ffffffff
+DATA constants<>+10640(SB)/8, $0x00000001ffffffff
+DATA constants<>+10648(SB)/8, $0xffffffffffffffff
+DATA constants<>+10656(SB)/8, $0xffffffff00000000
+DATA constants<>+10664(SB)/8, $0x00000001ffffffff
+DATA constants<>+10672(SB)/8, $0x00000002ffffffff
+DATA constants<>+10680(SB)/8, $0xffffffffffffffff
+DATA constants<>+10688(SB)/8, $0x00000000ffffffff
+DATA constants<>+10696(SB)/8, $0x00000001ffffffff
+DATA constants<>+10704(SB)/8, $0x00000002ffffffff
+DATA constants<>+10712(SB)/8, $0xffffffffffffffff
+DATA constants<>+10720(SB)/8, $0x0000000100000000
+DATA constants<>+10728(SB)/8, $0x00000002ffffffff
+DATA constants<>+10736(SB)/8, $0x00000003ffffffff
+DATA constants<>+10744(SB)/8, $0xffffffffffffffff
+DATA constants<>+10752(SB)/8, $0xffffffffffffffff
+DATA constants<>+10760(SB)/8, $0x0000000100000000
+DATA constants<>+10768(SB)/8, $0x00000002ffffffff
+DATA constants<>+10776(SB)/8, $0xffffffffffffffff
+DATA constants<>+10784(SB)/8, $0xffffffff00000000
+DATA constants<>+10792(SB)/8, $0x0000000200000001
+DATA constants<>+10800(SB)/8, $0x00000003ffffffff
+DATA constants<>+10808(SB)/8, $0xffffffffffffffff
+DATA constants<>+10816(SB)/8, $0x00000000ffffffff
+DATA constants<>+10824(SB)/8, $0x0000000200000001
+DATA constants<>+10832(SB)/8, $0x00000003ffffffff
+DATA constants<>+10840(SB)/8, $0xffffffffffffffff
+DATA constants<>+10848(SB)/8, $0x0000000100000000
+DATA constants<>+10856(SB)/8, $0x0000000300000002
+DATA constants<>+10864(SB)/8, $0x00000004ffffffff
+DATA constants<>+10872(SB)/8, $0xffffffffffffffff
+DATA constants<>+10880(SB)/8, $0xffffffffffffffff
+DATA constants<>+10888(SB)/8, $0xffffffffffffffff
+DATA constants<>+10896(SB)/8, $0x0000000100000000
+DATA constants<>+10904(SB)/8, $0xffffffffffffffff
+DATA constants<>+10912(SB)/8, $0xffffffff00000000
+DATA constants<>+10920(SB)/8, $0xffffffffffffffff
+DATA constants<>+10928(SB)/8, $0x0000000200000001
+DATA constants<>+10936(SB)/8, $0xffffffffffffffff
+DATA constants<>+10944(SB)/8, $0x00000000ffffffff
+DATA constants<>+10952(SB)/8, $0xffffffffffffffff
+DATA constants<>+10960(SB)/8, $0x0000000200000001
+DATA constants<>+10968(SB)/8, $0xffffffffffffffff
+DATA constants<>+10976(SB)/8, $0x0000000100000000
+DATA constants<>+10984(SB)/8, $0xffffffffffffffff
+DATA constants<>+10992(SB)/8, $0x0000000300000002
+DATA constants<>+11000(SB)/8, $0xffffffffffffffff
+DATA constants<>+11008(SB)/8, $0xffffffffffffffff
+DATA constants<>+11016(SB)/8, $0xffffffff00000000
+DATA constants<>+11024(SB)/8, $0x0000000200000001
+DATA constants<>+11032(SB)/8, $0xffffffffffffffff
+DATA constants<>+11040(SB)/8, $0xffffffff00000000
+DATA constants<>+11048(SB)/8, $0xffffffff00000001
+DATA constants<>+11056(SB)/8, $0x0000000300000002
+DATA constants<>+11064(SB)/8, $0xffffffffffffffff
+DATA constants<>+11072(SB)/8, $0x00000000ffffffff
+DATA constants<>+11080(SB)/8, $0xffffffff00000001
+DATA constants<>+11088(SB)/8, $0x0000000300000002
+DATA constants<>+11096(SB)/8, $0xffffffffffffffff
+DATA constants<>+11104(SB)/8, $0x0000000100000000
+DATA constants<>+11112(SB)/8, $0xffffffff00000002
+DATA constants<>+11120(SB)/8, $0x0000000400000003
+DATA constants<>+11128(SB)/8, $0xffffffffffffffff
+DATA constants<>+11136(SB)/8, $0xffffffffffffffff
+DATA constants<>+11144(SB)/8, $0x00000000ffffffff
+DATA constants<>+11152(SB)/8, $0x0000000200000001
+DATA constants<>+11160(SB)/8, $0xffffffffffffffff
+DATA constants<>+11168(SB)/8, $0xffffffff00000000
+DATA constants<>+11176(SB)/8, $0x00000001ffffffff
+DATA constants<>+11184(SB)/8, $0x0000000300000002
+DATA constants<>+11192(SB)/8, $0xffffffffffffffff
+DATA constants<>+11200(SB)/8, $0x00000000ffffffff
+DATA constants<>+11208(SB)/8, $0x00000001ffffffff
+DATA constants<>+11216(SB)/8, $0x0000000300000002
+DATA constants<>+11224(SB)/8, $0xffffffffffffffff
+DATA constants<>+11232(SB)/8, $0x0000000100000000
+DATA constants<>+11240(SB)/8, $0x00000002ffffffff
+DATA constants<>+11248(SB)/8, $0x0000000400000003
+DATA constants<>+11256(SB)/8, $0xffffffffffffffff
+DATA constants<>+11264(SB)/8, $0xffffffffffffffff
+DATA constants<>+11272(SB)/8, $0x0000000100000000
+DATA constants<>+11280(SB)/8, $0x0000000300000002
+DATA constants<>+11288(SB)/8, $0xffffffffffffffff
+DATA constants<>+11296(SB)/8, $0xffffffff00000000
+DATA constants<>+11304(SB)/8, $0x0000000200000001
+DATA constants<>+11312(SB)/8, $0x0000000400000003
+DATA constants<>+11320(SB)/8, $0xffffffffffffffff
+DATA constants<>+11328(SB)/8, $0x00000000ffffffff
+DATA constants<>+11336(SB)/8, $0x0000000200000001
+DATA constants<>+11344(SB)/8, $0x0000000400000003
+DATA constants<>+11352(SB)/8, $0xffffffffffffffff
+DATA constants<>+11360(SB)/8, $0x0000000100000000
+DATA constants<>+11368(SB)/8, $0x0000000300000002
+DATA constants<>+11376(SB)/8, $0x0000000500000004
+DATA constants<>+11384(SB)/8, $0xffffffffffffffff
+DATA constants<>+11392(SB)/8, $0xffffffffffffffff
+DATA constants<>+11400(SB)/8, $0xffffffffffffffff
+DATA constants<>+11408(SB)/8, $0xffffffffffffffff
+DATA constants<>+11416(SB)/8, $0xffffffff00000000
+DATA constants<>+11424(SB)/8, $0xffffffff00000000
+DATA constants<>+11432(SB)/8, $0xffffffffffffffff
+DATA constants<>+11440(SB)/8, $0xffffffffffffffff
+DATA constants<>+11448(SB)/8, $0xffffffff00000001
+DATA constants<>+11456(SB)/8, $0x00000000ffffffff
+DATA constants<>+11464(SB)/8, $0xffffffffffffffff
+DATA constants<>+11472(SB)/8, $0xffffffffffffffff
+DATA constants<>+11480(SB)/8, $0xffffffff00000001
+DATA constants<>+11488(SB)/8, $0x0000000100000000
+DATA constants<>+11496(SB)/8, $0xffffffffffffffff
+DATA constants<>+11504(SB)/8, $0xffffffffffffffff
+DATA constants<>+11512(SB)/8, $0xffffffff00000002
+DATA constants<>+11520(SB)/8, $0xffffffffffffffff
+DATA constants<>+11528(SB)/8, $0xffffffff00000000
+DATA constants<>+11536(SB)/8, $0xffffffffffffffff
+DATA constants<>+11544(SB)/8, $0xffffffff00000001
+DATA constants<>+11552(SB)/8, $0xffffffff00000000
+DATA constants<>+11560(SB)/8, $0xffffffff00000001
+DATA constants<>+11568(SB)/8, $0xffffffffffffffff
+DATA constants<>+11576(SB)/8, $0xffffffff00000002
+DATA constants<>+11584(SB)/8, $0x00000000ffffffff
+DATA constants<>+11592(SB)/8, $0xffffffff00000001
+DATA constants<>+11600(SB)/8, $0xffffffffffffffff
+DATA constants<>+11608(SB)/8, $0xffffffff00000002
+DATA constants<>+11616(SB)/8, $0x0000000100000000
+DATA constants<>+11624(SB)/8, $0xffffffff00000002
+DATA constants<>+11632(SB)/8, $0xffffffffffffffff
+DATA constants<>+11640(SB)/8, $0xffffffff00000003
+DATA constants<>+11648(SB)/8, $0xffffffffffffffff
+DATA constants<>+11656(SB)/8, $0x00000000ffffffff
+DATA constants<>+11664(SB)/8, $0xffffffffffffffff
+DATA constants<>+11672(SB)/8, $0xffffffff00000001
+DATA constants<>+11680(SB)/8, $0xffffffff00000000
+DATA constants<>+11688(SB)/8, $0x00000001ffffffff
+DATA constants<>+11696(SB)/8, $0xffffffffffffffff
+DATA constants<>+11704(SB)/8, $0xffffffff00000002
+DATA constants<>+11712(SB)/8, $0x00000000ffffffff
+DATA constants<>+11720(SB)/8, $0x00000001ffffffff
+DATA constants<>+11728(SB)/8, $0xffffffffffffffff
+DATA constants<>+11736(SB)/8, $0xffffffff00000002
+DATA constants<>+11744(SB)/8, $0x0000000100000000
+DATA constants<>+11752(SB)/8, $0x00000002ffffffff
+DATA constants<>+11760(SB)/8, $0xffffffffffffffff
+DATA constants<>+11768(SB)/8, $0xffffffff00000003
+DATA constants<>+11776(SB)/8, $0xffffffffffffffff
+DATA constants<>+11784(SB)/8, $0x0000000100000000
+DATA constants<>+11792(SB)/8, $0xffffffffffffffff
+DATA constants<>+11800(SB)/8, $0xffffffff00000002
+DATA constants<>+11808(SB)/8, $0xffffffff00000000
+DATA constants<>+11816(SB)/8, $0x0000000200000001
+DATA constants<>+11824(SB)/8, $0xffffffffffffffff
+DATA constants<>+11832(SB)/8, $0xffffffff00000003
+DATA constants<>+11840(SB)/8, $0x00000000ffffffff
+DATA constants<>+11848(SB)/8, $0x0000000200000001
+DATA constants<>+11856(SB)/8, $0xffffffffffffffff
+DATA constants<>+11864(SB)/8, $0xffffffff00000003
+DATA constants<>+11872(SB)/8, $0x0000000100000000
+DATA constants<>+11880(SB)/8, $0x0000000300000002
+DATA constants<>+11888(SB)/8, $0xffffffffffffffff
+DATA constants<>+11896(SB)/8, $0xffffffff00000004
+DATA constants<>+11904(SB)/8, $0xffffffffffffffff
+DATA constants<>+11912(SB)/8, $0xffffffffffffffff
+DATA constants<>+11920(SB)/8, $0xffffffff00000000
+DATA constants<>+11928(SB)/8, $0xffffffff00000001
+DATA constants<>+11936(SB)/8, $0xffffffff00000000
+DATA constants<>+11944(SB)/8, $0xffffffffffffffff
+DATA constants<>+11952(SB)/8, $0xffffffff00000001
+DATA constants<>+11960(SB)/8, $0xffffffff00000002
+DATA constants<>+11968(SB)/8, $0x00000000ffffffff
+DATA constants<>+11976(SB)/8, $0xffffffffffffffff
+DATA constants<>+11984(SB)/8, $0xffffffff00000001
+DATA constants<>+11992(SB)/8, $0xffffffff00000002
+DATA constants<>+12000(SB)/8, $0x0000000100000000
+DATA constants<>+12008(SB)/8, $0xffffffffffffffff
+DATA constants<>+12016(SB)/8, $0xffffffff00000002
+DATA constants<>+12024(SB)/8, $0xffffffff00000003
+DATA constants<>+12032(SB)/8, $0xffffffffffffffff
+DATA constants<>+12040(SB)/8, $0xffffffff00000000
+DATA constants<>+12048(SB)/8, $0xffffffff00000001
+DATA constants<>+12056(SB)/8, $0xffffffff00000002
+DATA constants<>+12064(SB)/8, $0xffffffff00000000
+DATA constants<>+12072(SB)/8, $0xffffffff00000001
+DATA constants<>+12080(SB)/8, $0xffffffff00000002
+DATA constants<>+12088(SB)/8, $0xffffffff00000003
+DATA constants<>+12096(SB)/8, $0x00000000ffffffff
+DATA constants<>+12104(SB)/8, $0xffffffff00000001
+DATA constants<>+12112(SB)/8, $0xffffffff00000002
+DATA constants<>+12120(SB)/8, $0xffffffff00000003
+DATA constants<>+12128(SB)/8, $0x0000000100000000
+DATA constants<>+12136(SB)/8, $0xffffffff00000002
+DATA constants<>+12144(SB)/8, $0xffffffff00000003
+DATA constants<>+12152(SB)/8, $0xffffffff00000004
+DATA constants<>+12160(SB)/8, $0xffffffffffffffff
+DATA constants<>+12168(SB)/8, $0x00000000ffffffff
+DATA constants<>+12176(SB)/8, $0xffffffff00000001
+DATA constants<>+12184(SB)/8, $0xffffffff00000002
+DATA constants<>+12192(SB)/8, $0xffffffff00000000
+DATA constants<>+12200(SB)/8, $0x00000001ffffffff
+DATA constants<>+12208(SB)/8, $0xffffffff00000002
+DATA constants<>+12216(SB)/8, $0xffffffff00000003
+DATA constants<>+12224(SB)/8, $0x00000000ffffffff
+DATA constants<>+12232(SB)/8, $0x00000001ffffffff
+DATA constants<>+12240(SB)/8, $0xffffffff00000002
+DATA constants<>+12248(SB)/8, $0xffffffff00000003
+DATA constants<>+12256(SB)/8, $0x0000000100000000
+DATA constants<>+12264(SB)/8, $0x00000002ffffffff
+DATA constants<>+12272(SB)/8, $0xffffffff00000003
+DATA constants<>+12280(SB)/8, $0xffffffff00000004
+DATA constants<>+12288(SB)/8, $0xffffffffffffffff
+DATA constants<>+12296(SB)/8, $0x0000000100000000
+DATA constants<>+12304(SB)/8, $0xffffffff00000002
+DATA constants<>+12312(SB)/8, $0xffffffff00000003
+DATA constants<>+12320(SB)/8, $0xffffffff00000000
+DATA constants<>+12328(SB)/8, $0x0000000200000001
+DATA constants<>+12336(SB)/8, $0xffffffff00000003
+DATA constants<>+12344(SB)/8, $0xffffffff00000004
+DATA constants<>+12352(SB)/8, $0x00000000ffffffff
+DATA constants<>+12360(SB)/8, $0x0000000200000001
+DATA constants<>+12368(SB)/8, $0xffffffff00000003
+DATA constants<>+12376(SB)/8, $0xffffffff00000004
+DATA constants<>+12384(SB)/8, $0x0000000100000000
+DATA constants<>+12392(SB)/8, $0x0000000300000002
+DATA constants<>+12400(SB)/8, $0xffffffff00000004
+DATA constants<>+12408(SB)/8, $0xffffffff00000005
+DATA constants<>+12416(SB)/8, $0xffffffffffffffff
+DATA constants<>+12424(SB)/8, $0xffffffffffffffff
+DATA constants<>+12432(SB)/8, $0x00000000ffffffff
+DATA constants<>+12440(SB)/8, $0xffffffff00000001
+DATA constants<>+12448(SB)/8, $0xffffffff00000000
+DATA constants<>+12456(SB)/8, $0xffffffffffffffff
+DATA constants<>+12464(SB)/8, $0x00000001ffffffff
+DATA constants<>+12472(SB)/8, $0xffffffff00000002
+DATA constants<>+12480(SB)/8, $0x00000000ffffffff
+DATA constants<>+12488(SB)/8, $0xffffffffffffffff
+DATA constants<>+12496(SB)/8, $0x00000001ffffffff
+DATA constants<>+12504(SB)/8, $0xffffffff00000002
+DATA constants<>+12512(SB)/8, $0x0000000100000000
+DATA constants<>+12520(SB)/8, $0xffffffffffffffff
+DATA constants<>+12528(SB)/8, $0x00000002ffffffff
+DATA constants<>+12536(SB)/8, $0xffffffff00000003
+DATA constants<>+12544(SB)/8, $0xffffffffffffffff
+DATA constants<>+12552(SB)/8, $0xffffffff00000000
+DATA constants<>+12560(SB)/8, $0x00000001ffffffff
+DATA constants<>+12568(SB)/8, $0xffffffff00000002
+DATA constants<>+12576(SB)/8, $0xffffffff00000000
+DATA constants<>+12584(SB)/8, $0xffffffff00000001
+DATA constants<>+12592(SB)/8, $0x00000002ffffffff
+DATA constants<>+12600(SB)/8, $0xffffffff00000003
+DATA constants<>+12608(SB)/8, $0x00000000ffffffff
+DATA constants<>+12616(SB)/8, $0xffffffff00000001
+DATA constants<>+12624(SB)/8, $0x00000002ffffffff
+DATA constants<>+12632(SB)/8, $0xffffffff00000003
+DATA constants<>+12640(SB)/8, $0x0000000100000000
+DATA constants<>+12648(SB)/8, $0xffffffff00000002
+DATA constants<>+12656(SB)/8, $0x00000003ffffffff
+DATA constants<>+12664(SB)/8, $0xffffffff00000004
+DATA constants<>+12672(SB)/8, $0xffffffffffffffff
+DATA constants<>+12680(SB)/8, $0x00000000ffffffff
+DATA constants<>+12688(SB)/8, $0x00000001ffffffff
+DATA constants<>+12696(SB)/8, $0xffffffff00000002
+DATA constants<>+12704(SB)/8, $0xffffffff00000000
+DATA constants<>+12712(SB)/8, $0x00000001ffffffff
+DATA constants<>+12720(SB)/8, $0x00000002ffffffff
+DATA constants<>+12728(SB)/8, $0xffffffff00000003
+DATA constants<>+12736(SB)/8, $0x00000000ffffffff
+DATA constants<>+12744(SB)/8, $0x00000001ffffffff
+DATA constants<>+12752(SB)/8, $0x00000002ffffffff
+DATA constants<>+12760(SB)/8, $0xffffffff00000003
+DATA constants<>+12768(SB)/8, $0x0000000100000000
+DATA constants<>+12776(SB)/8, $0x00000002ffffffff
+DATA constants<>+12784(SB)/8, $0x00000003ffffffff
+DATA constants<>+12792(SB)/8, $0xffffffff00000004
+DATA constants<>+12800(SB)/8, $0xffffffffffffffff
+DATA constants<>+12808(SB)/8, $0x0000000100000000
+DATA constants<>+12816(SB)/8, $0x00000002ffffffff
+DATA constants<>+12824(SB)/8, $0xffffffff00000003
+DATA constants<>+12832(SB)/8, $0xffffffff00000000
+DATA constants<>+12840(SB)/8, $0x0000000200000001
+DATA constants<>+12848(SB)/8, $0x00000003ffffffff
+DATA constants<>+12856(SB)/8, $0xffffffff00000004
+DATA constants<>+12864(SB)/8, $0x00000000ffffffff
+DATA constants<>+12872(SB)/8, $0x0000000200000001
+DATA constants<>+12880(SB)/8, $0x00000003ffffffff
+DATA constants<>+12888(SB)/8, $0xffffffff00000004
+DATA constants<>+12896(SB)/8, $0x0000000100000000
+DATA constants<>+12904(SB)/8, $0x0000000300000002
+DATA constants<>+12912(SB)/8, $0x00000004ffffffff
+DATA constants<>+12920(SB)/8, $0xffffffff00000005
+DATA constants<>+12928(SB)/8, $0xffffffffffffffff
+DATA constants<>+12936(SB)/8, $0xffffffffffffffff
+DATA constants<>+12944(SB)/8, $0x0000000100000000
+DATA constants<>+12952(SB)/8, $0xffffffff00000002
+DATA constants<>+12960(SB)/8, $0xffffffff00000000
+DATA constants<>+12968(SB)/8, $0xffffffffffffffff
+DATA constants<>+12976(SB)/8, $0x0000000200000001
+DATA constants<>+12984(SB)/8, $0xffffffff00000003
+DATA constants<>+12992(SB)/8, $0x00000000ffffffff
+DATA constants<>+13000(SB)/8, $0xffffffffffffffff
+DATA constants<>+13008(SB)/8, $0x0000000200000001
+DATA constants<>+13016(SB)/8, $0xffffffff00000003
+DATA constants<>+13024(SB)/8, $0x0000000100000000
+DATA constants<>+13032(SB)/8, $0xffffffffffffffff
+DATA constants<>+13040(SB)/8, $0x0000000300000002
+DATA constants<>+13048(SB)/8, $0xffffffff00000004
+DATA constants<>+13056(SB)/8, $0xffffffffffffffff
+DATA constants<>+13064(SB)/8, $0xffffffff00000000
+DATA constants<>+13072(SB)/8, $0x0000000200000001
+DATA constants<>+13080(SB)/8, $0xffffffff00000003
+DATA constants<>+13088(SB)/8, $0xffffffff00000000
+DATA constants<>+13096(SB)/8, $0xffffffff00000001
+DATA constants<>+13104(SB)/8, $0x0000000300000002
+DATA constants<>+13112(SB)/8, $0xffffffff00000004
+DATA constants<>+13120(SB)/8, $0x00000000ffffffff
+DATA constants<>+13128(SB)/8, $0xffffffff00000001
+DATA constants<>+13136(SB)/8, $0x0000000300000002
+DATA constants<>+13144(SB)/8, $0xffffffff00000004
+DATA constants<>+13152(SB)/8, $0x0000000100000000
+DATA constants<>+13160(SB)/8, $0xffffffff00000002
+DATA constants<>+13168(SB)/8, $0x0000000400000003
+DATA constants<>+13176(SB)/8, $0xffffffff00000005
+DATA constants<>+13184(SB)/8, $0xffffffffffffffff
+DATA constants<>+13192(SB)/8, $0x00000000ffffffff
+DATA constants<>+13200(SB)/8, $0x0000000200000001
+DATA constants<>+13208(SB)/8, $0xffffffff00000003
+DATA constants<>+13216(SB)/8, $0xffffffff00000000
+DATA constants<>+13224(SB)/8, $0x00000001ffffffff
+DATA constants<>+13232(SB)/8, $0x0000000300000002
+DATA constants<>+13240(SB)/8, $0xffffffff00000004
+DATA constants<>+13248(SB)/8, $0x00000000ffffffff
+DATA constants<>+13256(SB)/8, $0x00000001ffffffff
+DATA constants<>+13264(SB)/8, $0x0000000300000002
+DATA constants<>+13272(SB)/8, $0xffffffff00000004
+DATA constants<>+13280(SB)/8, $0x0000000100000000
+DATA constants<>+13288(SB)/8, $0x00000002ffffffff
+DATA constants<>+13296(SB)/8, $0x0000000400000003
+DATA constants<>+13304(SB)/8, $0xffffffff00000005
+DATA constants<>+13312(SB)/8, $0xffffffffffffffff
+DATA constants<>+13320(SB)/8, $0x0000000100000000
+DATA constants<>+13328(SB)/8, $0x0000000300000002
+DATA constants<>+13336(SB)/8, $0xffffffff00000004
+DATA constants<>+13344(SB)/8, $0xffffffff00000000
+DATA constants<>+13352(SB)/8, $0x0000000200000001
+DATA constants<>+13360(SB)/8, $0x0000000400000003
+DATA constants<>+13368(SB)/8, $0xffffffff00000005
+DATA constants<>+13376(SB)/8, $0x00000000ffffffff
+DATA constants<>+13384(SB)/8, $0x0000000200000001
+DATA constants<>+13392(SB)/8, $0x0000000400000003
+DATA constants<>+13400(SB)/8, $0xffffffff00000005
+DATA constants<>+13408(SB)/8, $0x0000000100000000
+DATA constants<>+13416(SB)/8, $0x0000000300000002
+DATA constants<>+13424(SB)/8, $0x0000000500000004
+DATA constants<>+13432(SB)/8, $0xffffffff00000006
+DATA constants<>+13440(SB)/8, $0xffffffffffffffff
+DATA constants<>+13448(SB)/8, $0xffffffffffffffff
+DATA constants<>+13456(SB)/8, $0xffffffffffffffff
+DATA constants<>+13464(SB)/8, $0x00000000ffffffff
+DATA constants<>+13472(SB)/8, $0xffffffff00000000
+DATA constants<>+13480(SB)/8, $0xffffffffffffffff
+DATA constants<>+13488(SB)/8, $0xffffffffffffffff
+DATA constants<>+13496(SB)/8, $0x00000001ffffffff
+DATA constants<>+13504(SB)/8, $0x00000000ffffffff
+DATA constants<>+13512(SB)/8, $0xffffffffffffffff
+DATA constants<>+13520(SB)/8, $0xffffffffffffffff
+DATA constants<>+13528(SB)/8, $0x00000001ffffffff
+DATA constants<>+13536(SB)/8, $0x0000000100000000
+DATA constants<>+13544(SB)/8, $0xffffffffffffffff
+DATA constants<>+13552(SB)/8, $0xffffffffffffffff
+DATA constants<>+13560(SB)/8, $0x00000002ffffffff
+DATA constants<>+13568(SB)/8, $0xffffffffffffffff
+DATA constants<>+13576(SB)/8, $0xffffffff00000000
+DATA constants<>+13584(SB)/8, $0xffffffffffffffff
+DATA constants<>+13592(SB)/8, $0x00000001ffffffff
+DATA constants<>+13600(SB)/8, $0xffffffff00000000
+DATA constants<>+13608(SB)/8, $0xffffffff00000001
+DATA constants<>+13616(SB)/8, $0xffffffffffffffff
+DATA constants<>+13624(SB)/8, $0x00000002ffffffff
+DATA constants<>+13632(SB)/8, $0x00000000ffffffff
+DATA constants<>+13640(SB)/8, $0xffffffff00000001
+DATA constants<>+13648(SB)/8, $0xffffffffffffffff
+DATA constants<>+13656(SB)/8, $0x00000002ffffffff
+DATA constants<>+13664(SB)/8, $0x0000000100000000
+DATA constants<>+13672(SB)/8, $0xffffffff00000002
+DATA constants<>+13680(SB)/8, $0xffffffffffffffff
+DATA constants<>+13688(SB)/8, $0x00000003ffffffff
+DATA constants<>+13696(SB)/8, $0xffffffffffffffff
+DATA constants<>+13704(SB)/8, $0x00000000ffffffff
+DATA constants<>+13712(SB)/8, $0xffffffffffffffff
+DATA constants<>+13720(SB)/8, $0x00000001ffffffff
+DATA constants<>+13728(SB)/8, $0xffffffff00000000
+DATA constants<>+13736(SB)/8, $0x00000001ffffffff
+DATA constants<>+13744(SB)/8, $0xffffffffffffffff
+DATA constants<>+13752(SB)/8, $0x00000002ffffffff
+DATA constants<>+13760(SB)/8, $0x00000000ffffffff
+DATA constants<>+13768(SB)/8, $0x00000001ffffffff
+DATA constants<>+13776(SB)/8, $0xffffffffffffffff
+DATA constants<>+13784(SB)/8, $0x00000002ffffffff
+DATA constants<>+13792(SB)/8, $0x0000000100000000
+DATA constants<>+13800(SB)/8, $0x00000002ffffffff
+DATA constants<>+13808(SB)/8, $0xffffffffffffffff
+DATA constants<>+13816(SB)/8, $0x00000003ffffffff
+DATA constants<>+13824(SB)/8, $0xffffffffffffffff
+DATA constants<>+13832(SB)/8, $0x0000000100000000
+DATA constants<>+13840(SB)/8, $0xffffffffffffffff
+DATA constants<>+13848(SB)/8, $0x00000002ffffffff
+DATA constants<>+13856(SB)/8, $0xffffffff00000000
+DATA constants<>+13864(SB)/8, $0x0000000200000001
+DATA constants<>+13872(SB)/8, $0xffffffffffffffff
+DATA constants<>+13880(SB)/8, $0x00000003ffffffff
+DATA constants<>+13888(SB)/8, $0x00000000ffffffff
+DATA constants<>+13896(SB)/8, $0x0000000200000001
+DATA constants<>+13904(SB)/8, $0xffffffffffffffff
+DATA constants<>+13912(SB)/8, $0x00000003ffffffff
+DATA constants<>+13920(SB)/8, $0x0000000100000000
+DATA constants<>+13928(SB)/8, $0x0000000300000002
+DATA constants<>+13936(SB)/8, $0xffffffffffffffff
+DATA constants<>+13944(SB)/8, $0x00000004ffffffff
+DATA constants<>+13952(SB)/8, $0xffffffffffffffff
+DATA constants<>+13960(SB)/8, $0xffffffffffffffff
+DATA constants<>+13968(SB)/8, $0xffffffff00000000
+DATA constants<>+13976(SB)/8, $0x00000001ffffffff
+DATA constants<>+13984(SB)/8, $0xffffffff00000000
+DATA constants<>+13992(SB)/8, $0xffffffffffffffff
+DATA constants<>+14000(SB)/8, $0xffffffff00000001
+DATA constants<>+14008(SB)/8, $0x00000002ffffffff
+DATA constants<>+14016(SB)/8, $0x00000000ffffffff
+DATA constants<>+14024(SB)/8, $0xffffffffffffffff
+DATA constants<>+14032(SB)/8, $0xffffffff00000001
+DATA constants<>+14040(SB)/8, $0x00000002ffffffff
+DATA constants<>+14048(SB)/8, $0x0000000100000000
+DATA constants<>+14056(SB)/8, $0xffffffffffffffff
+DATA constants<>+14064(SB)/8, $0xffffffff00000002
+DATA constants<>+14072(SB)/8, $0x00000003ffffffff
+DATA constants<>+14080(SB)/8, $0xffffffffffffffff
+DATA constants<>+14088(SB)/8, $0xffffffff00000000
+DATA constants<>+14096(SB)/8, $0xffffffff00000001
+DATA constants<>+14104(SB)/8, $0x00000002ffffffff
+DATA constants<>+14112(SB)/8, $0xffffffff00000000
+DATA constants<>+14120(SB)/8, $0xffffffff00000001
+DATA constants<>+14128(SB)/8, $0xffffffff00000002
+DATA constants<>+14136(SB)/8, $0x00000003ffffffff
+DATA constants<>+14144(SB)/8, $0x00000000ffffffff
+DATA constants<>+14152(SB)/8, $0xffffffff00000001
+DATA constants<>+14160(SB)/8, $0xffffffff00000002
+DATA constants<>+14168(SB)/8, $0x00000003ffffffff
+DATA constants<>+14176(SB)/8, $0x0000000100000000
+DATA constants<>+14184(SB)/8, $0xffffffff00000002
+DATA constants<>+14192(SB)/8, $0xffffffff00000003
+DATA constants<>+14200(SB)/8, $0x00000004ffffffff
+DATA constants<>+14208(SB)/8, $0xffffffffffffffff
+DATA constants<>+14216(SB)/8, $0x00000000ffffffff
+DATA constants<>+14224(SB)/8, $0xffffffff00000001
+DATA constants<>+14232(SB)/8, $0x00000002ffffffff
+DATA constants<>+14240(SB)/8, $0xffffffff00000000
+DATA constants<>+14248(SB)/8, $0x00000001ffffffff
+DATA constants<>+14256(SB)/8, $0xffffffff00000002
+DATA constants<>+14264(SB)/8, $0x00000003ffffffff
+DATA constants<>+14272(SB)/8, $0x00000000ffffffff
+DATA constants<>+14280(SB)/8, $0x00000001ffffffff
+DATA constants<>+14288(SB)/8, $0xffffffff00000002
+DATA constants<>+14296(SB)/8, $0x00000003ffffffff
+DATA constants<>+14304(SB)/8, $0x0000000100000000
+DATA constants<>+14312(SB)/8, $0x00000002ffffffff
+DATA constants<>+14320(SB)/8, $0xffffffff00000003
+DATA constants<>+14328(SB)/8, $0x00000004ffffffff
+DATA constants<>+14336(SB)/8, $0xffffffffffffffff
+DATA constants<>+14344(SB)/8, $0x0000000100000000
+DATA constants<>+14352(SB)/8, $0xffffffff00000002
+DATA constants<>+14360(SB)/8, $0x00000003ffffffff
+DATA constants<>+14368(SB)/8, $0xffffffff00000000
+DATA constants<>+14376(SB)/8, $0x0000000200000001
+DATA constants<>+14384(SB)/8, $0xffffffff00000003
+DATA constants<>+14392(SB)/8, $0x00000004ffffffff
+DATA constants<>+14400(SB)/8, $0x00000000ffffffff
+DATA constants<>+14408(SB)/8, $0x0000000200000001
+DATA constants<>+14416(SB)/8, $0xffffffff00000003
+DATA constants<>+14424(SB)/8, $0x00000004ffffffff
+DATA constants<>+14432(SB)/8, $0x0000000100000000
+DATA constants<>+14440(SB)/8, $0x0000000300000002
+DATA constants<>+14448(SB)/8, $0xffffffff00000004
+DATA constants<>+14456(SB)/8, $0x00000005ffffffff
+DATA constants<>+14464(SB)/8, $0xffffffffffffffff
+DATA constants<>+14472(SB)/8, $0xffffffffffffffff
+DATA constants<>+14480(SB)/8, $0x00000000ffffffff
+DATA constants<>+14488(SB)/8, $0x00000001ffffffff
+DATA constants<>+14496(SB)/8, $0xffffffff00000000
+DATA constants<>+14504(SB)/8, $0xffffffffffffffff
+DATA constants<>+14512(SB)/8, $0x00000001ffffffff
+DATA constants<>+14520(SB)/8, $0x00000002ffffffff
+DATA constants<>+14528(SB)/8, $0x00000000ffffffff
+DATA constants<>+14536(SB)/8, $0xffffffffffffffff
+DATA constants<>+14544(SB)/8, $0x00000001ffffffff
+DATA constants<>+14552(SB)/8, $0x00000002ffffffff
+DATA constants<>+14560(SB)/8, $0x0000000100000000
+DATA constants<>+14568(SB)/8, $0xffffffffffffffff
+DATA constants<>+14576(SB)/8, $0x00000002ffffffff
+DATA constants<>+14584(SB)/8, $0x00000003ffffffff
+DATA constants<>+14592(SB)/8, $0xffffffffffffffff
+DATA constants<>+14600(SB)/8, $0xffffffff00000000
+DATA constants<>+14608(SB)/8, $0x00000001ffffffff
+DATA constants<>+14616(SB)/8, $0x00000002ffffffff
+DATA constants<>+14624(SB)/8, $0xffffffff00000000
+DATA constants<>+14632(SB)/8, $0xffffffff00000001
+DATA constants<>+14640(SB)/8, $0x00000002ffffffff
+DATA constants<>+14648(SB)/8, $0x00000003ffffffff
+DATA constants<>+14656(SB)/8, $0x00000000ffffffff
+DATA constants<>+14664(SB)/8, $0xffffffff00000001
+DATA constants<>+14672(SB)/8, $0x00000002ffffffff
+DATA constants<>+14680(SB)/8, $0x00000003ffffffff
+DATA constants<>+14688(SB)/8, $0x0000000100000000
+DATA constants<>+14696(SB)/8, $0xffffffff00000002
+DATA constants<>+14704(SB)/8, $0x00000003ffffffff
+DATA constants<>+14712(SB)/8, $0x00000004ffffffff
+DATA constants<>+14720(SB)/8, $0xffffffffffffffff
+DATA constants<>+14728(SB)/8, $0x00000000ffffffff
+DATA constants<>+14736(SB)/8, $0x00000001ffffffff
+DATA constants<>+14744(SB)/8, $0x00000002ffffffff
+DATA constants<>+14752(SB)/8, $0xffffffff00000000
+DATA constants<>+14760(SB)/8, $0x00000001ffffffff
+DATA constants<>+14768(SB)/8, $0x00000002ffffffff
+DATA constants<>+14776(SB)/8, $0x00000003ffffffff
+DATA constants<>+14784(SB)/8, $0x00000000ffffffff
+DATA constants<>+14792(SB)/8, $0x00000001ffffffff
+DATA constants<>+14800(SB)/8, $0x00000002ffffffff
+DATA constants<>+14808(SB)/8, $0x00000003ffffffff
+DATA constants<>+14816(SB)/8, $0x0000000100000000
+DATA constants<>+14824(SB)/8, $0x00000002ffffffff
+DATA constants<>+14832(SB)/8, $0x00000003ffffffff
+DATA constants<>+14840(SB)/8, $0x00000004ffffffff
+DATA constants<>+14848(SB)/8, $0xffffffffffffffff
+DATA constants<>+14856(SB)/8, $0x0000000100000000
+DATA constants<>+14864(SB)/8, $0x00000002ffffffff
+DATA constants<>+14872(SB)/8, $0x00000003ffffffff
+DATA constants<>+14880(SB)/8, $0xffffffff00000000
+DATA constants<>+14888(SB)/8, $0x0000000200000001
+DATA constants<>+14896(SB)/8, $0x00000003ffffffff
+DATA constants<>+14904(SB)/8, $0x00000004ffffffff
+DATA constants<>+14912(SB)/8, $0x00000000ffffffff
+DATA constants<>+14920(SB)/8, $0x0000000200000001
+DATA constants<>+14928(SB)/8, $0x00000003ffffffff
+DATA constants<>+14936(SB)/8, $0x00000004ffffffff
+DATA constants<>+14944(SB)/8, $0x0000000100000000
+DATA constants<>+14952(SB)/8, $0x0000000300000002
+DATA constants<>+14960(SB)/8, $0x00000004ffffffff
+DATA constants<>+14968(SB)/8, $0x00000005ffffffff
+DATA constants<>+14976(SB)/8, $0xffffffffffffffff
+DATA constants<>+14984(SB)/8, $0xffffffffffffffff
+DATA constants<>+14992(SB)/8, $0x0000000100000000
+DATA constants<>+15000(SB)/8, $0x00000002ffffffff
+DATA constants<>+15008(SB)/8, $0xffffffff00000000
+DATA constants<>+15016(SB)/8, $0xffffffffffffffff
+DATA constants<>+15024(SB)/8, $0x0000000200000001
+DATA constants<>+15032(SB)/8, $0x00000003ffffffff
+DATA constants<>+15040(SB)/8, $0x00000000ffffffff
+DATA constants<>+15048(SB)/8, $0xffffffffffffffff
+DATA constants<>+15056(SB)/8, $0x0000000200000001
+DATA constants<>+15064(SB)/8, $0x00000003ffffffff
+DATA constants<>+15072(SB)/8, $0x0000000100000000
+DATA constants<>+15080(SB)/8, $0xffffffffffffffff
+DATA constants<>+15088(SB)/8, $0x0000000300000002
+DATA constants<>+15096(SB)/8, $0x00000004ffffffff
+DATA constants<>+15104(SB)/8, $0xffffffffffffffff
+DATA constants<>+15112(SB)/8, $0xffffffff00000000
+DATA constants<>+15120(SB)/8, $0x0000000200000001
+DATA constants<>+15128(SB)/8, $0x00000003ffffffff
+DATA constants<>+15136(SB)/8, $0xffffffff00000000
+DATA constants<>+15144(SB)/8, $0xffffffff00000001
+DATA constants<>+15152(SB)/8, $0x0000000300000002
+DATA constants<>+15160(SB)/8, $0x00000004ffffffff
+DATA constants<>+15168(SB)/8, $0x00000000ffffffff
+DATA constants<>+15176(SB)/8, $0xffffffff00000001
+DATA constants<>+15184(SB)/8, $0x0000000300000002
+DATA constants<>+15192(SB)/8, $0x00000004ffffffff
+DATA constants<>+15200(SB)/8, $0x0000000100000000
+DATA constants<>+15208(SB)/8, $0xffffffff00000002
+DATA constants<>+15216(SB)/8, $0x0000000400000003
+DATA constants<>+15224(SB)/8, $0x00000005ffffffff
+DATA constants<>+15232(SB)/8, $0xffffffffffffffff
+DATA constants<>+15240(SB)/8, $0x00000000ffffffff
+DATA constants<>+15248(SB)/8, $0x0000000200000001
+DATA constants<>+15256(SB)/8, $0x00000003ffffffff
+DATA constants<>+15264(SB)/8, $0xffffffff00000000
+DATA constants<>+15272(SB)/8, $0x00000001ffffffff
+DATA constants<>+15280(SB)/8, $0x0000000300000002
+DATA constants<>+15288(SB)/8, $0x00000004ffffffff
+DATA constants<>+15296(SB)/8, $0x00000000ffffffff
+DATA constants<>+15304(SB)/8, $0x00000001ffffffff
+DATA constants<>+15312(SB)/8, $0x0000000300000002
+DATA constants<>+15320(SB)/8, $0x00000004ffffffff
+DATA constants<>+15328(SB)/8, $0x0000000100000000
+DATA constants<>+15336(SB)/8, $0x00000002ffffffff
+DATA constants<>+15344(SB)/8, $0x0000000400000003
+DATA constants<>+15352(SB)/8, $0x00000005ffffffff
+DATA constants<>+15360(SB)/8, $0xffffffffffffffff
+DATA constants<>+15368(SB)/8, $0x0000000100000000
+DATA constants<>+15376(SB)/8, $0x0000000300000002
+DATA constants<>+15384(SB)/8, $0x00000004ffffffff
+DATA constants<>+15392(SB)/8, $0xffffffff00000000
+DATA constants<>+15400(SB)/8, $0x0000000200000001
+DATA constants<>+15408(SB)/8, $0x0000000400000003
+DATA constants<>+15416(SB)/8, $0x00000005ffffffff
+DATA constants<>+15424(SB)/8, $0x00000000ffffffff
+DATA constants<>+15432(SB)/8, $0x0000000200000001
+DATA constants<>+15440(SB)/8, $0x0000000400000003
+DATA constants<>+15448(SB)/8, $0x00000005ffffffff
+DATA constants<>+15456(SB)/8, $0x0000000100000000
+DATA constants<>+15464(SB)/8, $0x0000000300000002
+DATA constants<>+15472(SB)/8, $0x0000000500000004
+DATA constants<>+15480(SB)/8, $0x00000006ffffffff
+DATA constants<>+15488(SB)/8, $0xffffffffffffffff
+DATA constants<>+15496(SB)/8, $0xffffffffffffffff
+DATA constants<>+15504(SB)/8, $0xffffffffffffffff
+DATA constants<>+15512(SB)/8, $0x0000000100000000
+DATA constants<>+15520(SB)/8, $0xffffffff00000000
+DATA constants<>+15528(SB)/8, $0xffffffffffffffff
+DATA constants<>+15536(SB)/8, $0xffffffffffffffff
+DATA constants<>+15544(SB)/8, $0x0000000200000001
+DATA constants<>+15552(SB)/8, $0x00000000ffffffff
+DATA constants<>+15560(SB)/8, $0xffffffffffffffff
+DATA constants<>+15568(SB)/8, $0xffffffffffffffff
+DATA constants<>+15576(SB)/8, $0x0000000200000001
+DATA constants<>+15584(SB)/8, $0x0000000100000000
+DATA constants<>+15592(SB)/8, $0xffffffffffffffff
+DATA constants<>+15600(SB)/8, $0xffffffffffffffff
+DATA constants<>+15608(SB)/8, $0x0000000300000002
+DATA constants<>+15616(SB)/8, $0xffffffffffffffff
+DATA constants<>+15624(SB)/8, $0xffffffff00000000
+DATA constants<>+15632(SB)/8, $0xffffffffffffffff
+DATA constants<>+15640(SB)/8, $0x0000000200000001
+DATA constants<>+15648(SB)/8, $0xffffffff00000000
+DATA constants<>+15656(SB)/8, $0xffffffff00000001
+DATA constants<>+15664(SB)/8, $0xffffffffffffffff
+DATA constants<>+15672(SB)/8, $0x0000000300000002
+DATA constants<>+15680(SB)/8, $0x00000000ffffffff
+DATA constants<>+15688(SB)/8, $0xffffffff00000001
+DATA constants<>+15696(SB)/8, $0xffffffffffffffff
+DATA constants<>+15704(SB)/8, $0x0000000300000002
+DATA constants<>+15712(SB)/8, $0x0000000100000000
+DATA constants<>+15720(SB)/8, $0xffffffff00000002
+DATA constants<>+15728(SB)/8, $0xffffffffffffffff
+DATA constants<>+15736(SB)/8, $0x0000000400000003
+DATA constants<>+15744(SB)/8, $0xffffffffffffffff
+DATA constants<>+15752(SB)/8, $0x00000000ffffffff
+DATA constants<>+15760(SB)/8, $0xffffffffffffffff
+DATA constants<>+15768(SB)/8, $0x0000000200000001
+DATA constants<>+15776(SB)/8, $0xffffffff00000000
+DATA constants<>+15784(SB)/8, $0x00000001ffffffff
+DATA constants<>+15792(SB)/8, $0xffffffffffffffff
+DATA constants<>+15800(SB)/8, $0x0000000300000002
+DATA constants<>+15808(SB)/8, $0x00000000ffffffff
+DATA constants<>+15816(SB)/8, $0x00000001ffffffff
+DATA constants<>+15824(SB)/8, $0xffffffffffffffff
+DATA constants<>+15832(SB)/8, $0x0000000300000002
+DATA constants<>+15840(SB)/8, $0x0000000100000000
+DATA constants<>+15848(SB)/8, $0x00000002ffffffff
+DATA constants<>+15856(SB)/8, $0xffffffffffffffff
+DATA constants<>+15864(SB)/8, $0x0000000400000003
+DATA constants<>+15872(SB)/8, $0xffffffffffffffff
+DATA constants<>+15880(SB)/8, $0x0000000100000000
+DATA constants<>+15888(SB)/8, $0xffffffffffffffff
+DATA constants<>+15896(SB)/8, $0x0000000300000002
+DATA constants<>+15904(SB)/8, $0xffffffff00000000
+DATA constants<>+15912(SB)/8, $0x0000000200000001
+DATA constants<>+15920(SB)/8, $0xffffffffffffffff
+DATA constants<>+15928(SB)/8, $0x0000000400000003
+DATA constants<>+15936(SB)/8, $0x00000000ffffffff
+DATA constants<>+15944(SB)/8, $0x0000000200000001
+DATA constants<>+15952(SB)/8, $0xffffffffffffffff
+DATA constants<>+15960(SB)/8, $0x0000000400000003
+DATA constants<>+15968(SB)/8, $0x0000000100000000
+DATA constants<>+15976(SB)/8, $0x0000000300000002
+DATA constants<>+15984(SB)/8, $0xffffffffffffffff
+DATA constants<>+15992(SB)/8, $0x0000000500000004
+DATA constants<>+16000(SB)/8, $0xffffffffffffffff
+DATA constants<>+16008(SB)/8, $0xffffffffffffffff
+DATA constants<>+16016(SB)/8, $0xffffffff00000000
+DATA constants<>+16024(SB)/8, $0x0000000200000001
+DATA constants<>+16032(SB)/8, $0xffffffff00000000
+DATA constants<>+16040(SB)/8, $0xffffffffffffffff
+DATA constants<>+16048(SB)/8, $0xffffffff00000001
+DATA constants<>+16056(SB)/8, $0x0000000300000002
+DATA constants<>+16064(SB)/8, $0x00000000ffffffff
+DATA constants<>+16072(SB)/8, $0xffffffffffffffff
+DATA constants<>+16080(SB)/8, $0xffffffff00000001
+DATA constants<>+16088(SB)/8, $0x0000000300000002
+DATA constants<>+16096(SB)/8, $0x0000000100000000
+DATA constants<>+16104(SB)/8, $0xffffffffffffffff
+DATA constants<>+16112(SB)/8, $0xffffffff00000002
+DATA constants<>+16120(SB)/8, $0x0000000400000003
+DATA constants<>+16128(SB)/8, $0xffffffffffffffff
+DATA constants<>+16136(SB)/8, $0xffffffff00000000
+DATA constants<>+16144(SB)/8, $0xffffffff00000001
+DATA constants<>+16152(SB)/8, $0x0000000300000002
+DATA constants<>+16160(SB)/8, $0xffffffff00000000
+DATA constants<>+16168(SB)/8, $0xffffffff00000001
+DATA constants<>+16176(SB)/8, $0xffffffff00000002
+DATA constants<>+16184(SB)/8, $0x0000000400000003
+DATA constants<>+16192(SB)/8, $0x00000000ffffffff
+DATA constants<>+16200(SB)/8, $0xffffffff00000001
+DATA constants<>+16208(SB)/8, $0xffffffff00000002
+DATA constants<>+16216(SB)/8, $0x0000000400000003
+DATA constants<>+16224(SB)/8, $0x0000000100000000
+DATA constants<>+16232(SB)/8, $0xffffffff00000002
+DATA constants<>+16240(SB)/8, $0xffffffff00000003
+DATA constants<>+16248(SB)/8, $0x0000000500000004
+DATA constants<>+16256(SB)/8, $0xffffffffffffffff
+DATA constants<>+16264(SB)/8, $0x00000000ffffffff
+DATA constants<>+16272(SB)/8, $0xffffffff00000001
+DATA constants<>+16280(SB)/8, $0x0000000300000002
+DATA constants<>+16288(SB)/8, $0xffffffff00000000
+DATA constants<>+16296(SB)/8, $0x00000001ffffffff
+DATA constants<>+16304(SB)/8, $0xffffffff00000002
+DATA constants<>+16312(SB)/8, $0x0000000400000003
+DATA constants<>+16320(SB)/8, $0x00000000ffffffff
+DATA constants<>+16328(SB)/8, $0x00000001ffffffff
+DATA constants<>+16336(SB)/8, $0xffffffff00000002
+DATA constants<>+16344(SB)/8, $0x0000000400000003
+DATA constants<>+16352(SB)/8, $0x0000000100000000
+DATA constants<>+16360(SB)/8, $0x00000002ffffffff
+DATA constants<>+16368(SB)/8, $0xffffffff00000003
+DATA constants<>+16376(SB)/8, $0x0000000500000004
+DATA constants<>+16384(SB)/8, $0xffffffffffffffff
+DATA constants<>+16392(SB)/8, $0x0000000100000000
+DATA constants<>+16400(SB)/8, $0xffffffff00000002
+DATA constants<>+16408(SB)/8, $0x0000000400000003
+DATA constants<>+16416(SB)/8, $0xffffffff00000000
+DATA constants<>+16424(SB)/8, $0x0000000200000001
+DATA constants<>+16432(SB)/8, $0xffffffff00000003
+DATA constants<>+16440(SB)/8, $0x0000000500000004
+DATA constants<>+16448(SB)/8, $0x00000000ffffffff
+DATA constants<>+16456(SB)/8, $0x0000000200000001
+DATA constants<>+16464(SB)/8, $0xffffffff00000003
+DATA constants<>+16472(SB)/8, $0x0000000500000004
+DATA constants<>+16480(SB)/8, $0x0000000100000000
+DATA constants<>+16488(SB)/8, $0x0000000300000002
+DATA constants<>+16496(SB)/8, $0xffffffff00000004
+DATA constants<>+16504(SB)/8, $0x0000000600000005
+DATA constants<>+16512(SB)/8, $0xffffffffffffffff
+DATA constants<>+16520(SB)/8, $0xffffffffffffffff
+DATA constants<>+16528(SB)/8, $0x00000000ffffffff
+DATA constants<>+16536(SB)/8, $0x0000000200000001
+DATA constants<>+16544(SB)/8, $0xffffffff00000000
+DATA constants<>+16552(SB)/8, $0xffffffffffffffff
+DATA constants<>+16560(SB)/8, $0x00000001ffffffff
+DATA constants<>+16568(SB)/8, $0x0000000300000002
+DATA constants<>+16576(SB)/8, $0x00000000ffffffff
+DATA constants<>+16584(SB)/8, $0xffffffffffffffff
+DATA constants<>+16592(SB)/8, $0x00000001ffffffff
+DATA constants<>+16600(SB)/8, $0x0000000300000002
+DATA constants<>+16608(SB)/8, $0x0000000100000000
+DATA constants<>+16616(SB)/8, $0xffffffffffffffff
+DATA constants<>+16624(SB)/8, $0x00000002ffffffff
+DATA constants<>+16632(SB)/8, $0x0000000400000003
+DATA constants<>+16640(SB)/8, $0xffffffffffffffff
+DATA constants<>+16648(SB)/8, $0xffffffff00000000
+DATA constants<>+16656(SB)/8, $0x00000001ffffffff
+DATA constants<>+16664(SB)/8, $0x0000000300000002
+DATA constants<>+16672(SB)/8, $0xffffffff00000000
+DATA constants<>+16680(SB)/8, $0xffffffff00000001
+DATA constants<>+16688(SB)/8, $0x00000002ffffffff
+DATA constants<>+16696(SB)/8, $0x0000000400000003
+DATA constants<>+16704(SB)/8, $0x00000000ffffffff
+DATA constants<>+16712(SB)/8, $0xffffffff00000001
+DATA constants<>+16720(SB)/8, $0x00000002ffffffff
+DATA constants<>+16728(SB)/8, $0x0000000400000003
+DATA constants<>+16736(SB)/8, $0x0000000100000000
+DATA constants<>+16744(SB)/8, $0xffffffff00000002
+DATA constants<>+16752(SB)/8, $0x00000003ffffffff
+DATA constants<>+16760(SB)/8, $0x0000000500000004
+DATA constants<>+16768(SB)/8, $0xffffffffffffffff
+DATA constants<>+16776(SB)/8, $0x00000000ffffffff
+DATA constants<>+16784(SB)/8, $0x00000001ffffffff
+DATA constants<>+16792(SB)/8, $0x0000000300000002
+DATA constants<>+16800(SB)/8, $0xffffffff00000000
+DATA constants<>+16808(SB)/8, $0x00000001ffffffff
+DATA constants<>+16816(SB)/8, $0x00000002ffffffff
+DATA constants<>+16824(SB)/8, $0x0000000400000003
+DATA constants<>+16832(SB)/8, $0x00000000ffffffff
+DATA constants<>+16840(SB)/8, $0x00000001ffffffff
+DATA constants<>+16848(SB)/8, $0x00000002ffffffff
+DATA constants<>+16856(SB)/8, $0x0000000400000003
+DATA constants<>+16864(SB)/8, $0x0000000100000000
+DATA constants<>+16872(SB)/8, $0x00000002ffffffff
+DATA constants<>+16880(SB)/8, $0x00000003ffffffff
+DATA constants<>+16888(SB)/8, $0x0000000500000004
+DATA constants<>+16896(SB)/8, $0xffffffffffffffff
+DATA constants<>+16904(SB)/8, $0x0000000100000000
+DATA constants<>+16912(SB)/8, $0x00000002ffffffff
+DATA constants<>+16920(SB)/8, $0x0000000400000003
+DATA constants<>+16928(SB)/8, $0xffffffff00000000
+DATA constants<>+16936(SB)/8, $0x0000000200000001
+DATA constants<>+16944(SB)/8, $0x00000003ffffffff
+DATA constants<>+16952(SB)/8, $0x0000000500000004
+DATA constants<>+16960(SB)/8, $0x00000000ffffffff
+DATA constants<>+16968(SB)/8, $0x0000000200000001
+DATA constants<>+16976(SB)/8, $0x00000003ffffffff
+DATA constants<>+16984(SB)/8, $0x0000000500000004
+DATA constants<>+16992(SB)/8, $0x0000000100000000
+DATA constants<>+17000(SB)/8, $0x0000000300000002
+DATA constants<>+17008(SB)/8, $0x00000004ffffffff
+DATA constants<>+17016(SB)/8, $0x0000000600000005
+DATA constants<>+17024(SB)/8, $0xffffffffffffffff
+DATA constants<>+17032(SB)/8, $0xffffffffffffffff
+DATA constants<>+17040(SB)/8, $0x0000000100000000
+DATA constants<>+17048(SB)/8, $0x0000000300000002
+DATA constants<>+17056(SB)/8, $0xffffffff00000000
+DATA constants<>+17064(SB)/8, $0xffffffffffffffff
+DATA constants<>+17072(SB)/8, $0x0000000200000001
+DATA constants<>+17080(SB)/8, $0x0000000400000003
+DATA constants<>+17088(SB)/8, $0x00000000ffffffff
+DATA constants<>+17096(SB)/8, $0xffffffffffffffff
+DATA constants<>+17104(SB)/8, $0x0000000200000001
+DATA constants<>+17112(SB)/8, $0x0000000400000003
+DATA constants<>+17120(SB)/8, $0x0000000100000000
+DATA constants<>+17128(SB)/8, $0xffffffffffffffff
+DATA constants<>+17136(SB)/8, $0x0000000300000002
+DATA constants<>+17144(SB)/8, $0x0000000500000004
+DATA constants<>+17152(SB)/8, $0xffffffffffffffff
+DATA constants<>+17160(SB)/8, $0xffffffff00000000
+DATA constants<>+17168(SB)/8, $0x0000000200000001
+DATA constants<>+17176(SB)/8, $0x0000000400000003
+DATA constants<>+17184(SB)/8, $0xffffffff00000000
+DATA constants<>+17192(SB)/8, $0xffffffff00000001
+DATA constants<>+17200(SB)/8, $0x0000000300000002
+DATA constants<>+17208(SB)/8, $0x0000000500000004
+DATA constants<>+17216(SB)/8, $0x00000000ffffffff
+DATA constants<>+17224(SB)/8, $0xffffffff00000001
+DATA constants<>+17232(SB)/8, $0x0000000300000002
+DATA constants<>+17240(SB)/8, $0x0000000500000004
+DATA constants<>+17248(SB)/8, $0x0000000100000000
+DATA constants<>+17256(SB)/8, $0xffffffff00000002
+DATA constants<>+17264(SB)/8, $0x0000000400000003
+DATA constants<>+17272(SB)/8, $0x0000000600000005
+DATA constants<>+17280(SB)/8, $0xffffffffffffffff
+DATA constants<>+17288(SB)/8, $0x00000000ffffffff
+DATA constants<>+17296(SB)/8, $0x0000000200000001
+DATA constants<>+17304(SB)/8, $0x0000000400000003
+DATA constants<>+17312(SB)/8, $0xffffffff00000000
+DATA constants<>+17320(SB)/8, $0x00000001ffffffff
+DATA constants<>+17328(SB)/8, $0x0000000300000002
+DATA constants<>+17336(SB)/8, $0x0000000500000004
+DATA constants<>+17344(SB)/8, $0x00000000ffffffff
+DATA constants<>+17352(SB)/8, $0x00000001ffffffff
+DATA constants<>+17360(SB)/8, $0x0000000300000002
+DATA constants<>+17368(SB)/8, $0x0000000500000004
+DATA constants<>+17376(SB)/8, $0x0000000100000000
+DATA constants<>+17384(SB)/8, $0x00000002ffffffff
+DATA constants<>+17392(SB)/8, $0x0000000400000003
+DATA constants<>+17400(SB)/8, $0x0000000600000005
+DATA constants<>+17408(SB)/8, $0xffffffffffffffff
+DATA constants<>+17416(SB)/8, $0x0000000100000000
+DATA constants<>+17424(SB)/8, $0x0000000300000002
+DATA constants<>+17432(SB)/8, $0x0000000500000004
+DATA constants<>+17440(SB)/8, $0xffffffff00000000
+DATA constants<>+17448(SB)/8, $0x0000000200000001
+DATA constants<>+17456(SB)/8, $0x0000000400000003
+DATA constants<>+17464(SB)/8, $0x0000000600000005
+DATA constants<>+17472(SB)/8, $0x00000000ffffffff
+DATA constants<>+17480(SB)/8, $0x0000000200000001
+DATA constants<>+17488(SB)/8, $0x0000000400000003
+DATA constants<>+17496(SB)/8, $0x0000000600000005
+DATA constants<>+17504(SB)/8, $0x0000000100000000
+DATA constants<>+17512(SB)/8, $0x0000000300000002
+DATA constants<>+17520(SB)/8, $0x0000000500000004
+DATA constants<>+17528(SB)/8, $0x0000000700000006
+DATA constants<>+17536(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+17544(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+17552(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+17560(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+17568(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+17576(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+17584(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+17592(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+17600(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+17608(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+17616(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+17624(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+17632(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+17640(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+17648(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+17656(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+17664(SB)/8, $0xbe924925be924925
+DATA constants<>+17672(SB)/8, $0xbe924925be924925
+DATA constants<>+17680(SB)/8, $0xbe924925be924925
+DATA constants<>+17688(SB)/8, $0xbe924925be924925
+DATA constants<>+17696(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+17704(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+17712(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+17720(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+17728(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+17736(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+17744(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+17752(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+17760(SB)/8, $0xc0000000c0000000
+DATA constants<>+17768(SB)/8, $0xc0000000c0000000
+DATA constants<>+17776(SB)/8, $0xc0000000c0000000
+DATA constants<>+17784(SB)/8, $0xc0000000c0000000
+DATA constants<>+17792(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+17800(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+17808(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+17816(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+17824(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+17832(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+17840(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+17848(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+17856(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+17864(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+17872(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+17880(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+17888(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+17896(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+17904(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+17912(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+17920(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+17928(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+17936(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+17944(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+17952(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+17960(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+17968(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+17976(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+17984(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+17992(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+18000(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+18008(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+18016(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+18024(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+18032(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+18040(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+18048(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+18056(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+18064(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+18072(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+18080(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+18088(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+18096(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+18104(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+18112(SB)/8, $0x4330000000000000
+DATA constants<>+18120(SB)/8, $0x4330000000000000
+DATA constants<>+18128(SB)/8, $0x4330000000000000
+DATA constants<>+18136(SB)/8, $0x4330000000000000
+DATA constants<>+18144(SB)/8, $0x4330000000000000
+DATA constants<>+18152(SB)/8, $0x4330000000000001
+DATA constants<>+18160(SB)/8, $0x4330000000000002
+DATA constants<>+18168(SB)/8, $0x4330000000000003
+DATA constants<>+18176(SB)/8, $0x4330000000000004
+DATA constants<>+18184(SB)/8, $0x4330000000000005
+DATA constants<>+18192(SB)/8, $0x4330000000000006
+DATA constants<>+18200(SB)/8, $0x4330000000000007
+DATA constants<>+18208(SB)/8, $0xfff0000000000000
+DATA constants<>+18216(SB)/8, $0xfff0000000000000
+DATA constants<>+18224(SB)/8, $0xfff0000000000000
+DATA constants<>+18232(SB)/8, $0xfff0000000000000
+DATA constants<>+18240(SB)/8, $0x7ff0000000000000
+DATA constants<>+18248(SB)/8, $0x7ff0000000000000
+DATA constants<>+18256(SB)/8, $0x7ff0000000000000
+DATA constants<>+18264(SB)/8, $0x7ff0000000000000
+DATA constants<>+18272(SB)/8, $0x4000000000000000
+DATA constants<>+18280(SB)/8, $0x4000000000000000
+DATA constants<>+18288(SB)/8, $0x4000000000000000
+DATA constants<>+18296(SB)/8, $0x4000000000000000
+DATA constants<>+18304(SB)/8, $0x0000000000000001
+DATA constants<>+18312(SB)/8, $0x0000000000000002
+DATA constants<>+18320(SB)/8, $0x0000000000000004
+DATA constants<>+18328(SB)/8, $0x0000000000000008
+DATA constants<>+18336(SB)/8, $0x0000000000000010
+DATA constants<>+18344(SB)/8, $0x0000000000000020
+DATA constants<>+18352(SB)/8, $0x0000000000000040
+DATA constants<>+18360(SB)/8, $0x0000000000000080
+DATA constants<>+18368(SB)/8, $0x0000000000000100
+DATA constants<>+18376(SB)/8, $0x0000000000000200
+DATA constants<>+18384(SB)/8, $0x0000000000000400
+DATA constants<>+18392(SB)/8, $0x0000000000000800
+DATA constants<>+18400(SB)/8, $0x0000000000001000
+DATA constants<>+18408(SB)/8, $0x0000000000002000
+DATA constants<>+18416(SB)/8, $0x0000000000004000
+DATA constants<>+18424(SB)/8, $0x0000000000008000
+DATA constants<>+18432(SB)/8, $0x8000000000000000
+DATA constants<>+18440(SB)/8, $0x8000000000000000
+DATA constants<>+18448(SB)/8, $0x8000000000000000
+DATA constants<>+18456(SB)/8, $0x8000000000000000
+DATA constants<>+18464(SB)/8, $0x4044000000000000
+DATA constants<>+18472(SB)/8, $0x4044000000000000
+DATA constants<>+18480(SB)/8, $0x4044000000000000
+DATA constants<>+18488(SB)/8, $0x4044000000000000
+DATA constants<>+18496(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+18504(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+18512(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+18520(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+18528(SB)/8, $0x43380000000003ff
+DATA constants<>+18536(SB)/8, $0x43380000000003ff
+DATA constants<>+18544(SB)/8, $0x43380000000003ff
+DATA constants<>+18552(SB)/8, $0x43380000000003ff
+DATA constants<>+18560(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+18568(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+18576(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+18584(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+18592(SB)/8, $0x4045000000000000
+DATA constants<>+18600(SB)/8, $0x4045000000000000
+DATA constants<>+18608(SB)/8, $0x4045000000000000
+DATA constants<>+18616(SB)/8, $0x4045000000000000
+DATA constants<>+18624(SB)/8, $0x40c3b00000000000
+DATA constants<>+18632(SB)/8, $0x40c3b00000000000
+DATA constants<>+18640(SB)/8, $0x40c3b00000000000
+DATA constants<>+18648(SB)/8, $0x40c3b00000000000
+DATA constants<>+18656(SB)/8, $0x41144d8000000000
+DATA constants<>+18664(SB)/8, $0x41144d8000000000
+DATA constants<>+18672(SB)/8, $0x41144d8000000000
+DATA constants<>+18680(SB)/8, $0x41144d8000000000
+DATA constants<>+18688(SB)/8, $0x408a400000000000
+DATA constants<>+18696(SB)/8, $0x408a400000000000
+DATA constants<>+18704(SB)/8, $0x408a400000000000
+DATA constants<>+18712(SB)/8, $0x408a400000000000
+DATA constants<>+18720(SB)/8, $0x40f2750000000000
+DATA constants<>+18728(SB)/8, $0x40f2750000000000
+DATA constants<>+18736(SB)/8, $0x40f2750000000000
+DATA constants<>+18744(SB)/8, $0x40f2750000000000
+DATA constants<>+18752(SB)/8, $0x41244d8000000000
+DATA constants<>+18760(SB)/8, $0x41244d8000000000
+DATA constants<>+18768(SB)/8, $0x41244d8000000000
+DATA constants<>+18776(SB)/8, $0x41244d8000000000
+DATA constants<>+18784(SB)/8, $0x3ff0000000000000
+DATA constants<>+18792(SB)/8, $0x3ff0000000000000
+DATA constants<>+18800(SB)/8, $0x3ff0000000000000
+DATA constants<>+18808(SB)/8, $0x3ff0000000000000
+DATA constants<>+18816(SB)/8, $0x4086300000000000
+DATA constants<>+18824(SB)/8, $0x4086300000000000
+DATA constants<>+18832(SB)/8, $0x4086300000000000
+DATA constants<>+18840(SB)/8, $0x4086300000000000
+DATA constants<>+18848(SB)/8, $0xc086233333333333
+DATA constants<>+18856(SB)/8, $0xc086233333333333
+DATA constants<>+18864(SB)/8, $0xc086233333333333
+DATA constants<>+18872(SB)/8, $0xc086233333333333
+DATA constants<>+18880(SB)/8, $0x43380000000003fe
+DATA constants<>+18888(SB)/8, $0x43380000000003fe
+DATA constants<>+18896(SB)/8, $0x43380000000003fe
+DATA constants<>+18904(SB)/8, $0x43380000000003fe
+DATA constants<>+18912(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+18920(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+18928(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+18936(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+18944(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+18952(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+18960(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+18968(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+18976(SB)/8, $0xbff0000000000000
+DATA constants<>+18984(SB)/8, $0xbff0000000000000
+DATA constants<>+18992(SB)/8, $0xbff0000000000000
+DATA constants<>+19000(SB)/8, $0xbff0000000000000
+DATA constants<>+19008(SB)/8, $0x4072c00000000000
+DATA constants<>+19016(SB)/8, $0x4072c00000000000
+DATA constants<>+19024(SB)/8, $0x4072c00000000000
+DATA constants<>+19032(SB)/8, $0x4072c00000000000
+DATA constants<>+19040(SB)/8, $0xc072c00000000000
+DATA constants<>+19048(SB)/8, $0xc072c00000000000
+DATA constants<>+19056(SB)/8, $0xc072c00000000000
+DATA constants<>+19064(SB)/8, $0xc072c00000000000
+DATA constants<>+19072(SB)/8, $0x00095f619980c433
+DATA constants<>+19080(SB)/8, $0x00095f619980c433
+DATA constants<>+19088(SB)/8, $0x00095f619980c433
+DATA constants<>+19096(SB)/8, $0x00095f619980c433
+DATA constants<>+19104(SB)/8, $0x43300000000003ff
+DATA constants<>+19112(SB)/8, $0x43300000000003ff
+DATA constants<>+19120(SB)/8, $0x43300000000003ff
+DATA constants<>+19128(SB)/8, $0x43300000000003ff
+DATA constants<>+19136(SB)/8, $0x000fffffffffffff
+DATA constants<>+19144(SB)/8, $0x000fffffffffffff
+DATA constants<>+19152(SB)/8, $0x000fffffffffffff
+DATA constants<>+19160(SB)/8, $0x000fffffffffffff
+DATA constants<>+19168(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+19176(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+19184(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+19192(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+19200(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+19208(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+19216(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+19224(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+19232(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+19240(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+19248(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+19256(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+19264(SB)/8, $0x3fc1111111111111
+DATA constants<>+19272(SB)/8, $0x3fc1111111111111
+DATA constants<>+19280(SB)/8, $0x3fc1111111111111
+DATA constants<>+19288(SB)/8, $0x3fc1111111111111
+DATA constants<>+19296(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+19304(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+19312(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+19320(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+19328(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+19336(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+19344(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+19352(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+19360(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+19368(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+19376(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+19384(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+19392(SB)/8, $0x3fd2492492492492
+DATA constants<>+19400(SB)/8, $0x3fd2492492492492
+DATA constants<>+19408(SB)/8, $0x3fd2492492492492
+DATA constants<>+19416(SB)/8, $0x3fd2492492492492
+DATA constants<>+19424(SB)/8, $0x3fd999999999999a
+DATA constants<>+19432(SB)/8, $0x3fd999999999999a
+DATA constants<>+19440(SB)/8, $0x3fd999999999999a
+DATA constants<>+19448(SB)/8, $0x3fd999999999999a
+DATA constants<>+19456(SB)/8, $0x3fe5555555555555
+DATA constants<>+19464(SB)/8, $0x3fe5555555555555
+DATA constants<>+19472(SB)/8, $0x3fe5555555555555
+DATA constants<>+19480(SB)/8, $0x3fe5555555555555
+DATA constants<>+19488(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+19496(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+19504(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+19512(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+19520(SB)/8, $0xffffffffffffffff
+DATA constants<>+19528(SB)/8, $0xffffffffffffffff
+DATA constants<>+19536(SB)/8, $0xffffffffffffffff
+DATA constants<>+19544(SB)/8, $0xffffffffffffffff
+DATA constants<>+19552(SB)/8, $0x0000000100000000
+DATA constants<>+19560(SB)/8, $0xffffffffffffffff
+DATA constants<>+19568(SB)/8, $0xffffffffffffffff
+DATA constants<>+19576(SB)/8, $0xffffffffffffffff
+DATA constants<>+19584(SB)/8, $0x0000000300000002
+DATA constants<>+19592(SB)/8, $0xffffffffffffffff
+DATA constants<>+19600(SB)/8, $0xffffffffffffffff
+DATA constants<>+19608(SB)/8, $0xffffffffffffffff
+DATA constants<>+19616(SB)/8, $0x0000000100000000
+DATA constants<>+19624(SB)/8, $0x0000000300000002
+DATA constants<>+19632(SB)/8, $0xffffffffffffffff
+DATA constants<>+19640(SB)/8, $0xffffffffffffffff
+DATA constants<>+19648(SB)/8, $0x0000000500000004
+DATA constants<>+19656(SB)/8, $0xffffffffffffffff
+DATA constants<>+19664(SB)/8, $0xffffffffffffffff
+DATA constants<>+19672(SB)/8, $0xffffffffffffffff
+DATA constants<>+19680(SB)/8, $0x0000000100000000
+DATA constants<>+19688(SB)/8, $0x0000000500000004
+DATA constants<>+19696(SB)/8, $0xffffffffffffffff
+DATA constants<>+19704(SB)/8, $0xffffffffffffffff
+DATA constants<>+19712(SB)/8, $0x0000000300000002
+DATA constants<>+19720(SB)/8, $0x0000000500000004
+DATA constants<>+19728(SB)/8, $0xffffffffffffffff
+DATA constants<>+19736(SB)/8, $0xffffffffffffffff
+DATA constants<>+19744(SB)/8, $0x0000000100000000
+DATA constants<>+19752(SB)/8, $0x0000000300000002
+DATA constants<>+19760(SB)/8, $0x0000000500000004
+DATA constants<>+19768(SB)/8, $0xffffffffffffffff
+DATA constants<>+19776(SB)/8, $0x0000000700000006
+DATA constants<>+19784(SB)/8, $0xffffffffffffffff
+DATA constants<>+19792(SB)/8, $0xffffffffffffffff
+DATA constants<>+19800(SB)/8, $0xffffffffffffffff
+DATA constants<>+19808(SB)/8, $0x0000000100000000
+DATA constants<>+19816(SB)/8, $0x0000000700000006
+DATA constants<>+19824(SB)/8, $0xffffffffffffffff
+DATA constants<>+19832(SB)/8, $0xffffffffffffffff
+DATA constants<>+19840(SB)/8, $0x0000000300000002
+DATA constants<>+19848(SB)/8, $0x0000000700000006
+DATA constants<>+19856(SB)/8, $0xffffffffffffffff
+DATA constants<>+19864(SB)/8, $0xffffffffffffffff
+DATA constants<>+19872(SB)/8, $0x0000000100000000
+DATA constants<>+19880(SB)/8, $0x0000000300000002
+DATA constants<>+19888(SB)/8, $0x0000000700000006
+DATA constants<>+19896(SB)/8, $0xffffffffffffffff
+DATA constants<>+19904(SB)/8, $0x0000000500000004
+DATA constants<>+19912(SB)/8, $0x0000000700000006
+DATA constants<>+19920(SB)/8, $0xffffffffffffffff
+DATA constants<>+19928(SB)/8, $0xffffffffffffffff
+DATA constants<>+19936(SB)/8, $0x0000000100000000
+DATA constants<>+19944(SB)/8, $0x0000000500000004
+DATA constants<>+19952(SB)/8, $0x0000000700000006
+DATA constants<>+19960(SB)/8, $0xffffffffffffffff
+DATA constants<>+19968(SB)/8, $0x0000000300000002
+DATA constants<>+19976(SB)/8, $0x0000000500000004
+DATA constants<>+19984(SB)/8, $0x0000000700000006
+DATA constants<>+19992(SB)/8, $0xffffffffffffffff
+DATA constants<>+20000(SB)/8, $0x0000000100000000
+DATA constants<>+20008(SB)/8, $0x0000000300000002
+DATA constants<>+20016(SB)/8, $0x0000000500000004
+DATA constants<>+20024(SB)/8, $0x0000000700000006
+DATA constants<>+20032(SB)/8, $0xffffffffffffffff
+DATA constants<>+20040(SB)/8, $0xffffffffffffffff
+DATA constants<>+20048(SB)/8, $0xffffffffffffffff
+DATA constants<>+20056(SB)/8, $0xffffffffffffffff
+DATA constants<>+20064(SB)/8, $0x0000000100000000
+DATA constants<>+20072(SB)/8, $0xffffffffffffffff
+DATA constants<>+20080(SB)/8, $0xffffffffffffffff
+DATA constants<>+20088(SB)/8, $0xffffffffffffffff
+DATA constants<>+20096(SB)/8, $0xffffffffffffffff
+DATA constants<>+20104(SB)/8, $0x0000000100000000
+DATA constants<>+20112(SB)/8, $0xffffffffffffffff
+DATA constants<>+20120(SB)/8, $0xffffffffffffffff
+DATA constants<>+20128(SB)/8, $0x0000000100000000
+DATA constants<>+20136(SB)/8, $0x0000000300000002
+DATA constants<>+20144(SB)/8, $0xffffffffffffffff
+DATA constants<>+20152(SB)/8, $0xffffffffffffffff
+DATA constants<>+20160(SB)/8, $0xffffffffffffffff
+DATA constants<>+20168(SB)/8, $0xffffffffffffffff
+DATA constants<>+20176(SB)/8, $0x0000000100000000
+DATA constants<>+20184(SB)/8, $0xffffffffffffffff
+DATA constants<>+20192(SB)/8, $0x0000000100000000
+DATA constants<>+20200(SB)/8, $0xffffffffffffffff
+DATA constants<>+20208(SB)/8, $0x0000000300000002
+DATA constants<>+20216(SB)/8, $0xffffffffffffffff
+DATA constants<>+20224(SB)/8, $0xffffffffffffffff
+DATA constants<>+20232(SB)/8, $0x0000000100000000
+DATA constants<>+20240(SB)/8, $0x0000000300000002
+DATA constants<>+20248(SB)/8, $0xffffffffffffffff
+DATA constants<>+20256(SB)/8, $0x0000000100000000
+DATA constants<>+20264(SB)/8, $0x0000000300000002
+DATA constants<>+20272(SB)/8, $0x0000000500000004
+DATA constants<>+20280(SB)/8, $0xffffffffffffffff
+DATA constants<>+20288(SB)/8, $0xffffffffffffffff
+DATA constants<>+20296(SB)/8, $0xffffffffffffffff
+DATA constants<>+20304(SB)/8, $0xffffffffffffffff
+DATA constants<>+20312(SB)/8, $0x0000000100000000
+DATA constants<>+20320(SB)/8, $0x0000000100000000
+DATA constants<>+20328(SB)/8, $0xffffffffffffffff
+DATA constants<>+20336(SB)/8, $0xffffffffffffffff
+DATA constants<>+20344(SB)/8, $0x0000000300000002
+DATA constants<>+20352(SB)/8, $0xffffffffffffffff
+DATA constants<>+20360(SB)/8, $0x0000000100000000
+DATA constants<>+20368(SB)/8, $0xffffffffffffffff
+DATA constants<>+20376(SB)/8, $0x0000000300000002
+DATA constants<>+20384(SB)/8, $0x0000000100000000
+DATA constants<>+20392(SB)/8, $0x0000000300000002
+DATA constants<>+20400(SB)/8, $0xffffffffffffffff
+DATA constants<>+20408(SB)/8, $0x0000000500000004
+DATA constants<>+20416(SB)/8, $0xffffffffffffffff
+DATA constants<>+20424(SB)/8, $0xffffffffffffffff
+DATA constants<>+20432(SB)/8, $0x0000000100000000
+DATA constants<>+20440(SB)/8, $0x0000000300000002
+DATA constants<>+20448(SB)/8, $0x0000000100000000
+DATA constants<>+20456(SB)/8, $0xffffffffffffffff
+DATA constants<>+20464(SB)/8, $0x0000000300000002
+DATA constants<>+20472(SB)/8, $0x0000000500000004
+DATA constants<>+20480(SB)/8, $0xffffffffffffffff
+DATA constants<>+20488(SB)/8, $0x0000000100000000
+DATA constants<>+20496(SB)/8, $0x0000000300000002
+DATA constants<>+20504(SB)/8, $0x0000000500000004
+DATA constants<>+20512(SB)/8, $0x0000000100000000
+DATA constants<>+20520(SB)/8, $0x0000000300000002
+DATA constants<>+20528(SB)/8, $0x0000000500000004
+DATA constants<>+20536(SB)/8, $0x0000000700000006
+DATA constants<>+20544(SB)/8, $0x3fefffffe0000000
+DATA constants<>+20552(SB)/8, $0x3fefffffe0000000
+DATA constants<>+20560(SB)/8, $0x3fefffffe0000000
+DATA constants<>+20568(SB)/8, $0x3fefffffe0000000
+DATA constants<>+20576(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+20584(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+20592(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+20600(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+20608(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+20616(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+20624(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+20632(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+20640(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+20648(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+20656(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+20664(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+20672(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+20680(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+20688(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+20696(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+20704(SB)/8, $0xbfc1111111111111
+DATA constants<>+20712(SB)/8, $0xbfc1111111111111
+DATA constants<>+20720(SB)/8, $0xbfc1111111111111
+DATA constants<>+20728(SB)/8, $0xbfc1111111111111
+DATA constants<>+20736(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+20744(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+20752(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+20760(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+20768(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+20776(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+20784(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+20792(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+20800(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+20808(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+20816(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+20824(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+20832(SB)/8, $0xbfd2492492492492
+DATA constants<>+20840(SB)/8, $0xbfd2492492492492
+DATA constants<>+20848(SB)/8, $0xbfd2492492492492
+DATA constants<>+20856(SB)/8, $0xbfd2492492492492
+DATA constants<>+20864(SB)/8, $0xbfd999999999999a
+DATA constants<>+20872(SB)/8, $0xbfd999999999999a
+DATA constants<>+20880(SB)/8, $0xbfd999999999999a
+DATA constants<>+20888(SB)/8, $0xbfd999999999999a
+DATA constants<>+20896(SB)/8, $0xbfe5555555555555
+DATA constants<>+20904(SB)/8, $0xbfe5555555555555
+DATA constants<>+20912(SB)/8, $0xbfe5555555555555
+DATA constants<>+20920(SB)/8, $0xbfe5555555555555
+DATA constants<>+20928(SB)/8, $0xc000000000000000
+DATA constants<>+20936(SB)/8, $0xc000000000000000
+DATA constants<>+20944(SB)/8, $0xc000000000000000
+DATA constants<>+20952(SB)/8, $0xc000000000000000
+DATA constants<>+20960(SB)/8, $0x3fd78b5640000000
+DATA constants<>+20968(SB)/8, $0x3fd78b5640000000
+DATA constants<>+20976(SB)/8, $0x3fd78b5640000000
+DATA constants<>+20984(SB)/8, $0x3fd78b5640000000
+DATA constants<>+20992(SB)/8, $0x3fe78b5640000000
+DATA constants<>+21000(SB)/8, $0x3fe78b5640000000
+DATA constants<>+21008(SB)/8, $0x3fe78b5640000000
+DATA constants<>+21016(SB)/8, $0x3fe78b5640000000
+DATA constants<>+21024(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+21032(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+21040(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+21048(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+21056(SB)/8, $0x3fef647300000000
+DATA constants<>+21064(SB)/8, $0x3fef647300000000
+DATA constants<>+21072(SB)/8, $0x3fef647300000000
+DATA constants<>+21080(SB)/8, $0x3fef647300000000
+DATA constants<>+21088(SB)/8, $0x3fefe204c0000000
+DATA constants<>+21096(SB)/8, $0x3fefe204c0000000
+DATA constants<>+21104(SB)/8, $0x3fefe204c0000000
+DATA constants<>+21112(SB)/8, $0x3fefe204c0000000
+DATA constants<>+21120(SB)/8, $0x3feffb21e0000000
+DATA constants<>+21128(SB)/8, $0x3feffb21e0000000
+DATA constants<>+21136(SB)/8, $0x3feffb21e0000000
+DATA constants<>+21144(SB)/8, $0x3feffb21e0000000
+DATA constants<>+21152(SB)/8, $0x3fefff5160000000
+DATA constants<>+21160(SB)/8, $0x3fefff5160000000
+DATA constants<>+21168(SB)/8, $0x3fefff5160000000
+DATA constants<>+21176(SB)/8, $0x3fefff5160000000
+DATA constants<>+21184(SB)/8, $0x3fefffea80000000
+DATA constants<>+21192(SB)/8, $0x3fefffea80000000
+DATA constants<>+21200(SB)/8, $0x3fefffea80000000
+DATA constants<>+21208(SB)/8, $0x3fefffea80000000
+DATA constants<>+21216(SB)/8, $0x3feffffda0000000
+DATA constants<>+21224(SB)/8, $0x3feffffda0000000
+DATA constants<>+21232(SB)/8, $0x3feffffda0000000
+DATA constants<>+21240(SB)/8, $0x3feffffda0000000
+DATA constants<>+21248(SB)/8, $0x3fefffffc0000000
+DATA constants<>+21256(SB)/8, $0x3fefffffc0000000
+DATA constants<>+21264(SB)/8, $0x3fefffffc0000000
+DATA constants<>+21272(SB)/8, $0x3fefffffc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $21280
 
 TEXT ·avx2Narrow(SB), NOSPLIT, $0-48
 	MOVQ ldd+32(FP), AX
@@ -7150,6 +9326,585 @@ past2:
 	VZEROUPPER
 	RET
 
+TEXT ·avx2F32ProductScaled(SB), NOSPLIT, $0-88
+	MOVQ cols+48(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+48(FP)
+	MOVQ ldc+56(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldc+56(FP)
+	MOVQ rowStep+64(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, rowStep+64(FP)
+	MOVQ depthStep+72(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, depthStep+72(FP)
+	MOVQ ldb+80(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldb+80(FP)
+	MOVQ depthStep+72(FP), R13
+	MOVQ ldb+80(FP), R14
+	MOVQ depth+40(FP), R15
+	IMULQ R13, R15
+	MOVQ $0, R10
+strip1:
+	MOVQ R10, R8
+	ADDQ $64, R8
+	CMPQ R8, cols+48(FP)
+	JGT past2
+	MOVQ a+16(FP), AX
+	MOVQ R10, R11
+	MOVQ rows+32(FP), R12
+choose10:
+	CMPQ R12, $8
+	JGT block9
+	CMPQ R12, $6
+	JGT block7
+	CMPQ R12, $6
+	JEQ block9
+	CMPQ R12, $5
+	JEQ block8
+	CMPQ R12, $4
+	JEQ block7
+	CMPQ R12, $3
+	JEQ block6
+	CMPQ R12, $2
+	JEQ block5
+	CMPQ R12, $1
+	JEQ block4
+	JMP block3
+block9:
+	MOVQ AX, BX
+	ADDQ rowStep+64(FP), BX
+	MOVQ BX, CX
+	ADDQ rowStep+64(FP), CX
+	MOVQ CX, DX
+	ADDQ rowStep+64(FP), DX
+	MOVQ DX, SI
+	ADDQ rowStep+64(FP), SI
+	MOVQ SI, DI
+	ADDQ rowStep+64(FP), DI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth11:
+	VMOVUPS 0(R9), Y12
+	VMOVUPS 32(R9), Y13
+	VBROADCASTSS 0(AX)(R8*1), Y14
+	VFMADD231PS Y14, Y12, Y0
+	VFMADD231PS Y14, Y13, Y1
+	VBROADCASTSS 0(BX)(R8*1), Y14
+	VFMADD231PS Y14, Y12, Y2
+	VFMADD231PS Y14, Y13, Y3
+	VBROADCASTSS 0(CX)(R8*1), Y14
+	VFMADD231PS Y14, Y12, Y4
+	VFMADD231PS Y14, Y13, Y5
+	VBROADCASTSS 0(DX)(R8*1), Y14
+	VFMADD231PS Y14, Y12, Y6
+	VFMADD231PS Y14, Y13, Y7
+	VBROADCASTSS 0(SI)(R8*1), Y14
+	VFMADD231PS Y14, Y12, Y8
+	VFMADD231PS Y14, Y13, Y9
+	VBROADCASTSS 0(DI)(R8*1), Y14
+	VFMADD231PS Y14, Y12, Y10
+	VFMADD231PS Y14, Y13, Y11
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth11
+	VMOVUPS 0(R9), Y14
+	VMOVUPS 32(R9), Y13
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y12
+	VMOVUPS 32(R9), Y15
+	VFMADD231PS Y14, Y12, Y0
+	VFMADD231PS Y13, Y15, Y1
+	VMOVUPS 0(R8), Y15
+	VMOVUPS 32(R8), Y12
+	VADDPS Y15, Y0, Y0
+	VADDPS Y12, Y1, Y1
+	VMOVUPS Y0, 0(R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y0
+	VFMADD231PS Y14, Y1, Y2
+	VFMADD231PS Y13, Y0, Y3
+	VMOVUPS 0(R8), Y0
+	VMOVUPS 32(R8), Y1
+	VADDPS Y0, Y2, Y2
+	VADDPS Y1, Y3, Y3
+	VMOVUPS Y2, 0(R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y3
+	VMOVUPS 32(R9), Y2
+	VFMADD231PS Y14, Y3, Y4
+	VFMADD231PS Y13, Y2, Y5
+	VMOVUPS 0(R8), Y2
+	VMOVUPS 32(R8), Y3
+	VADDPS Y2, Y4, Y4
+	VADDPS Y3, Y5, Y5
+	VMOVUPS Y4, 0(R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y5
+	VMOVUPS 32(R9), Y4
+	VFMADD231PS Y14, Y5, Y6
+	VFMADD231PS Y13, Y4, Y7
+	VMOVUPS 0(R8), Y4
+	VMOVUPS 32(R8), Y5
+	VADDPS Y4, Y6, Y6
+	VADDPS Y5, Y7, Y7
+	VMOVUPS Y6, 0(R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y7
+	VMOVUPS 32(R9), Y6
+	VFMADD231PS Y14, Y7, Y8
+	VFMADD231PS Y13, Y6, Y9
+	VMOVUPS 0(R8), Y6
+	VMOVUPS 32(R8), Y7
+	VADDPS Y6, Y8, Y8
+	VADDPS Y7, Y9, Y9
+	VMOVUPS Y8, 0(R8)
+	VMOVUPS Y9, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y9
+	VMOVUPS 32(R9), Y8
+	VFMADD231PS Y14, Y9, Y10
+	VFMADD231PS Y13, Y8, Y11
+	VMOVUPS 0(R8), Y8
+	VMOVUPS 32(R8), Y9
+	VADDPS Y8, Y10, Y10
+	VADDPS Y9, Y11, Y11
+	VMOVUPS Y10, 0(R8)
+	VMOVUPS Y11, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ DI, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $6, R12
+	JMP choose10
+block8:
+	MOVQ AX, BX
+	ADDQ rowStep+64(FP), BX
+	MOVQ BX, CX
+	ADDQ rowStep+64(FP), CX
+	MOVQ CX, DX
+	ADDQ rowStep+64(FP), DX
+	MOVQ DX, SI
+	ADDQ rowStep+64(FP), SI
+	VXORPS Y13, Y13, Y13
+	VXORPS Y14, Y14, Y14
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y9, Y9, Y9
+	VXORPS Y8, Y8, Y8
+	VXORPS Y7, Y7, Y7
+	VXORPS Y6, Y6, Y6
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth12:
+	VMOVUPS 0(R9), Y3
+	VMOVUPS 32(R9), Y2
+	VBROADCASTSS 0(AX)(R8*1), Y1
+	VFMADD231PS Y1, Y3, Y13
+	VFMADD231PS Y1, Y2, Y14
+	VBROADCASTSS 0(BX)(R8*1), Y1
+	VFMADD231PS Y1, Y3, Y11
+	VFMADD231PS Y1, Y2, Y10
+	VBROADCASTSS 0(CX)(R8*1), Y1
+	VFMADD231PS Y1, Y3, Y9
+	VFMADD231PS Y1, Y2, Y8
+	VBROADCASTSS 0(DX)(R8*1), Y1
+	VFMADD231PS Y1, Y3, Y7
+	VFMADD231PS Y1, Y2, Y6
+	VBROADCASTSS 0(SI)(R8*1), Y1
+	VFMADD231PS Y1, Y3, Y5
+	VFMADD231PS Y1, Y2, Y4
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth12
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y2
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y3
+	VMOVUPS 32(R9), Y0
+	VFMADD231PS Y1, Y3, Y13
+	VFMADD231PS Y2, Y0, Y14
+	VMOVUPS 0(R8), Y0
+	VMOVUPS 32(R8), Y3
+	VADDPS Y0, Y13, Y13
+	VADDPS Y3, Y14, Y14
+	VMOVUPS Y13, 0(R8)
+	VMOVUPS Y14, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y14
+	VMOVUPS 32(R9), Y13
+	VFMADD231PS Y1, Y14, Y11
+	VFMADD231PS Y2, Y13, Y10
+	VMOVUPS 0(R8), Y13
+	VMOVUPS 32(R8), Y14
+	VADDPS Y13, Y11, Y11
+	VADDPS Y14, Y10, Y10
+	VMOVUPS Y11, 0(R8)
+	VMOVUPS Y10, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y10
+	VMOVUPS 32(R9), Y11
+	VFMADD231PS Y1, Y10, Y9
+	VFMADD231PS Y2, Y11, Y8
+	VMOVUPS 0(R8), Y11
+	VMOVUPS 32(R8), Y10
+	VADDPS Y11, Y9, Y9
+	VADDPS Y10, Y8, Y8
+	VMOVUPS Y9, 0(R8)
+	VMOVUPS Y8, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y8
+	VMOVUPS 32(R9), Y9
+	VFMADD231PS Y1, Y8, Y7
+	VFMADD231PS Y2, Y9, Y6
+	VMOVUPS 0(R8), Y9
+	VMOVUPS 32(R8), Y8
+	VADDPS Y9, Y7, Y7
+	VADDPS Y8, Y6, Y6
+	VMOVUPS Y7, 0(R8)
+	VMOVUPS Y6, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y6
+	VMOVUPS 32(R9), Y7
+	VFMADD231PS Y1, Y6, Y5
+	VFMADD231PS Y2, Y7, Y4
+	VMOVUPS 0(R8), Y7
+	VMOVUPS 32(R8), Y6
+	VADDPS Y7, Y5, Y5
+	VADDPS Y6, Y4, Y4
+	VMOVUPS Y5, 0(R8)
+	VMOVUPS Y4, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ SI, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $5, R12
+	JMP choose10
+block7:
+	MOVQ AX, BX
+	ADDQ rowStep+64(FP), BX
+	MOVQ BX, CX
+	ADDQ rowStep+64(FP), CX
+	MOVQ CX, DX
+	ADDQ rowStep+64(FP), DX
+	VXORPS Y2, Y2, Y2
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth13:
+	VMOVUPS 0(R9), Y10
+	VMOVUPS 32(R9), Y11
+	VBROADCASTSS 0(AX)(R8*1), Y14
+	VFMADD231PS Y14, Y10, Y2
+	VFMADD231PS Y14, Y11, Y1
+	VBROADCASTSS 0(BX)(R8*1), Y14
+	VFMADD231PS Y14, Y10, Y4
+	VFMADD231PS Y14, Y11, Y5
+	VBROADCASTSS 0(CX)(R8*1), Y14
+	VFMADD231PS Y14, Y10, Y6
+	VFMADD231PS Y14, Y11, Y7
+	VBROADCASTSS 0(DX)(R8*1), Y14
+	VFMADD231PS Y14, Y10, Y8
+	VFMADD231PS Y14, Y11, Y9
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth13
+	VMOVUPS 0(R9), Y14
+	VMOVUPS 32(R9), Y11
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y10
+	VMOVUPS 32(R9), Y13
+	VFMADD231PS Y14, Y10, Y2
+	VFMADD231PS Y11, Y13, Y1
+	VMOVUPS 0(R8), Y13
+	VMOVUPS 32(R8), Y10
+	VADDPS Y13, Y2, Y2
+	VADDPS Y10, Y1, Y1
+	VMOVUPS Y2, 0(R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y2
+	VFMADD231PS Y14, Y1, Y4
+	VFMADD231PS Y11, Y2, Y5
+	VMOVUPS 0(R8), Y2
+	VMOVUPS 32(R8), Y1
+	VADDPS Y2, Y4, Y4
+	VADDPS Y1, Y5, Y5
+	VMOVUPS Y4, 0(R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y5
+	VMOVUPS 32(R9), Y4
+	VFMADD231PS Y14, Y5, Y6
+	VFMADD231PS Y11, Y4, Y7
+	VMOVUPS 0(R8), Y4
+	VMOVUPS 32(R8), Y5
+	VADDPS Y4, Y6, Y6
+	VADDPS Y5, Y7, Y7
+	VMOVUPS Y6, 0(R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y7
+	VMOVUPS 32(R9), Y6
+	VFMADD231PS Y14, Y7, Y8
+	VFMADD231PS Y11, Y6, Y9
+	VMOVUPS 0(R8), Y6
+	VMOVUPS 32(R8), Y7
+	VADDPS Y6, Y8, Y8
+	VADDPS Y7, Y9, Y9
+	VMOVUPS Y8, 0(R8)
+	VMOVUPS Y9, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ DX, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $4, R12
+	JMP choose10
+block6:
+	MOVQ AX, BX
+	ADDQ rowStep+64(FP), BX
+	MOVQ BX, CX
+	ADDQ rowStep+64(FP), CX
+	VXORPS Y11, Y11, Y11
+	VXORPS Y14, Y14, Y14
+	VXORPS Y9, Y9, Y9
+	VXORPS Y8, Y8, Y8
+	VXORPS Y7, Y7, Y7
+	VXORPS Y6, Y6, Y6
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth14:
+	VMOVUPS 0(R9), Y5
+	VMOVUPS 32(R9), Y4
+	VBROADCASTSS 0(AX)(R8*1), Y1
+	VFMADD231PS Y1, Y5, Y11
+	VFMADD231PS Y1, Y4, Y14
+	VBROADCASTSS 0(BX)(R8*1), Y1
+	VFMADD231PS Y1, Y5, Y9
+	VFMADD231PS Y1, Y4, Y8
+	VBROADCASTSS 0(CX)(R8*1), Y1
+	VFMADD231PS Y1, Y5, Y7
+	VFMADD231PS Y1, Y4, Y6
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth14
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y4
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y5
+	VMOVUPS 32(R9), Y2
+	VFMADD231PS Y1, Y5, Y11
+	VFMADD231PS Y4, Y2, Y14
+	VMOVUPS 0(R8), Y2
+	VMOVUPS 32(R8), Y5
+	VADDPS Y2, Y11, Y11
+	VADDPS Y5, Y14, Y14
+	VMOVUPS Y11, 0(R8)
+	VMOVUPS Y14, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y14
+	VMOVUPS 32(R9), Y11
+	VFMADD231PS Y1, Y14, Y9
+	VFMADD231PS Y4, Y11, Y8
+	VMOVUPS 0(R8), Y11
+	VMOVUPS 32(R8), Y14
+	VADDPS Y11, Y9, Y9
+	VADDPS Y14, Y8, Y8
+	VMOVUPS Y9, 0(R8)
+	VMOVUPS Y8, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y8
+	VMOVUPS 32(R9), Y9
+	VFMADD231PS Y1, Y8, Y7
+	VFMADD231PS Y4, Y9, Y6
+	VMOVUPS 0(R8), Y9
+	VMOVUPS 32(R8), Y8
+	VADDPS Y9, Y7, Y7
+	VADDPS Y8, Y6, Y6
+	VMOVUPS Y7, 0(R8)
+	VMOVUPS Y6, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ CX, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $3, R12
+	JMP choose10
+block5:
+	MOVQ AX, BX
+	ADDQ rowStep+64(FP), BX
+	VXORPS Y4, Y4, Y4
+	VXORPS Y1, Y1, Y1
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth15:
+	VMOVUPS 0(R9), Y8
+	VMOVUPS 32(R9), Y9
+	VBROADCASTSS 0(AX)(R8*1), Y14
+	VFMADD231PS Y14, Y8, Y4
+	VFMADD231PS Y14, Y9, Y1
+	VBROADCASTSS 0(BX)(R8*1), Y14
+	VFMADD231PS Y14, Y8, Y6
+	VFMADD231PS Y14, Y9, Y7
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth15
+	VMOVUPS 0(R9), Y14
+	VMOVUPS 32(R9), Y9
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y8
+	VMOVUPS 32(R9), Y11
+	VFMADD231PS Y14, Y8, Y4
+	VFMADD231PS Y9, Y11, Y1
+	VMOVUPS 0(R8), Y11
+	VMOVUPS 32(R8), Y8
+	VADDPS Y11, Y4, Y4
+	VADDPS Y8, Y1, Y1
+	VMOVUPS Y4, 0(R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y4
+	VFMADD231PS Y14, Y1, Y6
+	VFMADD231PS Y9, Y4, Y7
+	VMOVUPS 0(R8), Y4
+	VMOVUPS 32(R8), Y1
+	VADDPS Y4, Y6, Y6
+	VADDPS Y1, Y7, Y7
+	VMOVUPS Y6, 0(R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ BX, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $2, R12
+	JMP choose10
+block4:
+	VXORPS Y9, Y9, Y9
+	VXORPS Y14, Y14, Y14
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth16:
+	VMOVUPS 0(R9), Y7
+	VMOVUPS 32(R9), Y6
+	VBROADCASTSS 0(AX)(R8*1), Y1
+	VFMADD231PS Y1, Y7, Y9
+	VFMADD231PS Y1, Y6, Y14
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth16
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y6
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y7
+	VMOVUPS 32(R9), Y4
+	VFMADD231PS Y1, Y7, Y9
+	VFMADD231PS Y6, Y4, Y14
+	VMOVUPS 0(R8), Y4
+	VMOVUPS 32(R8), Y7
+	VADDPS Y4, Y9, Y9
+	VADDPS Y7, Y14, Y14
+	VMOVUPS Y9, 0(R8)
+	VMOVUPS Y14, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ AX, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $1, R12
+	JMP choose10
+block3:
+	ADDQ $64, R10
+	JMP strip1
+past2:
+	VZEROUPPER
+	RET
+
 TEXT ·avx2F32MapSigmoid(SB), NOSPLIT, $0-24
 	MOVQ cols+16(FP), AX
 	IMULQ $4, AX
@@ -9102,6 +11857,707 @@ strip2:
 	VZEROUPPER
 	RET
 
+TEXT ·avx2F32DescendIdentity(SB), NOSPLIT, $0-172
+	MOVQ depth+80(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, depth+80(FP)
+	MOVQ free+88(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, free+88(FP)
+	MOVQ cols+96(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+96(FP)
+	MOVQ ld+104(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ld+104(FP)
+	MOVQ ldu+112(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldu+112(FP)
+	MOVQ ldx+120(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldx+120(FP)
+	MOVQ ldc+128(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldc+128(FP)
+	MOVQ ldw+136(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldw+136(FP)
+	MOVQ ldm+144(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldm+144(FP)
+	MOVQ terms+40(FP), AX
+	LEAQ k+168(FP), BX
+	VMOVUPS constants<>+352(SB), Y0
+	VBROADCASTSS 0(BX), Y1
+	VSUBPS Y1, Y0, Y0
+	MOVQ ld+104(FP), R14
+	MOVQ rows+72(FP), R15
+	CMPQ R15, $0
+	JLE skip1
+row2:
+	MOVQ x+24(FP), R8
+	MOVQ centre+32(FP), R12
+	MOVQ R8, R10
+	CMPQ R15, $1
+	JLE skip3
+	MOVQ x+24(FP), R10
+	ADDQ ldx+120(FP), R10
+skip3:
+	MOVQ skip+152(FP), CX
+	MOVQ shape+160(FP), DX
+	CMPQ DX, $0
+	JGT skip5
+	MOVQ $0, BX
+strip6:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past7
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y1
+	VMOVUPS 32(SI)(BX*1), Y2
+	VBROADCASTSS 0(AX), Y3
+	VADDPS Y3, Y1, Y1
+	VADDPS Y3, Y2, Y2
+	VBROADCASTSS 4(DX), Y3
+	VMULPS Y3, Y1, Y4
+	VMULPS Y3, Y2, Y5
+	VBROADCASTSS 0(DX), Y3
+	VFMADD213PS Y3, Y1, Y4
+	VFMADD213PS Y3, Y2, Y5
+	VBROADCASTSS 4(AX), Y3
+	VSUBPS Y3, Y1, Y1
+	VSUBPS Y3, Y2, Y2
+	VBROADCASTSS 8(AX), Y3
+	VMULPS Y3, Y1, Y1
+	VMULPS Y3, Y2, Y2
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds8
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTW 0(DI)(CX*1), Y7
+	VMULPS Y3, Y1, Y1
+	VPAND constants<>+224(SB), Y7, Y3
+	VPCMPEQD constants<>+224(SB), Y3, Y3
+	VANDPS Y3, Y1, Y1
+	VMULPS Y6, Y2, Y2
+	VPAND constants<>+256(SB), Y7, Y6
+	VPCMPEQD constants<>+256(SB), Y6, Y6
+	VANDPS Y6, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VPBROADCASTW 0(DI)(CX*1), Y7
+	VMULPS Y6, Y4, Y4
+	VPAND constants<>+224(SB), Y7, Y6
+	VPCMPEQD constants<>+224(SB), Y6, Y6
+	VANDPS Y6, Y4, Y4
+	VMULPS Y3, Y5, Y5
+	VPAND constants<>+256(SB), Y7, Y3
+	VPCMPEQD constants<>+256(SB), Y3, Y3
+	VANDPS Y3, Y5, Y5
+	JMP done9
+holds8:
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPS Y3, Y1, Y1
+	VMULPS Y6, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VMULPS Y6, Y4, Y4
+	VMULPS Y3, Y5, Y5
+done9:
+	ADDQ $2, CX
+	VXORPS Y3, Y3, Y3
+	VXORPS Y6, Y6, Y6
+	MOVQ theta+0(FP), SI
+	ADDQ BX, SI
+	MOVQ sum+8(FP), DI
+	ADDQ BX, DI
+	MOVQ $0, DX
+	CMPQ DX, free+88(FP)
+	JGE skip10
+free11:
+	VMOVUPS 0(SI), Y7
+	VMOVUPS 32(SI), Y8
+	VBROADCASTSS 0(R8)(DX*1), Y9
+	VFMADD231PS Y9, Y1, Y7
+	VFMADD231PS Y9, Y2, Y8
+	VMOVUPS 0(DI), Y9
+	VMOVUPS 32(DI), Y10
+	VADDPS Y7, Y9, Y9
+	VADDPS Y8, Y10, Y10
+	VBROADCASTSS 0(R10)(DX*1), Y11
+	VFMADD231PS Y11, Y7, Y3
+	VFMADD231PS Y11, Y8, Y6
+	VMOVUPS Y7, 0(SI)
+	VMOVUPS Y8, 32(SI)
+	VMOVUPS Y9, 0(DI)
+	VMOVUPS Y10, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $4, DX
+	CMPQ DX, free+88(FP)
+	JLT free11
+skip10:
+	CMPQ DX, depth+80(FP)
+	JGE skip12
+pulled13:
+	VMOVUPS 0(SI), Y10
+	VMOVUPS 32(SI), Y9
+	VBROADCASTSS 0(R12)(DX*1), Y8
+	VADDPS Y8, Y10, Y7
+	VADDPS Y8, Y9, Y11
+	VBROADCASTSS 0(R8)(DX*1), Y8
+	VFMADD231PS Y8, Y1, Y10
+	VFMADD231PS Y8, Y2, Y9
+	VFMADD231PS Y4, Y7, Y10
+	VFMADD231PS Y5, Y11, Y9
+	VMOVUPS 0(DI), Y11
+	VMOVUPS 32(DI), Y7
+	VADDPS Y10, Y11, Y11
+	VADDPS Y9, Y7, Y7
+	VBROADCASTSS 0(R10)(DX*1), Y8
+	VFMADD231PS Y8, Y10, Y3
+	VFMADD231PS Y8, Y9, Y6
+	VMOVUPS Y10, 0(SI)
+	VMOVUPS Y9, 32(SI)
+	VMOVUPS Y11, 0(DI)
+	VMOVUPS Y7, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $4, DX
+	CMPQ DX, depth+80(FP)
+	JLT pulled13
+skip12:
+	MOVQ u+16(FP), SI
+	VMOVUPS Y3, 0(SI)(BX*1)
+	VMOVUPS Y6, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip6
+past7:
+	JMP done4
+skip5:
+	CMPQ DX, $1
+	JGT skip15
+	MOVQ $0, BX
+strip16:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past17
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VBROADCASTSS 0(AX), Y5
+	VADDPS Y5, Y6, Y6
+	VADDPS Y5, Y3, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMULPS Y5, Y6, Y4
+	VMULPS Y5, Y3, Y2
+	VBROADCASTSS 0(DX), Y5
+	VFMADD213PS Y5, Y6, Y4
+	VFMADD213PS Y5, Y3, Y2
+	VMULPS Y0, Y6, Y6
+	VMULPS Y0, Y3, Y3
+	VMOVUPS constants<>+320(SB), Y5
+	VMOVUPS constants<>+800(SB), Y1
+	VMAXPS Y6, Y1, Y6
+	VMAXPS Y3, Y1, Y3
+	VMINPS Y6, Y5, Y6
+	VMINPS Y3, Y5, Y3
+	VMOVUPS constants<>+384(SB), Y5
+	VMOVUPS constants<>+416(SB), Y1
+	VMOVAPS Y1, Y7
+	VFMADD231PS Y5, Y6, Y7
+	VMOVAPS Y1, Y11
+	VFMADD231PS Y5, Y3, Y11
+	VMOVUPS constants<>+416(SB), Y5
+	VSUBPS Y5, Y7, Y1
+	VSUBPS Y5, Y11, Y9
+	VMOVUPS constants<>+448(SB), Y5
+	VFMADD231PS Y5, Y1, Y6
+	VFMADD231PS Y5, Y9, Y3
+	VPSLLD $23, Y7, Y7
+	VPSLLD $23, Y11, Y11
+	VMOVUPS constants<>+480(SB), Y9
+	VMOVAPS Y9, Y1
+	VFMADD231PS Y6, Y6, Y1
+	VMOVAPS Y9, Y5
+	VFMADD231PS Y3, Y3, Y5
+	VMULPS Y1, Y6, Y6
+	VMULPS Y5, Y3, Y3
+	VMOVUPS constants<>+512(SB), Y9
+	VMOVUPS constants<>+544(SB), Y10
+	VFMADD213PS Y10, Y9, Y1
+	VFMADD213PS Y10, Y9, Y5
+	VSUBPS Y6, Y1, Y1
+	VSUBPS Y3, Y5, Y5
+	VMOVUPS constants<>+192(SB), Y9
+	VFMADD213PS Y1, Y9, Y6
+	VFMADD213PS Y5, Y9, Y3
+	VFMADD213PS Y1, Y6, Y7
+	VFMADD213PS Y5, Y3, Y11
+	VDIVPS Y7, Y1, Y1
+	VDIVPS Y11, Y5, Y5
+	VBROADCASTSS 4(AX), Y11
+	VSUBPS Y11, Y1, Y1
+	VSUBPS Y11, Y5, Y5
+	VBROADCASTSS 8(AX), Y11
+	VMULPS Y11, Y1, Y1
+	VMULPS Y11, Y5, Y5
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds18
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTW 0(DI)(CX*1), Y3
+	VMULPS Y11, Y1, Y1
+	VPAND constants<>+224(SB), Y3, Y11
+	VPCMPEQD constants<>+224(SB), Y11, Y11
+	VANDPS Y11, Y1, Y1
+	VMULPS Y7, Y5, Y5
+	VPAND constants<>+256(SB), Y3, Y7
+	VPCMPEQD constants<>+256(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y11
+	VPBROADCASTW 0(DI)(CX*1), Y3
+	VMULPS Y7, Y4, Y4
+	VPAND constants<>+224(SB), Y3, Y7
+	VPCMPEQD constants<>+224(SB), Y7, Y7
+	VANDPS Y7, Y4, Y4
+	VMULPS Y11, Y2, Y2
+	VPAND constants<>+256(SB), Y3, Y11
+	VPCMPEQD constants<>+256(SB), Y11, Y11
+	VANDPS Y11, Y2, Y2
+	JMP done19
+holds18:
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPS Y11, Y1, Y1
+	VMULPS Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y11
+	VMULPS Y7, Y4, Y4
+	VMULPS Y11, Y2, Y2
+done19:
+	ADDQ $2, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y1, 0(SI)(BX*1)
+	VMOVUPS Y5, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y4, 0(SI)(BX*1)
+	VMOVUPS Y2, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip16
+past17:
+	JMP scored14
+skip15:
+	CMPQ DX, $2
+	JGT skip20
+	MOVQ $0, BX
+strip21:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past22
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y4
+	VBROADCASTSS 0(AX), Y5
+	VADDPS Y5, Y2, Y2
+	VADDPS Y5, Y4, Y4
+	VBROADCASTSS 4(DX), Y5
+	VMULPS Y5, Y2, Y1
+	VMULPS Y5, Y4, Y11
+	VBROADCASTSS 0(DX), Y5
+	VFMADD213PS Y5, Y2, Y1
+	VFMADD213PS Y5, Y4, Y11
+	VMOVUPS constants<>+608(SB), Y5
+	VMOVUPS constants<>+640(SB), Y7
+	VMAXPS Y2, Y7, Y2
+	VMAXPS Y4, Y7, Y4
+	VMINPS Y2, Y5, Y2
+	VMINPS Y4, Y5, Y4
+	VMOVUPS constants<>+384(SB), Y5
+	VMOVUPS constants<>+672(SB), Y7
+	VMOVAPS Y7, Y3
+	VFMADD231PS Y5, Y2, Y3
+	VMOVAPS Y7, Y6
+	VFMADD231PS Y5, Y4, Y6
+	VMOVUPS constants<>+672(SB), Y5
+	VSUBPS Y5, Y3, Y7
+	VSUBPS Y5, Y6, Y9
+	VMOVUPS constants<>+704(SB), Y5
+	VFMADD231PS Y5, Y7, Y2
+	VFMADD231PS Y5, Y9, Y4
+	VMOVUPS constants<>+736(SB), Y5
+	VFMADD231PS Y5, Y7, Y2
+	VFMADD231PS Y5, Y9, Y4
+	VPSLLD $23, Y3, Y3
+	VPSLLD $23, Y6, Y6
+	VMOVUPS constants<>+480(SB), Y9
+	VMOVAPS Y9, Y7
+	VFMADD231PS Y2, Y2, Y7
+	VMOVAPS Y9, Y5
+	VFMADD231PS Y4, Y4, Y5
+	VMULPS Y7, Y2, Y2
+	VMULPS Y5, Y4, Y4
+	VMOVUPS constants<>+512(SB), Y9
+	VMOVUPS constants<>+544(SB), Y10
+	VFMADD213PS Y10, Y9, Y7
+	VFMADD213PS Y10, Y9, Y5
+	VSUBPS Y2, Y7, Y7
+	VSUBPS Y4, Y5, Y5
+	VMOVUPS constants<>+192(SB), Y9
+	VFMADD213PS Y7, Y9, Y2
+	VFMADD213PS Y5, Y9, Y4
+	VDIVPS Y7, Y2, Y2
+	VDIVPS Y5, Y4, Y4
+	VADDPS Y2, Y2, Y5
+	VADDPS Y4, Y4, Y7
+	VMULPS Y3, Y5, Y5
+	VMULPS Y6, Y7, Y7
+	VBROADCASTSS 4(AX), Y6
+	VSUBPS Y6, Y5, Y5
+	VSUBPS Y6, Y7, Y7
+	VBROADCASTSS 8(AX), Y6
+	VMULPS Y6, Y5, Y5
+	VMULPS Y6, Y7, Y7
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds23
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y6, Y5, Y5
+	VPAND constants<>+224(SB), Y4, Y6
+	VPCMPEQD constants<>+224(SB), Y6, Y6
+	VANDPS Y6, Y5, Y5
+	VMULPS Y3, Y7, Y7
+	VPAND constants<>+256(SB), Y4, Y3
+	VPCMPEQD constants<>+256(SB), Y3, Y3
+	VANDPS Y3, Y7, Y7
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y3, Y1, Y1
+	VPAND constants<>+224(SB), Y4, Y3
+	VPCMPEQD constants<>+224(SB), Y3, Y3
+	VANDPS Y3, Y1, Y1
+	VMULPS Y6, Y11, Y11
+	VPAND constants<>+256(SB), Y4, Y6
+	VPCMPEQD constants<>+256(SB), Y6, Y6
+	VANDPS Y6, Y11, Y11
+	JMP done24
+holds23:
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VMULPS Y6, Y5, Y5
+	VMULPS Y3, Y7, Y7
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPS Y3, Y1, Y1
+	VMULPS Y6, Y11, Y11
+done24:
+	ADDQ $2, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y5, 0(SI)(BX*1)
+	VMOVUPS Y7, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y1, 0(SI)(BX*1)
+	VMOVUPS Y11, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip21
+past22:
+	JMP scored14
+skip20:
+	CMPQ DX, $3
+	JGT skip25
+	MOVQ $0, BX
+strip26:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past27
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y1
+	VBROADCASTSS 0(AX), Y7
+	VADDPS Y7, Y11, Y11
+	VADDPS Y7, Y1, Y1
+	VBROADCASTSS 4(DX), Y7
+	VMULPS Y7, Y11, Y5
+	VMULPS Y7, Y1, Y6
+	VBROADCASTSS 0(DX), Y7
+	VFMADD213PS Y7, Y11, Y5
+	VFMADD213PS Y7, Y1, Y6
+	VMOVUPS constants<>+352(SB), Y7
+	VMOVUPS constants<>+576(SB), Y3
+	VCMPPS $30, Y7, Y11, Y11
+	VANDPS Y3, Y11, Y11
+	VCMPPS $30, Y7, Y1, Y1
+	VANDPS Y3, Y1, Y1
+	VBROADCASTSS 4(AX), Y3
+	VSUBPS Y3, Y11, Y11
+	VSUBPS Y3, Y1, Y1
+	VBROADCASTSS 8(AX), Y3
+	VMULPS Y3, Y11, Y11
+	VMULPS Y3, Y1, Y1
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds28
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y3, Y11, Y11
+	VPAND constants<>+224(SB), Y4, Y3
+	VPCMPEQD constants<>+224(SB), Y3, Y3
+	VANDPS Y3, Y11, Y11
+	VMULPS Y7, Y1, Y1
+	VPAND constants<>+256(SB), Y4, Y7
+	VPCMPEQD constants<>+256(SB), Y7, Y7
+	VANDPS Y7, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y3
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y7, Y5, Y5
+	VPAND constants<>+224(SB), Y4, Y7
+	VPCMPEQD constants<>+224(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	VMULPS Y3, Y6, Y6
+	VPAND constants<>+256(SB), Y4, Y3
+	VPCMPEQD constants<>+256(SB), Y3, Y3
+	VANDPS Y3, Y6, Y6
+	JMP done29
+holds28:
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPS Y3, Y11, Y11
+	VMULPS Y7, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y3
+	VMULPS Y7, Y5, Y5
+	VMULPS Y3, Y6, Y6
+done29:
+	ADDQ $2, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y11, 0(SI)(BX*1)
+	VMOVUPS Y1, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y5, 0(SI)(BX*1)
+	VMOVUPS Y6, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip26
+past27:
+	JMP scored14
+skip25:
+	CMPQ DX, $4
+	JGT skip30
+	MOVQ $0, BX
+strip31:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past32
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y5
+	VBROADCASTSS 0(AX), Y1
+	VADDPS Y1, Y6, Y6
+	VADDPS Y1, Y5, Y5
+	VBROADCASTSS 4(DX), Y1
+	VMULPS Y1, Y6, Y11
+	VMULPS Y1, Y5, Y3
+	VBROADCASTSS 0(DX), Y1
+	VFMADD213PS Y1, Y6, Y11
+	VFMADD213PS Y1, Y5, Y3
+	VMOVUPS constants<>+352(SB), Y1
+	VSUBPS Y0, Y1, Y1
+	VMAXPS Y6, Y0, Y6
+	VMAXPS Y5, Y0, Y5
+	VMINPS Y6, Y1, Y6
+	VMINPS Y5, Y1, Y5
+	VBROADCASTSS 4(AX), Y1
+	VSUBPS Y1, Y6, Y6
+	VSUBPS Y1, Y5, Y5
+	VBROADCASTSS 8(AX), Y1
+	VMULPS Y1, Y6, Y6
+	VMULPS Y1, Y5, Y5
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds33
+	VMOVUPS 0(SI)(BX*1), Y1
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y1, Y6, Y6
+	VPAND constants<>+224(SB), Y4, Y1
+	VPCMPEQD constants<>+224(SB), Y1, Y1
+	VANDPS Y1, Y6, Y6
+	VMULPS Y7, Y5, Y5
+	VPAND constants<>+256(SB), Y4, Y7
+	VPCMPEQD constants<>+256(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y1
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y7, Y11, Y11
+	VPAND constants<>+224(SB), Y4, Y7
+	VPCMPEQD constants<>+224(SB), Y7, Y7
+	VANDPS Y7, Y11, Y11
+	VMULPS Y1, Y3, Y3
+	VPAND constants<>+256(SB), Y4, Y1
+	VPCMPEQD constants<>+256(SB), Y1, Y1
+	VANDPS Y1, Y3, Y3
+	JMP done34
+holds33:
+	VMOVUPS 0(SI)(BX*1), Y1
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPS Y1, Y6, Y6
+	VMULPS Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y1
+	VMULPS Y7, Y11, Y11
+	VMULPS Y1, Y3, Y3
+done34:
+	ADDQ $2, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y6, 0(SI)(BX*1)
+	VMOVUPS Y5, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y11, 0(SI)(BX*1)
+	VMOVUPS Y3, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip31
+past32:
+	JMP scored14
+skip30:
+scored14:
+	MOVQ $0, BX
+strip35:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past36
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y11
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y5
+	VMOVUPS 32(SI)(BX*1), Y6
+	VXORPS Y1, Y1, Y1
+	VXORPS Y7, Y7, Y7
+	MOVQ theta+0(FP), SI
+	ADDQ BX, SI
+	MOVQ sum+8(FP), DI
+	ADDQ BX, DI
+	MOVQ $0, DX
+	CMPQ DX, free+88(FP)
+	JGE skip37
+free38:
+	VMOVUPS 0(SI), Y4
+	VMOVUPS 32(SI), Y2
+	VBROADCASTSS 0(R8)(DX*1), Y9
+	VFMADD231PS Y9, Y3, Y4
+	VFMADD231PS Y9, Y11, Y2
+	VMOVUPS 0(DI), Y9
+	VMOVUPS 32(DI), Y10
+	VADDPS Y4, Y9, Y9
+	VADDPS Y2, Y10, Y10
+	VBROADCASTSS 0(R10)(DX*1), Y8
+	VFMADD231PS Y8, Y4, Y1
+	VFMADD231PS Y8, Y2, Y7
+	VMOVUPS Y4, 0(SI)
+	VMOVUPS Y2, 32(SI)
+	VMOVUPS Y9, 0(DI)
+	VMOVUPS Y10, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $4, DX
+	CMPQ DX, free+88(FP)
+	JLT free38
+skip37:
+	CMPQ DX, depth+80(FP)
+	JGE skip39
+pulled40:
+	VMOVUPS 0(SI), Y10
+	VMOVUPS 32(SI), Y9
+	VBROADCASTSS 0(R12)(DX*1), Y2
+	VADDPS Y2, Y10, Y4
+	VADDPS Y2, Y9, Y8
+	VBROADCASTSS 0(R8)(DX*1), Y2
+	VFMADD231PS Y2, Y3, Y10
+	VFMADD231PS Y2, Y11, Y9
+	VFMADD231PS Y5, Y4, Y10
+	VFMADD231PS Y6, Y8, Y9
+	VMOVUPS 0(DI), Y8
+	VMOVUPS 32(DI), Y4
+	VADDPS Y10, Y8, Y8
+	VADDPS Y9, Y4, Y4
+	VBROADCASTSS 0(R10)(DX*1), Y2
+	VFMADD231PS Y2, Y10, Y1
+	VFMADD231PS Y2, Y9, Y7
+	VMOVUPS Y10, 0(SI)
+	VMOVUPS Y9, 32(SI)
+	VMOVUPS Y8, 0(DI)
+	VMOVUPS Y4, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $4, DX
+	CMPQ DX, depth+80(FP)
+	JLT pulled40
+skip39:
+	MOVQ u+16(FP), SI
+	VMOVUPS Y1, 0(SI)(BX*1)
+	VMOVUPS Y7, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip35
+past36:
+done4:
+	MOVQ x+24(FP), DX
+	ADDQ ldx+120(FP), DX
+	MOVQ DX, x+24(FP)
+	MOVQ centre+32(FP), DX
+	ADDQ ldc+128(FP), DX
+	MOVQ DX, centre+32(FP)
+	MOVQ w+56(FP), DX
+	ADDQ ldw+136(FP), DX
+	MOVQ DX, w+56(FP)
+	MOVQ masks+64(FP), DX
+	ADDQ ldm+144(FP), DX
+	MOVQ DX, masks+64(FP)
+	MOVQ rates+48(FP), DX
+	ADDQ $16, DX
+	MOVQ DX, rates+48(FP)
+	ADDQ $12, AX
+	SUBQ $1, R15
+	CMPQ R15, $0
+	JGT row2
+skip1:
+	VZEROUPPER
+	RET
+
 TEXT ·avx2F32ShrinkBump(SB), NOSPLIT, $0-92
 	MOVQ cols+56(FP), AX
 	IMULQ $4, AX
@@ -9196,6 +12652,1501 @@ strip2:
 	VZEROUPPER
 	RET
 
+TEXT ·avx2F32DescendBump(SB), NOSPLIT, $0-172
+	MOVQ depth+80(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, depth+80(FP)
+	MOVQ free+88(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, free+88(FP)
+	MOVQ cols+96(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+96(FP)
+	MOVQ ld+104(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ld+104(FP)
+	MOVQ ldu+112(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldu+112(FP)
+	MOVQ ldx+120(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldx+120(FP)
+	MOVQ ldc+128(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldc+128(FP)
+	MOVQ ldw+136(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldw+136(FP)
+	MOVQ ldm+144(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldm+144(FP)
+	MOVQ terms+40(FP), AX
+	LEAQ k+168(FP), BX
+	VMOVUPS constants<>+352(SB), Y0
+	VBROADCASTSS 0(BX), Y1
+	VSUBPS Y1, Y0, Y0
+	MOVQ ld+104(FP), R14
+	MOVQ rows+72(FP), R15
+	CMPQ R15, $0
+	JLE skip1
+row2:
+	MOVQ x+24(FP), R8
+	MOVQ centre+32(FP), R12
+	MOVQ R8, R10
+	CMPQ R15, $1
+	JLE skip3
+	MOVQ x+24(FP), R10
+	ADDQ ldx+120(FP), R10
+skip3:
+	MOVQ skip+152(FP), CX
+	MOVQ shape+160(FP), DX
+	CMPQ DX, $0
+	JGT skip5
+	MOVQ $0, BX
+strip6:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past7
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y1
+	VMOVUPS 32(SI)(BX*1), Y2
+	VBROADCASTSS 0(AX), Y3
+	VADDPS Y3, Y1, Y1
+	VADDPS Y3, Y2, Y2
+	VBROADCASTSS 4(DX), Y3
+	VMULPS Y3, Y1, Y4
+	VMULPS Y3, Y2, Y5
+	VBROADCASTSS 0(DX), Y3
+	VFMADD213PS Y3, Y1, Y4
+	VFMADD213PS Y3, Y2, Y5
+	VBROADCASTSS 4(AX), Y3
+	VSUBPS Y3, Y1, Y1
+	VSUBPS Y3, Y2, Y2
+	VBROADCASTSS 8(AX), Y3
+	VMULPS Y3, Y1, Y1
+	VMULPS Y3, Y2, Y2
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds8
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTW 0(DI)(CX*1), Y7
+	VMULPS Y3, Y1, Y1
+	VPAND constants<>+224(SB), Y7, Y3
+	VPCMPEQD constants<>+224(SB), Y3, Y3
+	VANDPS Y3, Y1, Y1
+	VMULPS Y6, Y2, Y2
+	VPAND constants<>+256(SB), Y7, Y6
+	VPCMPEQD constants<>+256(SB), Y6, Y6
+	VANDPS Y6, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VPBROADCASTW 0(DI)(CX*1), Y7
+	VMULPS Y6, Y4, Y4
+	VPAND constants<>+224(SB), Y7, Y6
+	VPCMPEQD constants<>+224(SB), Y6, Y6
+	VANDPS Y6, Y4, Y4
+	VMULPS Y3, Y5, Y5
+	VPAND constants<>+256(SB), Y7, Y3
+	VPCMPEQD constants<>+256(SB), Y3, Y3
+	VANDPS Y3, Y5, Y5
+	JMP done9
+holds8:
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPS Y3, Y1, Y1
+	VMULPS Y6, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VMULPS Y6, Y4, Y4
+	VMULPS Y3, Y5, Y5
+done9:
+	ADDQ $2, CX
+	VXORPS Y3, Y3, Y3
+	VXORPS Y6, Y6, Y6
+	MOVQ theta+0(FP), SI
+	ADDQ BX, SI
+	MOVQ sum+8(FP), DI
+	ADDQ BX, DI
+	MOVQ $0, DX
+	CMPQ DX, free+88(FP)
+	JGE skip10
+free11:
+	VMOVUPS 0(SI), Y7
+	VMOVUPS 32(SI), Y8
+	VBROADCASTSS 0(R8)(DX*1), Y9
+	VFMADD231PS Y9, Y1, Y7
+	VFMADD231PS Y9, Y2, Y8
+	VMOVUPS 0(DI), Y9
+	VMOVUPS 32(DI), Y10
+	VADDPS Y7, Y9, Y9
+	VADDPS Y8, Y10, Y10
+	VBROADCASTSS 0(R10)(DX*1), Y11
+	VFMADD231PS Y11, Y7, Y3
+	VFMADD231PS Y11, Y8, Y6
+	VMOVUPS Y7, 0(SI)
+	VMOVUPS Y8, 32(SI)
+	VMOVUPS Y9, 0(DI)
+	VMOVUPS Y10, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $4, DX
+	CMPQ DX, free+88(FP)
+	JLT free11
+skip10:
+	CMPQ DX, depth+80(FP)
+	JGE skip12
+pulled13:
+	VMOVUPS 0(SI), Y10
+	VMOVUPS 32(SI), Y9
+	VBROADCASTSS 0(R12)(DX*1), Y8
+	VADDPS Y8, Y10, Y7
+	VADDPS Y8, Y9, Y11
+	VMOVUPS constants<>+576(SB), Y8
+	VMOVAPS Y8, Y12
+	VFMADD231PS Y7, Y7, Y12
+	VMOVAPS Y8, Y13
+	VFMADD231PS Y11, Y11, Y13
+	VMULPS Y12, Y12, Y8
+	VMULPS Y13, Y13, Y14
+	VDIVPS Y8, Y7, Y7
+	VDIVPS Y14, Y11, Y11
+	VBROADCASTSS 0(R8)(DX*1), Y14
+	VFMADD231PS Y14, Y1, Y10
+	VFMADD231PS Y14, Y2, Y9
+	VFMADD231PS Y4, Y7, Y10
+	VFMADD231PS Y5, Y11, Y9
+	VMOVUPS 0(DI), Y11
+	VMOVUPS 32(DI), Y7
+	VADDPS Y10, Y11, Y11
+	VADDPS Y9, Y7, Y7
+	VBROADCASTSS 0(R10)(DX*1), Y14
+	VFMADD231PS Y14, Y10, Y3
+	VFMADD231PS Y14, Y9, Y6
+	VMOVUPS Y10, 0(SI)
+	VMOVUPS Y9, 32(SI)
+	VMOVUPS Y11, 0(DI)
+	VMOVUPS Y7, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $4, DX
+	CMPQ DX, depth+80(FP)
+	JLT pulled13
+skip12:
+	MOVQ u+16(FP), SI
+	VMOVUPS Y3, 0(SI)(BX*1)
+	VMOVUPS Y6, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip6
+past7:
+	JMP done4
+skip5:
+	CMPQ DX, $1
+	JGT skip15
+	MOVQ $0, BX
+strip16:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past17
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VBROADCASTSS 0(AX), Y5
+	VADDPS Y5, Y6, Y6
+	VADDPS Y5, Y3, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMULPS Y5, Y6, Y4
+	VMULPS Y5, Y3, Y2
+	VBROADCASTSS 0(DX), Y5
+	VFMADD213PS Y5, Y6, Y4
+	VFMADD213PS Y5, Y3, Y2
+	VMULPS Y0, Y6, Y6
+	VMULPS Y0, Y3, Y3
+	VMOVUPS constants<>+320(SB), Y5
+	VMOVUPS constants<>+800(SB), Y1
+	VMAXPS Y6, Y1, Y6
+	VMAXPS Y3, Y1, Y3
+	VMINPS Y6, Y5, Y6
+	VMINPS Y3, Y5, Y3
+	VMOVUPS constants<>+384(SB), Y5
+	VMOVUPS constants<>+416(SB), Y1
+	VMOVAPS Y1, Y7
+	VFMADD231PS Y5, Y6, Y7
+	VMOVAPS Y1, Y11
+	VFMADD231PS Y5, Y3, Y11
+	VMOVUPS constants<>+416(SB), Y5
+	VSUBPS Y5, Y7, Y1
+	VSUBPS Y5, Y11, Y9
+	VMOVUPS constants<>+448(SB), Y5
+	VFMADD231PS Y5, Y1, Y6
+	VFMADD231PS Y5, Y9, Y3
+	VPSLLD $23, Y7, Y7
+	VPSLLD $23, Y11, Y11
+	VMOVUPS constants<>+480(SB), Y9
+	VMOVAPS Y9, Y1
+	VFMADD231PS Y6, Y6, Y1
+	VMOVAPS Y9, Y5
+	VFMADD231PS Y3, Y3, Y5
+	VMULPS Y1, Y6, Y6
+	VMULPS Y5, Y3, Y3
+	VMOVUPS constants<>+512(SB), Y9
+	VMOVUPS constants<>+544(SB), Y10
+	VFMADD213PS Y10, Y9, Y1
+	VFMADD213PS Y10, Y9, Y5
+	VSUBPS Y6, Y1, Y1
+	VSUBPS Y3, Y5, Y5
+	VMOVUPS constants<>+192(SB), Y9
+	VFMADD213PS Y1, Y9, Y6
+	VFMADD213PS Y5, Y9, Y3
+	VFMADD213PS Y1, Y6, Y7
+	VFMADD213PS Y5, Y3, Y11
+	VDIVPS Y7, Y1, Y1
+	VDIVPS Y11, Y5, Y5
+	VBROADCASTSS 4(AX), Y11
+	VSUBPS Y11, Y1, Y1
+	VSUBPS Y11, Y5, Y5
+	VBROADCASTSS 8(AX), Y11
+	VMULPS Y11, Y1, Y1
+	VMULPS Y11, Y5, Y5
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds18
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTW 0(DI)(CX*1), Y3
+	VMULPS Y11, Y1, Y1
+	VPAND constants<>+224(SB), Y3, Y11
+	VPCMPEQD constants<>+224(SB), Y11, Y11
+	VANDPS Y11, Y1, Y1
+	VMULPS Y7, Y5, Y5
+	VPAND constants<>+256(SB), Y3, Y7
+	VPCMPEQD constants<>+256(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y11
+	VPBROADCASTW 0(DI)(CX*1), Y3
+	VMULPS Y7, Y4, Y4
+	VPAND constants<>+224(SB), Y3, Y7
+	VPCMPEQD constants<>+224(SB), Y7, Y7
+	VANDPS Y7, Y4, Y4
+	VMULPS Y11, Y2, Y2
+	VPAND constants<>+256(SB), Y3, Y11
+	VPCMPEQD constants<>+256(SB), Y11, Y11
+	VANDPS Y11, Y2, Y2
+	JMP done19
+holds18:
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPS Y11, Y1, Y1
+	VMULPS Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y11
+	VMULPS Y7, Y4, Y4
+	VMULPS Y11, Y2, Y2
+done19:
+	ADDQ $2, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y1, 0(SI)(BX*1)
+	VMOVUPS Y5, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y4, 0(SI)(BX*1)
+	VMOVUPS Y2, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip16
+past17:
+	JMP scored14
+skip15:
+	CMPQ DX, $2
+	JGT skip20
+	MOVQ $0, BX
+strip21:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past22
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y4
+	VBROADCASTSS 0(AX), Y5
+	VADDPS Y5, Y2, Y2
+	VADDPS Y5, Y4, Y4
+	VBROADCASTSS 4(DX), Y5
+	VMULPS Y5, Y2, Y1
+	VMULPS Y5, Y4, Y11
+	VBROADCASTSS 0(DX), Y5
+	VFMADD213PS Y5, Y2, Y1
+	VFMADD213PS Y5, Y4, Y11
+	VMOVUPS constants<>+608(SB), Y5
+	VMOVUPS constants<>+640(SB), Y7
+	VMAXPS Y2, Y7, Y2
+	VMAXPS Y4, Y7, Y4
+	VMINPS Y2, Y5, Y2
+	VMINPS Y4, Y5, Y4
+	VMOVUPS constants<>+384(SB), Y5
+	VMOVUPS constants<>+672(SB), Y7
+	VMOVAPS Y7, Y3
+	VFMADD231PS Y5, Y2, Y3
+	VMOVAPS Y7, Y6
+	VFMADD231PS Y5, Y4, Y6
+	VMOVUPS constants<>+672(SB), Y5
+	VSUBPS Y5, Y3, Y7
+	VSUBPS Y5, Y6, Y9
+	VMOVUPS constants<>+704(SB), Y5
+	VFMADD231PS Y5, Y7, Y2
+	VFMADD231PS Y5, Y9, Y4
+	VMOVUPS constants<>+736(SB), Y5
+	VFMADD231PS Y5, Y7, Y2
+	VFMADD231PS Y5, Y9, Y4
+	VPSLLD $23, Y3, Y3
+	VPSLLD $23, Y6, Y6
+	VMOVUPS constants<>+480(SB), Y9
+	VMOVAPS Y9, Y7
+	VFMADD231PS Y2, Y2, Y7
+	VMOVAPS Y9, Y5
+	VFMADD231PS Y4, Y4, Y5
+	VMULPS Y7, Y2, Y2
+	VMULPS Y5, Y4, Y4
+	VMOVUPS constants<>+512(SB), Y9
+	VMOVUPS constants<>+544(SB), Y10
+	VFMADD213PS Y10, Y9, Y7
+	VFMADD213PS Y10, Y9, Y5
+	VSUBPS Y2, Y7, Y7
+	VSUBPS Y4, Y5, Y5
+	VMOVUPS constants<>+192(SB), Y9
+	VFMADD213PS Y7, Y9, Y2
+	VFMADD213PS Y5, Y9, Y4
+	VDIVPS Y7, Y2, Y2
+	VDIVPS Y5, Y4, Y4
+	VADDPS Y2, Y2, Y5
+	VADDPS Y4, Y4, Y7
+	VMULPS Y3, Y5, Y5
+	VMULPS Y6, Y7, Y7
+	VBROADCASTSS 4(AX), Y6
+	VSUBPS Y6, Y5, Y5
+	VSUBPS Y6, Y7, Y7
+	VBROADCASTSS 8(AX), Y6
+	VMULPS Y6, Y5, Y5
+	VMULPS Y6, Y7, Y7
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds23
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y6, Y5, Y5
+	VPAND constants<>+224(SB), Y4, Y6
+	VPCMPEQD constants<>+224(SB), Y6, Y6
+	VANDPS Y6, Y5, Y5
+	VMULPS Y3, Y7, Y7
+	VPAND constants<>+256(SB), Y4, Y3
+	VPCMPEQD constants<>+256(SB), Y3, Y3
+	VANDPS Y3, Y7, Y7
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y3, Y1, Y1
+	VPAND constants<>+224(SB), Y4, Y3
+	VPCMPEQD constants<>+224(SB), Y3, Y3
+	VANDPS Y3, Y1, Y1
+	VMULPS Y6, Y11, Y11
+	VPAND constants<>+256(SB), Y4, Y6
+	VPCMPEQD constants<>+256(SB), Y6, Y6
+	VANDPS Y6, Y11, Y11
+	JMP done24
+holds23:
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VMULPS Y6, Y5, Y5
+	VMULPS Y3, Y7, Y7
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPS Y3, Y1, Y1
+	VMULPS Y6, Y11, Y11
+done24:
+	ADDQ $2, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y5, 0(SI)(BX*1)
+	VMOVUPS Y7, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y1, 0(SI)(BX*1)
+	VMOVUPS Y11, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip21
+past22:
+	JMP scored14
+skip20:
+	CMPQ DX, $3
+	JGT skip25
+	MOVQ $0, BX
+strip26:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past27
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y1
+	VBROADCASTSS 0(AX), Y7
+	VADDPS Y7, Y11, Y11
+	VADDPS Y7, Y1, Y1
+	VBROADCASTSS 4(DX), Y7
+	VMULPS Y7, Y11, Y5
+	VMULPS Y7, Y1, Y6
+	VBROADCASTSS 0(DX), Y7
+	VFMADD213PS Y7, Y11, Y5
+	VFMADD213PS Y7, Y1, Y6
+	VMOVUPS constants<>+352(SB), Y7
+	VMOVUPS constants<>+576(SB), Y3
+	VCMPPS $30, Y7, Y11, Y11
+	VANDPS Y3, Y11, Y11
+	VCMPPS $30, Y7, Y1, Y1
+	VANDPS Y3, Y1, Y1
+	VBROADCASTSS 4(AX), Y3
+	VSUBPS Y3, Y11, Y11
+	VSUBPS Y3, Y1, Y1
+	VBROADCASTSS 8(AX), Y3
+	VMULPS Y3, Y11, Y11
+	VMULPS Y3, Y1, Y1
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds28
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y3, Y11, Y11
+	VPAND constants<>+224(SB), Y4, Y3
+	VPCMPEQD constants<>+224(SB), Y3, Y3
+	VANDPS Y3, Y11, Y11
+	VMULPS Y7, Y1, Y1
+	VPAND constants<>+256(SB), Y4, Y7
+	VPCMPEQD constants<>+256(SB), Y7, Y7
+	VANDPS Y7, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y3
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y7, Y5, Y5
+	VPAND constants<>+224(SB), Y4, Y7
+	VPCMPEQD constants<>+224(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	VMULPS Y3, Y6, Y6
+	VPAND constants<>+256(SB), Y4, Y3
+	VPCMPEQD constants<>+256(SB), Y3, Y3
+	VANDPS Y3, Y6, Y6
+	JMP done29
+holds28:
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPS Y3, Y11, Y11
+	VMULPS Y7, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y3
+	VMULPS Y7, Y5, Y5
+	VMULPS Y3, Y6, Y6
+done29:
+	ADDQ $2, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y11, 0(SI)(BX*1)
+	VMOVUPS Y1, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y5, 0(SI)(BX*1)
+	VMOVUPS Y6, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip26
+past27:
+	JMP scored14
+skip25:
+	CMPQ DX, $4
+	JGT skip30
+	MOVQ $0, BX
+strip31:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past32
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y5
+	VBROADCASTSS 0(AX), Y1
+	VADDPS Y1, Y6, Y6
+	VADDPS Y1, Y5, Y5
+	VBROADCASTSS 4(DX), Y1
+	VMULPS Y1, Y6, Y11
+	VMULPS Y1, Y5, Y3
+	VBROADCASTSS 0(DX), Y1
+	VFMADD213PS Y1, Y6, Y11
+	VFMADD213PS Y1, Y5, Y3
+	VMOVUPS constants<>+352(SB), Y1
+	VSUBPS Y0, Y1, Y1
+	VMAXPS Y6, Y0, Y6
+	VMAXPS Y5, Y0, Y5
+	VMINPS Y6, Y1, Y6
+	VMINPS Y5, Y1, Y5
+	VBROADCASTSS 4(AX), Y1
+	VSUBPS Y1, Y6, Y6
+	VSUBPS Y1, Y5, Y5
+	VBROADCASTSS 8(AX), Y1
+	VMULPS Y1, Y6, Y6
+	VMULPS Y1, Y5, Y5
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds33
+	VMOVUPS 0(SI)(BX*1), Y1
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y1, Y6, Y6
+	VPAND constants<>+224(SB), Y4, Y1
+	VPCMPEQD constants<>+224(SB), Y1, Y1
+	VANDPS Y1, Y6, Y6
+	VMULPS Y7, Y5, Y5
+	VPAND constants<>+256(SB), Y4, Y7
+	VPCMPEQD constants<>+256(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y1
+	VPBROADCASTW 0(DI)(CX*1), Y4
+	VMULPS Y7, Y11, Y11
+	VPAND constants<>+224(SB), Y4, Y7
+	VPCMPEQD constants<>+224(SB), Y7, Y7
+	VANDPS Y7, Y11, Y11
+	VMULPS Y1, Y3, Y3
+	VPAND constants<>+256(SB), Y4, Y1
+	VPCMPEQD constants<>+256(SB), Y1, Y1
+	VANDPS Y1, Y3, Y3
+	JMP done34
+holds33:
+	VMOVUPS 0(SI)(BX*1), Y1
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPS Y1, Y6, Y6
+	VMULPS Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y1
+	VMULPS Y7, Y11, Y11
+	VMULPS Y1, Y3, Y3
+done34:
+	ADDQ $2, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y6, 0(SI)(BX*1)
+	VMOVUPS Y5, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y11, 0(SI)(BX*1)
+	VMOVUPS Y3, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip31
+past32:
+	JMP scored14
+skip30:
+scored14:
+	MOVQ $0, BX
+strip35:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past36
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y11
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y5
+	VMOVUPS 32(SI)(BX*1), Y6
+	VXORPS Y1, Y1, Y1
+	VXORPS Y7, Y7, Y7
+	MOVQ theta+0(FP), SI
+	ADDQ BX, SI
+	MOVQ sum+8(FP), DI
+	ADDQ BX, DI
+	MOVQ $0, DX
+	CMPQ DX, free+88(FP)
+	JGE skip37
+free38:
+	VMOVUPS 0(SI), Y4
+	VMOVUPS 32(SI), Y2
+	VBROADCASTSS 0(R8)(DX*1), Y9
+	VFMADD231PS Y9, Y3, Y4
+	VFMADD231PS Y9, Y11, Y2
+	VMOVUPS 0(DI), Y9
+	VMOVUPS 32(DI), Y10
+	VADDPS Y4, Y9, Y9
+	VADDPS Y2, Y10, Y10
+	VBROADCASTSS 0(R10)(DX*1), Y14
+	VFMADD231PS Y14, Y4, Y1
+	VFMADD231PS Y14, Y2, Y7
+	VMOVUPS Y4, 0(SI)
+	VMOVUPS Y2, 32(SI)
+	VMOVUPS Y9, 0(DI)
+	VMOVUPS Y10, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $4, DX
+	CMPQ DX, free+88(FP)
+	JLT free38
+skip37:
+	CMPQ DX, depth+80(FP)
+	JGE skip39
+pulled40:
+	VMOVUPS 0(SI), Y10
+	VMOVUPS 32(SI), Y9
+	VBROADCASTSS 0(R12)(DX*1), Y2
+	VADDPS Y2, Y10, Y4
+	VADDPS Y2, Y9, Y14
+	VMOVUPS constants<>+576(SB), Y2
+	VMOVAPS Y2, Y8
+	VFMADD231PS Y4, Y4, Y8
+	VMOVAPS Y2, Y13
+	VFMADD231PS Y14, Y14, Y13
+	VMULPS Y8, Y8, Y2
+	VMULPS Y13, Y13, Y12
+	VDIVPS Y2, Y4, Y4
+	VDIVPS Y12, Y14, Y14
+	VBROADCASTSS 0(R8)(DX*1), Y12
+	VFMADD231PS Y12, Y3, Y10
+	VFMADD231PS Y12, Y11, Y9
+	VFMADD231PS Y5, Y4, Y10
+	VFMADD231PS Y6, Y14, Y9
+	VMOVUPS 0(DI), Y14
+	VMOVUPS 32(DI), Y4
+	VADDPS Y10, Y14, Y14
+	VADDPS Y9, Y4, Y4
+	VBROADCASTSS 0(R10)(DX*1), Y12
+	VFMADD231PS Y12, Y10, Y1
+	VFMADD231PS Y12, Y9, Y7
+	VMOVUPS Y10, 0(SI)
+	VMOVUPS Y9, 32(SI)
+	VMOVUPS Y14, 0(DI)
+	VMOVUPS Y4, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $4, DX
+	CMPQ DX, depth+80(FP)
+	JLT pulled40
+skip39:
+	MOVQ u+16(FP), SI
+	VMOVUPS Y1, 0(SI)(BX*1)
+	VMOVUPS Y7, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip35
+past36:
+done4:
+	MOVQ x+24(FP), DX
+	ADDQ ldx+120(FP), DX
+	MOVQ DX, x+24(FP)
+	MOVQ centre+32(FP), DX
+	ADDQ ldc+128(FP), DX
+	MOVQ DX, centre+32(FP)
+	MOVQ w+56(FP), DX
+	ADDQ ldw+136(FP), DX
+	MOVQ DX, w+56(FP)
+	MOVQ masks+64(FP), DX
+	ADDQ ldm+144(FP), DX
+	MOVQ DX, masks+64(FP)
+	MOVQ rates+48(FP), DX
+	ADDQ $16, DX
+	MOVQ DX, rates+48(FP)
+	ADDQ $12, AX
+	SUBQ $1, R15
+	CMPQ R15, $0
+	JGT row2
+skip1:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32Compound(SB), NOSPLIT, $0-116
+	MOVQ cols+64(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+64(FP)
+	MOVQ ld+72(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ld+72(FP)
+	MOVQ ldg+80(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldg+80(FP)
+	MOVQ ldw+88(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldw+88(FP)
+	MOVQ ldm+96(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldm+96(FP)
+	MOVQ terms+16(FP), AX
+	LEAQ k+112(FP), BX
+	VMOVUPS constants<>+352(SB), Y0
+	VBROADCASTSS 0(BX), Y1
+	VSUBPS Y1, Y0, Y0
+	MOVQ ld+72(FP), R10
+	MOVQ $0, R11
+	MOVQ gram+32(FP), R12
+	MOVQ rows+56(FP), R13
+row1:
+	MOVQ $0, CX
+	MOVQ shape+104(FP), DX
+	CMPQ DX, $0
+	JGT skip3
+	MOVQ $0, BX
+strip4:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past5
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VMOVUPS 0(R8)(R11*1), Y1
+	VMOVUPS 32(R8)(R11*1), Y2
+	VBROADCASTSS 0(AX), Y3
+	VADDPS Y3, Y1, Y1
+	VADDPS Y3, Y2, Y2
+	MOVQ $0, SI
+	MOVQ R12, DI
+	CMPQ SI, R11
+	JGE skip6
+earlier7:
+	VMOVUPS 0(R8)(SI*1), Y3
+	VMOVUPS 32(R8)(SI*1), Y4
+	VBROADCASTSS 0(DI), Y5
+	VMULPS Y5, Y3, Y3
+	VMULPS Y5, Y4, Y4
+	VMOVUPS 0(R9)(SI*1), Y5
+	VMOVUPS 32(R9)(SI*1), Y6
+	VFMADD231PS Y1, Y5, Y3
+	VFMADD231PS Y2, Y6, Y4
+	VADDPS Y3, Y1, Y1
+	VADDPS Y4, Y2, Y2
+	ADDQ R10, SI
+	ADDQ $4, DI
+	CMPQ SI, R11
+	JLT earlier7
+skip6:
+	MOVQ rates+24(FP), DX
+	VBROADCASTSS 4(DX), Y4
+	VMULPS Y4, Y1, Y3
+	VMULPS Y4, Y2, Y6
+	VBROADCASTSS 0(DX), Y4
+	VFMADD213PS Y4, Y1, Y3
+	VFMADD213PS Y4, Y2, Y6
+	VBROADCASTSS 4(AX), Y4
+	VSUBPS Y4, Y1, Y1
+	VSUBPS Y4, Y2, Y2
+	VBROADCASTSS 8(AX), Y4
+	VMULPS Y4, Y1, Y1
+	VMULPS Y4, Y2, Y2
+	MOVQ w+40(FP), SI
+	MOVQ masks+48(FP), DI
+	CMPQ DI, $0
+	JEQ holds8
+	VMOVUPS 0(SI)(BX*1), Y4
+	VMOVUPS 32(SI)(BX*1), Y5
+	VPBROADCASTW 0(DI)(CX*1), Y7
+	VMULPS Y4, Y1, Y1
+	VPAND constants<>+224(SB), Y7, Y4
+	VPCMPEQD constants<>+224(SB), Y4, Y4
+	VANDPS Y4, Y1, Y1
+	VMULPS Y5, Y2, Y2
+	VPAND constants<>+256(SB), Y7, Y5
+	VPCMPEQD constants<>+256(SB), Y5, Y5
+	VANDPS Y5, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y5
+	VMOVUPS 32(SI)(BX*1), Y4
+	VPBROADCASTW 0(DI)(CX*1), Y7
+	VMULPS Y5, Y3, Y3
+	VPAND constants<>+224(SB), Y7, Y5
+	VPCMPEQD constants<>+224(SB), Y5, Y5
+	VANDPS Y5, Y3, Y3
+	VMULPS Y4, Y6, Y6
+	VPAND constants<>+256(SB), Y7, Y4
+	VPCMPEQD constants<>+256(SB), Y4, Y4
+	VANDPS Y4, Y6, Y6
+	JMP done9
+holds8:
+	VMOVUPS 0(SI)(BX*1), Y4
+	VMOVUPS 32(SI)(BX*1), Y5
+	VMULPS Y4, Y1, Y1
+	VMULPS Y5, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y5
+	VMOVUPS 32(SI)(BX*1), Y4
+	VMULPS Y5, Y3, Y3
+	VMULPS Y4, Y6, Y6
+done9:
+	VMOVUPS Y1, 0(R8)(R11*1)
+	VMOVUPS Y2, 32(R8)(R11*1)
+	VMOVUPS Y3, 0(R9)(R11*1)
+	VMOVUPS Y6, 32(R9)(R11*1)
+	ADDQ $2, CX
+	ADDQ $64, BX
+	JMP strip4
+past5:
+	JMP scored2
+skip3:
+	CMPQ DX, $1
+	JGT skip10
+	MOVQ $0, BX
+strip11:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past12
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VMOVUPS 0(R8)(R11*1), Y6
+	VMOVUPS 32(R8)(R11*1), Y3
+	VBROADCASTSS 0(AX), Y2
+	VADDPS Y2, Y6, Y6
+	VADDPS Y2, Y3, Y3
+	MOVQ $0, SI
+	MOVQ R12, DI
+	CMPQ SI, R11
+	JGE skip13
+earlier14:
+	VMOVUPS 0(R8)(SI*1), Y2
+	VMOVUPS 32(R8)(SI*1), Y1
+	VBROADCASTSS 0(DI), Y4
+	VMULPS Y4, Y2, Y2
+	VMULPS Y4, Y1, Y1
+	VMOVUPS 0(R9)(SI*1), Y4
+	VMOVUPS 32(R9)(SI*1), Y5
+	VFMADD231PS Y6, Y4, Y2
+	VFMADD231PS Y3, Y5, Y1
+	VADDPS Y2, Y6, Y6
+	VADDPS Y1, Y3, Y3
+	ADDQ R10, SI
+	ADDQ $4, DI
+	CMPQ SI, R11
+	JLT earlier14
+skip13:
+	MOVQ rates+24(FP), DX
+	VBROADCASTSS 4(DX), Y1
+	VMULPS Y1, Y6, Y2
+	VMULPS Y1, Y3, Y5
+	VBROADCASTSS 0(DX), Y1
+	VFMADD213PS Y1, Y6, Y2
+	VFMADD213PS Y1, Y3, Y5
+	VMULPS Y0, Y6, Y6
+	VMULPS Y0, Y3, Y3
+	VMOVUPS constants<>+320(SB), Y1
+	VMOVUPS constants<>+800(SB), Y4
+	VMAXPS Y6, Y4, Y6
+	VMAXPS Y3, Y4, Y3
+	VMINPS Y6, Y1, Y6
+	VMINPS Y3, Y1, Y3
+	VMOVUPS constants<>+384(SB), Y1
+	VMOVUPS constants<>+416(SB), Y4
+	VMOVAPS Y4, Y7
+	VFMADD231PS Y1, Y6, Y7
+	VMOVAPS Y4, Y8
+	VFMADD231PS Y1, Y3, Y8
+	VMOVUPS constants<>+416(SB), Y1
+	VSUBPS Y1, Y7, Y4
+	VSUBPS Y1, Y8, Y9
+	VMOVUPS constants<>+448(SB), Y1
+	VFMADD231PS Y1, Y4, Y6
+	VFMADD231PS Y1, Y9, Y3
+	VPSLLD $23, Y7, Y7
+	VPSLLD $23, Y8, Y8
+	VMOVUPS constants<>+480(SB), Y9
+	VMOVAPS Y9, Y4
+	VFMADD231PS Y6, Y6, Y4
+	VMOVAPS Y9, Y1
+	VFMADD231PS Y3, Y3, Y1
+	VMULPS Y4, Y6, Y6
+	VMULPS Y1, Y3, Y3
+	VMOVUPS constants<>+512(SB), Y9
+	VMOVUPS constants<>+544(SB), Y10
+	VFMADD213PS Y10, Y9, Y4
+	VFMADD213PS Y10, Y9, Y1
+	VSUBPS Y6, Y4, Y4
+	VSUBPS Y3, Y1, Y1
+	VMOVUPS constants<>+192(SB), Y9
+	VFMADD213PS Y4, Y9, Y6
+	VFMADD213PS Y1, Y9, Y3
+	VFMADD213PS Y4, Y6, Y7
+	VFMADD213PS Y1, Y3, Y8
+	VDIVPS Y7, Y4, Y4
+	VDIVPS Y8, Y1, Y1
+	VBROADCASTSS 4(AX), Y8
+	VSUBPS Y8, Y4, Y4
+	VSUBPS Y8, Y1, Y1
+	VBROADCASTSS 8(AX), Y8
+	VMULPS Y8, Y4, Y4
+	VMULPS Y8, Y1, Y1
+	MOVQ w+40(FP), SI
+	MOVQ masks+48(FP), DI
+	CMPQ DI, $0
+	JEQ holds15
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTW 0(DI)(CX*1), Y3
+	VMULPS Y8, Y4, Y4
+	VPAND constants<>+224(SB), Y3, Y8
+	VPCMPEQD constants<>+224(SB), Y8, Y8
+	VANDPS Y8, Y4, Y4
+	VMULPS Y7, Y1, Y1
+	VPAND constants<>+256(SB), Y3, Y7
+	VPCMPEQD constants<>+256(SB), Y7, Y7
+	VANDPS Y7, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y8
+	VPBROADCASTW 0(DI)(CX*1), Y3
+	VMULPS Y7, Y2, Y2
+	VPAND constants<>+224(SB), Y3, Y7
+	VPCMPEQD constants<>+224(SB), Y7, Y7
+	VANDPS Y7, Y2, Y2
+	VMULPS Y8, Y5, Y5
+	VPAND constants<>+256(SB), Y3, Y8
+	VPCMPEQD constants<>+256(SB), Y8, Y8
+	VANDPS Y8, Y5, Y5
+	JMP done16
+holds15:
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPS Y8, Y4, Y4
+	VMULPS Y7, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y8
+	VMULPS Y7, Y2, Y2
+	VMULPS Y8, Y5, Y5
+done16:
+	VMOVUPS Y4, 0(R8)(R11*1)
+	VMOVUPS Y1, 32(R8)(R11*1)
+	VMOVUPS Y2, 0(R9)(R11*1)
+	VMOVUPS Y5, 32(R9)(R11*1)
+	ADDQ $2, CX
+	ADDQ $64, BX
+	JMP strip11
+past12:
+	JMP scored2
+skip10:
+	CMPQ DX, $2
+	JGT skip17
+	MOVQ $0, BX
+strip18:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past19
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VMOVUPS 0(R8)(R11*1), Y5
+	VMOVUPS 32(R8)(R11*1), Y2
+	VBROADCASTSS 0(AX), Y1
+	VADDPS Y1, Y5, Y5
+	VADDPS Y1, Y2, Y2
+	MOVQ $0, SI
+	MOVQ R12, DI
+	CMPQ SI, R11
+	JGE skip20
+earlier21:
+	VMOVUPS 0(R8)(SI*1), Y1
+	VMOVUPS 32(R8)(SI*1), Y4
+	VBROADCASTSS 0(DI), Y8
+	VMULPS Y8, Y1, Y1
+	VMULPS Y8, Y4, Y4
+	VMOVUPS 0(R9)(SI*1), Y8
+	VMOVUPS 32(R9)(SI*1), Y7
+	VFMADD231PS Y5, Y8, Y1
+	VFMADD231PS Y2, Y7, Y4
+	VADDPS Y1, Y5, Y5
+	VADDPS Y4, Y2, Y2
+	ADDQ R10, SI
+	ADDQ $4, DI
+	CMPQ SI, R11
+	JLT earlier21
+skip20:
+	MOVQ rates+24(FP), DX
+	VBROADCASTSS 4(DX), Y4
+	VMULPS Y4, Y5, Y1
+	VMULPS Y4, Y2, Y7
+	VBROADCASTSS 0(DX), Y4
+	VFMADD213PS Y4, Y5, Y1
+	VFMADD213PS Y4, Y2, Y7
+	VMOVUPS constants<>+608(SB), Y4
+	VMOVUPS constants<>+640(SB), Y8
+	VMAXPS Y5, Y8, Y5
+	VMAXPS Y2, Y8, Y2
+	VMINPS Y5, Y4, Y5
+	VMINPS Y2, Y4, Y2
+	VMOVUPS constants<>+384(SB), Y4
+	VMOVUPS constants<>+672(SB), Y8
+	VMOVAPS Y8, Y3
+	VFMADD231PS Y4, Y5, Y3
+	VMOVAPS Y8, Y6
+	VFMADD231PS Y4, Y2, Y6
+	VMOVUPS constants<>+672(SB), Y4
+	VSUBPS Y4, Y3, Y8
+	VSUBPS Y4, Y6, Y9
+	VMOVUPS constants<>+704(SB), Y4
+	VFMADD231PS Y4, Y8, Y5
+	VFMADD231PS Y4, Y9, Y2
+	VMOVUPS constants<>+736(SB), Y4
+	VFMADD231PS Y4, Y8, Y5
+	VFMADD231PS Y4, Y9, Y2
+	VPSLLD $23, Y3, Y3
+	VPSLLD $23, Y6, Y6
+	VMOVUPS constants<>+480(SB), Y9
+	VMOVAPS Y9, Y8
+	VFMADD231PS Y5, Y5, Y8
+	VMOVAPS Y9, Y4
+	VFMADD231PS Y2, Y2, Y4
+	VMULPS Y8, Y5, Y5
+	VMULPS Y4, Y2, Y2
+	VMOVUPS constants<>+512(SB), Y9
+	VMOVUPS constants<>+544(SB), Y10
+	VFMADD213PS Y10, Y9, Y8
+	VFMADD213PS Y10, Y9, Y4
+	VSUBPS Y5, Y8, Y8
+	VSUBPS Y2, Y4, Y4
+	VMOVUPS constants<>+192(SB), Y9
+	VFMADD213PS Y8, Y9, Y5
+	VFMADD213PS Y4, Y9, Y2
+	VDIVPS Y8, Y5, Y5
+	VDIVPS Y4, Y2, Y2
+	VADDPS Y5, Y5, Y4
+	VADDPS Y2, Y2, Y8
+	VMULPS Y3, Y4, Y4
+	VMULPS Y6, Y8, Y8
+	VBROADCASTSS 4(AX), Y6
+	VSUBPS Y6, Y4, Y4
+	VSUBPS Y6, Y8, Y8
+	VBROADCASTSS 8(AX), Y6
+	VMULPS Y6, Y4, Y4
+	VMULPS Y6, Y8, Y8
+	MOVQ w+40(FP), SI
+	MOVQ masks+48(FP), DI
+	CMPQ DI, $0
+	JEQ holds22
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VPBROADCASTW 0(DI)(CX*1), Y2
+	VMULPS Y6, Y4, Y4
+	VPAND constants<>+224(SB), Y2, Y6
+	VPCMPEQD constants<>+224(SB), Y6, Y6
+	VANDPS Y6, Y4, Y4
+	VMULPS Y3, Y8, Y8
+	VPAND constants<>+256(SB), Y2, Y3
+	VPCMPEQD constants<>+256(SB), Y3, Y3
+	VANDPS Y3, Y8, Y8
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTW 0(DI)(CX*1), Y2
+	VMULPS Y3, Y1, Y1
+	VPAND constants<>+224(SB), Y2, Y3
+	VPCMPEQD constants<>+224(SB), Y3, Y3
+	VANDPS Y3, Y1, Y1
+	VMULPS Y6, Y7, Y7
+	VPAND constants<>+256(SB), Y2, Y6
+	VPCMPEQD constants<>+256(SB), Y6, Y6
+	VANDPS Y6, Y7, Y7
+	JMP done23
+holds22:
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VMULPS Y6, Y4, Y4
+	VMULPS Y3, Y8, Y8
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPS Y3, Y1, Y1
+	VMULPS Y6, Y7, Y7
+done23:
+	VMOVUPS Y4, 0(R8)(R11*1)
+	VMOVUPS Y8, 32(R8)(R11*1)
+	VMOVUPS Y1, 0(R9)(R11*1)
+	VMOVUPS Y7, 32(R9)(R11*1)
+	ADDQ $2, CX
+	ADDQ $64, BX
+	JMP strip18
+past19:
+	JMP scored2
+skip17:
+	CMPQ DX, $3
+	JGT skip24
+	MOVQ $0, BX
+strip25:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past26
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VMOVUPS 0(R8)(R11*1), Y7
+	VMOVUPS 32(R8)(R11*1), Y1
+	VBROADCASTSS 0(AX), Y8
+	VADDPS Y8, Y7, Y7
+	VADDPS Y8, Y1, Y1
+	MOVQ $0, SI
+	MOVQ R12, DI
+	CMPQ SI, R11
+	JGE skip27
+earlier28:
+	VMOVUPS 0(R8)(SI*1), Y8
+	VMOVUPS 32(R8)(SI*1), Y4
+	VBROADCASTSS 0(DI), Y6
+	VMULPS Y6, Y8, Y8
+	VMULPS Y6, Y4, Y4
+	VMOVUPS 0(R9)(SI*1), Y6
+	VMOVUPS 32(R9)(SI*1), Y3
+	VFMADD231PS Y7, Y6, Y8
+	VFMADD231PS Y1, Y3, Y4
+	VADDPS Y8, Y7, Y7
+	VADDPS Y4, Y1, Y1
+	ADDQ R10, SI
+	ADDQ $4, DI
+	CMPQ SI, R11
+	JLT earlier28
+skip27:
+	MOVQ rates+24(FP), DX
+	VBROADCASTSS 4(DX), Y4
+	VMULPS Y4, Y7, Y8
+	VMULPS Y4, Y1, Y3
+	VBROADCASTSS 0(DX), Y4
+	VFMADD213PS Y4, Y7, Y8
+	VFMADD213PS Y4, Y1, Y3
+	VMOVUPS constants<>+352(SB), Y4
+	VMOVUPS constants<>+576(SB), Y6
+	VCMPPS $30, Y4, Y7, Y7
+	VANDPS Y6, Y7, Y7
+	VCMPPS $30, Y4, Y1, Y1
+	VANDPS Y6, Y1, Y1
+	VBROADCASTSS 4(AX), Y6
+	VSUBPS Y6, Y7, Y7
+	VSUBPS Y6, Y1, Y1
+	VBROADCASTSS 8(AX), Y6
+	VMULPS Y6, Y7, Y7
+	VMULPS Y6, Y1, Y1
+	MOVQ w+40(FP), SI
+	MOVQ masks+48(FP), DI
+	CMPQ DI, $0
+	JEQ holds29
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y4
+	VPBROADCASTW 0(DI)(CX*1), Y2
+	VMULPS Y6, Y7, Y7
+	VPAND constants<>+224(SB), Y2, Y6
+	VPCMPEQD constants<>+224(SB), Y6, Y6
+	VANDPS Y6, Y7, Y7
+	VMULPS Y4, Y1, Y1
+	VPAND constants<>+256(SB), Y2, Y4
+	VPCMPEQD constants<>+256(SB), Y4, Y4
+	VANDPS Y4, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y4
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTW 0(DI)(CX*1), Y2
+	VMULPS Y4, Y8, Y8
+	VPAND constants<>+224(SB), Y2, Y4
+	VPCMPEQD constants<>+224(SB), Y4, Y4
+	VANDPS Y4, Y8, Y8
+	VMULPS Y6, Y3, Y3
+	VPAND constants<>+256(SB), Y2, Y6
+	VPCMPEQD constants<>+256(SB), Y6, Y6
+	VANDPS Y6, Y3, Y3
+	JMP done30
+holds29:
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y4
+	VMULPS Y6, Y7, Y7
+	VMULPS Y4, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y4
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPS Y4, Y8, Y8
+	VMULPS Y6, Y3, Y3
+done30:
+	VMOVUPS Y7, 0(R8)(R11*1)
+	VMOVUPS Y1, 32(R8)(R11*1)
+	VMOVUPS Y8, 0(R9)(R11*1)
+	VMOVUPS Y3, 32(R9)(R11*1)
+	ADDQ $2, CX
+	ADDQ $64, BX
+	JMP strip25
+past26:
+	JMP scored2
+skip24:
+	CMPQ DX, $4
+	JGT skip31
+	MOVQ $0, BX
+strip32:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past33
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VMOVUPS 0(R8)(R11*1), Y3
+	VMOVUPS 32(R8)(R11*1), Y8
+	VBROADCASTSS 0(AX), Y1
+	VADDPS Y1, Y3, Y3
+	VADDPS Y1, Y8, Y8
+	MOVQ $0, SI
+	MOVQ R12, DI
+	CMPQ SI, R11
+	JGE skip34
+earlier35:
+	VMOVUPS 0(R8)(SI*1), Y1
+	VMOVUPS 32(R8)(SI*1), Y7
+	VBROADCASTSS 0(DI), Y6
+	VMULPS Y6, Y1, Y1
+	VMULPS Y6, Y7, Y7
+	VMOVUPS 0(R9)(SI*1), Y6
+	VMOVUPS 32(R9)(SI*1), Y4
+	VFMADD231PS Y3, Y6, Y1
+	VFMADD231PS Y8, Y4, Y7
+	VADDPS Y1, Y3, Y3
+	VADDPS Y7, Y8, Y8
+	ADDQ R10, SI
+	ADDQ $4, DI
+	CMPQ SI, R11
+	JLT earlier35
+skip34:
+	MOVQ rates+24(FP), DX
+	VBROADCASTSS 4(DX), Y7
+	VMULPS Y7, Y3, Y1
+	VMULPS Y7, Y8, Y4
+	VBROADCASTSS 0(DX), Y7
+	VFMADD213PS Y7, Y3, Y1
+	VFMADD213PS Y7, Y8, Y4
+	VMOVUPS constants<>+352(SB), Y7
+	VSUBPS Y0, Y7, Y7
+	VMAXPS Y3, Y0, Y3
+	VMAXPS Y8, Y0, Y8
+	VMINPS Y3, Y7, Y3
+	VMINPS Y8, Y7, Y8
+	VBROADCASTSS 4(AX), Y7
+	VSUBPS Y7, Y3, Y3
+	VSUBPS Y7, Y8, Y8
+	VBROADCASTSS 8(AX), Y7
+	VMULPS Y7, Y3, Y3
+	VMULPS Y7, Y8, Y8
+	MOVQ w+40(FP), SI
+	MOVQ masks+48(FP), DI
+	CMPQ DI, $0
+	JEQ holds36
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTW 0(DI)(CX*1), Y2
+	VMULPS Y7, Y3, Y3
+	VPAND constants<>+224(SB), Y2, Y7
+	VPCMPEQD constants<>+224(SB), Y7, Y7
+	VANDPS Y7, Y3, Y3
+	VMULPS Y6, Y8, Y8
+	VPAND constants<>+256(SB), Y2, Y6
+	VPCMPEQD constants<>+256(SB), Y6, Y6
+	VANDPS Y6, Y8, Y8
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTW 0(DI)(CX*1), Y2
+	VMULPS Y6, Y1, Y1
+	VPAND constants<>+224(SB), Y2, Y6
+	VPCMPEQD constants<>+224(SB), Y6, Y6
+	VANDPS Y6, Y1, Y1
+	VMULPS Y7, Y4, Y4
+	VPAND constants<>+256(SB), Y2, Y7
+	VPCMPEQD constants<>+256(SB), Y7, Y7
+	VANDPS Y7, Y4, Y4
+	JMP done37
+holds36:
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPS Y7, Y3, Y3
+	VMULPS Y6, Y8, Y8
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPS Y6, Y1, Y1
+	VMULPS Y7, Y4, Y4
+done37:
+	VMOVUPS Y3, 0(R8)(R11*1)
+	VMOVUPS Y8, 32(R8)(R11*1)
+	VMOVUPS Y1, 0(R9)(R11*1)
+	VMOVUPS Y4, 32(R9)(R11*1)
+	ADDQ $2, CX
+	ADDQ $64, BX
+	JMP strip32
+past33:
+	JMP scored2
+skip31:
+scored2:
+	MOVQ w+40(FP), DX
+	ADDQ ldw+88(FP), DX
+	MOVQ DX, w+40(FP)
+	MOVQ masks+48(FP), DX
+	ADDQ ldm+96(FP), DX
+	MOVQ DX, masks+48(FP)
+	MOVQ rates+24(FP), DX
+	ADDQ $16, DX
+	MOVQ DX, rates+24(FP)
+	ADDQ $12, AX
+	ADDQ R10, R11
+	ADDQ ldg+80(FP), R12
+	SUBQ $1, R13
+	CMPQ R13, $0
+	JGT row1
+	MOVQ $0, BX
+strip38:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past39
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VXORPS Y4, Y4, Y4
+	VXORPS Y1, Y1, Y1
+	VXORPS Y8, Y8, Y8
+	VXORPS Y3, Y3, Y3
+	VMOVUPS constants<>+576(SB), Y7
+	VMOVUPS constants<>+352(SB), Y6
+	MOVQ R11, DX
+later40:
+	SUBQ R10, DX
+	VADDPS Y7, Y6, Y6
+	VMOVUPS 0(R8)(DX*1), Y2
+	VMOVUPS 32(R8)(DX*1), Y5
+	VMOVUPS 0(R9)(DX*1), Y9
+	VMOVUPS 32(R9)(DX*1), Y10
+	VADDPS Y7, Y4, Y11
+	VADDPS Y7, Y1, Y12
+	VFMADD231PS Y11, Y9, Y4
+	VFMADD231PS Y12, Y10, Y1
+	VMULPS Y2, Y11, Y11
+	VMULPS Y5, Y12, Y12
+	VMOVUPS Y11, 0(R8)(DX*1)
+	VMOVUPS Y12, 32(R8)(DX*1)
+	VADDPS Y6, Y8, Y12
+	VADDPS Y6, Y3, Y11
+	VFMADD231PS Y12, Y9, Y8
+	VFMADD231PS Y11, Y10, Y3
+	VMULPS Y2, Y12, Y12
+	VMULPS Y5, Y11, Y11
+	VMOVUPS Y12, 0(R9)(DX*1)
+	VMOVUPS Y11, 32(R9)(DX*1)
+	CMPQ DX, $0
+	JGT later40
+	MOVQ R11, DX
+	VMOVUPS Y4, 0(R8)(DX*1)
+	VMOVUPS Y1, 32(R8)(DX*1)
+	VMOVUPS Y8, 0(R9)(DX*1)
+	VMOVUPS Y3, 32(R9)(DX*1)
+	ADDQ R10, DX
+	VMOVUPS Y4, 0(R8)(DX*1)
+	VMOVUPS Y1, 32(R8)(DX*1)
+	VADDPS Y6, Y8, Y8
+	VADDPS Y6, Y3, Y3
+	VMOVUPS Y8, 0(R9)(DX*1)
+	VMOVUPS Y3, 32(R9)(DX*1)
+	ADDQ $64, BX
+	JMP strip38
+past39:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32Compress(SB), NOSPLIT, $0-56
+	MOVQ cols+32(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+32(FP)
+	MOVQ ldp+40(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldp+40(FP)
+	MOVQ ld+48(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ld+48(FP)
+	MOVQ packed+0(FP), AX
+	MOVQ theta+8(FP), BX
+	MOVQ cols+32(FP), CX
+	LEAQ constants<>+1152(SB), R9
+	MOVQ rows+24(FP), R11
+row1:
+	MOVQ $0, DI
+	MOVQ picks+16(FP), SI
+vector2:
+	MOVWQZX 2(SI), R8
+	VMOVUPS 0(BX)(DI*1), Y0
+	MOVWQZX 0(SI), R10
+	IMULQ $32, R10
+	VMOVUPS 0(R9)(R10*1), Y1
+	VPERMPS Y0, Y1, Y0
+	VMOVUPS Y0, 0(AX)(R8*1)
+	ADDQ $4, SI
+	ADDQ $32, DI
+	CMPQ DI, CX
+	JLT vector2
+	ADDQ ldp+40(FP), AX
+	ADDQ ld+48(FP), BX
+	SUBQ $1, R11
+	CMPQ R11, $0
+	JGT row1
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F32Restore(SB), NOSPLIT, $0-64
+	MOVQ cols+40(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ ldp+48(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ldp+48(FP)
+	MOVQ ld+56(FP), AX
+	IMULQ $4, AX
+	MOVQ AX, ld+56(FP)
+	MOVQ packed+0(FP), AX
+	MOVQ theta+8(FP), BX
+	MOVQ cols+40(FP), CX
+	MOVQ sum+16(FP), DX
+	LEAQ constants<>+9344(SB), R9
+	MOVQ rows+32(FP), R11
+row1:
+	MOVQ $0, DI
+	MOVQ picks+24(FP), SI
+vector2:
+	MOVWQZX 2(SI), R8
+	VMOVUPS 0(BX)(DI*1), Y0
+	VMOVUPS 0(AX)(R8*1), Y1
+	MOVWQZX 0(SI), R10
+	IMULQ $32, R10
+	VMOVUPS 0(R9)(R10*1), Y2
+	VPERMPS Y1, Y2, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS 0(DX)(DI*1), Y1
+	VADDPS Y0, Y1, Y1
+	VMOVUPS Y0, 0(BX)(DI*1)
+	VMOVUPS Y1, 0(DX)(DI*1)
+	ADDQ $4, SI
+	ADDQ $32, DI
+	CMPQ DI, CX
+	JLT vector2
+	ADDQ ldp+48(FP), AX
+	ADDQ ld+56(FP), BX
+	ADDQ ld+56(FP), DX
+	SUBQ $1, R11
+	CMPQ R11, $0
+	JGT row1
+	VZEROUPPER
+	RET
+
 TEXT ·avx2F32DrawUniform(SB), NOSPLIT, $0-48
 	MOVQ cols+32(FP), AX
 	IMULQ $4, AX
@@ -9226,7 +14177,7 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y5
+	VMOVUPS constants<>+17536(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
@@ -9234,11 +14185,11 @@ strip2:
 	VMOVUPS constants<>+576(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1184(SB), Y5
+	VMOVUPS constants<>+17568(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
-	VMOVUPS constants<>+1216(SB), Y5
-	VMOVUPS constants<>+1248(SB), Y4
+	VMOVUPS constants<>+17600(SB), Y5
+	VMOVUPS constants<>+17632(SB), Y4
 	VFMADD213PS Y4, Y5, Y2
 	VFMADD213PS Y4, Y5, Y3
 	VMOVUPS Y2, 0(AX)(DX*1)
@@ -9256,15 +14207,15 @@ strip4:
 	VPMULLD Y1, Y3, Y3
 	VPSRLD $16, Y3, Y2
 	VXORPS Y2, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y2
+	VMOVUPS constants<>+17536(SB), Y2
 	VPMULLD Y2, Y3, Y3
 	VPSRLD $9, Y3, Y3
 	VMOVUPS constants<>+576(SB), Y2
 	VORPS Y2, Y3, Y3
-	VMOVUPS constants<>+1184(SB), Y2
+	VMOVUPS constants<>+17568(SB), Y2
 	VSUBPS Y2, Y3, Y3
-	VMOVUPS constants<>+1216(SB), Y2
-	VMOVUPS constants<>+1248(SB), Y5
+	VMOVUPS constants<>+17600(SB), Y2
+	VMOVUPS constants<>+17632(SB), Y5
 	VFMADD231PS Y2, Y3, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -9308,7 +14259,7 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y5
+	VMOVUPS constants<>+17536(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
@@ -9316,7 +14267,7 @@ strip2:
 	VMOVUPS constants<>+576(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1184(SB), Y5
+	VMOVUPS constants<>+17568(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
 	VMOVUPS constants<>+832(SB), Y5
@@ -9346,16 +14297,16 @@ strip2:
 	VDIVPS Y3, Y8, Y8
 	VMULPS Y7, Y7, Y3
 	VMULPS Y8, Y8, Y2
-	VMOVUPS constants<>+1280(SB), Y6
-	VMOVUPS constants<>+1312(SB), Y9
+	VMOVUPS constants<>+17664(SB), Y6
+	VMOVUPS constants<>+17696(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PS Y6, Y3, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PS Y6, Y2, Y11
-	VMOVUPS constants<>+1344(SB), Y6
+	VMOVUPS constants<>+17728(SB), Y6
 	VFMADD213PS Y6, Y3, Y10
 	VFMADD213PS Y6, Y2, Y11
-	VMOVUPS constants<>+1376(SB), Y6
+	VMOVUPS constants<>+17760(SB), Y6
 	VFMADD213PS Y6, Y3, Y10
 	VFMADD213PS Y6, Y2, Y11
 	VMULPS Y7, Y10, Y10
@@ -9378,12 +14329,12 @@ strip4:
 	VPMULLD Y1, Y11, Y11
 	VPSRLD $16, Y11, Y10
 	VXORPS Y10, Y11, Y11
-	VMOVUPS constants<>+1152(SB), Y10
+	VMOVUPS constants<>+17536(SB), Y10
 	VPMULLD Y10, Y11, Y11
 	VPSRLD $9, Y11, Y11
 	VMOVUPS constants<>+576(SB), Y10
 	VORPS Y10, Y11, Y11
-	VMOVUPS constants<>+1184(SB), Y10
+	VMOVUPS constants<>+17568(SB), Y10
 	VSUBPS Y10, Y11, Y11
 	VMOVUPS constants<>+832(SB), Y10
 	VPADDD Y10, Y11, Y11
@@ -9402,12 +14353,12 @@ strip4:
 	VADDPS Y4, Y11, Y11
 	VDIVPS Y11, Y8, Y8
 	VMULPS Y8, Y8, Y11
-	VMOVUPS constants<>+1280(SB), Y4
-	VMOVUPS constants<>+1312(SB), Y5
+	VMOVUPS constants<>+17664(SB), Y4
+	VMOVUPS constants<>+17696(SB), Y5
 	VFMADD231PS Y4, Y11, Y5
-	VMOVUPS constants<>+1344(SB), Y4
+	VMOVUPS constants<>+17728(SB), Y4
 	VFMADD231PS Y11, Y5, Y4
-	VMOVUPS constants<>+1376(SB), Y5
+	VMOVUPS constants<>+17760(SB), Y5
 	VFMADD231PS Y11, Y4, Y5
 	VMULPS Y8, Y5, Y5
 	VMOVUPS constants<>+448(SB), Y8
@@ -9454,7 +14405,7 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y5
+	VMOVUPS constants<>+17536(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLD $9, Y2, Y2
@@ -9462,11 +14413,11 @@ strip2:
 	VMOVUPS constants<>+576(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1184(SB), Y5
+	VMOVUPS constants<>+17568(SB), Y5
 	VSUBPS Y5, Y2, Y2
 	VSUBPS Y5, Y3, Y3
 	VMOVUPS constants<>+352(SB), Y5
-	VMOVUPS constants<>+1408(SB), Y4
+	VMOVUPS constants<>+17792(SB), Y4
 	VMOVUPS constants<>+576(SB), Y6
 	VCMPPS $30, Y4, Y2, Y7
 	VANDPS Y6, Y7, Y7
@@ -9474,7 +14425,7 @@ strip2:
 	VANDPS Y6, Y8, Y8
 	VADDPS Y5, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1440(SB), Y5
+	VMOVUPS constants<>+17824(SB), Y5
 	VMOVUPS constants<>+576(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
@@ -9482,7 +14433,7 @@ strip2:
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1472(SB), Y8
+	VMOVUPS constants<>+17856(SB), Y8
 	VMOVUPS constants<>+576(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
@@ -9490,7 +14441,7 @@ strip2:
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1504(SB), Y9
+	VMOVUPS constants<>+17888(SB), Y9
 	VMOVUPS constants<>+576(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
@@ -9498,7 +14449,7 @@ strip2:
 	VANDPS Y4, Y8, Y8
 	VADDPS Y6, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1536(SB), Y5
+	VMOVUPS constants<>+17920(SB), Y5
 	VMOVUPS constants<>+576(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
@@ -9506,7 +14457,7 @@ strip2:
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1568(SB), Y8
+	VMOVUPS constants<>+17952(SB), Y8
 	VMOVUPS constants<>+576(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
@@ -9514,7 +14465,7 @@ strip2:
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1600(SB), Y9
+	VMOVUPS constants<>+17984(SB), Y9
 	VMOVUPS constants<>+576(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
@@ -9522,7 +14473,7 @@ strip2:
 	VANDPS Y4, Y8, Y8
 	VADDPS Y6, Y7, Y7
 	VADDPS Y5, Y8, Y8
-	VMOVUPS constants<>+1632(SB), Y5
+	VMOVUPS constants<>+18016(SB), Y5
 	VMOVUPS constants<>+576(SB), Y6
 	VCMPPS $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
@@ -9530,7 +14481,7 @@ strip2:
 	VANDPS Y6, Y9, Y9
 	VADDPS Y7, Y4, Y4
 	VADDPS Y8, Y9, Y9
-	VMOVUPS constants<>+1664(SB), Y8
+	VMOVUPS constants<>+18048(SB), Y8
 	VMOVUPS constants<>+576(SB), Y7
 	VCMPPS $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
@@ -9538,7 +14489,7 @@ strip2:
 	VANDPS Y7, Y5, Y5
 	VADDPS Y4, Y6, Y6
 	VADDPS Y9, Y5, Y5
-	VMOVUPS constants<>+1696(SB), Y9
+	VMOVUPS constants<>+18080(SB), Y9
 	VMOVUPS constants<>+576(SB), Y4
 	VCMPPS $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
@@ -9561,60 +14512,60 @@ strip4:
 	VPMULLD Y1, Y8, Y8
 	VPSRLD $16, Y8, Y7
 	VXORPS Y7, Y8, Y8
-	VMOVUPS constants<>+1152(SB), Y7
+	VMOVUPS constants<>+17536(SB), Y7
 	VPMULLD Y7, Y8, Y8
 	VPSRLD $9, Y8, Y8
 	VMOVUPS constants<>+576(SB), Y7
 	VORPS Y7, Y8, Y8
-	VMOVUPS constants<>+1184(SB), Y7
+	VMOVUPS constants<>+17568(SB), Y7
 	VSUBPS Y7, Y8, Y8
 	VMOVUPS constants<>+352(SB), Y7
-	VMOVUPS constants<>+1408(SB), Y3
+	VMOVUPS constants<>+17792(SB), Y3
 	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1440(SB), Y7
+	VMOVUPS constants<>+17824(SB), Y7
 	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1472(SB), Y5
+	VMOVUPS constants<>+17856(SB), Y5
 	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1504(SB), Y3
+	VMOVUPS constants<>+17888(SB), Y3
 	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1536(SB), Y7
+	VMOVUPS constants<>+17920(SB), Y7
 	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1568(SB), Y5
+	VMOVUPS constants<>+17952(SB), Y5
 	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1600(SB), Y3
+	VMOVUPS constants<>+17984(SB), Y3
 	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPS Y7, Y5, Y5
-	VMOVUPS constants<>+1632(SB), Y7
+	VMOVUPS constants<>+18016(SB), Y7
 	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPS Y5, Y3, Y3
-	VMOVUPS constants<>+1664(SB), Y5
+	VMOVUPS constants<>+18048(SB), Y5
 	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPS Y3, Y7, Y7
-	VMOVUPS constants<>+1696(SB), Y3
+	VMOVUPS constants<>+18080(SB), Y3
 	VMOVUPS constants<>+576(SB), Y2
 	VCMPPS $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
@@ -10638,10 +15589,10 @@ TEXT ·avx2F64Standardize(SB), NOSPLIT, $0-112
 	SUBQ $64, R12
 	LEAQ lead+88(FP), R13
 	VBROADCASTSD 0(R13), Y0
-	VMOVUPS constants<>+1728(SB), Y1
+	VMOVUPS constants<>+18112(SB), Y1
 	VORPS Y1, Y0, Y0
-	VMOVUPS constants<>+1760(SB), Y1
-	VMOVUPS constants<>+1792(SB), Y2
+	VMOVUPS constants<>+18144(SB), Y1
+	VMOVUPS constants<>+18176(SB), Y2
 	VMOVUPS constants<>+96(SB), Y3
 	VCMPPD $30, Y1, Y0, Y4
 	VANDPS Y3, Y4, Y4
@@ -10652,10 +15603,10 @@ TEXT ·avx2F64Standardize(SB), NOSPLIT, $0-112
 	VXORPS Y3, Y5, Y5
 	LEAQ tail+96(FP), R13
 	VBROADCASTSD 0(R13), Y3
-	VMOVUPS constants<>+1728(SB), Y2
+	VMOVUPS constants<>+18112(SB), Y2
 	VORPS Y2, Y3, Y3
-	VMOVUPS constants<>+1760(SB), Y2
-	VMOVUPS constants<>+1792(SB), Y1
+	VMOVUPS constants<>+18144(SB), Y2
+	VMOVUPS constants<>+18176(SB), Y1
 	VMOVUPS constants<>+96(SB), Y0
 	VCMPPD $30, Y2, Y3, Y6
 	VANDPS Y0, Y6, Y6
@@ -11937,11 +16888,11 @@ TEXT ·avx2F64Largest(SB), NOSPLIT, $0-24
 	MOVQ AX, cols+16(FP)
 	MOVQ out+0(FP), AX
 	MOVQ src+8(FP), BX
-	VMOVUPS constants<>+1824(SB), Y0
-	VMOVUPS constants<>+1824(SB), Y1
+	VMOVUPS constants<>+18208(SB), Y0
+	VMOVUPS constants<>+18208(SB), Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	VMOVUPS constants<>+1856(SB), Y4
+	VMOVUPS constants<>+18240(SB), Y4
 	MOVQ $0, CX
 strip1:
 	MOVQ CX, DX
@@ -12000,7 +16951,7 @@ TEXT ·avx2F64Expand(SB), NOSPLIT, $0-48
 	MOVQ masks+8(FP), BX
 	MOVQ ld+32(FP), DI
 	MOVQ ldm+40(FP), R8
-	VMOVUPS constants<>+1888(SB), Y0
+	VMOVUPS constants<>+18272(SB), Y0
 	MOVQ rows+16(FP), R9
 row1:
 	MOVQ BX, CX
@@ -12011,17 +16962,17 @@ strip2:
 	CMPQ SI, cols+24(FP)
 	JGT past3
 	VPBROADCASTW 0(CX), Y5
-	VPAND constants<>+1920(SB), Y5, Y1
-	VPCMPEQQ constants<>+1920(SB), Y1, Y1
+	VPAND constants<>+18304(SB), Y5, Y1
+	VPCMPEQQ constants<>+18304(SB), Y1, Y1
 	VANDPS Y0, Y1, Y1
-	VPAND constants<>+1952(SB), Y5, Y2
-	VPCMPEQQ constants<>+1952(SB), Y2, Y2
+	VPAND constants<>+18336(SB), Y5, Y2
+	VPCMPEQQ constants<>+18336(SB), Y2, Y2
 	VANDPS Y0, Y2, Y2
-	VPAND constants<>+1984(SB), Y5, Y3
-	VPCMPEQQ constants<>+1984(SB), Y3, Y3
+	VPAND constants<>+18368(SB), Y5, Y3
+	VPCMPEQQ constants<>+18368(SB), Y3, Y3
 	VANDPS Y0, Y3, Y3
-	VPAND constants<>+2016(SB), Y5, Y4
-	VPCMPEQQ constants<>+2016(SB), Y4, Y4
+	VPAND constants<>+18400(SB), Y5, Y4
+	VPCMPEQQ constants<>+18400(SB), Y4, Y4
 	VANDPS Y0, Y4, Y4
 	VMOVUPS Y1, 0(AX)(DX*1)
 	VMOVUPS Y2, 32(AX)(DX*1)
@@ -12053,53 +17004,53 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+2048(SB), Y2
+	VMOVUPS constants<>+18432(SB), Y2
 	VANDPS Y2, Y0, Y3
 	VANDPS Y2, Y1, Y4
 	VXORPS Y3, Y0, Y0
 	VXORPS Y4, Y1, Y1
 	VADDPD Y0, Y0, Y2
 	VADDPD Y1, Y1, Y5
-	VMOVUPS constants<>+2080(SB), Y1
+	VMOVUPS constants<>+18464(SB), Y1
 	VMOVUPS constants<>+352(SB), Y0
 	VMAXPD Y2, Y0, Y2
 	VMAXPD Y5, Y0, Y5
 	VMINPD Y2, Y1, Y2
 	VMINPD Y5, Y1, Y5
-	VMOVUPS constants<>+2112(SB), Y1
-	VMOVUPS constants<>+2144(SB), Y0
+	VMOVUPS constants<>+18496(SB), Y1
+	VMOVUPS constants<>+18528(SB), Y0
 	VMOVAPS Y0, Y6
 	VFMADD231PD Y1, Y2, Y6
 	VMOVAPS Y0, Y7
 	VFMADD231PD Y1, Y5, Y7
-	VMOVUPS constants<>+2144(SB), Y1
+	VMOVUPS constants<>+18528(SB), Y1
 	VSUBPD Y1, Y6, Y0
 	VSUBPD Y1, Y7, Y8
-	VMOVUPS constants<>+2176(SB), Y1
+	VMOVUPS constants<>+18560(SB), Y1
 	VFMADD231PD Y1, Y0, Y2
 	VFMADD231PD Y1, Y8, Y5
 	VPSLLQ $52, Y6, Y6
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y5, Y5, Y0
-	VMOVUPS constants<>+2208(SB), Y1
-	VMOVUPS constants<>+2240(SB), Y9
+	VMOVUPS constants<>+18592(SB), Y1
+	VMOVUPS constants<>+18624(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y1, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y1, Y0, Y11
-	VMOVUPS constants<>+2272(SB), Y1
+	VMOVUPS constants<>+18656(SB), Y1
 	VFMADD213PD Y1, Y8, Y10
 	VFMADD213PD Y1, Y0, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y5, Y11, Y11
-	VMOVUPS constants<>+2304(SB), Y5
+	VMOVUPS constants<>+18688(SB), Y5
 	VADDPD Y5, Y8, Y2
 	VADDPD Y5, Y0, Y1
-	VMOVUPS constants<>+2336(SB), Y5
+	VMOVUPS constants<>+18720(SB), Y5
 	VFMADD213PD Y5, Y8, Y2
 	VFMADD213PD Y5, Y0, Y1
-	VMOVUPS constants<>+2368(SB), Y5
+	VMOVUPS constants<>+18752(SB), Y5
 	VFMADD213PD Y5, Y8, Y2
 	VFMADD213PD Y5, Y0, Y1
 	VSUBPD Y10, Y2, Y2
@@ -12108,7 +17059,7 @@ strip1:
 	VADDPD Y11, Y11, Y8
 	VADDPD Y0, Y2, Y11
 	VADDPD Y8, Y1, Y10
-	VMOVUPS constants<>+2400(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y5
 	VSUBPD Y5, Y6, Y9
 	VSUBPD Y5, Y7, Y12
 	VFMADD231PD Y11, Y9, Y0
@@ -12130,39 +17081,39 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y8
-	VMOVUPS constants<>+2048(SB), Y0
+	VMOVUPS constants<>+18432(SB), Y0
 	VANDPS Y0, Y8, Y0
 	VXORPS Y0, Y8, Y8
 	VADDPD Y8, Y8, Y4
-	VMOVUPS constants<>+2080(SB), Y8
+	VMOVUPS constants<>+18464(SB), Y8
 	VMOVUPS constants<>+352(SB), Y3
 	VMAXPD Y4, Y3, Y3
 	VMINPD Y3, Y8, Y8
-	VMOVUPS constants<>+2112(SB), Y3
-	VMOVUPS constants<>+2144(SB), Y4
+	VMOVUPS constants<>+18496(SB), Y3
+	VMOVUPS constants<>+18528(SB), Y4
 	VFMADD231PD Y3, Y8, Y4
-	VMOVUPS constants<>+2144(SB), Y3
+	VMOVUPS constants<>+18528(SB), Y3
 	VSUBPD Y3, Y4, Y3
-	VMOVUPS constants<>+2176(SB), Y1
+	VMOVUPS constants<>+18560(SB), Y1
 	VFMADD231PD Y1, Y3, Y8
 	VPSLLQ $52, Y4, Y4
 	VMULPD Y8, Y8, Y3
-	VMOVUPS constants<>+2208(SB), Y1
-	VMOVUPS constants<>+2240(SB), Y2
+	VMOVUPS constants<>+18592(SB), Y1
+	VMOVUPS constants<>+18624(SB), Y2
 	VFMADD231PD Y1, Y3, Y2
-	VMOVUPS constants<>+2272(SB), Y1
+	VMOVUPS constants<>+18656(SB), Y1
 	VFMADD231PD Y3, Y2, Y1
 	VMULPD Y8, Y1, Y1
-	VMOVUPS constants<>+2304(SB), Y8
+	VMOVUPS constants<>+18688(SB), Y8
 	VADDPD Y8, Y3, Y8
-	VMOVUPS constants<>+2336(SB), Y2
+	VMOVUPS constants<>+18720(SB), Y2
 	VFMADD231PD Y3, Y8, Y2
-	VMOVUPS constants<>+2368(SB), Y8
+	VMOVUPS constants<>+18752(SB), Y8
 	VFMADD231PD Y3, Y2, Y8
 	VSUBPD Y1, Y8, Y8
 	VADDPD Y1, Y1, Y3
 	VADDPD Y3, Y8, Y1
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+18784(SB), Y2
 	VSUBPD Y2, Y4, Y2
 	VFMADD231PD Y1, Y2, Y3
 	VFMADD231PD Y1, Y4, Y8
@@ -12191,8 +17142,8 @@ strip1:
 	ADDQ $64, SI
 	CMPQ SI, cols+24(FP)
 	JGT past2
-	VMOVUPS constants<>+1824(SB), Y0
-	VMOVUPS constants<>+1824(SB), Y1
+	VMOVUPS constants<>+18208(SB), Y0
+	VMOVUPS constants<>+18208(SB), Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ dst+0(FP), AX
@@ -12216,54 +17167,54 @@ row4:
 	VMOVUPS 32(BX)(DX*1), Y4
 	VSUBPD Y0, Y5, Y5
 	VSUBPD Y1, Y4, Y4
-	VMOVUPS constants<>+2432(SB), Y6
-	VMOVUPS constants<>+2464(SB), Y7
+	VMOVUPS constants<>+18816(SB), Y6
+	VMOVUPS constants<>+18848(SB), Y7
 	VMAXPD Y5, Y7, Y5
 	VMAXPD Y4, Y7, Y4
 	VMINPD Y5, Y6, Y5
 	VMINPD Y4, Y6, Y4
-	VMOVUPS constants<>+2112(SB), Y6
-	VMOVUPS constants<>+2496(SB), Y7
+	VMOVUPS constants<>+18496(SB), Y6
+	VMOVUPS constants<>+18880(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y6, Y5, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y6, Y4, Y9
-	VMOVUPS constants<>+2496(SB), Y6
+	VMOVUPS constants<>+18880(SB), Y6
 	VSUBPD Y6, Y8, Y7
 	VSUBPD Y6, Y9, Y10
-	VMOVUPS constants<>+2528(SB), Y6
+	VMOVUPS constants<>+18912(SB), Y6
 	VFMADD231PD Y6, Y7, Y5
 	VFMADD231PD Y6, Y10, Y4
-	VMOVUPS constants<>+2560(SB), Y6
+	VMOVUPS constants<>+18944(SB), Y6
 	VFMADD231PD Y6, Y7, Y5
 	VFMADD231PD Y6, Y10, Y4
 	VPSLLQ $52, Y8, Y8
 	VPSLLQ $52, Y9, Y9
 	VMULPD Y5, Y5, Y10
 	VMULPD Y4, Y4, Y7
-	VMOVUPS constants<>+2208(SB), Y6
-	VMOVUPS constants<>+2240(SB), Y11
+	VMOVUPS constants<>+18592(SB), Y6
+	VMOVUPS constants<>+18624(SB), Y11
 	VMOVAPS Y11, Y12
 	VFMADD231PD Y6, Y10, Y12
 	VMOVAPS Y11, Y13
 	VFMADD231PD Y6, Y7, Y13
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+18656(SB), Y6
 	VFMADD213PD Y6, Y10, Y12
 	VFMADD213PD Y6, Y7, Y13
 	VMULPD Y5, Y12, Y12
 	VMULPD Y4, Y13, Y13
-	VMOVUPS constants<>+2304(SB), Y4
+	VMOVUPS constants<>+18688(SB), Y4
 	VADDPD Y4, Y10, Y5
 	VADDPD Y4, Y7, Y6
-	VMOVUPS constants<>+2336(SB), Y4
+	VMOVUPS constants<>+18720(SB), Y4
 	VFMADD213PD Y4, Y10, Y5
 	VFMADD213PD Y4, Y7, Y6
-	VMOVUPS constants<>+2368(SB), Y4
+	VMOVUPS constants<>+18752(SB), Y4
 	VFMADD213PD Y4, Y10, Y5
 	VFMADD213PD Y4, Y7, Y6
 	VSUBPD Y12, Y5, Y5
 	VSUBPD Y13, Y6, Y6
-	VMOVUPS constants<>+1888(SB), Y7
+	VMOVUPS constants<>+18272(SB), Y7
 	VFMADD213PD Y5, Y7, Y12
 	VFMADD213PD Y6, Y7, Y13
 	VDIVPD Y5, Y12, Y12
@@ -12281,7 +17232,7 @@ row4:
 	SUBQ $1, CX
 	CMPQ CX, $0
 	JGT row4
-	VMOVUPS constants<>+2400(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y5
 	VDIVPD Y2, Y5, Y2
 	VDIVPD Y3, Y5, Y3
 	MOVQ dst+0(FP), AX
@@ -12307,7 +17258,7 @@ strip6:
 	ADDQ $32, SI
 	CMPQ SI, cols+24(FP)
 	JGT past7
-	VMOVUPS constants<>+1824(SB), Y3
+	VMOVUPS constants<>+18208(SB), Y3
 	VXORPS Y2, Y2, Y2
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
@@ -12326,35 +17277,35 @@ row8:
 row9:
 	VMOVUPS 0(BX)(DX*1), Y1
 	VSUBPD Y3, Y1, Y1
-	VMOVUPS constants<>+2432(SB), Y0
-	VMOVUPS constants<>+2464(SB), Y6
+	VMOVUPS constants<>+18816(SB), Y0
+	VMOVUPS constants<>+18848(SB), Y6
 	VMAXPD Y1, Y6, Y6
 	VMINPD Y6, Y0, Y0
-	VMOVUPS constants<>+2112(SB), Y6
-	VMOVUPS constants<>+2496(SB), Y1
+	VMOVUPS constants<>+18496(SB), Y6
+	VMOVUPS constants<>+18880(SB), Y1
 	VFMADD231PD Y6, Y0, Y1
-	VMOVUPS constants<>+2496(SB), Y6
+	VMOVUPS constants<>+18880(SB), Y6
 	VSUBPD Y6, Y1, Y6
-	VMOVUPS constants<>+2528(SB), Y5
+	VMOVUPS constants<>+18912(SB), Y5
 	VFMADD231PD Y5, Y6, Y0
-	VMOVUPS constants<>+2560(SB), Y5
+	VMOVUPS constants<>+18944(SB), Y5
 	VFMADD231PD Y5, Y6, Y0
 	VPSLLQ $52, Y1, Y1
 	VMULPD Y0, Y0, Y6
-	VMOVUPS constants<>+2208(SB), Y5
-	VMOVUPS constants<>+2240(SB), Y9
+	VMOVUPS constants<>+18592(SB), Y5
+	VMOVUPS constants<>+18624(SB), Y9
 	VFMADD231PD Y5, Y6, Y9
-	VMOVUPS constants<>+2272(SB), Y5
+	VMOVUPS constants<>+18656(SB), Y5
 	VFMADD231PD Y6, Y9, Y5
 	VMULPD Y0, Y5, Y5
-	VMOVUPS constants<>+2304(SB), Y0
+	VMOVUPS constants<>+18688(SB), Y0
 	VADDPD Y0, Y6, Y0
-	VMOVUPS constants<>+2336(SB), Y9
+	VMOVUPS constants<>+18720(SB), Y9
 	VFMADD231PD Y6, Y0, Y9
-	VMOVUPS constants<>+2368(SB), Y0
+	VMOVUPS constants<>+18752(SB), Y0
 	VFMADD231PD Y6, Y9, Y0
 	VSUBPD Y5, Y0, Y0
-	VMOVUPS constants<>+1888(SB), Y6
+	VMOVUPS constants<>+18272(SB), Y6
 	VFMADD213PD Y0, Y6, Y5
 	VDIVPD Y0, Y5, Y5
 	VADDPD Y5, Y5, Y0
@@ -12366,7 +17317,7 @@ row9:
 	SUBQ $1, CX
 	CMPQ CX, $0
 	JGT row9
-	VMOVUPS constants<>+2400(SB), Y0
+	VMOVUPS constants<>+18784(SB), Y0
 	VDIVPD Y2, Y0, Y0
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
@@ -13867,7 +18818,7 @@ strip2:
 	VMOVUPS 32(BX)(SI*1), Y3
 	VMOVUPS 0(CX)(SI*1), Y4
 	VMOVUPS 32(CX)(SI*1), Y5
-	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+18784(SB), Y6
 	VMULPD Y4, Y4, Y7
 	VMULPD Y5, Y5, Y8
 	VSUBPD Y7, Y6, Y7
@@ -13886,7 +18837,7 @@ strip4:
 	JGT past5
 	VMOVUPS 0(BX)(SI*1), Y3
 	VMOVUPS 0(CX)(SI*1), Y2
-	VMOVUPS constants<>+2400(SB), Y8
+	VMOVUPS constants<>+18784(SB), Y8
 	VMULPD Y2, Y2, Y7
 	VSUBPD Y7, Y8, Y8
 	VMULPD Y8, Y3, Y3
@@ -13907,7 +18858,7 @@ strip7:
 	JGT past8
 	VMOVUPS 0(CX)(SI*1), Y3
 	VMOVUPS 32(CX)(SI*1), Y8
-	VMOVUPS constants<>+2400(SB), Y7
+	VMOVUPS constants<>+18784(SB), Y7
 	VMULPD Y3, Y3, Y2
 	VMULPD Y8, Y8, Y6
 	VSUBPD Y2, Y7, Y2
@@ -13925,7 +18876,7 @@ strip9:
 	CMPQ DI, cols+24(FP)
 	JGT past10
 	VMOVUPS 0(CX)(SI*1), Y6
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+18784(SB), Y2
 	VMULPD Y6, Y6, Y7
 	VSUBPD Y7, Y2, Y2
 	VMULPD Y2, Y0, Y2
@@ -13946,7 +18897,7 @@ strip12:
 	JGT past13
 	VMOVUPS 0(BX)(SI*1), Y2
 	VMOVUPS 32(BX)(SI*1), Y7
-	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+18784(SB), Y6
 	VMULPD Y1, Y1, Y8
 	VSUBPD Y8, Y6, Y6
 	VMULPD Y6, Y2, Y2
@@ -13962,7 +18913,7 @@ strip14:
 	CMPQ DI, cols+24(FP)
 	JGT past15
 	VMOVUPS 0(BX)(SI*1), Y7
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+18784(SB), Y2
 	VMULPD Y1, Y1, Y6
 	VSUBPD Y6, Y2, Y2
 	VMULPD Y2, Y7, Y7
@@ -13981,7 +18932,7 @@ strip17:
 	ADDQ $64, DI
 	CMPQ DI, cols+24(FP)
 	JGT past18
-	VMOVUPS constants<>+2400(SB), Y7
+	VMOVUPS constants<>+18784(SB), Y7
 	VMULPD Y1, Y1, Y2
 	VSUBPD Y2, Y7, Y7
 	VMULPD Y7, Y0, Y7
@@ -13995,7 +18946,7 @@ strip19:
 	ADDQ $32, DI
 	CMPQ DI, cols+24(FP)
 	JGT past20
-	VMOVUPS constants<>+2400(SB), Y7
+	VMOVUPS constants<>+18784(SB), Y7
 	VMULPD Y1, Y1, Y2
 	VSUBPD Y2, Y7, Y7
 	VMULPD Y7, Y0, Y7
@@ -16253,6 +21204,585 @@ past2:
 	VZEROUPPER
 	RET
 
+TEXT ·avx2F64ProductScaled(SB), NOSPLIT, $0-88
+	MOVQ cols+48(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+48(FP)
+	MOVQ ldc+56(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldc+56(FP)
+	MOVQ rowStep+64(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, rowStep+64(FP)
+	MOVQ depthStep+72(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, depthStep+72(FP)
+	MOVQ ldb+80(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldb+80(FP)
+	MOVQ depthStep+72(FP), R13
+	MOVQ ldb+80(FP), R14
+	MOVQ depth+40(FP), R15
+	IMULQ R13, R15
+	MOVQ $0, R10
+strip1:
+	MOVQ R10, R8
+	ADDQ $64, R8
+	CMPQ R8, cols+48(FP)
+	JGT past2
+	MOVQ a+16(FP), AX
+	MOVQ R10, R11
+	MOVQ rows+32(FP), R12
+choose10:
+	CMPQ R12, $8
+	JGT block9
+	CMPQ R12, $6
+	JGT block7
+	CMPQ R12, $6
+	JEQ block9
+	CMPQ R12, $5
+	JEQ block8
+	CMPQ R12, $4
+	JEQ block7
+	CMPQ R12, $3
+	JEQ block6
+	CMPQ R12, $2
+	JEQ block5
+	CMPQ R12, $1
+	JEQ block4
+	JMP block3
+block9:
+	MOVQ AX, BX
+	ADDQ rowStep+64(FP), BX
+	MOVQ BX, CX
+	ADDQ rowStep+64(FP), CX
+	MOVQ CX, DX
+	ADDQ rowStep+64(FP), DX
+	MOVQ DX, SI
+	ADDQ rowStep+64(FP), SI
+	MOVQ SI, DI
+	ADDQ rowStep+64(FP), DI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth11:
+	VMOVUPS 0(R9), Y12
+	VMOVUPS 32(R9), Y13
+	VBROADCASTSD 0(AX)(R8*1), Y14
+	VFMADD231PD Y14, Y12, Y0
+	VFMADD231PD Y14, Y13, Y1
+	VBROADCASTSD 0(BX)(R8*1), Y14
+	VFMADD231PD Y14, Y12, Y2
+	VFMADD231PD Y14, Y13, Y3
+	VBROADCASTSD 0(CX)(R8*1), Y14
+	VFMADD231PD Y14, Y12, Y4
+	VFMADD231PD Y14, Y13, Y5
+	VBROADCASTSD 0(DX)(R8*1), Y14
+	VFMADD231PD Y14, Y12, Y6
+	VFMADD231PD Y14, Y13, Y7
+	VBROADCASTSD 0(SI)(R8*1), Y14
+	VFMADD231PD Y14, Y12, Y8
+	VFMADD231PD Y14, Y13, Y9
+	VBROADCASTSD 0(DI)(R8*1), Y14
+	VFMADD231PD Y14, Y12, Y10
+	VFMADD231PD Y14, Y13, Y11
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth11
+	VMOVUPS 0(R9), Y14
+	VMOVUPS 32(R9), Y13
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y12
+	VMOVUPS 32(R9), Y15
+	VFMADD231PD Y14, Y12, Y0
+	VFMADD231PD Y13, Y15, Y1
+	VMOVUPS 0(R8), Y15
+	VMOVUPS 32(R8), Y12
+	VADDPD Y15, Y0, Y0
+	VADDPD Y12, Y1, Y1
+	VMOVUPS Y0, 0(R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y0
+	VFMADD231PD Y14, Y1, Y2
+	VFMADD231PD Y13, Y0, Y3
+	VMOVUPS 0(R8), Y0
+	VMOVUPS 32(R8), Y1
+	VADDPD Y0, Y2, Y2
+	VADDPD Y1, Y3, Y3
+	VMOVUPS Y2, 0(R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y3
+	VMOVUPS 32(R9), Y2
+	VFMADD231PD Y14, Y3, Y4
+	VFMADD231PD Y13, Y2, Y5
+	VMOVUPS 0(R8), Y2
+	VMOVUPS 32(R8), Y3
+	VADDPD Y2, Y4, Y4
+	VADDPD Y3, Y5, Y5
+	VMOVUPS Y4, 0(R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y5
+	VMOVUPS 32(R9), Y4
+	VFMADD231PD Y14, Y5, Y6
+	VFMADD231PD Y13, Y4, Y7
+	VMOVUPS 0(R8), Y4
+	VMOVUPS 32(R8), Y5
+	VADDPD Y4, Y6, Y6
+	VADDPD Y5, Y7, Y7
+	VMOVUPS Y6, 0(R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y7
+	VMOVUPS 32(R9), Y6
+	VFMADD231PD Y14, Y7, Y8
+	VFMADD231PD Y13, Y6, Y9
+	VMOVUPS 0(R8), Y6
+	VMOVUPS 32(R8), Y7
+	VADDPD Y6, Y8, Y8
+	VADDPD Y7, Y9, Y9
+	VMOVUPS Y8, 0(R8)
+	VMOVUPS Y9, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y9
+	VMOVUPS 32(R9), Y8
+	VFMADD231PD Y14, Y9, Y10
+	VFMADD231PD Y13, Y8, Y11
+	VMOVUPS 0(R8), Y8
+	VMOVUPS 32(R8), Y9
+	VADDPD Y8, Y10, Y10
+	VADDPD Y9, Y11, Y11
+	VMOVUPS Y10, 0(R8)
+	VMOVUPS Y11, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ DI, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $6, R12
+	JMP choose10
+block8:
+	MOVQ AX, BX
+	ADDQ rowStep+64(FP), BX
+	MOVQ BX, CX
+	ADDQ rowStep+64(FP), CX
+	MOVQ CX, DX
+	ADDQ rowStep+64(FP), DX
+	MOVQ DX, SI
+	ADDQ rowStep+64(FP), SI
+	VXORPS Y13, Y13, Y13
+	VXORPS Y14, Y14, Y14
+	VXORPS Y11, Y11, Y11
+	VXORPS Y10, Y10, Y10
+	VXORPS Y9, Y9, Y9
+	VXORPS Y8, Y8, Y8
+	VXORPS Y7, Y7, Y7
+	VXORPS Y6, Y6, Y6
+	VXORPS Y5, Y5, Y5
+	VXORPS Y4, Y4, Y4
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth12:
+	VMOVUPS 0(R9), Y3
+	VMOVUPS 32(R9), Y2
+	VBROADCASTSD 0(AX)(R8*1), Y1
+	VFMADD231PD Y1, Y3, Y13
+	VFMADD231PD Y1, Y2, Y14
+	VBROADCASTSD 0(BX)(R8*1), Y1
+	VFMADD231PD Y1, Y3, Y11
+	VFMADD231PD Y1, Y2, Y10
+	VBROADCASTSD 0(CX)(R8*1), Y1
+	VFMADD231PD Y1, Y3, Y9
+	VFMADD231PD Y1, Y2, Y8
+	VBROADCASTSD 0(DX)(R8*1), Y1
+	VFMADD231PD Y1, Y3, Y7
+	VFMADD231PD Y1, Y2, Y6
+	VBROADCASTSD 0(SI)(R8*1), Y1
+	VFMADD231PD Y1, Y3, Y5
+	VFMADD231PD Y1, Y2, Y4
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth12
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y2
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y3
+	VMOVUPS 32(R9), Y0
+	VFMADD231PD Y1, Y3, Y13
+	VFMADD231PD Y2, Y0, Y14
+	VMOVUPS 0(R8), Y0
+	VMOVUPS 32(R8), Y3
+	VADDPD Y0, Y13, Y13
+	VADDPD Y3, Y14, Y14
+	VMOVUPS Y13, 0(R8)
+	VMOVUPS Y14, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y14
+	VMOVUPS 32(R9), Y13
+	VFMADD231PD Y1, Y14, Y11
+	VFMADD231PD Y2, Y13, Y10
+	VMOVUPS 0(R8), Y13
+	VMOVUPS 32(R8), Y14
+	VADDPD Y13, Y11, Y11
+	VADDPD Y14, Y10, Y10
+	VMOVUPS Y11, 0(R8)
+	VMOVUPS Y10, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y10
+	VMOVUPS 32(R9), Y11
+	VFMADD231PD Y1, Y10, Y9
+	VFMADD231PD Y2, Y11, Y8
+	VMOVUPS 0(R8), Y11
+	VMOVUPS 32(R8), Y10
+	VADDPD Y11, Y9, Y9
+	VADDPD Y10, Y8, Y8
+	VMOVUPS Y9, 0(R8)
+	VMOVUPS Y8, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y8
+	VMOVUPS 32(R9), Y9
+	VFMADD231PD Y1, Y8, Y7
+	VFMADD231PD Y2, Y9, Y6
+	VMOVUPS 0(R8), Y9
+	VMOVUPS 32(R8), Y8
+	VADDPD Y9, Y7, Y7
+	VADDPD Y8, Y6, Y6
+	VMOVUPS Y7, 0(R8)
+	VMOVUPS Y6, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y6
+	VMOVUPS 32(R9), Y7
+	VFMADD231PD Y1, Y6, Y5
+	VFMADD231PD Y2, Y7, Y4
+	VMOVUPS 0(R8), Y7
+	VMOVUPS 32(R8), Y6
+	VADDPD Y7, Y5, Y5
+	VADDPD Y6, Y4, Y4
+	VMOVUPS Y5, 0(R8)
+	VMOVUPS Y4, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ SI, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $5, R12
+	JMP choose10
+block7:
+	MOVQ AX, BX
+	ADDQ rowStep+64(FP), BX
+	MOVQ BX, CX
+	ADDQ rowStep+64(FP), CX
+	MOVQ CX, DX
+	ADDQ rowStep+64(FP), DX
+	VXORPS Y2, Y2, Y2
+	VXORPS Y1, Y1, Y1
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth13:
+	VMOVUPS 0(R9), Y10
+	VMOVUPS 32(R9), Y11
+	VBROADCASTSD 0(AX)(R8*1), Y14
+	VFMADD231PD Y14, Y10, Y2
+	VFMADD231PD Y14, Y11, Y1
+	VBROADCASTSD 0(BX)(R8*1), Y14
+	VFMADD231PD Y14, Y10, Y4
+	VFMADD231PD Y14, Y11, Y5
+	VBROADCASTSD 0(CX)(R8*1), Y14
+	VFMADD231PD Y14, Y10, Y6
+	VFMADD231PD Y14, Y11, Y7
+	VBROADCASTSD 0(DX)(R8*1), Y14
+	VFMADD231PD Y14, Y10, Y8
+	VFMADD231PD Y14, Y11, Y9
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth13
+	VMOVUPS 0(R9), Y14
+	VMOVUPS 32(R9), Y11
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y10
+	VMOVUPS 32(R9), Y13
+	VFMADD231PD Y14, Y10, Y2
+	VFMADD231PD Y11, Y13, Y1
+	VMOVUPS 0(R8), Y13
+	VMOVUPS 32(R8), Y10
+	VADDPD Y13, Y2, Y2
+	VADDPD Y10, Y1, Y1
+	VMOVUPS Y2, 0(R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y2
+	VFMADD231PD Y14, Y1, Y4
+	VFMADD231PD Y11, Y2, Y5
+	VMOVUPS 0(R8), Y2
+	VMOVUPS 32(R8), Y1
+	VADDPD Y2, Y4, Y4
+	VADDPD Y1, Y5, Y5
+	VMOVUPS Y4, 0(R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y5
+	VMOVUPS 32(R9), Y4
+	VFMADD231PD Y14, Y5, Y6
+	VFMADD231PD Y11, Y4, Y7
+	VMOVUPS 0(R8), Y4
+	VMOVUPS 32(R8), Y5
+	VADDPD Y4, Y6, Y6
+	VADDPD Y5, Y7, Y7
+	VMOVUPS Y6, 0(R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y7
+	VMOVUPS 32(R9), Y6
+	VFMADD231PD Y14, Y7, Y8
+	VFMADD231PD Y11, Y6, Y9
+	VMOVUPS 0(R8), Y6
+	VMOVUPS 32(R8), Y7
+	VADDPD Y6, Y8, Y8
+	VADDPD Y7, Y9, Y9
+	VMOVUPS Y8, 0(R8)
+	VMOVUPS Y9, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ DX, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $4, R12
+	JMP choose10
+block6:
+	MOVQ AX, BX
+	ADDQ rowStep+64(FP), BX
+	MOVQ BX, CX
+	ADDQ rowStep+64(FP), CX
+	VXORPS Y11, Y11, Y11
+	VXORPS Y14, Y14, Y14
+	VXORPS Y9, Y9, Y9
+	VXORPS Y8, Y8, Y8
+	VXORPS Y7, Y7, Y7
+	VXORPS Y6, Y6, Y6
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth14:
+	VMOVUPS 0(R9), Y5
+	VMOVUPS 32(R9), Y4
+	VBROADCASTSD 0(AX)(R8*1), Y1
+	VFMADD231PD Y1, Y5, Y11
+	VFMADD231PD Y1, Y4, Y14
+	VBROADCASTSD 0(BX)(R8*1), Y1
+	VFMADD231PD Y1, Y5, Y9
+	VFMADD231PD Y1, Y4, Y8
+	VBROADCASTSD 0(CX)(R8*1), Y1
+	VFMADD231PD Y1, Y5, Y7
+	VFMADD231PD Y1, Y4, Y6
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth14
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y4
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y5
+	VMOVUPS 32(R9), Y2
+	VFMADD231PD Y1, Y5, Y11
+	VFMADD231PD Y4, Y2, Y14
+	VMOVUPS 0(R8), Y2
+	VMOVUPS 32(R8), Y5
+	VADDPD Y2, Y11, Y11
+	VADDPD Y5, Y14, Y14
+	VMOVUPS Y11, 0(R8)
+	VMOVUPS Y14, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y14
+	VMOVUPS 32(R9), Y11
+	VFMADD231PD Y1, Y14, Y9
+	VFMADD231PD Y4, Y11, Y8
+	VMOVUPS 0(R8), Y11
+	VMOVUPS 32(R8), Y14
+	VADDPD Y11, Y9, Y9
+	VADDPD Y14, Y8, Y8
+	VMOVUPS Y9, 0(R8)
+	VMOVUPS Y8, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y8
+	VMOVUPS 32(R9), Y9
+	VFMADD231PD Y1, Y8, Y7
+	VFMADD231PD Y4, Y9, Y6
+	VMOVUPS 0(R8), Y9
+	VMOVUPS 32(R8), Y8
+	VADDPD Y9, Y7, Y7
+	VADDPD Y8, Y6, Y6
+	VMOVUPS Y7, 0(R8)
+	VMOVUPS Y6, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ CX, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $3, R12
+	JMP choose10
+block5:
+	MOVQ AX, BX
+	ADDQ rowStep+64(FP), BX
+	VXORPS Y4, Y4, Y4
+	VXORPS Y1, Y1, Y1
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth15:
+	VMOVUPS 0(R9), Y8
+	VMOVUPS 32(R9), Y9
+	VBROADCASTSD 0(AX)(R8*1), Y14
+	VFMADD231PD Y14, Y8, Y4
+	VFMADD231PD Y14, Y9, Y1
+	VBROADCASTSD 0(BX)(R8*1), Y14
+	VFMADD231PD Y14, Y8, Y6
+	VFMADD231PD Y14, Y9, Y7
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth15
+	VMOVUPS 0(R9), Y14
+	VMOVUPS 32(R9), Y9
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y8
+	VMOVUPS 32(R9), Y11
+	VFMADD231PD Y14, Y8, Y4
+	VFMADD231PD Y9, Y11, Y1
+	VMOVUPS 0(R8), Y11
+	VMOVUPS 32(R8), Y8
+	VADDPD Y11, Y4, Y4
+	VADDPD Y8, Y1, Y1
+	VMOVUPS Y4, 0(R8)
+	VMOVUPS Y1, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y4
+	VFMADD231PD Y14, Y1, Y6
+	VFMADD231PD Y9, Y4, Y7
+	VMOVUPS 0(R8), Y4
+	VMOVUPS 32(R8), Y1
+	VADDPD Y4, Y6, Y6
+	VADDPD Y1, Y7, Y7
+	VMOVUPS Y6, 0(R8)
+	VMOVUPS Y7, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ BX, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $2, R12
+	JMP choose10
+block4:
+	VXORPS Y9, Y9, Y9
+	VXORPS Y14, Y14, Y14
+	MOVQ $0, R8
+	MOVQ b+24(FP), R9
+	ADDQ R10, R9
+depth16:
+	VMOVUPS 0(R9), Y7
+	VMOVUPS 32(R9), Y6
+	VBROADCASTSD 0(AX)(R8*1), Y1
+	VFMADD231PD Y1, Y7, Y9
+	VFMADD231PD Y1, Y6, Y14
+	ADDQ R14, R9
+	ADDQ R13, R8
+	CMPQ R8, R15
+	JLT depth16
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 32(R9), Y6
+	MOVQ c+0(FP), R8
+	ADDQ R11, R8
+	MOVQ sum+8(FP), R9
+	ADDQ R11, R9
+	VMOVUPS 0(R9), Y7
+	VMOVUPS 32(R9), Y4
+	VFMADD231PD Y1, Y7, Y9
+	VFMADD231PD Y6, Y4, Y14
+	VMOVUPS 0(R8), Y4
+	VMOVUPS 32(R8), Y7
+	VADDPD Y4, Y9, Y9
+	VADDPD Y7, Y14, Y14
+	VMOVUPS Y9, 0(R8)
+	VMOVUPS Y14, 32(R8)
+	ADDQ ldc+56(FP), R8
+	ADDQ ldc+56(FP), R9
+	MOVQ R8, R11
+	SUBQ c+0(FP), R11
+	MOVQ AX, AX
+	ADDQ rowStep+64(FP), AX
+	SUBQ $1, R12
+	JMP choose10
+block3:
+	ADDQ $64, R10
+	JMP strip1
+past2:
+	VZEROUPPER
+	RET
+
 TEXT ·avx2F64MapSigmoid(SB), NOSPLIT, $0-24
 	MOVQ cols+16(FP), AX
 	IMULQ $8, AX
@@ -16267,54 +21797,54 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+2592(SB), Y2
+	VMOVUPS constants<>+18976(SB), Y2
 	VMULPD Y2, Y0, Y0
 	VMULPD Y2, Y1, Y1
-	VMOVUPS constants<>+2624(SB), Y2
-	VMOVUPS constants<>+2656(SB), Y3
+	VMOVUPS constants<>+19008(SB), Y2
+	VMOVUPS constants<>+19040(SB), Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMINPD Y0, Y2, Y0
 	VMINPD Y1, Y2, Y1
-	VMOVUPS constants<>+2112(SB), Y2
-	VMOVUPS constants<>+2144(SB), Y3
+	VMOVUPS constants<>+18496(SB), Y2
+	VMOVUPS constants<>+18528(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PD Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PD Y2, Y1, Y5
-	VMOVUPS constants<>+2144(SB), Y2
+	VMOVUPS constants<>+18528(SB), Y2
 	VSUBPD Y2, Y4, Y3
 	VSUBPD Y2, Y5, Y6
-	VMOVUPS constants<>+2176(SB), Y2
+	VMOVUPS constants<>+18560(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y5, Y5
 	VMULPD Y0, Y0, Y6
 	VMULPD Y1, Y1, Y3
-	VMOVUPS constants<>+2208(SB), Y2
-	VMOVUPS constants<>+2240(SB), Y7
+	VMOVUPS constants<>+18592(SB), Y2
+	VMOVUPS constants<>+18624(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y2, Y6, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y2, Y3, Y9
-	VMOVUPS constants<>+2272(SB), Y2
+	VMOVUPS constants<>+18656(SB), Y2
 	VFMADD213PD Y2, Y6, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VMULPD Y0, Y8, Y8
 	VMULPD Y1, Y9, Y9
-	VMOVUPS constants<>+2304(SB), Y1
+	VMOVUPS constants<>+18688(SB), Y1
 	VADDPD Y1, Y6, Y0
 	VADDPD Y1, Y3, Y2
-	VMOVUPS constants<>+2336(SB), Y1
+	VMOVUPS constants<>+18720(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
-	VMOVUPS constants<>+2368(SB), Y1
+	VMOVUPS constants<>+18752(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
 	VSUBPD Y8, Y0, Y0
 	VSUBPD Y9, Y2, Y2
-	VMOVUPS constants<>+1888(SB), Y3
+	VMOVUPS constants<>+18272(SB), Y3
 	VFMADD213PD Y0, Y3, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VFMADD213PD Y0, Y8, Y4
@@ -16332,35 +21862,35 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y2
-	VMOVUPS constants<>+2592(SB), Y0
+	VMOVUPS constants<>+18976(SB), Y0
 	VMULPD Y0, Y2, Y2
-	VMOVUPS constants<>+2624(SB), Y0
-	VMOVUPS constants<>+2656(SB), Y5
+	VMOVUPS constants<>+19008(SB), Y0
+	VMOVUPS constants<>+19040(SB), Y5
 	VMAXPD Y2, Y5, Y5
 	VMINPD Y5, Y0, Y0
-	VMOVUPS constants<>+2112(SB), Y5
-	VMOVUPS constants<>+2144(SB), Y2
+	VMOVUPS constants<>+18496(SB), Y5
+	VMOVUPS constants<>+18528(SB), Y2
 	VFMADD231PD Y5, Y0, Y2
-	VMOVUPS constants<>+2144(SB), Y5
+	VMOVUPS constants<>+18528(SB), Y5
 	VSUBPD Y5, Y2, Y5
-	VMOVUPS constants<>+2176(SB), Y4
+	VMOVUPS constants<>+18560(SB), Y4
 	VFMADD231PD Y4, Y5, Y0
 	VPSLLQ $52, Y2, Y2
 	VMULPD Y0, Y0, Y5
-	VMOVUPS constants<>+2208(SB), Y4
-	VMOVUPS constants<>+2240(SB), Y9
+	VMOVUPS constants<>+18592(SB), Y4
+	VMOVUPS constants<>+18624(SB), Y9
 	VFMADD231PD Y4, Y5, Y9
-	VMOVUPS constants<>+2272(SB), Y4
+	VMOVUPS constants<>+18656(SB), Y4
 	VFMADD231PD Y5, Y9, Y4
 	VMULPD Y0, Y4, Y4
-	VMOVUPS constants<>+2304(SB), Y0
+	VMOVUPS constants<>+18688(SB), Y0
 	VADDPD Y0, Y5, Y0
-	VMOVUPS constants<>+2336(SB), Y9
+	VMOVUPS constants<>+18720(SB), Y9
 	VFMADD231PD Y5, Y0, Y9
-	VMOVUPS constants<>+2368(SB), Y0
+	VMOVUPS constants<>+18752(SB), Y0
 	VFMADD231PD Y5, Y9, Y0
 	VSUBPD Y4, Y0, Y0
-	VMOVUPS constants<>+1888(SB), Y5
+	VMOVUPS constants<>+18272(SB), Y5
 	VFMADD213PD Y0, Y5, Y4
 	VFMADD213PD Y0, Y4, Y2
 	VDIVPD Y2, Y0, Y0
@@ -16385,54 +21915,54 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+2432(SB), Y2
-	VMOVUPS constants<>+2464(SB), Y3
+	VMOVUPS constants<>+18816(SB), Y2
+	VMOVUPS constants<>+18848(SB), Y3
 	VMAXPD Y0, Y3, Y0
 	VMAXPD Y1, Y3, Y1
 	VMINPD Y0, Y2, Y0
 	VMINPD Y1, Y2, Y1
-	VMOVUPS constants<>+2112(SB), Y2
-	VMOVUPS constants<>+2496(SB), Y3
+	VMOVUPS constants<>+18496(SB), Y2
+	VMOVUPS constants<>+18880(SB), Y3
 	VMOVAPS Y3, Y4
 	VFMADD231PD Y2, Y0, Y4
 	VMOVAPS Y3, Y5
 	VFMADD231PD Y2, Y1, Y5
-	VMOVUPS constants<>+2496(SB), Y2
+	VMOVUPS constants<>+18880(SB), Y2
 	VSUBPD Y2, Y4, Y3
 	VSUBPD Y2, Y5, Y6
-	VMOVUPS constants<>+2528(SB), Y2
+	VMOVUPS constants<>+18912(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
-	VMOVUPS constants<>+2560(SB), Y2
+	VMOVUPS constants<>+18944(SB), Y2
 	VFMADD231PD Y2, Y3, Y0
 	VFMADD231PD Y2, Y6, Y1
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y5, Y5
 	VMULPD Y0, Y0, Y6
 	VMULPD Y1, Y1, Y3
-	VMOVUPS constants<>+2208(SB), Y2
-	VMOVUPS constants<>+2240(SB), Y7
+	VMOVUPS constants<>+18592(SB), Y2
+	VMOVUPS constants<>+18624(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y2, Y6, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y2, Y3, Y9
-	VMOVUPS constants<>+2272(SB), Y2
+	VMOVUPS constants<>+18656(SB), Y2
 	VFMADD213PD Y2, Y6, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VMULPD Y0, Y8, Y8
 	VMULPD Y1, Y9, Y9
-	VMOVUPS constants<>+2304(SB), Y1
+	VMOVUPS constants<>+18688(SB), Y1
 	VADDPD Y1, Y6, Y0
 	VADDPD Y1, Y3, Y2
-	VMOVUPS constants<>+2336(SB), Y1
+	VMOVUPS constants<>+18720(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
-	VMOVUPS constants<>+2368(SB), Y1
+	VMOVUPS constants<>+18752(SB), Y1
 	VFMADD213PD Y1, Y6, Y0
 	VFMADD213PD Y1, Y3, Y2
 	VSUBPD Y8, Y0, Y0
 	VSUBPD Y9, Y2, Y2
-	VMOVUPS constants<>+1888(SB), Y3
+	VMOVUPS constants<>+18272(SB), Y3
 	VFMADD213PD Y0, Y3, Y8
 	VFMADD213PD Y2, Y3, Y9
 	VDIVPD Y0, Y8, Y8
@@ -16452,35 +21982,35 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y0
-	VMOVUPS constants<>+2432(SB), Y2
-	VMOVUPS constants<>+2464(SB), Y5
+	VMOVUPS constants<>+18816(SB), Y2
+	VMOVUPS constants<>+18848(SB), Y5
 	VMAXPD Y0, Y5, Y5
 	VMINPD Y5, Y2, Y2
-	VMOVUPS constants<>+2112(SB), Y5
-	VMOVUPS constants<>+2496(SB), Y0
+	VMOVUPS constants<>+18496(SB), Y5
+	VMOVUPS constants<>+18880(SB), Y0
 	VFMADD231PD Y5, Y2, Y0
-	VMOVUPS constants<>+2496(SB), Y5
+	VMOVUPS constants<>+18880(SB), Y5
 	VSUBPD Y5, Y0, Y5
-	VMOVUPS constants<>+2528(SB), Y4
+	VMOVUPS constants<>+18912(SB), Y4
 	VFMADD231PD Y4, Y5, Y2
-	VMOVUPS constants<>+2560(SB), Y4
+	VMOVUPS constants<>+18944(SB), Y4
 	VFMADD231PD Y4, Y5, Y2
 	VPSLLQ $52, Y0, Y0
 	VMULPD Y2, Y2, Y5
-	VMOVUPS constants<>+2208(SB), Y4
-	VMOVUPS constants<>+2240(SB), Y9
+	VMOVUPS constants<>+18592(SB), Y4
+	VMOVUPS constants<>+18624(SB), Y9
 	VFMADD231PD Y4, Y5, Y9
-	VMOVUPS constants<>+2272(SB), Y4
+	VMOVUPS constants<>+18656(SB), Y4
 	VFMADD231PD Y5, Y9, Y4
 	VMULPD Y2, Y4, Y4
-	VMOVUPS constants<>+2304(SB), Y2
+	VMOVUPS constants<>+18688(SB), Y2
 	VADDPD Y2, Y5, Y2
-	VMOVUPS constants<>+2336(SB), Y9
+	VMOVUPS constants<>+18720(SB), Y9
 	VFMADD231PD Y5, Y2, Y9
-	VMOVUPS constants<>+2368(SB), Y2
+	VMOVUPS constants<>+18752(SB), Y2
 	VFMADD231PD Y5, Y9, Y2
 	VSUBPD Y4, Y2, Y2
-	VMOVUPS constants<>+1888(SB), Y5
+	VMOVUPS constants<>+18272(SB), Y5
 	VFMADD213PD Y2, Y5, Y4
 	VDIVPD Y2, Y4, Y4
 	VADDPD Y4, Y4, Y2
@@ -16506,66 +22036,66 @@ strip1:
 	JGT past2
 	VMOVUPS 0(BX)(CX*1), Y0
 	VMOVUPS 32(BX)(CX*1), Y1
-	VMOVUPS constants<>+2688(SB), Y2
+	VMOVUPS constants<>+19072(SB), Y2
 	VPADDQ Y2, Y0, Y0
 	VPADDQ Y2, Y1, Y1
 	VPSRLQ $52, Y0, Y2
 	VPSRLQ $52, Y1, Y3
-	VMOVUPS constants<>+1728(SB), Y4
+	VMOVUPS constants<>+18112(SB), Y4
 	VORPS Y4, Y2, Y2
 	VORPS Y4, Y3, Y3
-	VMOVUPS constants<>+2720(SB), Y4
+	VMOVUPS constants<>+19104(SB), Y4
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y3, Y3
-	VMOVUPS constants<>+2752(SB), Y4
+	VMOVUPS constants<>+19136(SB), Y4
 	VANDPS Y4, Y0, Y0
 	VANDPS Y4, Y1, Y1
-	VMOVUPS constants<>+2784(SB), Y4
+	VMOVUPS constants<>+19168(SB), Y4
 	VPADDQ Y4, Y0, Y0
 	VPADDQ Y4, Y1, Y1
-	VMOVUPS constants<>+2400(SB), Y4
+	VMOVUPS constants<>+18784(SB), Y4
 	VSUBPD Y4, Y0, Y5
 	VSUBPD Y4, Y1, Y6
-	VMOVUPS constants<>+2400(SB), Y4
+	VMOVUPS constants<>+18784(SB), Y4
 	VADDPD Y4, Y0, Y0
 	VADDPD Y4, Y1, Y1
 	VDIVPD Y0, Y5, Y5
 	VDIVPD Y1, Y6, Y6
 	VMULPD Y5, Y5, Y1
 	VMULPD Y6, Y6, Y0
-	VMOVUPS constants<>+2816(SB), Y4
-	VMOVUPS constants<>+2848(SB), Y7
+	VMOVUPS constants<>+19200(SB), Y4
+	VMOVUPS constants<>+19232(SB), Y7
 	VMOVAPS Y7, Y8
 	VFMADD231PD Y4, Y1, Y8
 	VMOVAPS Y7, Y9
 	VFMADD231PD Y4, Y0, Y9
-	VMOVUPS constants<>+2880(SB), Y4
+	VMOVUPS constants<>+19264(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2912(SB), Y4
+	VMOVUPS constants<>+19296(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2944(SB), Y4
+	VMOVUPS constants<>+19328(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+2976(SB), Y4
+	VMOVUPS constants<>+19360(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+3008(SB), Y4
+	VMOVUPS constants<>+19392(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+3040(SB), Y4
+	VMOVUPS constants<>+19424(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+3072(SB), Y4
+	VMOVUPS constants<>+19456(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
-	VMOVUPS constants<>+1888(SB), Y4
+	VMOVUPS constants<>+18272(SB), Y4
 	VFMADD213PD Y4, Y1, Y8
 	VFMADD213PD Y4, Y0, Y9
 	VMULPD Y5, Y8, Y8
 	VMULPD Y6, Y9, Y9
-	VMOVUPS constants<>+3104(SB), Y6
+	VMOVUPS constants<>+19488(SB), Y6
 	VFMADD231PD Y6, Y2, Y8
 	VFMADD231PD Y6, Y3, Y9
 	VMOVUPS Y8, 0(AX)(CX*1)
@@ -16579,44 +22109,44 @@ strip3:
 	CMPQ DX, cols+16(FP)
 	JGT past4
 	VMOVUPS 0(BX)(CX*1), Y9
-	VMOVUPS constants<>+2688(SB), Y8
+	VMOVUPS constants<>+19072(SB), Y8
 	VPADDQ Y8, Y9, Y9
 	VPSRLQ $52, Y9, Y8
-	VMOVUPS constants<>+1728(SB), Y6
+	VMOVUPS constants<>+18112(SB), Y6
 	VORPS Y6, Y8, Y8
-	VMOVUPS constants<>+2720(SB), Y6
+	VMOVUPS constants<>+19104(SB), Y6
 	VSUBPD Y6, Y8, Y8
-	VMOVUPS constants<>+2752(SB), Y6
+	VMOVUPS constants<>+19136(SB), Y6
 	VANDPS Y6, Y9, Y9
-	VMOVUPS constants<>+2784(SB), Y6
+	VMOVUPS constants<>+19168(SB), Y6
 	VPADDQ Y6, Y9, Y9
-	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+18784(SB), Y6
 	VSUBPD Y6, Y9, Y6
-	VMOVUPS constants<>+2400(SB), Y3
+	VMOVUPS constants<>+18784(SB), Y3
 	VADDPD Y3, Y9, Y9
 	VDIVPD Y9, Y6, Y6
 	VMULPD Y6, Y6, Y9
-	VMOVUPS constants<>+2816(SB), Y3
-	VMOVUPS constants<>+2848(SB), Y2
+	VMOVUPS constants<>+19200(SB), Y3
+	VMOVUPS constants<>+19232(SB), Y2
 	VFMADD231PD Y3, Y9, Y2
-	VMOVUPS constants<>+2880(SB), Y3
+	VMOVUPS constants<>+19264(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2912(SB), Y2
+	VMOVUPS constants<>+19296(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+2944(SB), Y3
+	VMOVUPS constants<>+19328(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+2976(SB), Y2
+	VMOVUPS constants<>+19360(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+3008(SB), Y3
+	VMOVUPS constants<>+19392(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+3040(SB), Y2
+	VMOVUPS constants<>+19424(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
-	VMOVUPS constants<>+3072(SB), Y3
+	VMOVUPS constants<>+19456(SB), Y3
 	VFMADD231PD Y9, Y2, Y3
-	VMOVUPS constants<>+1888(SB), Y2
+	VMOVUPS constants<>+18272(SB), Y2
 	VFMADD231PD Y9, Y3, Y2
 	VMULPD Y6, Y2, Y2
-	VMOVUPS constants<>+3104(SB), Y6
+	VMOVUPS constants<>+19488(SB), Y6
 	VFMADD231PD Y6, Y8, Y2
 	VMOVUPS Y2, 0(AX)(CX*1)
 	ADDQ $32, CX
@@ -16789,20 +22319,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y10, Y2, Y2
-	VPAND constants<>+1920(SB), Y6, Y10
-	VPCMPEQQ constants<>+1920(SB), Y10, Y10
+	VPAND constants<>+18304(SB), Y6, Y10
+	VPCMPEQQ constants<>+18304(SB), Y10, Y10
 	VANDPS Y10, Y2, Y2
 	VMULPD Y9, Y3, Y3
-	VPAND constants<>+1952(SB), Y6, Y9
-	VPCMPEQQ constants<>+1952(SB), Y9, Y9
+	VPAND constants<>+18336(SB), Y6, Y9
+	VPCMPEQQ constants<>+18336(SB), Y9, Y9
 	VANDPS Y9, Y3, Y3
 	VMULPD Y8, Y4, Y4
-	VPAND constants<>+1984(SB), Y6, Y8
-	VPCMPEQQ constants<>+1984(SB), Y8, Y8
+	VPAND constants<>+18368(SB), Y6, Y8
+	VPCMPEQQ constants<>+18368(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPD Y7, Y5, Y5
-	VPAND constants<>+2016(SB), Y6, Y7
-	VPCMPEQQ constants<>+2016(SB), Y7, Y7
+	VPAND constants<>+18400(SB), Y6, Y7
+	VPCMPEQQ constants<>+18400(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -16876,51 +22406,51 @@ skip4:
 skip3:
 	VMULPD Y0, Y2, Y2
 	VMULPD Y0, Y3, Y3
-	VMOVUPS constants<>+2624(SB), Y6
-	VMOVUPS constants<>+2656(SB), Y5
+	VMOVUPS constants<>+19008(SB), Y6
+	VMOVUPS constants<>+19040(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+2112(SB), Y6
-	VMOVUPS constants<>+2144(SB), Y5
+	VMOVUPS constants<>+18496(SB), Y6
+	VMOVUPS constants<>+18528(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+2144(SB), Y6
+	VMOVUPS constants<>+18528(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+2176(SB), Y6
+	VMOVUPS constants<>+18560(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+2208(SB), Y6
-	VMOVUPS constants<>+2240(SB), Y9
+	VMOVUPS constants<>+18592(SB), Y6
+	VMOVUPS constants<>+18624(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+18656(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+2304(SB), Y3
+	VMOVUPS constants<>+18688(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+2336(SB), Y3
+	VMOVUPS constants<>+18720(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+2368(SB), Y3
+	VMOVUPS constants<>+18752(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1888(SB), Y5
+	VMOVUPS constants<>+18272(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VFMADD213PD Y2, Y10, Y4
@@ -17006,51 +22536,51 @@ skip4:
 skip3:
 	VMULPD Y0, Y2, Y2
 	VMULPD Y0, Y3, Y3
-	VMOVUPS constants<>+2624(SB), Y6
-	VMOVUPS constants<>+2656(SB), Y5
+	VMOVUPS constants<>+19008(SB), Y6
+	VMOVUPS constants<>+19040(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+2112(SB), Y6
-	VMOVUPS constants<>+2144(SB), Y5
+	VMOVUPS constants<>+18496(SB), Y6
+	VMOVUPS constants<>+18528(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+2144(SB), Y6
+	VMOVUPS constants<>+18528(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+2176(SB), Y6
+	VMOVUPS constants<>+18560(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+2208(SB), Y6
-	VMOVUPS constants<>+2240(SB), Y9
+	VMOVUPS constants<>+18592(SB), Y6
+	VMOVUPS constants<>+18624(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+18656(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+2304(SB), Y3
+	VMOVUPS constants<>+18688(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+2336(SB), Y3
+	VMOVUPS constants<>+18720(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+2368(SB), Y3
+	VMOVUPS constants<>+18752(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1888(SB), Y5
+	VMOVUPS constants<>+18272(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VFMADD213PD Y2, Y10, Y4
@@ -17067,12 +22597,12 @@ skip3:
 	VMOVUPS 32(DI)(R8*1), Y4
 	VPBROADCASTB 0(R9), Y11
 	VMULPD Y7, Y2, Y2
-	VPAND constants<>+1920(SB), Y11, Y7
-	VPCMPEQQ constants<>+1920(SB), Y7, Y7
+	VPAND constants<>+18304(SB), Y11, Y7
+	VPCMPEQQ constants<>+18304(SB), Y7, Y7
 	VANDPS Y7, Y2, Y2
 	VMULPD Y4, Y6, Y6
-	VPAND constants<>+1952(SB), Y11, Y4
-	VPCMPEQQ constants<>+1952(SB), Y4, Y4
+	VPAND constants<>+18336(SB), Y11, Y4
+	VPCMPEQQ constants<>+18336(SB), Y4, Y4
 	VANDPS Y4, Y6, Y6
 	ADDQ $1, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -17142,54 +22672,54 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+2432(SB), Y6
-	VMOVUPS constants<>+2464(SB), Y5
+	VMOVUPS constants<>+18816(SB), Y6
+	VMOVUPS constants<>+18848(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+2112(SB), Y6
-	VMOVUPS constants<>+2496(SB), Y5
+	VMOVUPS constants<>+18496(SB), Y6
+	VMOVUPS constants<>+18880(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+2496(SB), Y6
+	VMOVUPS constants<>+18880(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+2528(SB), Y6
+	VMOVUPS constants<>+18912(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
-	VMOVUPS constants<>+2560(SB), Y6
+	VMOVUPS constants<>+18944(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+2208(SB), Y6
-	VMOVUPS constants<>+2240(SB), Y9
+	VMOVUPS constants<>+18592(SB), Y6
+	VMOVUPS constants<>+18624(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+18656(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+2304(SB), Y3
+	VMOVUPS constants<>+18688(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+2336(SB), Y3
+	VMOVUPS constants<>+18720(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+2368(SB), Y3
+	VMOVUPS constants<>+18752(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1888(SB), Y5
+	VMOVUPS constants<>+18272(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VDIVPD Y2, Y10, Y10
@@ -17275,54 +22805,54 @@ earlier5:
 	JLT earlier5
 skip4:
 skip3:
-	VMOVUPS constants<>+2432(SB), Y6
-	VMOVUPS constants<>+2464(SB), Y5
+	VMOVUPS constants<>+18816(SB), Y6
+	VMOVUPS constants<>+18848(SB), Y5
 	VMAXPD Y2, Y5, Y2
 	VMAXPD Y3, Y5, Y3
 	VMINPD Y2, Y6, Y2
 	VMINPD Y3, Y6, Y3
-	VMOVUPS constants<>+2112(SB), Y6
-	VMOVUPS constants<>+2496(SB), Y5
+	VMOVUPS constants<>+18496(SB), Y6
+	VMOVUPS constants<>+18880(SB), Y5
 	VMOVAPS Y5, Y4
 	VFMADD231PD Y6, Y2, Y4
 	VMOVAPS Y5, Y7
 	VFMADD231PD Y6, Y3, Y7
-	VMOVUPS constants<>+2496(SB), Y6
+	VMOVUPS constants<>+18880(SB), Y6
 	VSUBPD Y6, Y4, Y5
 	VSUBPD Y6, Y7, Y8
-	VMOVUPS constants<>+2528(SB), Y6
+	VMOVUPS constants<>+18912(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
-	VMOVUPS constants<>+2560(SB), Y6
+	VMOVUPS constants<>+18944(SB), Y6
 	VFMADD231PD Y6, Y5, Y2
 	VFMADD231PD Y6, Y8, Y3
 	VPSLLQ $52, Y4, Y4
 	VPSLLQ $52, Y7, Y7
 	VMULPD Y2, Y2, Y8
 	VMULPD Y3, Y3, Y5
-	VMOVUPS constants<>+2208(SB), Y6
-	VMOVUPS constants<>+2240(SB), Y9
+	VMOVUPS constants<>+18592(SB), Y6
+	VMOVUPS constants<>+18624(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y8, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y5, Y11
-	VMOVUPS constants<>+2272(SB), Y6
+	VMOVUPS constants<>+18656(SB), Y6
 	VFMADD213PD Y6, Y8, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VMULPD Y2, Y10, Y10
 	VMULPD Y3, Y11, Y11
-	VMOVUPS constants<>+2304(SB), Y3
+	VMOVUPS constants<>+18688(SB), Y3
 	VADDPD Y3, Y8, Y2
 	VADDPD Y3, Y5, Y6
-	VMOVUPS constants<>+2336(SB), Y3
+	VMOVUPS constants<>+18720(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
-	VMOVUPS constants<>+2368(SB), Y3
+	VMOVUPS constants<>+18752(SB), Y3
 	VFMADD213PD Y3, Y8, Y2
 	VFMADD213PD Y3, Y5, Y6
 	VSUBPD Y10, Y2, Y2
 	VSUBPD Y11, Y6, Y6
-	VMOVUPS constants<>+1888(SB), Y5
+	VMOVUPS constants<>+18272(SB), Y5
 	VFMADD213PD Y2, Y5, Y10
 	VFMADD213PD Y6, Y5, Y11
 	VDIVPD Y2, Y10, Y10
@@ -17341,12 +22871,12 @@ skip3:
 	VMOVUPS 32(DI)(R8*1), Y4
 	VPBROADCASTB 0(R9), Y11
 	VMULPD Y7, Y6, Y6
-	VPAND constants<>+1920(SB), Y11, Y7
-	VPCMPEQQ constants<>+1920(SB), Y7, Y7
+	VPAND constants<>+18304(SB), Y11, Y7
+	VPCMPEQQ constants<>+18304(SB), Y7, Y7
 	VANDPS Y7, Y6, Y6
 	VMULPD Y4, Y2, Y2
-	VPAND constants<>+1952(SB), Y11, Y4
-	VPCMPEQQ constants<>+1952(SB), Y4, Y4
+	VPAND constants<>+18336(SB), Y11, Y4
+	VPCMPEQQ constants<>+18336(SB), Y4, Y4
 	VANDPS Y4, Y2, Y2
 	ADDQ $1, R9
 	VMOVUPS Y6, 0(AX)(R8*1)
@@ -17425,7 +22955,7 @@ earlier5:
 skip4:
 skip3:
 	VMOVUPS constants<>+352(SB), Y10
-	VMOVUPS constants<>+2400(SB), Y9
+	VMOVUPS constants<>+18784(SB), Y9
 	VCMPPD $30, Y10, Y2, Y2
 	VANDPS Y9, Y2, Y2
 	VCMPPD $30, Y10, Y3, Y3
@@ -17530,7 +23060,7 @@ earlier5:
 skip4:
 skip3:
 	VMOVUPS constants<>+352(SB), Y10
-	VMOVUPS constants<>+2400(SB), Y9
+	VMOVUPS constants<>+18784(SB), Y9
 	VCMPPD $30, Y10, Y2, Y2
 	VANDPS Y9, Y2, Y2
 	VCMPPD $30, Y10, Y3, Y3
@@ -17555,20 +23085,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y9, Y2, Y2
-	VPAND constants<>+1920(SB), Y6, Y9
-	VPCMPEQQ constants<>+1920(SB), Y9, Y9
+	VPAND constants<>+18304(SB), Y6, Y9
+	VPCMPEQQ constants<>+18304(SB), Y9, Y9
 	VANDPS Y9, Y2, Y2
 	VMULPD Y10, Y3, Y3
-	VPAND constants<>+1952(SB), Y6, Y10
-	VPCMPEQQ constants<>+1952(SB), Y10, Y10
+	VPAND constants<>+18336(SB), Y6, Y10
+	VPCMPEQQ constants<>+18336(SB), Y10, Y10
 	VANDPS Y10, Y3, Y3
 	VMULPD Y8, Y4, Y4
-	VPAND constants<>+1984(SB), Y6, Y8
-	VPCMPEQQ constants<>+1984(SB), Y8, Y8
+	VPAND constants<>+18368(SB), Y6, Y8
+	VPCMPEQQ constants<>+18368(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPD Y7, Y5, Y5
-	VPAND constants<>+2016(SB), Y6, Y7
-	VPCMPEQQ constants<>+2016(SB), Y7, Y7
+	VPAND constants<>+18400(SB), Y6, Y7
+	VPCMPEQQ constants<>+18400(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -17779,20 +23309,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y7
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y10, Y2, Y2
-	VPAND constants<>+1920(SB), Y6, Y10
-	VPCMPEQQ constants<>+1920(SB), Y10, Y10
+	VPAND constants<>+18304(SB), Y6, Y10
+	VPCMPEQQ constants<>+18304(SB), Y10, Y10
 	VANDPS Y10, Y2, Y2
 	VMULPD Y9, Y3, Y3
-	VPAND constants<>+1952(SB), Y6, Y9
-	VPCMPEQQ constants<>+1952(SB), Y9, Y9
+	VPAND constants<>+18336(SB), Y6, Y9
+	VPCMPEQQ constants<>+18336(SB), Y9, Y9
 	VANDPS Y9, Y3, Y3
 	VMULPD Y8, Y4, Y4
-	VPAND constants<>+1984(SB), Y6, Y8
-	VPCMPEQQ constants<>+1984(SB), Y8, Y8
+	VPAND constants<>+18368(SB), Y6, Y8
+	VPCMPEQQ constants<>+18368(SB), Y8, Y8
 	VANDPS Y8, Y4, Y4
 	VMULPD Y7, Y5, Y5
-	VPAND constants<>+2016(SB), Y6, Y7
-	VPCMPEQQ constants<>+2016(SB), Y7, Y7
+	VPAND constants<>+18400(SB), Y6, Y7
+	VPCMPEQQ constants<>+18400(SB), Y7, Y7
 	VANDPS Y7, Y5, Y5
 	ADDQ $2, R9
 	VMOVUPS Y2, 0(AX)(R8*1)
@@ -17991,20 +23521,20 @@ skip3:
 	VMOVUPS 96(DI)(R8*1), Y2
 	VPBROADCASTW 0(R9), Y6
 	VMULPD Y5, Y10, Y10
-	VPAND constants<>+1920(SB), Y6, Y5
-	VPCMPEQQ constants<>+1920(SB), Y5, Y5
+	VPAND constants<>+18304(SB), Y6, Y5
+	VPCMPEQQ constants<>+18304(SB), Y5, Y5
 	VANDPS Y5, Y10, Y10
 	VMULPD Y4, Y9, Y9
-	VPAND constants<>+1952(SB), Y6, Y4
-	VPCMPEQQ constants<>+1952(SB), Y4, Y4
+	VPAND constants<>+18336(SB), Y6, Y4
+	VPCMPEQQ constants<>+18336(SB), Y4, Y4
 	VANDPS Y4, Y9, Y9
 	VMULPD Y3, Y8, Y8
-	VPAND constants<>+1984(SB), Y6, Y3
-	VPCMPEQQ constants<>+1984(SB), Y3, Y3
+	VPAND constants<>+18368(SB), Y6, Y3
+	VPCMPEQQ constants<>+18368(SB), Y3, Y3
 	VANDPS Y3, Y8, Y8
 	VMULPD Y2, Y7, Y7
-	VPAND constants<>+2016(SB), Y6, Y2
-	VPCMPEQQ constants<>+2016(SB), Y2, Y2
+	VPAND constants<>+18400(SB), Y6, Y2
+	VPCMPEQQ constants<>+18400(SB), Y2, Y2
 	VANDPS Y2, Y7, Y7
 	ADDQ $2, R9
 	VMOVUPS Y10, 0(AX)(R8*1)
@@ -18099,6 +23629,729 @@ strip2:
 	VZEROUPPER
 	RET
 
+TEXT ·avx2F64DescendIdentity(SB), NOSPLIT, $0-176
+	MOVQ depth+80(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, depth+80(FP)
+	MOVQ free+88(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, free+88(FP)
+	MOVQ cols+96(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+96(FP)
+	MOVQ ld+104(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ld+104(FP)
+	MOVQ ldu+112(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldu+112(FP)
+	MOVQ ldx+120(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldx+120(FP)
+	MOVQ ldc+128(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldc+128(FP)
+	MOVQ ldw+136(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldw+136(FP)
+	MOVQ ldm+144(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldm+144(FP)
+	MOVQ terms+40(FP), AX
+	LEAQ k+168(FP), BX
+	VMOVUPS constants<>+352(SB), Y0
+	VBROADCASTSD 0(BX), Y1
+	VSUBPD Y1, Y0, Y0
+	MOVQ ld+104(FP), R14
+	MOVQ rows+72(FP), R15
+	CMPQ R15, $0
+	JLE skip1
+row2:
+	MOVQ x+24(FP), R8
+	MOVQ centre+32(FP), R12
+	MOVQ R8, R10
+	CMPQ R15, $1
+	JLE skip3
+	MOVQ x+24(FP), R10
+	ADDQ ldx+120(FP), R10
+skip3:
+	MOVQ skip+152(FP), CX
+	MOVQ shape+160(FP), DX
+	CMPQ DX, $0
+	JGT skip5
+	MOVQ $0, BX
+strip6:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past7
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y1
+	VMOVUPS 32(SI)(BX*1), Y2
+	VBROADCASTSD 0(AX), Y3
+	VADDPD Y3, Y1, Y1
+	VADDPD Y3, Y2, Y2
+	VBROADCASTSD 8(DX), Y3
+	VMULPD Y3, Y1, Y4
+	VMULPD Y3, Y2, Y5
+	VBROADCASTSD 0(DX), Y3
+	VFMADD213PD Y3, Y1, Y4
+	VFMADD213PD Y3, Y2, Y5
+	VBROADCASTSD 8(AX), Y3
+	VSUBPD Y3, Y1, Y1
+	VSUBPD Y3, Y2, Y2
+	VBROADCASTSD 16(AX), Y3
+	VMULPD Y3, Y1, Y1
+	VMULPD Y3, Y2, Y2
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds8
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTB 0(DI)(CX*1), Y7
+	VMULPD Y3, Y1, Y1
+	VPAND constants<>+18304(SB), Y7, Y3
+	VPCMPEQQ constants<>+18304(SB), Y3, Y3
+	VANDPS Y3, Y1, Y1
+	VMULPD Y6, Y2, Y2
+	VPAND constants<>+18336(SB), Y7, Y6
+	VPCMPEQQ constants<>+18336(SB), Y6, Y6
+	VANDPS Y6, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VPBROADCASTB 0(DI)(CX*1), Y7
+	VMULPD Y6, Y4, Y4
+	VPAND constants<>+18304(SB), Y7, Y6
+	VPCMPEQQ constants<>+18304(SB), Y6, Y6
+	VANDPS Y6, Y4, Y4
+	VMULPD Y3, Y5, Y5
+	VPAND constants<>+18336(SB), Y7, Y3
+	VPCMPEQQ constants<>+18336(SB), Y3, Y3
+	VANDPS Y3, Y5, Y5
+	JMP done9
+holds8:
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPD Y3, Y1, Y1
+	VMULPD Y6, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VMULPD Y6, Y4, Y4
+	VMULPD Y3, Y5, Y5
+done9:
+	ADDQ $1, CX
+	VXORPS Y3, Y3, Y3
+	VXORPS Y6, Y6, Y6
+	MOVQ theta+0(FP), SI
+	ADDQ BX, SI
+	MOVQ sum+8(FP), DI
+	ADDQ BX, DI
+	MOVQ $0, DX
+	CMPQ DX, free+88(FP)
+	JGE skip10
+free11:
+	VMOVUPS 0(SI), Y7
+	VMOVUPS 32(SI), Y8
+	VBROADCASTSD 0(R8)(DX*1), Y9
+	VFMADD231PD Y9, Y1, Y7
+	VFMADD231PD Y9, Y2, Y8
+	VMOVUPS 0(DI), Y9
+	VMOVUPS 32(DI), Y10
+	VADDPD Y7, Y9, Y9
+	VADDPD Y8, Y10, Y10
+	VBROADCASTSD 0(R10)(DX*1), Y11
+	VFMADD231PD Y11, Y7, Y3
+	VFMADD231PD Y11, Y8, Y6
+	VMOVUPS Y7, 0(SI)
+	VMOVUPS Y8, 32(SI)
+	VMOVUPS Y9, 0(DI)
+	VMOVUPS Y10, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $8, DX
+	CMPQ DX, free+88(FP)
+	JLT free11
+skip10:
+	CMPQ DX, depth+80(FP)
+	JGE skip12
+pulled13:
+	VMOVUPS 0(SI), Y10
+	VMOVUPS 32(SI), Y9
+	VBROADCASTSD 0(R12)(DX*1), Y8
+	VADDPD Y8, Y10, Y7
+	VADDPD Y8, Y9, Y11
+	VBROADCASTSD 0(R8)(DX*1), Y8
+	VFMADD231PD Y8, Y1, Y10
+	VFMADD231PD Y8, Y2, Y9
+	VFMADD231PD Y4, Y7, Y10
+	VFMADD231PD Y5, Y11, Y9
+	VMOVUPS 0(DI), Y11
+	VMOVUPS 32(DI), Y7
+	VADDPD Y10, Y11, Y11
+	VADDPD Y9, Y7, Y7
+	VBROADCASTSD 0(R10)(DX*1), Y8
+	VFMADD231PD Y8, Y10, Y3
+	VFMADD231PD Y8, Y9, Y6
+	VMOVUPS Y10, 0(SI)
+	VMOVUPS Y9, 32(SI)
+	VMOVUPS Y11, 0(DI)
+	VMOVUPS Y7, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $8, DX
+	CMPQ DX, depth+80(FP)
+	JLT pulled13
+skip12:
+	MOVQ u+16(FP), SI
+	VMOVUPS Y3, 0(SI)(BX*1)
+	VMOVUPS Y6, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip6
+past7:
+	JMP done4
+skip5:
+	CMPQ DX, $1
+	JGT skip15
+	MOVQ $0, BX
+strip16:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past17
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VBROADCASTSD 0(AX), Y5
+	VADDPD Y5, Y6, Y6
+	VADDPD Y5, Y3, Y3
+	VBROADCASTSD 8(DX), Y5
+	VMULPD Y5, Y6, Y4
+	VMULPD Y5, Y3, Y2
+	VBROADCASTSD 0(DX), Y5
+	VFMADD213PD Y5, Y6, Y4
+	VFMADD213PD Y5, Y3, Y2
+	VMULPD Y0, Y6, Y6
+	VMULPD Y0, Y3, Y3
+	VMOVUPS constants<>+19008(SB), Y5
+	VMOVUPS constants<>+19040(SB), Y1
+	VMAXPD Y6, Y1, Y6
+	VMAXPD Y3, Y1, Y3
+	VMINPD Y6, Y5, Y6
+	VMINPD Y3, Y5, Y3
+	VMOVUPS constants<>+18496(SB), Y5
+	VMOVUPS constants<>+18528(SB), Y1
+	VMOVAPS Y1, Y7
+	VFMADD231PD Y5, Y6, Y7
+	VMOVAPS Y1, Y11
+	VFMADD231PD Y5, Y3, Y11
+	VMOVUPS constants<>+18528(SB), Y5
+	VSUBPD Y5, Y7, Y1
+	VSUBPD Y5, Y11, Y9
+	VMOVUPS constants<>+18560(SB), Y5
+	VFMADD231PD Y5, Y1, Y6
+	VFMADD231PD Y5, Y9, Y3
+	VPSLLQ $52, Y7, Y7
+	VPSLLQ $52, Y11, Y11
+	VMULPD Y6, Y6, Y9
+	VMULPD Y3, Y3, Y1
+	VMOVUPS constants<>+18592(SB), Y5
+	VMOVUPS constants<>+18624(SB), Y10
+	VMOVAPS Y10, Y8
+	VFMADD231PD Y5, Y9, Y8
+	VMOVAPS Y10, Y12
+	VFMADD231PD Y5, Y1, Y12
+	VMOVUPS constants<>+18656(SB), Y5
+	VFMADD213PD Y5, Y9, Y8
+	VFMADD213PD Y5, Y1, Y12
+	VMULPD Y6, Y8, Y8
+	VMULPD Y3, Y12, Y12
+	VMOVUPS constants<>+18688(SB), Y3
+	VADDPD Y3, Y9, Y6
+	VADDPD Y3, Y1, Y5
+	VMOVUPS constants<>+18720(SB), Y3
+	VFMADD213PD Y3, Y9, Y6
+	VFMADD213PD Y3, Y1, Y5
+	VMOVUPS constants<>+18752(SB), Y3
+	VFMADD213PD Y3, Y9, Y6
+	VFMADD213PD Y3, Y1, Y5
+	VSUBPD Y8, Y6, Y6
+	VSUBPD Y12, Y5, Y5
+	VMOVUPS constants<>+18272(SB), Y1
+	VFMADD213PD Y6, Y1, Y8
+	VFMADD213PD Y5, Y1, Y12
+	VFMADD213PD Y6, Y8, Y7
+	VFMADD213PD Y5, Y12, Y11
+	VDIVPD Y7, Y6, Y6
+	VDIVPD Y11, Y5, Y5
+	VBROADCASTSD 8(AX), Y11
+	VSUBPD Y11, Y6, Y6
+	VSUBPD Y11, Y5, Y5
+	VBROADCASTSD 16(AX), Y11
+	VMULPD Y11, Y6, Y6
+	VMULPD Y11, Y5, Y5
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds18
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTB 0(DI)(CX*1), Y12
+	VMULPD Y11, Y6, Y6
+	VPAND constants<>+18304(SB), Y12, Y11
+	VPCMPEQQ constants<>+18304(SB), Y11, Y11
+	VANDPS Y11, Y6, Y6
+	VMULPD Y7, Y5, Y5
+	VPAND constants<>+18336(SB), Y12, Y7
+	VPCMPEQQ constants<>+18336(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y11
+	VPBROADCASTB 0(DI)(CX*1), Y12
+	VMULPD Y7, Y4, Y4
+	VPAND constants<>+18304(SB), Y12, Y7
+	VPCMPEQQ constants<>+18304(SB), Y7, Y7
+	VANDPS Y7, Y4, Y4
+	VMULPD Y11, Y2, Y2
+	VPAND constants<>+18336(SB), Y12, Y11
+	VPCMPEQQ constants<>+18336(SB), Y11, Y11
+	VANDPS Y11, Y2, Y2
+	JMP done19
+holds18:
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPD Y11, Y6, Y6
+	VMULPD Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y11
+	VMULPD Y7, Y4, Y4
+	VMULPD Y11, Y2, Y2
+done19:
+	ADDQ $1, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y6, 0(SI)(BX*1)
+	VMOVUPS Y5, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y4, 0(SI)(BX*1)
+	VMOVUPS Y2, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip16
+past17:
+	JMP scored14
+skip15:
+	CMPQ DX, $2
+	JGT skip20
+	MOVQ $0, BX
+strip21:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past22
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y4
+	VBROADCASTSD 0(AX), Y5
+	VADDPD Y5, Y2, Y2
+	VADDPD Y5, Y4, Y4
+	VBROADCASTSD 8(DX), Y5
+	VMULPD Y5, Y2, Y6
+	VMULPD Y5, Y4, Y11
+	VBROADCASTSD 0(DX), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y4, Y11
+	VMOVUPS constants<>+18816(SB), Y5
+	VMOVUPS constants<>+18848(SB), Y7
+	VMAXPD Y2, Y7, Y2
+	VMAXPD Y4, Y7, Y4
+	VMINPD Y2, Y5, Y2
+	VMINPD Y4, Y5, Y4
+	VMOVUPS constants<>+18496(SB), Y5
+	VMOVUPS constants<>+18880(SB), Y7
+	VMOVAPS Y7, Y12
+	VFMADD231PD Y5, Y2, Y12
+	VMOVAPS Y7, Y8
+	VFMADD231PD Y5, Y4, Y8
+	VMOVUPS constants<>+18880(SB), Y5
+	VSUBPD Y5, Y12, Y7
+	VSUBPD Y5, Y8, Y1
+	VMOVUPS constants<>+18912(SB), Y5
+	VFMADD231PD Y5, Y7, Y2
+	VFMADD231PD Y5, Y1, Y4
+	VMOVUPS constants<>+18944(SB), Y5
+	VFMADD231PD Y5, Y7, Y2
+	VFMADD231PD Y5, Y1, Y4
+	VPSLLQ $52, Y12, Y12
+	VPSLLQ $52, Y8, Y8
+	VMULPD Y2, Y2, Y1
+	VMULPD Y4, Y4, Y7
+	VMOVUPS constants<>+18592(SB), Y5
+	VMOVUPS constants<>+18624(SB), Y9
+	VMOVAPS Y9, Y3
+	VFMADD231PD Y5, Y1, Y3
+	VMOVAPS Y9, Y10
+	VFMADD231PD Y5, Y7, Y10
+	VMOVUPS constants<>+18656(SB), Y5
+	VFMADD213PD Y5, Y1, Y3
+	VFMADD213PD Y5, Y7, Y10
+	VMULPD Y2, Y3, Y3
+	VMULPD Y4, Y10, Y10
+	VMOVUPS constants<>+18688(SB), Y4
+	VADDPD Y4, Y1, Y2
+	VADDPD Y4, Y7, Y5
+	VMOVUPS constants<>+18720(SB), Y4
+	VFMADD213PD Y4, Y1, Y2
+	VFMADD213PD Y4, Y7, Y5
+	VMOVUPS constants<>+18752(SB), Y4
+	VFMADD213PD Y4, Y1, Y2
+	VFMADD213PD Y4, Y7, Y5
+	VSUBPD Y3, Y2, Y2
+	VSUBPD Y10, Y5, Y5
+	VMOVUPS constants<>+18272(SB), Y7
+	VFMADD213PD Y2, Y7, Y3
+	VFMADD213PD Y5, Y7, Y10
+	VDIVPD Y2, Y3, Y3
+	VDIVPD Y5, Y10, Y10
+	VADDPD Y3, Y3, Y5
+	VADDPD Y10, Y10, Y2
+	VMULPD Y12, Y5, Y5
+	VMULPD Y8, Y2, Y2
+	VBROADCASTSD 8(AX), Y8
+	VSUBPD Y8, Y5, Y5
+	VSUBPD Y8, Y2, Y2
+	VBROADCASTSD 16(AX), Y8
+	VMULPD Y8, Y5, Y5
+	VMULPD Y8, Y2, Y2
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds23
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y12
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y8, Y5, Y5
+	VPAND constants<>+18304(SB), Y10, Y8
+	VPCMPEQQ constants<>+18304(SB), Y8, Y8
+	VANDPS Y8, Y5, Y5
+	VMULPD Y12, Y2, Y2
+	VPAND constants<>+18336(SB), Y10, Y12
+	VPCMPEQQ constants<>+18336(SB), Y12, Y12
+	VANDPS Y12, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y12
+	VMOVUPS 32(SI)(BX*1), Y8
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y12, Y6, Y6
+	VPAND constants<>+18304(SB), Y10, Y12
+	VPCMPEQQ constants<>+18304(SB), Y12, Y12
+	VANDPS Y12, Y6, Y6
+	VMULPD Y8, Y11, Y11
+	VPAND constants<>+18336(SB), Y10, Y8
+	VPCMPEQQ constants<>+18336(SB), Y8, Y8
+	VANDPS Y8, Y11, Y11
+	JMP done24
+holds23:
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y12
+	VMULPD Y8, Y5, Y5
+	VMULPD Y12, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y12
+	VMOVUPS 32(SI)(BX*1), Y8
+	VMULPD Y12, Y6, Y6
+	VMULPD Y8, Y11, Y11
+done24:
+	ADDQ $1, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y5, 0(SI)(BX*1)
+	VMOVUPS Y2, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y6, 0(SI)(BX*1)
+	VMOVUPS Y11, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip21
+past22:
+	JMP scored14
+skip20:
+	CMPQ DX, $3
+	JGT skip25
+	MOVQ $0, BX
+strip26:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past27
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y6
+	VBROADCASTSD 0(AX), Y2
+	VADDPD Y2, Y11, Y11
+	VADDPD Y2, Y6, Y6
+	VBROADCASTSD 8(DX), Y2
+	VMULPD Y2, Y11, Y5
+	VMULPD Y2, Y6, Y8
+	VBROADCASTSD 0(DX), Y2
+	VFMADD213PD Y2, Y11, Y5
+	VFMADD213PD Y2, Y6, Y8
+	VMOVUPS constants<>+352(SB), Y2
+	VMOVUPS constants<>+18784(SB), Y12
+	VCMPPD $30, Y2, Y11, Y11
+	VANDPS Y12, Y11, Y11
+	VCMPPD $30, Y2, Y6, Y6
+	VANDPS Y12, Y6, Y6
+	VBROADCASTSD 8(AX), Y12
+	VSUBPD Y12, Y11, Y11
+	VSUBPD Y12, Y6, Y6
+	VBROADCASTSD 16(AX), Y12
+	VMULPD Y12, Y11, Y11
+	VMULPD Y12, Y6, Y6
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds28
+	VMOVUPS 0(SI)(BX*1), Y12
+	VMOVUPS 32(SI)(BX*1), Y2
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y12, Y11, Y11
+	VPAND constants<>+18304(SB), Y10, Y12
+	VPCMPEQQ constants<>+18304(SB), Y12, Y12
+	VANDPS Y12, Y11, Y11
+	VMULPD Y2, Y6, Y6
+	VPAND constants<>+18336(SB), Y10, Y2
+	VPCMPEQQ constants<>+18336(SB), Y2, Y2
+	VANDPS Y2, Y6, Y6
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y12
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y2, Y5, Y5
+	VPAND constants<>+18304(SB), Y10, Y2
+	VPCMPEQQ constants<>+18304(SB), Y2, Y2
+	VANDPS Y2, Y5, Y5
+	VMULPD Y12, Y8, Y8
+	VPAND constants<>+18336(SB), Y10, Y12
+	VPCMPEQQ constants<>+18336(SB), Y12, Y12
+	VANDPS Y12, Y8, Y8
+	JMP done29
+holds28:
+	VMOVUPS 0(SI)(BX*1), Y12
+	VMOVUPS 32(SI)(BX*1), Y2
+	VMULPD Y12, Y11, Y11
+	VMULPD Y2, Y6, Y6
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y12
+	VMULPD Y2, Y5, Y5
+	VMULPD Y12, Y8, Y8
+done29:
+	ADDQ $1, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y11, 0(SI)(BX*1)
+	VMOVUPS Y6, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y5, 0(SI)(BX*1)
+	VMOVUPS Y8, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip26
+past27:
+	JMP scored14
+skip25:
+	CMPQ DX, $4
+	JGT skip30
+	MOVQ $0, BX
+strip31:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past32
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y5
+	VBROADCASTSD 0(AX), Y6
+	VADDPD Y6, Y8, Y8
+	VADDPD Y6, Y5, Y5
+	VBROADCASTSD 8(DX), Y6
+	VMULPD Y6, Y8, Y11
+	VMULPD Y6, Y5, Y12
+	VBROADCASTSD 0(DX), Y6
+	VFMADD213PD Y6, Y8, Y11
+	VFMADD213PD Y6, Y5, Y12
+	VMOVUPS constants<>+352(SB), Y6
+	VSUBPD Y0, Y6, Y6
+	VMAXPD Y8, Y0, Y8
+	VMAXPD Y5, Y0, Y5
+	VMINPD Y8, Y6, Y8
+	VMINPD Y5, Y6, Y5
+	VBROADCASTSD 8(AX), Y6
+	VSUBPD Y6, Y8, Y8
+	VSUBPD Y6, Y5, Y5
+	VBROADCASTSD 16(AX), Y6
+	VMULPD Y6, Y8, Y8
+	VMULPD Y6, Y5, Y5
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds33
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y2
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y6, Y8, Y8
+	VPAND constants<>+18304(SB), Y10, Y6
+	VPCMPEQQ constants<>+18304(SB), Y6, Y6
+	VANDPS Y6, Y8, Y8
+	VMULPD Y2, Y5, Y5
+	VPAND constants<>+18336(SB), Y10, Y2
+	VPCMPEQQ constants<>+18336(SB), Y2, Y2
+	VANDPS Y2, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y2, Y11, Y11
+	VPAND constants<>+18304(SB), Y10, Y2
+	VPCMPEQQ constants<>+18304(SB), Y2, Y2
+	VANDPS Y2, Y11, Y11
+	VMULPD Y6, Y12, Y12
+	VPAND constants<>+18336(SB), Y10, Y6
+	VPCMPEQQ constants<>+18336(SB), Y6, Y6
+	VANDPS Y6, Y12, Y12
+	JMP done34
+holds33:
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y2
+	VMULPD Y6, Y8, Y8
+	VMULPD Y2, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPD Y2, Y11, Y11
+	VMULPD Y6, Y12, Y12
+done34:
+	ADDQ $1, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y8, 0(SI)(BX*1)
+	VMOVUPS Y5, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y11, 0(SI)(BX*1)
+	VMOVUPS Y12, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip31
+past32:
+	JMP scored14
+skip30:
+scored14:
+	MOVQ $0, BX
+strip35:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past36
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y12
+	VMOVUPS 32(SI)(BX*1), Y11
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y5
+	VMOVUPS 32(SI)(BX*1), Y8
+	VXORPS Y6, Y6, Y6
+	VXORPS Y2, Y2, Y2
+	MOVQ theta+0(FP), SI
+	ADDQ BX, SI
+	MOVQ sum+8(FP), DI
+	ADDQ BX, DI
+	MOVQ $0, DX
+	CMPQ DX, free+88(FP)
+	JGE skip37
+free38:
+	VMOVUPS 0(SI), Y10
+	VMOVUPS 32(SI), Y3
+	VBROADCASTSD 0(R8)(DX*1), Y7
+	VFMADD231PD Y7, Y12, Y10
+	VFMADD231PD Y7, Y11, Y3
+	VMOVUPS 0(DI), Y7
+	VMOVUPS 32(DI), Y1
+	VADDPD Y10, Y7, Y7
+	VADDPD Y3, Y1, Y1
+	VBROADCASTSD 0(R10)(DX*1), Y4
+	VFMADD231PD Y4, Y10, Y6
+	VFMADD231PD Y4, Y3, Y2
+	VMOVUPS Y10, 0(SI)
+	VMOVUPS Y3, 32(SI)
+	VMOVUPS Y7, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $8, DX
+	CMPQ DX, free+88(FP)
+	JLT free38
+skip37:
+	CMPQ DX, depth+80(FP)
+	JGE skip39
+pulled40:
+	VMOVUPS 0(SI), Y1
+	VMOVUPS 32(SI), Y7
+	VBROADCASTSD 0(R12)(DX*1), Y3
+	VADDPD Y3, Y1, Y10
+	VADDPD Y3, Y7, Y4
+	VBROADCASTSD 0(R8)(DX*1), Y3
+	VFMADD231PD Y3, Y12, Y1
+	VFMADD231PD Y3, Y11, Y7
+	VFMADD231PD Y5, Y10, Y1
+	VFMADD231PD Y8, Y4, Y7
+	VMOVUPS 0(DI), Y4
+	VMOVUPS 32(DI), Y10
+	VADDPD Y1, Y4, Y4
+	VADDPD Y7, Y10, Y10
+	VBROADCASTSD 0(R10)(DX*1), Y3
+	VFMADD231PD Y3, Y1, Y6
+	VFMADD231PD Y3, Y7, Y2
+	VMOVUPS Y1, 0(SI)
+	VMOVUPS Y7, 32(SI)
+	VMOVUPS Y4, 0(DI)
+	VMOVUPS Y10, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $8, DX
+	CMPQ DX, depth+80(FP)
+	JLT pulled40
+skip39:
+	MOVQ u+16(FP), SI
+	VMOVUPS Y6, 0(SI)(BX*1)
+	VMOVUPS Y2, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip35
+past36:
+done4:
+	MOVQ x+24(FP), DX
+	ADDQ ldx+120(FP), DX
+	MOVQ DX, x+24(FP)
+	MOVQ centre+32(FP), DX
+	ADDQ ldc+128(FP), DX
+	MOVQ DX, centre+32(FP)
+	MOVQ w+56(FP), DX
+	ADDQ ldw+136(FP), DX
+	MOVQ DX, w+56(FP)
+	MOVQ masks+64(FP), DX
+	ADDQ ldm+144(FP), DX
+	MOVQ DX, masks+64(FP)
+	MOVQ rates+48(FP), DX
+	ADDQ $32, DX
+	MOVQ DX, rates+48(FP)
+	ADDQ $24, AX
+	SUBQ $1, R15
+	CMPQ R15, $0
+	JGT row2
+skip1:
+	VZEROUPPER
+	RET
+
 TEXT ·avx2F64ShrinkBump(SB), NOSPLIT, $0-96
 	MOVQ cols+56(FP), AX
 	IMULQ $8, AX
@@ -18136,7 +24389,7 @@ strip2:
 	VADDPD Y1, Y3, Y3
 	VADDPD Y1, Y4, Y4
 	VADDPD Y1, Y5, Y5
-	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+18784(SB), Y6
 	VMOVAPS Y6, Y7
 	VFMADD231PD Y2, Y2, Y7
 	VMOVAPS Y6, Y8
@@ -18193,6 +24446,1545 @@ strip2:
 	VZEROUPPER
 	RET
 
+TEXT ·avx2F64DescendBump(SB), NOSPLIT, $0-176
+	MOVQ depth+80(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, depth+80(FP)
+	MOVQ free+88(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, free+88(FP)
+	MOVQ cols+96(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+96(FP)
+	MOVQ ld+104(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ld+104(FP)
+	MOVQ ldu+112(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldu+112(FP)
+	MOVQ ldx+120(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldx+120(FP)
+	MOVQ ldc+128(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldc+128(FP)
+	MOVQ ldw+136(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldw+136(FP)
+	MOVQ ldm+144(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldm+144(FP)
+	MOVQ terms+40(FP), AX
+	LEAQ k+168(FP), BX
+	VMOVUPS constants<>+352(SB), Y0
+	VBROADCASTSD 0(BX), Y1
+	VSUBPD Y1, Y0, Y0
+	MOVQ ld+104(FP), R14
+	MOVQ rows+72(FP), R15
+	CMPQ R15, $0
+	JLE skip1
+row2:
+	MOVQ x+24(FP), R8
+	MOVQ centre+32(FP), R12
+	MOVQ R8, R10
+	CMPQ R15, $1
+	JLE skip3
+	MOVQ x+24(FP), R10
+	ADDQ ldx+120(FP), R10
+skip3:
+	MOVQ skip+152(FP), CX
+	MOVQ shape+160(FP), DX
+	CMPQ DX, $0
+	JGT skip5
+	MOVQ $0, BX
+strip6:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past7
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y1
+	VMOVUPS 32(SI)(BX*1), Y2
+	VBROADCASTSD 0(AX), Y3
+	VADDPD Y3, Y1, Y1
+	VADDPD Y3, Y2, Y2
+	VBROADCASTSD 8(DX), Y3
+	VMULPD Y3, Y1, Y4
+	VMULPD Y3, Y2, Y5
+	VBROADCASTSD 0(DX), Y3
+	VFMADD213PD Y3, Y1, Y4
+	VFMADD213PD Y3, Y2, Y5
+	VBROADCASTSD 8(AX), Y3
+	VSUBPD Y3, Y1, Y1
+	VSUBPD Y3, Y2, Y2
+	VBROADCASTSD 16(AX), Y3
+	VMULPD Y3, Y1, Y1
+	VMULPD Y3, Y2, Y2
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds8
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTB 0(DI)(CX*1), Y7
+	VMULPD Y3, Y1, Y1
+	VPAND constants<>+18304(SB), Y7, Y3
+	VPCMPEQQ constants<>+18304(SB), Y3, Y3
+	VANDPS Y3, Y1, Y1
+	VMULPD Y6, Y2, Y2
+	VPAND constants<>+18336(SB), Y7, Y6
+	VPCMPEQQ constants<>+18336(SB), Y6, Y6
+	VANDPS Y6, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VPBROADCASTB 0(DI)(CX*1), Y7
+	VMULPD Y6, Y4, Y4
+	VPAND constants<>+18304(SB), Y7, Y6
+	VPCMPEQQ constants<>+18304(SB), Y6, Y6
+	VANDPS Y6, Y4, Y4
+	VMULPD Y3, Y5, Y5
+	VPAND constants<>+18336(SB), Y7, Y3
+	VPCMPEQQ constants<>+18336(SB), Y3, Y3
+	VANDPS Y3, Y5, Y5
+	JMP done9
+holds8:
+	VMOVUPS 0(SI)(BX*1), Y3
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPD Y3, Y1, Y1
+	VMULPD Y6, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VMULPD Y6, Y4, Y4
+	VMULPD Y3, Y5, Y5
+done9:
+	ADDQ $1, CX
+	VXORPS Y3, Y3, Y3
+	VXORPS Y6, Y6, Y6
+	MOVQ theta+0(FP), SI
+	ADDQ BX, SI
+	MOVQ sum+8(FP), DI
+	ADDQ BX, DI
+	MOVQ $0, DX
+	CMPQ DX, free+88(FP)
+	JGE skip10
+free11:
+	VMOVUPS 0(SI), Y7
+	VMOVUPS 32(SI), Y8
+	VBROADCASTSD 0(R8)(DX*1), Y9
+	VFMADD231PD Y9, Y1, Y7
+	VFMADD231PD Y9, Y2, Y8
+	VMOVUPS 0(DI), Y9
+	VMOVUPS 32(DI), Y10
+	VADDPD Y7, Y9, Y9
+	VADDPD Y8, Y10, Y10
+	VBROADCASTSD 0(R10)(DX*1), Y11
+	VFMADD231PD Y11, Y7, Y3
+	VFMADD231PD Y11, Y8, Y6
+	VMOVUPS Y7, 0(SI)
+	VMOVUPS Y8, 32(SI)
+	VMOVUPS Y9, 0(DI)
+	VMOVUPS Y10, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $8, DX
+	CMPQ DX, free+88(FP)
+	JLT free11
+skip10:
+	CMPQ DX, depth+80(FP)
+	JGE skip12
+pulled13:
+	VMOVUPS 0(SI), Y10
+	VMOVUPS 32(SI), Y9
+	VBROADCASTSD 0(R12)(DX*1), Y8
+	VADDPD Y8, Y10, Y7
+	VADDPD Y8, Y9, Y11
+	VMOVUPS constants<>+18784(SB), Y8
+	VMOVAPS Y8, Y12
+	VFMADD231PD Y7, Y7, Y12
+	VMOVAPS Y8, Y13
+	VFMADD231PD Y11, Y11, Y13
+	VMULPD Y12, Y12, Y8
+	VMULPD Y13, Y13, Y14
+	VDIVPD Y8, Y7, Y7
+	VDIVPD Y14, Y11, Y11
+	VBROADCASTSD 0(R8)(DX*1), Y14
+	VFMADD231PD Y14, Y1, Y10
+	VFMADD231PD Y14, Y2, Y9
+	VFMADD231PD Y4, Y7, Y10
+	VFMADD231PD Y5, Y11, Y9
+	VMOVUPS 0(DI), Y11
+	VMOVUPS 32(DI), Y7
+	VADDPD Y10, Y11, Y11
+	VADDPD Y9, Y7, Y7
+	VBROADCASTSD 0(R10)(DX*1), Y14
+	VFMADD231PD Y14, Y10, Y3
+	VFMADD231PD Y14, Y9, Y6
+	VMOVUPS Y10, 0(SI)
+	VMOVUPS Y9, 32(SI)
+	VMOVUPS Y11, 0(DI)
+	VMOVUPS Y7, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $8, DX
+	CMPQ DX, depth+80(FP)
+	JLT pulled13
+skip12:
+	MOVQ u+16(FP), SI
+	VMOVUPS Y3, 0(SI)(BX*1)
+	VMOVUPS Y6, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip6
+past7:
+	JMP done4
+skip5:
+	CMPQ DX, $1
+	JGT skip15
+	MOVQ $0, BX
+strip16:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past17
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y3
+	VBROADCASTSD 0(AX), Y5
+	VADDPD Y5, Y6, Y6
+	VADDPD Y5, Y3, Y3
+	VBROADCASTSD 8(DX), Y5
+	VMULPD Y5, Y6, Y4
+	VMULPD Y5, Y3, Y2
+	VBROADCASTSD 0(DX), Y5
+	VFMADD213PD Y5, Y6, Y4
+	VFMADD213PD Y5, Y3, Y2
+	VMULPD Y0, Y6, Y6
+	VMULPD Y0, Y3, Y3
+	VMOVUPS constants<>+19008(SB), Y5
+	VMOVUPS constants<>+19040(SB), Y1
+	VMAXPD Y6, Y1, Y6
+	VMAXPD Y3, Y1, Y3
+	VMINPD Y6, Y5, Y6
+	VMINPD Y3, Y5, Y3
+	VMOVUPS constants<>+18496(SB), Y5
+	VMOVUPS constants<>+18528(SB), Y1
+	VMOVAPS Y1, Y7
+	VFMADD231PD Y5, Y6, Y7
+	VMOVAPS Y1, Y11
+	VFMADD231PD Y5, Y3, Y11
+	VMOVUPS constants<>+18528(SB), Y5
+	VSUBPD Y5, Y7, Y1
+	VSUBPD Y5, Y11, Y9
+	VMOVUPS constants<>+18560(SB), Y5
+	VFMADD231PD Y5, Y1, Y6
+	VFMADD231PD Y5, Y9, Y3
+	VPSLLQ $52, Y7, Y7
+	VPSLLQ $52, Y11, Y11
+	VMULPD Y6, Y6, Y9
+	VMULPD Y3, Y3, Y1
+	VMOVUPS constants<>+18592(SB), Y5
+	VMOVUPS constants<>+18624(SB), Y10
+	VMOVAPS Y10, Y14
+	VFMADD231PD Y5, Y9, Y14
+	VMOVAPS Y10, Y8
+	VFMADD231PD Y5, Y1, Y8
+	VMOVUPS constants<>+18656(SB), Y5
+	VFMADD213PD Y5, Y9, Y14
+	VFMADD213PD Y5, Y1, Y8
+	VMULPD Y6, Y14, Y14
+	VMULPD Y3, Y8, Y8
+	VMOVUPS constants<>+18688(SB), Y3
+	VADDPD Y3, Y9, Y6
+	VADDPD Y3, Y1, Y5
+	VMOVUPS constants<>+18720(SB), Y3
+	VFMADD213PD Y3, Y9, Y6
+	VFMADD213PD Y3, Y1, Y5
+	VMOVUPS constants<>+18752(SB), Y3
+	VFMADD213PD Y3, Y9, Y6
+	VFMADD213PD Y3, Y1, Y5
+	VSUBPD Y14, Y6, Y6
+	VSUBPD Y8, Y5, Y5
+	VMOVUPS constants<>+18272(SB), Y1
+	VFMADD213PD Y6, Y1, Y14
+	VFMADD213PD Y5, Y1, Y8
+	VFMADD213PD Y6, Y14, Y7
+	VFMADD213PD Y5, Y8, Y11
+	VDIVPD Y7, Y6, Y6
+	VDIVPD Y11, Y5, Y5
+	VBROADCASTSD 8(AX), Y11
+	VSUBPD Y11, Y6, Y6
+	VSUBPD Y11, Y5, Y5
+	VBROADCASTSD 16(AX), Y11
+	VMULPD Y11, Y6, Y6
+	VMULPD Y11, Y5, Y5
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds18
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTB 0(DI)(CX*1), Y8
+	VMULPD Y11, Y6, Y6
+	VPAND constants<>+18304(SB), Y8, Y11
+	VPCMPEQQ constants<>+18304(SB), Y11, Y11
+	VANDPS Y11, Y6, Y6
+	VMULPD Y7, Y5, Y5
+	VPAND constants<>+18336(SB), Y8, Y7
+	VPCMPEQQ constants<>+18336(SB), Y7, Y7
+	VANDPS Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y11
+	VPBROADCASTB 0(DI)(CX*1), Y8
+	VMULPD Y7, Y4, Y4
+	VPAND constants<>+18304(SB), Y8, Y7
+	VPCMPEQQ constants<>+18304(SB), Y7, Y7
+	VANDPS Y7, Y4, Y4
+	VMULPD Y11, Y2, Y2
+	VPAND constants<>+18336(SB), Y8, Y11
+	VPCMPEQQ constants<>+18336(SB), Y11, Y11
+	VANDPS Y11, Y2, Y2
+	JMP done19
+holds18:
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPD Y11, Y6, Y6
+	VMULPD Y7, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y11
+	VMULPD Y7, Y4, Y4
+	VMULPD Y11, Y2, Y2
+done19:
+	ADDQ $1, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y6, 0(SI)(BX*1)
+	VMOVUPS Y5, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y4, 0(SI)(BX*1)
+	VMOVUPS Y2, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip16
+past17:
+	JMP scored14
+skip15:
+	CMPQ DX, $2
+	JGT skip20
+	MOVQ $0, BX
+strip21:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past22
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y4
+	VBROADCASTSD 0(AX), Y5
+	VADDPD Y5, Y2, Y2
+	VADDPD Y5, Y4, Y4
+	VBROADCASTSD 8(DX), Y5
+	VMULPD Y5, Y2, Y6
+	VMULPD Y5, Y4, Y11
+	VBROADCASTSD 0(DX), Y5
+	VFMADD213PD Y5, Y2, Y6
+	VFMADD213PD Y5, Y4, Y11
+	VMOVUPS constants<>+18816(SB), Y5
+	VMOVUPS constants<>+18848(SB), Y7
+	VMAXPD Y2, Y7, Y2
+	VMAXPD Y4, Y7, Y4
+	VMINPD Y2, Y5, Y2
+	VMINPD Y4, Y5, Y4
+	VMOVUPS constants<>+18496(SB), Y5
+	VMOVUPS constants<>+18880(SB), Y7
+	VMOVAPS Y7, Y8
+	VFMADD231PD Y5, Y2, Y8
+	VMOVAPS Y7, Y14
+	VFMADD231PD Y5, Y4, Y14
+	VMOVUPS constants<>+18880(SB), Y5
+	VSUBPD Y5, Y8, Y7
+	VSUBPD Y5, Y14, Y1
+	VMOVUPS constants<>+18912(SB), Y5
+	VFMADD231PD Y5, Y7, Y2
+	VFMADD231PD Y5, Y1, Y4
+	VMOVUPS constants<>+18944(SB), Y5
+	VFMADD231PD Y5, Y7, Y2
+	VFMADD231PD Y5, Y1, Y4
+	VPSLLQ $52, Y8, Y8
+	VPSLLQ $52, Y14, Y14
+	VMULPD Y2, Y2, Y1
+	VMULPD Y4, Y4, Y7
+	VMOVUPS constants<>+18592(SB), Y5
+	VMOVUPS constants<>+18624(SB), Y9
+	VMOVAPS Y9, Y3
+	VFMADD231PD Y5, Y1, Y3
+	VMOVAPS Y9, Y10
+	VFMADD231PD Y5, Y7, Y10
+	VMOVUPS constants<>+18656(SB), Y5
+	VFMADD213PD Y5, Y1, Y3
+	VFMADD213PD Y5, Y7, Y10
+	VMULPD Y2, Y3, Y3
+	VMULPD Y4, Y10, Y10
+	VMOVUPS constants<>+18688(SB), Y4
+	VADDPD Y4, Y1, Y2
+	VADDPD Y4, Y7, Y5
+	VMOVUPS constants<>+18720(SB), Y4
+	VFMADD213PD Y4, Y1, Y2
+	VFMADD213PD Y4, Y7, Y5
+	VMOVUPS constants<>+18752(SB), Y4
+	VFMADD213PD Y4, Y1, Y2
+	VFMADD213PD Y4, Y7, Y5
+	VSUBPD Y3, Y2, Y2
+	VSUBPD Y10, Y5, Y5
+	VMOVUPS constants<>+18272(SB), Y7
+	VFMADD213PD Y2, Y7, Y3
+	VFMADD213PD Y5, Y7, Y10
+	VDIVPD Y2, Y3, Y3
+	VDIVPD Y5, Y10, Y10
+	VADDPD Y3, Y3, Y5
+	VADDPD Y10, Y10, Y2
+	VMULPD Y8, Y5, Y5
+	VMULPD Y14, Y2, Y2
+	VBROADCASTSD 8(AX), Y14
+	VSUBPD Y14, Y5, Y5
+	VSUBPD Y14, Y2, Y2
+	VBROADCASTSD 16(AX), Y14
+	VMULPD Y14, Y5, Y5
+	VMULPD Y14, Y2, Y2
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds23
+	VMOVUPS 0(SI)(BX*1), Y14
+	VMOVUPS 32(SI)(BX*1), Y8
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y14, Y5, Y5
+	VPAND constants<>+18304(SB), Y10, Y14
+	VPCMPEQQ constants<>+18304(SB), Y14, Y14
+	VANDPS Y14, Y5, Y5
+	VMULPD Y8, Y2, Y2
+	VPAND constants<>+18336(SB), Y10, Y8
+	VPCMPEQQ constants<>+18336(SB), Y8, Y8
+	VANDPS Y8, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y14
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y8, Y6, Y6
+	VPAND constants<>+18304(SB), Y10, Y8
+	VPCMPEQQ constants<>+18304(SB), Y8, Y8
+	VANDPS Y8, Y6, Y6
+	VMULPD Y14, Y11, Y11
+	VPAND constants<>+18336(SB), Y10, Y14
+	VPCMPEQQ constants<>+18336(SB), Y14, Y14
+	VANDPS Y14, Y11, Y11
+	JMP done24
+holds23:
+	VMOVUPS 0(SI)(BX*1), Y14
+	VMOVUPS 32(SI)(BX*1), Y8
+	VMULPD Y14, Y5, Y5
+	VMULPD Y8, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y14
+	VMULPD Y8, Y6, Y6
+	VMULPD Y14, Y11, Y11
+done24:
+	ADDQ $1, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y5, 0(SI)(BX*1)
+	VMOVUPS Y2, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y6, 0(SI)(BX*1)
+	VMOVUPS Y11, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip21
+past22:
+	JMP scored14
+skip20:
+	CMPQ DX, $3
+	JGT skip25
+	MOVQ $0, BX
+strip26:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past27
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y6
+	VBROADCASTSD 0(AX), Y2
+	VADDPD Y2, Y11, Y11
+	VADDPD Y2, Y6, Y6
+	VBROADCASTSD 8(DX), Y2
+	VMULPD Y2, Y11, Y5
+	VMULPD Y2, Y6, Y14
+	VBROADCASTSD 0(DX), Y2
+	VFMADD213PD Y2, Y11, Y5
+	VFMADD213PD Y2, Y6, Y14
+	VMOVUPS constants<>+352(SB), Y2
+	VMOVUPS constants<>+18784(SB), Y8
+	VCMPPD $30, Y2, Y11, Y11
+	VANDPS Y8, Y11, Y11
+	VCMPPD $30, Y2, Y6, Y6
+	VANDPS Y8, Y6, Y6
+	VBROADCASTSD 8(AX), Y8
+	VSUBPD Y8, Y11, Y11
+	VSUBPD Y8, Y6, Y6
+	VBROADCASTSD 16(AX), Y8
+	VMULPD Y8, Y11, Y11
+	VMULPD Y8, Y6, Y6
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds28
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y2
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y8, Y11, Y11
+	VPAND constants<>+18304(SB), Y10, Y8
+	VPCMPEQQ constants<>+18304(SB), Y8, Y8
+	VANDPS Y8, Y11, Y11
+	VMULPD Y2, Y6, Y6
+	VPAND constants<>+18336(SB), Y10, Y2
+	VPCMPEQQ constants<>+18336(SB), Y2, Y2
+	VANDPS Y2, Y6, Y6
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y8
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y2, Y5, Y5
+	VPAND constants<>+18304(SB), Y10, Y2
+	VPCMPEQQ constants<>+18304(SB), Y2, Y2
+	VANDPS Y2, Y5, Y5
+	VMULPD Y8, Y14, Y14
+	VPAND constants<>+18336(SB), Y10, Y8
+	VPCMPEQQ constants<>+18336(SB), Y8, Y8
+	VANDPS Y8, Y14, Y14
+	JMP done29
+holds28:
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y2
+	VMULPD Y8, Y11, Y11
+	VMULPD Y2, Y6, Y6
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y8
+	VMULPD Y2, Y5, Y5
+	VMULPD Y8, Y14, Y14
+done29:
+	ADDQ $1, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y11, 0(SI)(BX*1)
+	VMOVUPS Y6, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y5, 0(SI)(BX*1)
+	VMOVUPS Y14, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip26
+past27:
+	JMP scored14
+skip25:
+	CMPQ DX, $4
+	JGT skip30
+	MOVQ $0, BX
+strip31:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past32
+	MOVQ rates+48(FP), DX
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y14
+	VMOVUPS 32(SI)(BX*1), Y5
+	VBROADCASTSD 0(AX), Y6
+	VADDPD Y6, Y14, Y14
+	VADDPD Y6, Y5, Y5
+	VBROADCASTSD 8(DX), Y6
+	VMULPD Y6, Y14, Y11
+	VMULPD Y6, Y5, Y8
+	VBROADCASTSD 0(DX), Y6
+	VFMADD213PD Y6, Y14, Y11
+	VFMADD213PD Y6, Y5, Y8
+	VMOVUPS constants<>+352(SB), Y6
+	VSUBPD Y0, Y6, Y6
+	VMAXPD Y14, Y0, Y14
+	VMAXPD Y5, Y0, Y5
+	VMINPD Y14, Y6, Y14
+	VMINPD Y5, Y6, Y5
+	VBROADCASTSD 8(AX), Y6
+	VSUBPD Y6, Y14, Y14
+	VSUBPD Y6, Y5, Y5
+	VBROADCASTSD 16(AX), Y6
+	VMULPD Y6, Y14, Y14
+	VMULPD Y6, Y5, Y5
+	MOVQ w+56(FP), SI
+	MOVQ masks+64(FP), DI
+	CMPQ DI, $0
+	JEQ holds33
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y2
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y6, Y14, Y14
+	VPAND constants<>+18304(SB), Y10, Y6
+	VPCMPEQQ constants<>+18304(SB), Y6, Y6
+	VANDPS Y6, Y14, Y14
+	VMULPD Y2, Y5, Y5
+	VPAND constants<>+18336(SB), Y10, Y2
+	VPCMPEQQ constants<>+18336(SB), Y2, Y2
+	VANDPS Y2, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y2, Y11, Y11
+	VPAND constants<>+18304(SB), Y10, Y2
+	VPCMPEQQ constants<>+18304(SB), Y2, Y2
+	VANDPS Y2, Y11, Y11
+	VMULPD Y6, Y8, Y8
+	VPAND constants<>+18336(SB), Y10, Y6
+	VPCMPEQQ constants<>+18336(SB), Y6, Y6
+	VANDPS Y6, Y8, Y8
+	JMP done34
+holds33:
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y2
+	VMULPD Y6, Y14, Y14
+	VMULPD Y2, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y2
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPD Y2, Y11, Y11
+	VMULPD Y6, Y8, Y8
+done34:
+	ADDQ $1, CX
+	MOVQ u+16(FP), SI
+	VMOVUPS Y14, 0(SI)(BX*1)
+	VMOVUPS Y5, 32(SI)(BX*1)
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS Y11, 0(SI)(BX*1)
+	VMOVUPS Y8, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip31
+past32:
+	JMP scored14
+skip30:
+scored14:
+	MOVQ $0, BX
+strip35:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+96(FP)
+	JGT past36
+	MOVQ u+16(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y11
+	MOVQ u+16(FP), SI
+	ADDQ ldu+112(FP), SI
+	ADDQ ldu+112(FP), SI
+	VMOVUPS 0(SI)(BX*1), Y5
+	VMOVUPS 32(SI)(BX*1), Y14
+	VXORPS Y6, Y6, Y6
+	VXORPS Y2, Y2, Y2
+	MOVQ theta+0(FP), SI
+	ADDQ BX, SI
+	MOVQ sum+8(FP), DI
+	ADDQ BX, DI
+	MOVQ $0, DX
+	CMPQ DX, free+88(FP)
+	JGE skip37
+free38:
+	VMOVUPS 0(SI), Y10
+	VMOVUPS 32(SI), Y3
+	VBROADCASTSD 0(R8)(DX*1), Y7
+	VFMADD231PD Y7, Y8, Y10
+	VFMADD231PD Y7, Y11, Y3
+	VMOVUPS 0(DI), Y7
+	VMOVUPS 32(DI), Y1
+	VADDPD Y10, Y7, Y7
+	VADDPD Y3, Y1, Y1
+	VBROADCASTSD 0(R10)(DX*1), Y4
+	VFMADD231PD Y4, Y10, Y6
+	VFMADD231PD Y4, Y3, Y2
+	VMOVUPS Y10, 0(SI)
+	VMOVUPS Y3, 32(SI)
+	VMOVUPS Y7, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $8, DX
+	CMPQ DX, free+88(FP)
+	JLT free38
+skip37:
+	CMPQ DX, depth+80(FP)
+	JGE skip39
+pulled40:
+	VMOVUPS 0(SI), Y1
+	VMOVUPS 32(SI), Y7
+	VBROADCASTSD 0(R12)(DX*1), Y3
+	VADDPD Y3, Y1, Y10
+	VADDPD Y3, Y7, Y4
+	VMOVUPS constants<>+18784(SB), Y3
+	VMOVAPS Y3, Y9
+	VFMADD231PD Y10, Y10, Y9
+	VMOVAPS Y3, Y13
+	VFMADD231PD Y4, Y4, Y13
+	VMULPD Y9, Y9, Y3
+	VMULPD Y13, Y13, Y12
+	VDIVPD Y3, Y10, Y10
+	VDIVPD Y12, Y4, Y4
+	VBROADCASTSD 0(R8)(DX*1), Y12
+	VFMADD231PD Y12, Y8, Y1
+	VFMADD231PD Y12, Y11, Y7
+	VFMADD231PD Y5, Y10, Y1
+	VFMADD231PD Y14, Y4, Y7
+	VMOVUPS 0(DI), Y4
+	VMOVUPS 32(DI), Y10
+	VADDPD Y1, Y4, Y4
+	VADDPD Y7, Y10, Y10
+	VBROADCASTSD 0(R10)(DX*1), Y12
+	VFMADD231PD Y12, Y1, Y6
+	VFMADD231PD Y12, Y7, Y2
+	VMOVUPS Y1, 0(SI)
+	VMOVUPS Y7, 32(SI)
+	VMOVUPS Y4, 0(DI)
+	VMOVUPS Y10, 32(DI)
+	ADDQ R14, SI
+	ADDQ R14, DI
+	ADDQ $8, DX
+	CMPQ DX, depth+80(FP)
+	JLT pulled40
+skip39:
+	MOVQ u+16(FP), SI
+	VMOVUPS Y6, 0(SI)(BX*1)
+	VMOVUPS Y2, 32(SI)(BX*1)
+	ADDQ $64, BX
+	JMP strip35
+past36:
+done4:
+	MOVQ x+24(FP), DX
+	ADDQ ldx+120(FP), DX
+	MOVQ DX, x+24(FP)
+	MOVQ centre+32(FP), DX
+	ADDQ ldc+128(FP), DX
+	MOVQ DX, centre+32(FP)
+	MOVQ w+56(FP), DX
+	ADDQ ldw+136(FP), DX
+	MOVQ DX, w+56(FP)
+	MOVQ masks+64(FP), DX
+	ADDQ ldm+144(FP), DX
+	MOVQ DX, masks+64(FP)
+	MOVQ rates+48(FP), DX
+	ADDQ $32, DX
+	MOVQ DX, rates+48(FP)
+	ADDQ $24, AX
+	SUBQ $1, R15
+	CMPQ R15, $0
+	JGT row2
+skip1:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64Compound(SB), NOSPLIT, $0-120
+	MOVQ cols+64(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+64(FP)
+	MOVQ ld+72(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ld+72(FP)
+	MOVQ ldg+80(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldg+80(FP)
+	MOVQ ldw+88(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldw+88(FP)
+	MOVQ ldm+96(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldm+96(FP)
+	MOVQ terms+16(FP), AX
+	LEAQ k+112(FP), BX
+	VMOVUPS constants<>+352(SB), Y0
+	VBROADCASTSD 0(BX), Y1
+	VSUBPD Y1, Y0, Y0
+	MOVQ ld+72(FP), R10
+	MOVQ $0, R11
+	MOVQ gram+32(FP), R12
+	MOVQ rows+56(FP), R13
+row1:
+	MOVQ $0, CX
+	MOVQ shape+104(FP), DX
+	CMPQ DX, $0
+	JGT skip3
+	MOVQ $0, BX
+strip4:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past5
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VMOVUPS 0(R8)(R11*1), Y1
+	VMOVUPS 32(R8)(R11*1), Y2
+	VBROADCASTSD 0(AX), Y3
+	VADDPD Y3, Y1, Y1
+	VADDPD Y3, Y2, Y2
+	MOVQ $0, SI
+	MOVQ R12, DI
+	CMPQ SI, R11
+	JGE skip6
+earlier7:
+	VMOVUPS 0(R8)(SI*1), Y3
+	VMOVUPS 32(R8)(SI*1), Y4
+	VBROADCASTSD 0(DI), Y5
+	VMULPD Y5, Y3, Y3
+	VMULPD Y5, Y4, Y4
+	VMOVUPS 0(R9)(SI*1), Y5
+	VMOVUPS 32(R9)(SI*1), Y6
+	VFMADD231PD Y1, Y5, Y3
+	VFMADD231PD Y2, Y6, Y4
+	VADDPD Y3, Y1, Y1
+	VADDPD Y4, Y2, Y2
+	ADDQ R10, SI
+	ADDQ $8, DI
+	CMPQ SI, R11
+	JLT earlier7
+skip6:
+	MOVQ rates+24(FP), DX
+	VBROADCASTSD 8(DX), Y4
+	VMULPD Y4, Y1, Y3
+	VMULPD Y4, Y2, Y6
+	VBROADCASTSD 0(DX), Y4
+	VFMADD213PD Y4, Y1, Y3
+	VFMADD213PD Y4, Y2, Y6
+	VBROADCASTSD 8(AX), Y4
+	VSUBPD Y4, Y1, Y1
+	VSUBPD Y4, Y2, Y2
+	VBROADCASTSD 16(AX), Y4
+	VMULPD Y4, Y1, Y1
+	VMULPD Y4, Y2, Y2
+	MOVQ w+40(FP), SI
+	MOVQ masks+48(FP), DI
+	CMPQ DI, $0
+	JEQ holds8
+	VMOVUPS 0(SI)(BX*1), Y4
+	VMOVUPS 32(SI)(BX*1), Y5
+	VPBROADCASTB 0(DI)(CX*1), Y7
+	VMULPD Y4, Y1, Y1
+	VPAND constants<>+18304(SB), Y7, Y4
+	VPCMPEQQ constants<>+18304(SB), Y4, Y4
+	VANDPS Y4, Y1, Y1
+	VMULPD Y5, Y2, Y2
+	VPAND constants<>+18336(SB), Y7, Y5
+	VPCMPEQQ constants<>+18336(SB), Y5, Y5
+	VANDPS Y5, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y5
+	VMOVUPS 32(SI)(BX*1), Y4
+	VPBROADCASTB 0(DI)(CX*1), Y7
+	VMULPD Y5, Y3, Y3
+	VPAND constants<>+18304(SB), Y7, Y5
+	VPCMPEQQ constants<>+18304(SB), Y5, Y5
+	VANDPS Y5, Y3, Y3
+	VMULPD Y4, Y6, Y6
+	VPAND constants<>+18336(SB), Y7, Y4
+	VPCMPEQQ constants<>+18336(SB), Y4, Y4
+	VANDPS Y4, Y6, Y6
+	JMP done9
+holds8:
+	VMOVUPS 0(SI)(BX*1), Y4
+	VMOVUPS 32(SI)(BX*1), Y5
+	VMULPD Y4, Y1, Y1
+	VMULPD Y5, Y2, Y2
+	VMOVUPS 0(SI)(BX*1), Y5
+	VMOVUPS 32(SI)(BX*1), Y4
+	VMULPD Y5, Y3, Y3
+	VMULPD Y4, Y6, Y6
+done9:
+	VMOVUPS Y1, 0(R8)(R11*1)
+	VMOVUPS Y2, 32(R8)(R11*1)
+	VMOVUPS Y3, 0(R9)(R11*1)
+	VMOVUPS Y6, 32(R9)(R11*1)
+	ADDQ $1, CX
+	ADDQ $64, BX
+	JMP strip4
+past5:
+	JMP scored2
+skip3:
+	CMPQ DX, $1
+	JGT skip10
+	MOVQ $0, BX
+strip11:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past12
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VMOVUPS 0(R8)(R11*1), Y6
+	VMOVUPS 32(R8)(R11*1), Y3
+	VBROADCASTSD 0(AX), Y2
+	VADDPD Y2, Y6, Y6
+	VADDPD Y2, Y3, Y3
+	MOVQ $0, SI
+	MOVQ R12, DI
+	CMPQ SI, R11
+	JGE skip13
+earlier14:
+	VMOVUPS 0(R8)(SI*1), Y2
+	VMOVUPS 32(R8)(SI*1), Y1
+	VBROADCASTSD 0(DI), Y4
+	VMULPD Y4, Y2, Y2
+	VMULPD Y4, Y1, Y1
+	VMOVUPS 0(R9)(SI*1), Y4
+	VMOVUPS 32(R9)(SI*1), Y5
+	VFMADD231PD Y6, Y4, Y2
+	VFMADD231PD Y3, Y5, Y1
+	VADDPD Y2, Y6, Y6
+	VADDPD Y1, Y3, Y3
+	ADDQ R10, SI
+	ADDQ $8, DI
+	CMPQ SI, R11
+	JLT earlier14
+skip13:
+	MOVQ rates+24(FP), DX
+	VBROADCASTSD 8(DX), Y1
+	VMULPD Y1, Y6, Y2
+	VMULPD Y1, Y3, Y5
+	VBROADCASTSD 0(DX), Y1
+	VFMADD213PD Y1, Y6, Y2
+	VFMADD213PD Y1, Y3, Y5
+	VMULPD Y0, Y6, Y6
+	VMULPD Y0, Y3, Y3
+	VMOVUPS constants<>+19008(SB), Y1
+	VMOVUPS constants<>+19040(SB), Y4
+	VMAXPD Y6, Y4, Y6
+	VMAXPD Y3, Y4, Y3
+	VMINPD Y6, Y1, Y6
+	VMINPD Y3, Y1, Y3
+	VMOVUPS constants<>+18496(SB), Y1
+	VMOVUPS constants<>+18528(SB), Y4
+	VMOVAPS Y4, Y7
+	VFMADD231PD Y1, Y6, Y7
+	VMOVAPS Y4, Y8
+	VFMADD231PD Y1, Y3, Y8
+	VMOVUPS constants<>+18528(SB), Y1
+	VSUBPD Y1, Y7, Y4
+	VSUBPD Y1, Y8, Y9
+	VMOVUPS constants<>+18560(SB), Y1
+	VFMADD231PD Y1, Y4, Y6
+	VFMADD231PD Y1, Y9, Y3
+	VPSLLQ $52, Y7, Y7
+	VPSLLQ $52, Y8, Y8
+	VMULPD Y6, Y6, Y9
+	VMULPD Y3, Y3, Y4
+	VMOVUPS constants<>+18592(SB), Y1
+	VMOVUPS constants<>+18624(SB), Y10
+	VMOVAPS Y10, Y11
+	VFMADD231PD Y1, Y9, Y11
+	VMOVAPS Y10, Y12
+	VFMADD231PD Y1, Y4, Y12
+	VMOVUPS constants<>+18656(SB), Y1
+	VFMADD213PD Y1, Y9, Y11
+	VFMADD213PD Y1, Y4, Y12
+	VMULPD Y6, Y11, Y11
+	VMULPD Y3, Y12, Y12
+	VMOVUPS constants<>+18688(SB), Y3
+	VADDPD Y3, Y9, Y6
+	VADDPD Y3, Y4, Y1
+	VMOVUPS constants<>+18720(SB), Y3
+	VFMADD213PD Y3, Y9, Y6
+	VFMADD213PD Y3, Y4, Y1
+	VMOVUPS constants<>+18752(SB), Y3
+	VFMADD213PD Y3, Y9, Y6
+	VFMADD213PD Y3, Y4, Y1
+	VSUBPD Y11, Y6, Y6
+	VSUBPD Y12, Y1, Y1
+	VMOVUPS constants<>+18272(SB), Y4
+	VFMADD213PD Y6, Y4, Y11
+	VFMADD213PD Y1, Y4, Y12
+	VFMADD213PD Y6, Y11, Y7
+	VFMADD213PD Y1, Y12, Y8
+	VDIVPD Y7, Y6, Y6
+	VDIVPD Y8, Y1, Y1
+	VBROADCASTSD 8(AX), Y8
+	VSUBPD Y8, Y6, Y6
+	VSUBPD Y8, Y1, Y1
+	VBROADCASTSD 16(AX), Y8
+	VMULPD Y8, Y6, Y6
+	VMULPD Y8, Y1, Y1
+	MOVQ w+40(FP), SI
+	MOVQ masks+48(FP), DI
+	CMPQ DI, $0
+	JEQ holds15
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTB 0(DI)(CX*1), Y12
+	VMULPD Y8, Y6, Y6
+	VPAND constants<>+18304(SB), Y12, Y8
+	VPCMPEQQ constants<>+18304(SB), Y8, Y8
+	VANDPS Y8, Y6, Y6
+	VMULPD Y7, Y1, Y1
+	VPAND constants<>+18336(SB), Y12, Y7
+	VPCMPEQQ constants<>+18336(SB), Y7, Y7
+	VANDPS Y7, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y8
+	VPBROADCASTB 0(DI)(CX*1), Y12
+	VMULPD Y7, Y2, Y2
+	VPAND constants<>+18304(SB), Y12, Y7
+	VPCMPEQQ constants<>+18304(SB), Y7, Y7
+	VANDPS Y7, Y2, Y2
+	VMULPD Y8, Y5, Y5
+	VPAND constants<>+18336(SB), Y12, Y8
+	VPCMPEQQ constants<>+18336(SB), Y8, Y8
+	VANDPS Y8, Y5, Y5
+	JMP done16
+holds15:
+	VMOVUPS 0(SI)(BX*1), Y8
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPD Y8, Y6, Y6
+	VMULPD Y7, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y8
+	VMULPD Y7, Y2, Y2
+	VMULPD Y8, Y5, Y5
+done16:
+	VMOVUPS Y6, 0(R8)(R11*1)
+	VMOVUPS Y1, 32(R8)(R11*1)
+	VMOVUPS Y2, 0(R9)(R11*1)
+	VMOVUPS Y5, 32(R9)(R11*1)
+	ADDQ $1, CX
+	ADDQ $64, BX
+	JMP strip11
+past12:
+	JMP scored2
+skip10:
+	CMPQ DX, $2
+	JGT skip17
+	MOVQ $0, BX
+strip18:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past19
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VMOVUPS 0(R8)(R11*1), Y5
+	VMOVUPS 32(R8)(R11*1), Y2
+	VBROADCASTSD 0(AX), Y1
+	VADDPD Y1, Y5, Y5
+	VADDPD Y1, Y2, Y2
+	MOVQ $0, SI
+	MOVQ R12, DI
+	CMPQ SI, R11
+	JGE skip20
+earlier21:
+	VMOVUPS 0(R8)(SI*1), Y1
+	VMOVUPS 32(R8)(SI*1), Y6
+	VBROADCASTSD 0(DI), Y8
+	VMULPD Y8, Y1, Y1
+	VMULPD Y8, Y6, Y6
+	VMOVUPS 0(R9)(SI*1), Y8
+	VMOVUPS 32(R9)(SI*1), Y7
+	VFMADD231PD Y5, Y8, Y1
+	VFMADD231PD Y2, Y7, Y6
+	VADDPD Y1, Y5, Y5
+	VADDPD Y6, Y2, Y2
+	ADDQ R10, SI
+	ADDQ $8, DI
+	CMPQ SI, R11
+	JLT earlier21
+skip20:
+	MOVQ rates+24(FP), DX
+	VBROADCASTSD 8(DX), Y6
+	VMULPD Y6, Y5, Y1
+	VMULPD Y6, Y2, Y7
+	VBROADCASTSD 0(DX), Y6
+	VFMADD213PD Y6, Y5, Y1
+	VFMADD213PD Y6, Y2, Y7
+	VMOVUPS constants<>+18816(SB), Y6
+	VMOVUPS constants<>+18848(SB), Y8
+	VMAXPD Y5, Y8, Y5
+	VMAXPD Y2, Y8, Y2
+	VMINPD Y5, Y6, Y5
+	VMINPD Y2, Y6, Y2
+	VMOVUPS constants<>+18496(SB), Y6
+	VMOVUPS constants<>+18880(SB), Y8
+	VMOVAPS Y8, Y12
+	VFMADD231PD Y6, Y5, Y12
+	VMOVAPS Y8, Y11
+	VFMADD231PD Y6, Y2, Y11
+	VMOVUPS constants<>+18880(SB), Y6
+	VSUBPD Y6, Y12, Y8
+	VSUBPD Y6, Y11, Y4
+	VMOVUPS constants<>+18912(SB), Y6
+	VFMADD231PD Y6, Y8, Y5
+	VFMADD231PD Y6, Y4, Y2
+	VMOVUPS constants<>+18944(SB), Y6
+	VFMADD231PD Y6, Y8, Y5
+	VFMADD231PD Y6, Y4, Y2
+	VPSLLQ $52, Y12, Y12
+	VPSLLQ $52, Y11, Y11
+	VMULPD Y5, Y5, Y4
+	VMULPD Y2, Y2, Y8
+	VMOVUPS constants<>+18592(SB), Y6
+	VMOVUPS constants<>+18624(SB), Y9
+	VMOVAPS Y9, Y3
+	VFMADD231PD Y6, Y4, Y3
+	VMOVAPS Y9, Y10
+	VFMADD231PD Y6, Y8, Y10
+	VMOVUPS constants<>+18656(SB), Y6
+	VFMADD213PD Y6, Y4, Y3
+	VFMADD213PD Y6, Y8, Y10
+	VMULPD Y5, Y3, Y3
+	VMULPD Y2, Y10, Y10
+	VMOVUPS constants<>+18688(SB), Y2
+	VADDPD Y2, Y4, Y5
+	VADDPD Y2, Y8, Y6
+	VMOVUPS constants<>+18720(SB), Y2
+	VFMADD213PD Y2, Y4, Y5
+	VFMADD213PD Y2, Y8, Y6
+	VMOVUPS constants<>+18752(SB), Y2
+	VFMADD213PD Y2, Y4, Y5
+	VFMADD213PD Y2, Y8, Y6
+	VSUBPD Y3, Y5, Y5
+	VSUBPD Y10, Y6, Y6
+	VMOVUPS constants<>+18272(SB), Y8
+	VFMADD213PD Y5, Y8, Y3
+	VFMADD213PD Y6, Y8, Y10
+	VDIVPD Y5, Y3, Y3
+	VDIVPD Y6, Y10, Y10
+	VADDPD Y3, Y3, Y6
+	VADDPD Y10, Y10, Y5
+	VMULPD Y12, Y6, Y6
+	VMULPD Y11, Y5, Y5
+	VBROADCASTSD 8(AX), Y11
+	VSUBPD Y11, Y6, Y6
+	VSUBPD Y11, Y5, Y5
+	VBROADCASTSD 16(AX), Y11
+	VMULPD Y11, Y6, Y6
+	VMULPD Y11, Y5, Y5
+	MOVQ w+40(FP), SI
+	MOVQ masks+48(FP), DI
+	CMPQ DI, $0
+	JEQ holds22
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y12
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y11, Y6, Y6
+	VPAND constants<>+18304(SB), Y10, Y11
+	VPCMPEQQ constants<>+18304(SB), Y11, Y11
+	VANDPS Y11, Y6, Y6
+	VMULPD Y12, Y5, Y5
+	VPAND constants<>+18336(SB), Y10, Y12
+	VPCMPEQQ constants<>+18336(SB), Y12, Y12
+	VANDPS Y12, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y12
+	VMOVUPS 32(SI)(BX*1), Y11
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y12, Y1, Y1
+	VPAND constants<>+18304(SB), Y10, Y12
+	VPCMPEQQ constants<>+18304(SB), Y12, Y12
+	VANDPS Y12, Y1, Y1
+	VMULPD Y11, Y7, Y7
+	VPAND constants<>+18336(SB), Y10, Y11
+	VPCMPEQQ constants<>+18336(SB), Y11, Y11
+	VANDPS Y11, Y7, Y7
+	JMP done23
+holds22:
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y12
+	VMULPD Y11, Y6, Y6
+	VMULPD Y12, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y12
+	VMOVUPS 32(SI)(BX*1), Y11
+	VMULPD Y12, Y1, Y1
+	VMULPD Y11, Y7, Y7
+done23:
+	VMOVUPS Y6, 0(R8)(R11*1)
+	VMOVUPS Y5, 32(R8)(R11*1)
+	VMOVUPS Y1, 0(R9)(R11*1)
+	VMOVUPS Y7, 32(R9)(R11*1)
+	ADDQ $1, CX
+	ADDQ $64, BX
+	JMP strip18
+past19:
+	JMP scored2
+skip17:
+	CMPQ DX, $3
+	JGT skip24
+	MOVQ $0, BX
+strip25:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past26
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VMOVUPS 0(R8)(R11*1), Y7
+	VMOVUPS 32(R8)(R11*1), Y1
+	VBROADCASTSD 0(AX), Y5
+	VADDPD Y5, Y7, Y7
+	VADDPD Y5, Y1, Y1
+	MOVQ $0, SI
+	MOVQ R12, DI
+	CMPQ SI, R11
+	JGE skip27
+earlier28:
+	VMOVUPS 0(R8)(SI*1), Y5
+	VMOVUPS 32(R8)(SI*1), Y6
+	VBROADCASTSD 0(DI), Y11
+	VMULPD Y11, Y5, Y5
+	VMULPD Y11, Y6, Y6
+	VMOVUPS 0(R9)(SI*1), Y11
+	VMOVUPS 32(R9)(SI*1), Y12
+	VFMADD231PD Y7, Y11, Y5
+	VFMADD231PD Y1, Y12, Y6
+	VADDPD Y5, Y7, Y7
+	VADDPD Y6, Y1, Y1
+	ADDQ R10, SI
+	ADDQ $8, DI
+	CMPQ SI, R11
+	JLT earlier28
+skip27:
+	MOVQ rates+24(FP), DX
+	VBROADCASTSD 8(DX), Y6
+	VMULPD Y6, Y7, Y5
+	VMULPD Y6, Y1, Y12
+	VBROADCASTSD 0(DX), Y6
+	VFMADD213PD Y6, Y7, Y5
+	VFMADD213PD Y6, Y1, Y12
+	VMOVUPS constants<>+352(SB), Y6
+	VMOVUPS constants<>+18784(SB), Y11
+	VCMPPD $30, Y6, Y7, Y7
+	VANDPS Y11, Y7, Y7
+	VCMPPD $30, Y6, Y1, Y1
+	VANDPS Y11, Y1, Y1
+	VBROADCASTSD 8(AX), Y11
+	VSUBPD Y11, Y7, Y7
+	VSUBPD Y11, Y1, Y1
+	VBROADCASTSD 16(AX), Y11
+	VMULPD Y11, Y7, Y7
+	VMULPD Y11, Y1, Y1
+	MOVQ w+40(FP), SI
+	MOVQ masks+48(FP), DI
+	CMPQ DI, $0
+	JEQ holds29
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y6
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y11, Y7, Y7
+	VPAND constants<>+18304(SB), Y10, Y11
+	VPCMPEQQ constants<>+18304(SB), Y11, Y11
+	VANDPS Y11, Y7, Y7
+	VMULPD Y6, Y1, Y1
+	VPAND constants<>+18336(SB), Y10, Y6
+	VPCMPEQQ constants<>+18336(SB), Y6, Y6
+	VANDPS Y6, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y11
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y6, Y5, Y5
+	VPAND constants<>+18304(SB), Y10, Y6
+	VPCMPEQQ constants<>+18304(SB), Y6, Y6
+	VANDPS Y6, Y5, Y5
+	VMULPD Y11, Y12, Y12
+	VPAND constants<>+18336(SB), Y10, Y11
+	VPCMPEQQ constants<>+18336(SB), Y11, Y11
+	VANDPS Y11, Y12, Y12
+	JMP done30
+holds29:
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y6
+	VMULPD Y11, Y7, Y7
+	VMULPD Y6, Y1, Y1
+	VMOVUPS 0(SI)(BX*1), Y6
+	VMOVUPS 32(SI)(BX*1), Y11
+	VMULPD Y6, Y5, Y5
+	VMULPD Y11, Y12, Y12
+done30:
+	VMOVUPS Y7, 0(R8)(R11*1)
+	VMOVUPS Y1, 32(R8)(R11*1)
+	VMOVUPS Y5, 0(R9)(R11*1)
+	VMOVUPS Y12, 32(R9)(R11*1)
+	ADDQ $1, CX
+	ADDQ $64, BX
+	JMP strip25
+past26:
+	JMP scored2
+skip24:
+	CMPQ DX, $4
+	JGT skip31
+	MOVQ $0, BX
+strip32:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past33
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VMOVUPS 0(R8)(R11*1), Y12
+	VMOVUPS 32(R8)(R11*1), Y5
+	VBROADCASTSD 0(AX), Y1
+	VADDPD Y1, Y12, Y12
+	VADDPD Y1, Y5, Y5
+	MOVQ $0, SI
+	MOVQ R12, DI
+	CMPQ SI, R11
+	JGE skip34
+earlier35:
+	VMOVUPS 0(R8)(SI*1), Y1
+	VMOVUPS 32(R8)(SI*1), Y7
+	VBROADCASTSD 0(DI), Y11
+	VMULPD Y11, Y1, Y1
+	VMULPD Y11, Y7, Y7
+	VMOVUPS 0(R9)(SI*1), Y11
+	VMOVUPS 32(R9)(SI*1), Y6
+	VFMADD231PD Y12, Y11, Y1
+	VFMADD231PD Y5, Y6, Y7
+	VADDPD Y1, Y12, Y12
+	VADDPD Y7, Y5, Y5
+	ADDQ R10, SI
+	ADDQ $8, DI
+	CMPQ SI, R11
+	JLT earlier35
+skip34:
+	MOVQ rates+24(FP), DX
+	VBROADCASTSD 8(DX), Y7
+	VMULPD Y7, Y12, Y1
+	VMULPD Y7, Y5, Y6
+	VBROADCASTSD 0(DX), Y7
+	VFMADD213PD Y7, Y12, Y1
+	VFMADD213PD Y7, Y5, Y6
+	VMOVUPS constants<>+352(SB), Y7
+	VSUBPD Y0, Y7, Y7
+	VMAXPD Y12, Y0, Y12
+	VMAXPD Y5, Y0, Y5
+	VMINPD Y12, Y7, Y12
+	VMINPD Y5, Y7, Y5
+	VBROADCASTSD 8(AX), Y7
+	VSUBPD Y7, Y12, Y12
+	VSUBPD Y7, Y5, Y5
+	VBROADCASTSD 16(AX), Y7
+	VMULPD Y7, Y12, Y12
+	VMULPD Y7, Y5, Y5
+	MOVQ w+40(FP), SI
+	MOVQ masks+48(FP), DI
+	CMPQ DI, $0
+	JEQ holds36
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y11
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y7, Y12, Y12
+	VPAND constants<>+18304(SB), Y10, Y7
+	VPCMPEQQ constants<>+18304(SB), Y7, Y7
+	VANDPS Y7, Y12, Y12
+	VMULPD Y11, Y5, Y5
+	VPAND constants<>+18336(SB), Y10, Y11
+	VPCMPEQQ constants<>+18336(SB), Y11, Y11
+	VANDPS Y11, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y7
+	VPBROADCASTB 0(DI)(CX*1), Y10
+	VMULPD Y11, Y1, Y1
+	VPAND constants<>+18304(SB), Y10, Y11
+	VPCMPEQQ constants<>+18304(SB), Y11, Y11
+	VANDPS Y11, Y1, Y1
+	VMULPD Y7, Y6, Y6
+	VPAND constants<>+18336(SB), Y10, Y7
+	VPCMPEQQ constants<>+18336(SB), Y7, Y7
+	VANDPS Y7, Y6, Y6
+	JMP done37
+holds36:
+	VMOVUPS 0(SI)(BX*1), Y7
+	VMOVUPS 32(SI)(BX*1), Y11
+	VMULPD Y7, Y12, Y12
+	VMULPD Y11, Y5, Y5
+	VMOVUPS 0(SI)(BX*1), Y11
+	VMOVUPS 32(SI)(BX*1), Y7
+	VMULPD Y11, Y1, Y1
+	VMULPD Y7, Y6, Y6
+done37:
+	VMOVUPS Y12, 0(R8)(R11*1)
+	VMOVUPS Y5, 32(R8)(R11*1)
+	VMOVUPS Y1, 0(R9)(R11*1)
+	VMOVUPS Y6, 32(R9)(R11*1)
+	ADDQ $1, CX
+	ADDQ $64, BX
+	JMP strip32
+past33:
+	JMP scored2
+skip31:
+scored2:
+	MOVQ w+40(FP), DX
+	ADDQ ldw+88(FP), DX
+	MOVQ DX, w+40(FP)
+	MOVQ masks+48(FP), DX
+	ADDQ ldm+96(FP), DX
+	MOVQ DX, masks+48(FP)
+	MOVQ rates+24(FP), DX
+	ADDQ $32, DX
+	MOVQ DX, rates+24(FP)
+	ADDQ $24, AX
+	ADDQ R10, R11
+	ADDQ ldg+80(FP), R12
+	SUBQ $1, R13
+	CMPQ R13, $0
+	JGT row1
+	MOVQ $0, BX
+strip38:
+	MOVQ BX, DX
+	ADDQ $64, DX
+	CMPQ DX, cols+64(FP)
+	JGT past39
+	MOVQ u+0(FP), R8
+	ADDQ BX, R8
+	MOVQ v+8(FP), R9
+	ADDQ BX, R9
+	VXORPS Y6, Y6, Y6
+	VXORPS Y1, Y1, Y1
+	VXORPS Y5, Y5, Y5
+	VXORPS Y12, Y12, Y12
+	VMOVUPS constants<>+18784(SB), Y7
+	VMOVUPS constants<>+352(SB), Y11
+	MOVQ R11, DX
+later40:
+	SUBQ R10, DX
+	VADDPD Y7, Y11, Y11
+	VMOVUPS 0(R8)(DX*1), Y10
+	VMOVUPS 32(R8)(DX*1), Y3
+	VMOVUPS 0(R9)(DX*1), Y8
+	VMOVUPS 32(R9)(DX*1), Y4
+	VADDPD Y7, Y6, Y2
+	VADDPD Y7, Y1, Y9
+	VFMADD231PD Y2, Y8, Y6
+	VFMADD231PD Y9, Y4, Y1
+	VMULPD Y10, Y2, Y2
+	VMULPD Y3, Y9, Y9
+	VMOVUPS Y2, 0(R8)(DX*1)
+	VMOVUPS Y9, 32(R8)(DX*1)
+	VADDPD Y11, Y5, Y9
+	VADDPD Y11, Y12, Y2
+	VFMADD231PD Y9, Y8, Y5
+	VFMADD231PD Y2, Y4, Y12
+	VMULPD Y10, Y9, Y9
+	VMULPD Y3, Y2, Y2
+	VMOVUPS Y9, 0(R9)(DX*1)
+	VMOVUPS Y2, 32(R9)(DX*1)
+	CMPQ DX, $0
+	JGT later40
+	MOVQ R11, DX
+	VMOVUPS Y6, 0(R8)(DX*1)
+	VMOVUPS Y1, 32(R8)(DX*1)
+	VMOVUPS Y5, 0(R9)(DX*1)
+	VMOVUPS Y12, 32(R9)(DX*1)
+	ADDQ R10, DX
+	VMOVUPS Y6, 0(R8)(DX*1)
+	VMOVUPS Y1, 32(R8)(DX*1)
+	VADDPD Y11, Y5, Y5
+	VADDPD Y11, Y12, Y12
+	VMOVUPS Y5, 0(R9)(DX*1)
+	VMOVUPS Y12, 32(R9)(DX*1)
+	ADDQ $64, BX
+	JMP strip38
+past39:
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64Compress(SB), NOSPLIT, $0-56
+	MOVQ cols+32(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+32(FP)
+	MOVQ ldp+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldp+40(FP)
+	MOVQ ld+48(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ld+48(FP)
+	MOVQ packed+0(FP), AX
+	MOVQ theta+8(FP), BX
+	MOVQ cols+32(FP), CX
+	LEAQ constants<>+19520(SB), R9
+	MOVQ rows+24(FP), R11
+row1:
+	MOVQ $0, DI
+	MOVQ picks+16(FP), SI
+vector2:
+	MOVWQZX 2(SI), R8
+	VMOVUPS 0(BX)(DI*1), Y0
+	MOVWQZX 0(SI), R10
+	IMULQ $32, R10
+	VMOVUPS 0(R9)(R10*1), Y1
+	VPERMPS Y0, Y1, Y0
+	VMOVUPS Y0, 0(AX)(R8*1)
+	ADDQ $4, SI
+	ADDQ $32, DI
+	CMPQ DI, CX
+	JLT vector2
+	ADDQ ldp+40(FP), AX
+	ADDQ ld+48(FP), BX
+	SUBQ $1, R11
+	CMPQ R11, $0
+	JGT row1
+	VZEROUPPER
+	RET
+
+TEXT ·avx2F64Restore(SB), NOSPLIT, $0-64
+	MOVQ cols+40(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, cols+40(FP)
+	MOVQ ldp+48(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ldp+48(FP)
+	MOVQ ld+56(FP), AX
+	IMULQ $8, AX
+	MOVQ AX, ld+56(FP)
+	MOVQ packed+0(FP), AX
+	MOVQ theta+8(FP), BX
+	MOVQ cols+40(FP), CX
+	MOVQ sum+16(FP), DX
+	LEAQ constants<>+20032(SB), R9
+	MOVQ rows+32(FP), R11
+row1:
+	MOVQ $0, DI
+	MOVQ picks+24(FP), SI
+vector2:
+	MOVWQZX 2(SI), R8
+	VMOVUPS 0(BX)(DI*1), Y0
+	VMOVUPS 0(AX)(R8*1), Y1
+	MOVWQZX 0(SI), R10
+	IMULQ $32, R10
+	VMOVUPS 0(R9)(R10*1), Y2
+	VPERMPS Y1, Y2, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS 0(DX)(DI*1), Y1
+	VADDPD Y0, Y1, Y1
+	VMOVUPS Y0, 0(BX)(DI*1)
+	VMOVUPS Y1, 0(DX)(DI*1)
+	ADDQ $4, SI
+	ADDQ $32, DI
+	CMPQ DI, CX
+	JLT vector2
+	ADDQ ldp+48(FP), AX
+	ADDQ ld+56(FP), BX
+	ADDQ ld+56(FP), DX
+	SUBQ $1, R11
+	CMPQ R11, $0
+	JGT row1
+	VZEROUPPER
+	RET
+
 TEXT ·avx2F64DrawUniform(SB), NOSPLIT, $0-48
 	MOVQ cols+32(FP), AX
 	IMULQ $8, AX
@@ -18223,21 +26015,21 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y5
+	VMOVUPS constants<>+17536(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2400(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+3136(SB), Y5
+	VMOVUPS constants<>+20544(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VMOVUPS constants<>+3168(SB), Y5
-	VMOVUPS constants<>+3200(SB), Y4
+	VMOVUPS constants<>+20576(SB), Y5
+	VMOVUPS constants<>+20608(SB), Y4
 	VFMADD213PD Y4, Y5, Y2
 	VFMADD213PD Y4, Y5, Y3
 	VMOVUPS Y2, 0(AX)(DX*1)
@@ -18255,16 +26047,16 @@ strip4:
 	VPMULLD Y1, Y3, Y3
 	VPSRLD $16, Y3, Y2
 	VXORPS Y2, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y2
+	VMOVUPS constants<>+17536(SB), Y2
 	VPMULLD Y2, Y3, Y3
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+18784(SB), Y2
 	VORPS Y2, Y3, Y3
-	VMOVUPS constants<>+3136(SB), Y2
+	VMOVUPS constants<>+20544(SB), Y2
 	VSUBPD Y2, Y3, Y3
-	VMOVUPS constants<>+3168(SB), Y2
-	VMOVUPS constants<>+3200(SB), Y5
+	VMOVUPS constants<>+20576(SB), Y2
+	VMOVUPS constants<>+20608(SB), Y5
 	VFMADD231PD Y2, Y3, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -18308,79 +26100,79 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y5
+	VMOVUPS constants<>+17536(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2400(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+3136(SB), Y5
+	VMOVUPS constants<>+20544(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VMOVUPS constants<>+2688(SB), Y5
+	VMOVUPS constants<>+19072(SB), Y5
 	VPADDQ Y5, Y2, Y2
 	VPADDQ Y5, Y3, Y3
 	VPSRLQ $52, Y2, Y5
 	VPSRLQ $52, Y3, Y4
-	VMOVUPS constants<>+1728(SB), Y6
+	VMOVUPS constants<>+18112(SB), Y6
 	VORPS Y6, Y5, Y5
 	VORPS Y6, Y4, Y4
-	VMOVUPS constants<>+2720(SB), Y6
+	VMOVUPS constants<>+19104(SB), Y6
 	VSUBPD Y6, Y5, Y5
 	VSUBPD Y6, Y4, Y4
-	VMOVUPS constants<>+2752(SB), Y6
+	VMOVUPS constants<>+19136(SB), Y6
 	VANDPS Y6, Y2, Y2
 	VANDPS Y6, Y3, Y3
-	VMOVUPS constants<>+2784(SB), Y6
+	VMOVUPS constants<>+19168(SB), Y6
 	VPADDQ Y6, Y2, Y2
 	VPADDQ Y6, Y3, Y3
-	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+18784(SB), Y6
 	VSUBPD Y6, Y2, Y7
 	VSUBPD Y6, Y3, Y8
-	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+18784(SB), Y6
 	VADDPD Y6, Y2, Y2
 	VADDPD Y6, Y3, Y3
 	VDIVPD Y2, Y7, Y7
 	VDIVPD Y3, Y8, Y8
 	VMULPD Y7, Y7, Y3
 	VMULPD Y8, Y8, Y2
-	VMOVUPS constants<>+3232(SB), Y6
-	VMOVUPS constants<>+3264(SB), Y9
+	VMOVUPS constants<>+20640(SB), Y6
+	VMOVUPS constants<>+20672(SB), Y9
 	VMOVAPS Y9, Y10
 	VFMADD231PD Y6, Y3, Y10
 	VMOVAPS Y9, Y11
 	VFMADD231PD Y6, Y2, Y11
-	VMOVUPS constants<>+3296(SB), Y6
+	VMOVUPS constants<>+20704(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3328(SB), Y6
+	VMOVUPS constants<>+20736(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3360(SB), Y6
+	VMOVUPS constants<>+20768(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3392(SB), Y6
+	VMOVUPS constants<>+20800(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3424(SB), Y6
+	VMOVUPS constants<>+20832(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3456(SB), Y6
+	VMOVUPS constants<>+20864(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3488(SB), Y6
+	VMOVUPS constants<>+20896(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
-	VMOVUPS constants<>+3520(SB), Y6
+	VMOVUPS constants<>+20928(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y2, Y11
 	VMULPD Y7, Y10, Y10
 	VMULPD Y8, Y11, Y11
-	VMOVUPS constants<>+2176(SB), Y8
+	VMOVUPS constants<>+18560(SB), Y8
 	VFMADD231PD Y8, Y5, Y10
 	VFMADD231PD Y8, Y4, Y11
 	VMOVUPS Y10, 0(AX)(DX*1)
@@ -18398,52 +26190,52 @@ strip4:
 	VPMULLD Y1, Y11, Y11
 	VPSRLD $16, Y11, Y10
 	VXORPS Y10, Y11, Y11
-	VMOVUPS constants<>+1152(SB), Y10
+	VMOVUPS constants<>+17536(SB), Y10
 	VPMULLD Y10, Y11, Y11
 	VPSRLQ $41, Y11, Y11
 	VPSLLQ $29, Y11, Y11
-	VMOVUPS constants<>+2400(SB), Y10
+	VMOVUPS constants<>+18784(SB), Y10
 	VORPS Y10, Y11, Y11
-	VMOVUPS constants<>+3136(SB), Y10
+	VMOVUPS constants<>+20544(SB), Y10
 	VSUBPD Y10, Y11, Y11
-	VMOVUPS constants<>+2688(SB), Y10
+	VMOVUPS constants<>+19072(SB), Y10
 	VPADDQ Y10, Y11, Y11
 	VPSRLQ $52, Y11, Y10
-	VMOVUPS constants<>+1728(SB), Y8
+	VMOVUPS constants<>+18112(SB), Y8
 	VORPS Y8, Y10, Y10
-	VMOVUPS constants<>+2720(SB), Y8
+	VMOVUPS constants<>+19104(SB), Y8
 	VSUBPD Y8, Y10, Y10
-	VMOVUPS constants<>+2752(SB), Y8
+	VMOVUPS constants<>+19136(SB), Y8
 	VANDPS Y8, Y11, Y11
-	VMOVUPS constants<>+2784(SB), Y8
+	VMOVUPS constants<>+19168(SB), Y8
 	VPADDQ Y8, Y11, Y11
-	VMOVUPS constants<>+2400(SB), Y8
+	VMOVUPS constants<>+18784(SB), Y8
 	VSUBPD Y8, Y11, Y8
-	VMOVUPS constants<>+2400(SB), Y4
+	VMOVUPS constants<>+18784(SB), Y4
 	VADDPD Y4, Y11, Y11
 	VDIVPD Y11, Y8, Y8
 	VMULPD Y8, Y8, Y11
-	VMOVUPS constants<>+3232(SB), Y4
-	VMOVUPS constants<>+3264(SB), Y5
+	VMOVUPS constants<>+20640(SB), Y4
+	VMOVUPS constants<>+20672(SB), Y5
 	VFMADD231PD Y4, Y11, Y5
-	VMOVUPS constants<>+3296(SB), Y4
+	VMOVUPS constants<>+20704(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3328(SB), Y5
+	VMOVUPS constants<>+20736(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
-	VMOVUPS constants<>+3360(SB), Y4
+	VMOVUPS constants<>+20768(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3392(SB), Y5
+	VMOVUPS constants<>+20800(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
-	VMOVUPS constants<>+3424(SB), Y4
+	VMOVUPS constants<>+20832(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3456(SB), Y5
+	VMOVUPS constants<>+20864(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
-	VMOVUPS constants<>+3488(SB), Y4
+	VMOVUPS constants<>+20896(SB), Y4
 	VFMADD231PD Y11, Y5, Y4
-	VMOVUPS constants<>+3520(SB), Y5
+	VMOVUPS constants<>+20928(SB), Y5
 	VFMADD231PD Y11, Y4, Y5
 	VMULPD Y8, Y5, Y5
-	VMOVUPS constants<>+2176(SB), Y8
+	VMOVUPS constants<>+18560(SB), Y8
 	VFMADD231PD Y8, Y10, Y5
 	VMOVUPS Y5, 0(AX)(DX*1)
 	ADDQ $32, DX
@@ -18487,94 +26279,94 @@ strip2:
 	VPSRLD $16, Y3, Y5
 	VXORPS Y4, Y2, Y2
 	VXORPS Y5, Y3, Y3
-	VMOVUPS constants<>+1152(SB), Y5
+	VMOVUPS constants<>+17536(SB), Y5
 	VPMULLD Y5, Y2, Y2
 	VPMULLD Y5, Y3, Y3
 	VPSRLQ $41, Y2, Y2
 	VPSRLQ $41, Y3, Y3
 	VPSLLQ $29, Y2, Y2
 	VPSLLQ $29, Y3, Y3
-	VMOVUPS constants<>+2400(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y5
 	VORPS Y5, Y2, Y2
 	VORPS Y5, Y3, Y3
-	VMOVUPS constants<>+3136(SB), Y5
+	VMOVUPS constants<>+20544(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y3, Y3
 	VMOVUPS constants<>+352(SB), Y5
-	VMOVUPS constants<>+3552(SB), Y4
-	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+20960(SB), Y4
+	VMOVUPS constants<>+18784(SB), Y6
 	VCMPPD $30, Y4, Y2, Y7
 	VANDPS Y6, Y7, Y7
 	VCMPPD $30, Y4, Y3, Y8
 	VANDPS Y6, Y8, Y8
 	VADDPD Y5, Y7, Y7
 	VADDPD Y5, Y8, Y8
-	VMOVUPS constants<>+3584(SB), Y5
-	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+20992(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
-	VMOVUPS constants<>+3616(SB), Y8
-	VMOVUPS constants<>+2400(SB), Y7
+	VMOVUPS constants<>+21024(SB), Y8
+	VMOVUPS constants<>+18784(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
-	VMOVUPS constants<>+3648(SB), Y9
-	VMOVUPS constants<>+2400(SB), Y4
+	VMOVUPS constants<>+21056(SB), Y9
+	VMOVUPS constants<>+18784(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPD Y6, Y7, Y7
 	VADDPD Y5, Y8, Y8
-	VMOVUPS constants<>+3680(SB), Y5
-	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+21088(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
-	VMOVUPS constants<>+3712(SB), Y8
-	VMOVUPS constants<>+2400(SB), Y7
+	VMOVUPS constants<>+21120(SB), Y8
+	VMOVUPS constants<>+18784(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
-	VMOVUPS constants<>+3744(SB), Y9
-	VMOVUPS constants<>+2400(SB), Y4
+	VMOVUPS constants<>+21152(SB), Y9
+	VMOVUPS constants<>+18784(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
 	VANDPS Y4, Y8, Y8
 	VADDPD Y6, Y7, Y7
 	VADDPD Y5, Y8, Y8
-	VMOVUPS constants<>+3776(SB), Y5
-	VMOVUPS constants<>+2400(SB), Y6
+	VMOVUPS constants<>+21184(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y6
 	VCMPPD $30, Y5, Y2, Y4
 	VANDPS Y6, Y4, Y4
 	VCMPPD $30, Y5, Y3, Y9
 	VANDPS Y6, Y9, Y9
 	VADDPD Y7, Y4, Y4
 	VADDPD Y8, Y9, Y9
-	VMOVUPS constants<>+3808(SB), Y8
-	VMOVUPS constants<>+2400(SB), Y7
+	VMOVUPS constants<>+21216(SB), Y8
+	VMOVUPS constants<>+18784(SB), Y7
 	VCMPPD $30, Y8, Y2, Y6
 	VANDPS Y7, Y6, Y6
 	VCMPPD $30, Y8, Y3, Y5
 	VANDPS Y7, Y5, Y5
 	VADDPD Y4, Y6, Y6
 	VADDPD Y9, Y5, Y5
-	VMOVUPS constants<>+3840(SB), Y9
-	VMOVUPS constants<>+2400(SB), Y4
+	VMOVUPS constants<>+21248(SB), Y9
+	VMOVUPS constants<>+18784(SB), Y4
 	VCMPPD $30, Y9, Y2, Y7
 	VANDPS Y4, Y7, Y7
 	VCMPPD $30, Y9, Y3, Y8
@@ -18596,62 +26388,62 @@ strip4:
 	VPMULLD Y1, Y8, Y8
 	VPSRLD $16, Y8, Y7
 	VXORPS Y7, Y8, Y8
-	VMOVUPS constants<>+1152(SB), Y7
+	VMOVUPS constants<>+17536(SB), Y7
 	VPMULLD Y7, Y8, Y8
 	VPSRLQ $41, Y8, Y8
 	VPSLLQ $29, Y8, Y8
-	VMOVUPS constants<>+2400(SB), Y7
+	VMOVUPS constants<>+18784(SB), Y7
 	VORPS Y7, Y8, Y8
-	VMOVUPS constants<>+3136(SB), Y7
+	VMOVUPS constants<>+20544(SB), Y7
 	VSUBPD Y7, Y8, Y8
 	VMOVUPS constants<>+352(SB), Y7
-	VMOVUPS constants<>+3552(SB), Y3
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+20960(SB), Y3
+	VMOVUPS constants<>+18784(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5
-	VMOVUPS constants<>+3584(SB), Y7
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+20992(SB), Y7
+	VMOVUPS constants<>+18784(SB), Y2
 	VCMPPD $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPD Y5, Y3, Y3
-	VMOVUPS constants<>+3616(SB), Y5
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+21024(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y2
 	VCMPPD $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPD Y3, Y7, Y7
-	VMOVUPS constants<>+3648(SB), Y3
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+21056(SB), Y3
+	VMOVUPS constants<>+18784(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5
-	VMOVUPS constants<>+3680(SB), Y7
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+21088(SB), Y7
+	VMOVUPS constants<>+18784(SB), Y2
 	VCMPPD $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPD Y5, Y3, Y3
-	VMOVUPS constants<>+3712(SB), Y5
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+21120(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y2
 	VCMPPD $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPD Y3, Y7, Y7
-	VMOVUPS constants<>+3744(SB), Y3
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+21152(SB), Y3
+	VMOVUPS constants<>+18784(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5
-	VMOVUPS constants<>+3776(SB), Y7
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+21184(SB), Y7
+	VMOVUPS constants<>+18784(SB), Y2
 	VCMPPD $30, Y7, Y8, Y3
 	VANDPS Y2, Y3, Y3
 	VADDPD Y5, Y3, Y3
-	VMOVUPS constants<>+3808(SB), Y5
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+21216(SB), Y5
+	VMOVUPS constants<>+18784(SB), Y2
 	VCMPPD $30, Y5, Y8, Y7
 	VANDPS Y2, Y7, Y7
 	VADDPD Y3, Y7, Y7
-	VMOVUPS constants<>+3840(SB), Y3
-	VMOVUPS constants<>+2400(SB), Y2
+	VMOVUPS constants<>+21248(SB), Y3
+	VMOVUPS constants<>+18784(SB), Y2
 	VCMPPD $30, Y3, Y8, Y5
 	VANDPS Y2, Y5, Y5
 	VADDPD Y7, Y5, Y5

@@ -40,6 +40,7 @@ func AVX512() *abi.Backend {
 	b.F32.Product[abi.Add] = avx512F32ProductAdd
 	b.F32.Product[abi.Step] = avx512F32ProductStep
 	b.F32.Product[abi.Walk] = avx512F32ProductWalk
+	b.F32.Product[abi.Scaled] = avx512F32ProductScaled
 	b.F32.Map[abi.Sigmoid] = avx512F32MapSigmoid
 	b.F32.Map[abi.Exp] = avx512F32MapExp
 	b.F32.Map[abi.Log] = avx512F32MapLog
@@ -56,7 +57,12 @@ func AVX512() *abi.Backend {
 	b.F32.Dense[abi.Square] = avx512F32DenseSquare
 	b.F32.Masked[abi.Square] = avx512F32MaskedSquare
 	b.F32.Shrink[abi.Identity] = avx512F32ShrinkIdentity
+	b.F32.Descend[abi.Identity] = avx512F32DescendIdentity
 	b.F32.Shrink[abi.Bump] = avx512F32ShrinkBump
+	b.F32.Descend[abi.Bump] = avx512F32DescendBump
+	b.F32.Compound = avx512F32Compound
+	b.F32.Compress = avx512F32Compress
+	b.F32.Restore = avx512F32Restore
 	b.F32.Draw[abi.Uniform] = avx512F32DrawUniform
 	b.F32.Draw[abi.Exponential] = avx512F32DrawExponential
 	b.F32.Draw[abi.Poisson] = avx512F32DrawPoisson
@@ -87,6 +93,7 @@ func AVX512() *abi.Backend {
 	b.F64.Product[abi.Add] = avx512F64ProductAdd
 	b.F64.Product[abi.Step] = avx512F64ProductStep
 	b.F64.Product[abi.Walk] = avx512F64ProductWalk
+	b.F64.Product[abi.Scaled] = avx512F64ProductScaled
 	b.F64.Map[abi.Sigmoid] = avx512F64MapSigmoid
 	b.F64.Map[abi.Exp] = avx512F64MapExp
 	b.F64.Map[abi.Log] = avx512F64MapLog
@@ -103,7 +110,12 @@ func AVX512() *abi.Backend {
 	b.F64.Dense[abi.Square] = avx512F64DenseSquare
 	b.F64.Masked[abi.Square] = avx512F64MaskedSquare
 	b.F64.Shrink[abi.Identity] = avx512F64ShrinkIdentity
+	b.F64.Descend[abi.Identity] = avx512F64DescendIdentity
 	b.F64.Shrink[abi.Bump] = avx512F64ShrinkBump
+	b.F64.Descend[abi.Bump] = avx512F64DescendBump
+	b.F64.Compound = avx512F64Compound
+	b.F64.Compress = avx512F64Compress
+	b.F64.Restore = avx512F64Restore
 	b.F64.Draw[abi.Uniform] = avx512F64DrawUniform
 	b.F64.Draw[abi.Exponential] = avx512F64DrawExponential
 	b.F64.Draw[abi.Poisson] = avx512F64DrawPoisson
@@ -198,6 +210,9 @@ func avx512F32ProductStep(c *float32, sum *float32, a *float32, b *float32, rows
 func avx512F32ProductWalk(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
 
 //go:noescape
+func avx512F32ProductScaled(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
+
+//go:noescape
 func avx512F32MapSigmoid(dst *float32, src *float32, cols int)
 
 //go:noescape
@@ -246,7 +261,22 @@ func avx512F32MaskedSquare(out *float32, u *float32, terms *float32, gram *float
 func avx512F32ShrinkIdentity(out *float32, u *float32, terms *float32, gram *float32, w *float32, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, k float32)
 
 //go:noescape
+func avx512F32DescendIdentity(theta *float32, sum *float32, u *float32, x *float32, centre *float32, terms *float32, rates *float32, w *float32, masks *uint64, rows int, depth int, free int, cols int, ld int, ldu int, ldx int, ldc int, ldw int, ldm int, skip int, shape int, k float32)
+
+//go:noescape
 func avx512F32ShrinkBump(out *float32, u *float32, terms *float32, gram *float32, w *float32, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, k float32)
+
+//go:noescape
+func avx512F32DescendBump(theta *float32, sum *float32, u *float32, x *float32, centre *float32, terms *float32, rates *float32, w *float32, masks *uint64, rows int, depth int, free int, cols int, ld int, ldu int, ldx int, ldc int, ldw int, ldm int, skip int, shape int, k float32)
+
+//go:noescape
+func avx512F32Compound(u *float32, v *float32, terms *float32, rates *float32, gram *float32, w *float32, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, ldm int, shape int, k float32)
+
+//go:noescape
+func avx512F32Compress(packed *float32, theta *float32, picks *uint16, rows int, cols int, ldp int, ld int)
+
+//go:noescape
+func avx512F32Restore(packed *float32, theta *float32, sum *float32, picks *uint16, rows int, cols int, ldp int, ld int)
 
 //go:noescape
 func avx512F32DrawUniform(w *float32, tokens *uint64, salts *uint32, rows int, cols int, ld int)
@@ -339,6 +369,9 @@ func avx512F64ProductStep(c *float64, sum *float64, a *float64, b *float64, rows
 func avx512F64ProductWalk(c *float64, sum *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
 
 //go:noescape
+func avx512F64ProductScaled(c *float64, sum *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
+
+//go:noescape
 func avx512F64MapSigmoid(dst *float64, src *float64, cols int)
 
 //go:noescape
@@ -387,7 +420,22 @@ func avx512F64MaskedSquare(out *float64, u *float64, terms *float64, gram *float
 func avx512F64ShrinkIdentity(out *float64, u *float64, terms *float64, gram *float64, w *float64, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, k float64)
 
 //go:noescape
+func avx512F64DescendIdentity(theta *float64, sum *float64, u *float64, x *float64, centre *float64, terms *float64, rates *float64, w *float64, masks *uint64, rows int, depth int, free int, cols int, ld int, ldu int, ldx int, ldc int, ldw int, ldm int, skip int, shape int, k float64)
+
+//go:noescape
 func avx512F64ShrinkBump(out *float64, u *float64, terms *float64, gram *float64, w *float64, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, k float64)
+
+//go:noescape
+func avx512F64DescendBump(theta *float64, sum *float64, u *float64, x *float64, centre *float64, terms *float64, rates *float64, w *float64, masks *uint64, rows int, depth int, free int, cols int, ld int, ldu int, ldx int, ldc int, ldw int, ldm int, skip int, shape int, k float64)
+
+//go:noescape
+func avx512F64Compound(u *float64, v *float64, terms *float64, rates *float64, gram *float64, w *float64, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, ldm int, shape int, k float64)
+
+//go:noescape
+func avx512F64Compress(packed *float64, theta *float64, picks *uint16, rows int, cols int, ldp int, ld int)
+
+//go:noescape
+func avx512F64Restore(packed *float64, theta *float64, sum *float64, picks *uint16, rows int, cols int, ldp int, ld int)
 
 //go:noescape
 func avx512F64DrawUniform(w *float64, tokens *uint64, salts *uint32, rows int, cols int, ld int)

@@ -40,6 +40,7 @@ func NEON() *abi.Backend {
 	b.F32.Product[abi.Add] = neonF32ProductAdd
 	b.F32.Product[abi.Step] = neonF32ProductStep
 	b.F32.Product[abi.Walk] = neonF32ProductWalk
+	b.F32.Product[abi.Scaled] = neonF32ProductScaled
 	b.F32.Map[abi.Sigmoid] = neonF32MapSigmoid
 	b.F32.Map[abi.Exp] = neonF32MapExp
 	b.F32.Map[abi.Log] = neonF32MapLog
@@ -56,7 +57,12 @@ func NEON() *abi.Backend {
 	b.F32.Dense[abi.Square] = neonF32DenseSquare
 	b.F32.Masked[abi.Square] = neonF32MaskedSquare
 	b.F32.Shrink[abi.Identity] = neonF32ShrinkIdentity
+	b.F32.Descend[abi.Identity] = neonF32DescendIdentity
 	b.F32.Shrink[abi.Bump] = neonF32ShrinkBump
+	b.F32.Descend[abi.Bump] = neonF32DescendBump
+	b.F32.Compound = neonF32Compound
+	b.F32.Compress = neonF32Compress
+	b.F32.Restore = neonF32Restore
 	b.F32.Draw[abi.Uniform] = neonF32DrawUniform
 	b.F32.Draw[abi.Exponential] = neonF32DrawExponential
 	b.F32.Draw[abi.Poisson] = neonF32DrawPoisson
@@ -87,6 +93,7 @@ func NEON() *abi.Backend {
 	b.F64.Product[abi.Add] = neonF64ProductAdd
 	b.F64.Product[abi.Step] = neonF64ProductStep
 	b.F64.Product[abi.Walk] = neonF64ProductWalk
+	b.F64.Product[abi.Scaled] = neonF64ProductScaled
 	b.F64.Map[abi.Sigmoid] = neonF64MapSigmoid
 	b.F64.Map[abi.Exp] = neonF64MapExp
 	b.F64.Map[abi.Log] = neonF64MapLog
@@ -103,7 +110,12 @@ func NEON() *abi.Backend {
 	b.F64.Dense[abi.Square] = neonF64DenseSquare
 	b.F64.Masked[abi.Square] = neonF64MaskedSquare
 	b.F64.Shrink[abi.Identity] = neonF64ShrinkIdentity
+	b.F64.Descend[abi.Identity] = neonF64DescendIdentity
 	b.F64.Shrink[abi.Bump] = neonF64ShrinkBump
+	b.F64.Descend[abi.Bump] = neonF64DescendBump
+	b.F64.Compound = neonF64Compound
+	b.F64.Compress = neonF64Compress
+	b.F64.Restore = neonF64Restore
 	b.F64.Draw[abi.Uniform] = neonF64DrawUniform
 	b.F64.Draw[abi.Exponential] = neonF64DrawExponential
 	b.F64.Draw[abi.Poisson] = neonF64DrawPoisson
@@ -198,6 +210,9 @@ func neonF32ProductStep(c *float32, sum *float32, a *float32, b *float32, rows i
 func neonF32ProductWalk(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
 
 //go:noescape
+func neonF32ProductScaled(c *float32, sum *float32, a *float32, b *float32, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
+
+//go:noescape
 func neonF32MapSigmoid(dst *float32, src *float32, cols int)
 
 //go:noescape
@@ -246,7 +261,22 @@ func neonF32MaskedSquare(out *float32, u *float32, terms *float32, gram *float32
 func neonF32ShrinkIdentity(out *float32, u *float32, terms *float32, gram *float32, w *float32, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, k float32)
 
 //go:noescape
+func neonF32DescendIdentity(theta *float32, sum *float32, u *float32, x *float32, centre *float32, terms *float32, rates *float32, w *float32, masks *uint64, rows int, depth int, free int, cols int, ld int, ldu int, ldx int, ldc int, ldw int, ldm int, skip int, shape int, k float32)
+
+//go:noescape
 func neonF32ShrinkBump(out *float32, u *float32, terms *float32, gram *float32, w *float32, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, k float32)
+
+//go:noescape
+func neonF32DescendBump(theta *float32, sum *float32, u *float32, x *float32, centre *float32, terms *float32, rates *float32, w *float32, masks *uint64, rows int, depth int, free int, cols int, ld int, ldu int, ldx int, ldc int, ldw int, ldm int, skip int, shape int, k float32)
+
+//go:noescape
+func neonF32Compound(u *float32, v *float32, terms *float32, rates *float32, gram *float32, w *float32, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, ldm int, shape int, k float32)
+
+//go:noescape
+func neonF32Compress(packed *float32, theta *float32, picks *uint16, rows int, cols int, ldp int, ld int)
+
+//go:noescape
+func neonF32Restore(packed *float32, theta *float32, sum *float32, picks *uint16, rows int, cols int, ldp int, ld int)
 
 //go:noescape
 func neonF32DrawUniform(w *float32, tokens *uint64, salts *uint32, rows int, cols int, ld int)
@@ -339,6 +369,9 @@ func neonF64ProductStep(c *float64, sum *float64, a *float64, b *float64, rows i
 func neonF64ProductWalk(c *float64, sum *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
 
 //go:noescape
+func neonF64ProductScaled(c *float64, sum *float64, a *float64, b *float64, rows int, depth int, cols int, ldc int, rowStep int, depthStep int, ldb int)
+
+//go:noescape
 func neonF64MapSigmoid(dst *float64, src *float64, cols int)
 
 //go:noescape
@@ -387,7 +420,22 @@ func neonF64MaskedSquare(out *float64, u *float64, terms *float64, gram *float64
 func neonF64ShrinkIdentity(out *float64, u *float64, terms *float64, gram *float64, w *float64, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, k float64)
 
 //go:noescape
+func neonF64DescendIdentity(theta *float64, sum *float64, u *float64, x *float64, centre *float64, terms *float64, rates *float64, w *float64, masks *uint64, rows int, depth int, free int, cols int, ld int, ldu int, ldx int, ldc int, ldw int, ldm int, skip int, shape int, k float64)
+
+//go:noescape
 func neonF64ShrinkBump(out *float64, u *float64, terms *float64, gram *float64, w *float64, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, k float64)
+
+//go:noescape
+func neonF64DescendBump(theta *float64, sum *float64, u *float64, x *float64, centre *float64, terms *float64, rates *float64, w *float64, masks *uint64, rows int, depth int, free int, cols int, ld int, ldu int, ldx int, ldc int, ldw int, ldm int, skip int, shape int, k float64)
+
+//go:noescape
+func neonF64Compound(u *float64, v *float64, terms *float64, rates *float64, gram *float64, w *float64, masks *uint64, rows int, cols int, ld int, ldg int, ldw int, ldm int, shape int, k float64)
+
+//go:noescape
+func neonF64Compress(packed *float64, theta *float64, picks *uint16, rows int, cols int, ldp int, ld int)
+
+//go:noescape
+func neonF64Restore(packed *float64, theta *float64, sum *float64, picks *uint16, rows int, cols int, ldp int, ld int)
 
 //go:noescape
 func neonF64DrawUniform(w *float64, tokens *uint64, salts *uint32, rows int, cols int, ld int)

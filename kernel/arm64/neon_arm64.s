@@ -80,189 +80,269 @@ DATA constants<>+576(SB)/8, $0x3f2aaaab3f2aaaab
 DATA constants<>+584(SB)/8, $0x3f2aaaab3f2aaaab
 DATA constants<>+592(SB)/8, $0x3f3172183f317218
 DATA constants<>+600(SB)/8, $0x3f3172183f317218
-DATA constants<>+608(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+616(SB)/8, $0x9e3779b19e3779b1
-DATA constants<>+624(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+632(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+640(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+648(SB)/8, $0x405db3d7405db3d7
-DATA constants<>+656(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+664(SB)/8, $0xbf3b67afbf3b67af
-DATA constants<>+672(SB)/8, $0xbe924925be924925
-DATA constants<>+680(SB)/8, $0xbe924925be924925
-DATA constants<>+688(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+696(SB)/8, $0xbecccccdbecccccd
-DATA constants<>+704(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+712(SB)/8, $0xbf2aaaabbf2aaaab
-DATA constants<>+720(SB)/8, $0xc0000000c0000000
-DATA constants<>+728(SB)/8, $0xc0000000c0000000
-DATA constants<>+736(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+744(SB)/8, $0x3ebc5ab23ebc5ab2
-DATA constants<>+752(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+760(SB)/8, $0x3f3c5ab23f3c5ab2
-DATA constants<>+768(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+776(SB)/8, $0x3f6b715e3f6b715e
-DATA constants<>+784(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+792(SB)/8, $0x3f7b23983f7b2398
-DATA constants<>+800(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+808(SB)/8, $0x3f7f10263f7f1026
-DATA constants<>+816(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+824(SB)/8, $0x3f7fd90f3f7fd90f
-DATA constants<>+832(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+840(SB)/8, $0x3f7ffa8b3f7ffa8b
-DATA constants<>+848(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+856(SB)/8, $0x3f7fff543f7fff54
-DATA constants<>+864(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+872(SB)/8, $0x3f7fffed3f7fffed
-DATA constants<>+880(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+888(SB)/8, $0x3f7ffffe3f7ffffe
-DATA constants<>+896(SB)/8, $0x4330000000000000
-DATA constants<>+904(SB)/8, $0x4330000000000000
-DATA constants<>+912(SB)/8, $0x4330000000000000
-DATA constants<>+920(SB)/8, $0x4330000000000001
-DATA constants<>+928(SB)/8, $0x4330000000000002
-DATA constants<>+936(SB)/8, $0x4330000000000003
-DATA constants<>+944(SB)/8, $0x4330000000000004
-DATA constants<>+952(SB)/8, $0x4330000000000005
-DATA constants<>+960(SB)/8, $0x4330000000000006
-DATA constants<>+968(SB)/8, $0x4330000000000007
-DATA constants<>+976(SB)/8, $0xfff0000000000000
-DATA constants<>+984(SB)/8, $0xfff0000000000000
-DATA constants<>+992(SB)/8, $0x7ff0000000000000
-DATA constants<>+1000(SB)/8, $0x7ff0000000000000
-DATA constants<>+1008(SB)/8, $0x4000000000000000
-DATA constants<>+1016(SB)/8, $0x4000000000000000
-DATA constants<>+1024(SB)/8, $0x0000000000000001
-DATA constants<>+1032(SB)/8, $0x0000000000000002
-DATA constants<>+1040(SB)/8, $0x0000000000000004
-DATA constants<>+1048(SB)/8, $0x0000000000000008
-DATA constants<>+1056(SB)/8, $0x0000000000000010
-DATA constants<>+1064(SB)/8, $0x0000000000000020
-DATA constants<>+1072(SB)/8, $0x0000000000000040
-DATA constants<>+1080(SB)/8, $0x0000000000000080
-DATA constants<>+1088(SB)/8, $0x0000000000000100
-DATA constants<>+1096(SB)/8, $0x0000000000000200
-DATA constants<>+1104(SB)/8, $0x0000000000000400
-DATA constants<>+1112(SB)/8, $0x0000000000000800
-DATA constants<>+1120(SB)/8, $0x0000000000001000
-DATA constants<>+1128(SB)/8, $0x0000000000002000
-DATA constants<>+1136(SB)/8, $0x0000000000004000
-DATA constants<>+1144(SB)/8, $0x0000000000008000
-DATA constants<>+1152(SB)/8, $0x8000000000000000
-DATA constants<>+1160(SB)/8, $0x8000000000000000
-DATA constants<>+1168(SB)/8, $0x4044000000000000
-DATA constants<>+1176(SB)/8, $0x4044000000000000
-DATA constants<>+1184(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1192(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1200(SB)/8, $0x43380000000003ff
-DATA constants<>+1208(SB)/8, $0x43380000000003ff
-DATA constants<>+1216(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+1224(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+1232(SB)/8, $0x4045000000000000
-DATA constants<>+1240(SB)/8, $0x4045000000000000
-DATA constants<>+1248(SB)/8, $0x40c3b00000000000
-DATA constants<>+1256(SB)/8, $0x40c3b00000000000
-DATA constants<>+1264(SB)/8, $0x41144d8000000000
-DATA constants<>+1272(SB)/8, $0x41144d8000000000
-DATA constants<>+1280(SB)/8, $0x408a400000000000
-DATA constants<>+1288(SB)/8, $0x408a400000000000
-DATA constants<>+1296(SB)/8, $0x40f2750000000000
-DATA constants<>+1304(SB)/8, $0x40f2750000000000
-DATA constants<>+1312(SB)/8, $0x41244d8000000000
-DATA constants<>+1320(SB)/8, $0x41244d8000000000
-DATA constants<>+1328(SB)/8, $0x3ff0000000000000
-DATA constants<>+1336(SB)/8, $0x3ff0000000000000
-DATA constants<>+1344(SB)/8, $0x4086300000000000
-DATA constants<>+1352(SB)/8, $0x4086300000000000
-DATA constants<>+1360(SB)/8, $0xc086233333333333
-DATA constants<>+1368(SB)/8, $0xc086233333333333
-DATA constants<>+1376(SB)/8, $0x43380000000003fe
-DATA constants<>+1384(SB)/8, $0x43380000000003fe
-DATA constants<>+1392(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1400(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+1408(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+1416(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+1424(SB)/8, $0xbff0000000000000
-DATA constants<>+1432(SB)/8, $0xbff0000000000000
-DATA constants<>+1440(SB)/8, $0x4072c00000000000
-DATA constants<>+1448(SB)/8, $0x4072c00000000000
-DATA constants<>+1456(SB)/8, $0xc072c00000000000
-DATA constants<>+1464(SB)/8, $0xc072c00000000000
-DATA constants<>+1472(SB)/8, $0x00095f619980c433
-DATA constants<>+1480(SB)/8, $0x00095f619980c433
-DATA constants<>+1488(SB)/8, $0x43300000000003ff
-DATA constants<>+1496(SB)/8, $0x43300000000003ff
-DATA constants<>+1504(SB)/8, $0x000fffffffffffff
-DATA constants<>+1512(SB)/8, $0x000fffffffffffff
-DATA constants<>+1520(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1528(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1536(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+1544(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+1552(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+1560(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+1568(SB)/8, $0x3fc1111111111111
-DATA constants<>+1576(SB)/8, $0x3fc1111111111111
-DATA constants<>+1584(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+1592(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+1600(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+1608(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+1616(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+1624(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+1632(SB)/8, $0x3fd2492492492492
-DATA constants<>+1640(SB)/8, $0x3fd2492492492492
-DATA constants<>+1648(SB)/8, $0x3fd999999999999a
-DATA constants<>+1656(SB)/8, $0x3fd999999999999a
-DATA constants<>+1664(SB)/8, $0x3fe5555555555555
-DATA constants<>+1672(SB)/8, $0x3fe5555555555555
-DATA constants<>+1680(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+1688(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+1696(SB)/8, $0x3fefffffe0000000
-DATA constants<>+1704(SB)/8, $0x3fefffffe0000000
-DATA constants<>+1712(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+1720(SB)/8, $0x400bb67ae8584caa
-DATA constants<>+1728(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+1736(SB)/8, $0xbfe76cf5d0b09954
-DATA constants<>+1744(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+1752(SB)/8, $0xbfbaf286bca1af28
-DATA constants<>+1760(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+1768(SB)/8, $0xbfbe1e1e1e1e1e1e
-DATA constants<>+1776(SB)/8, $0xbfc1111111111111
-DATA constants<>+1784(SB)/8, $0xbfc1111111111111
-DATA constants<>+1792(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+1800(SB)/8, $0xbfc3b13b13b13b14
-DATA constants<>+1808(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+1816(SB)/8, $0xbfc745d1745d1746
-DATA constants<>+1824(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+1832(SB)/8, $0xbfcc71c71c71c71c
-DATA constants<>+1840(SB)/8, $0xbfd2492492492492
-DATA constants<>+1848(SB)/8, $0xbfd2492492492492
-DATA constants<>+1856(SB)/8, $0xbfd999999999999a
-DATA constants<>+1864(SB)/8, $0xbfd999999999999a
-DATA constants<>+1872(SB)/8, $0xbfe5555555555555
-DATA constants<>+1880(SB)/8, $0xbfe5555555555555
-DATA constants<>+1888(SB)/8, $0xc000000000000000
-DATA constants<>+1896(SB)/8, $0xc000000000000000
-DATA constants<>+1904(SB)/8, $0x3fd78b5640000000
-DATA constants<>+1912(SB)/8, $0x3fd78b5640000000
-DATA constants<>+1920(SB)/8, $0x3fe78b5640000000
-DATA constants<>+1928(SB)/8, $0x3fe78b5640000000
-DATA constants<>+1936(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+1944(SB)/8, $0x3fed6e2bc0000000
-DATA constants<>+1952(SB)/8, $0x3fef647300000000
-DATA constants<>+1960(SB)/8, $0x3fef647300000000
-DATA constants<>+1968(SB)/8, $0x3fefe204c0000000
-DATA constants<>+1976(SB)/8, $0x3fefe204c0000000
-DATA constants<>+1984(SB)/8, $0x3feffb21e0000000
-DATA constants<>+1992(SB)/8, $0x3feffb21e0000000
-DATA constants<>+2000(SB)/8, $0x3fefff5160000000
-DATA constants<>+2008(SB)/8, $0x3fefff5160000000
-DATA constants<>+2016(SB)/8, $0x3fefffea80000000
-DATA constants<>+2024(SB)/8, $0x3fefffea80000000
-DATA constants<>+2032(SB)/8, $0x3feffffda0000000
-DATA constants<>+2040(SB)/8, $0x3feffffda0000000
-DATA constants<>+2048(SB)/8, $0x3fefffffc0000000
-DATA constants<>+2056(SB)/8, $0x3fefffffc0000000
-GLOBL constants<>(SB), RODATA|NOPTR, $2064
+DATA constants<>+608(SB)/8, $0xffffffffffffffff
+DATA constants<>+616(SB)/8, $0xffffffffffffffff
+DATA constants<>+624(SB)/8, $0xffffffff03020100
+DATA constants<>+632(SB)/8, $0xffffffffffffffff
+DATA constants<>+640(SB)/8, $0xffffffff07060504
+DATA constants<>+648(SB)/8, $0xffffffffffffffff
+DATA constants<>+656(SB)/8, $0x0706050403020100
+DATA constants<>+664(SB)/8, $0xffffffffffffffff
+DATA constants<>+672(SB)/8, $0xffffffff0b0a0908
+DATA constants<>+680(SB)/8, $0xffffffffffffffff
+DATA constants<>+688(SB)/8, $0x0b0a090803020100
+DATA constants<>+696(SB)/8, $0xffffffffffffffff
+DATA constants<>+704(SB)/8, $0x0b0a090807060504
+DATA constants<>+712(SB)/8, $0xffffffffffffffff
+DATA constants<>+720(SB)/8, $0x0706050403020100
+DATA constants<>+728(SB)/8, $0xffffffff0b0a0908
+DATA constants<>+736(SB)/8, $0xffffffff0f0e0d0c
+DATA constants<>+744(SB)/8, $0xffffffffffffffff
+DATA constants<>+752(SB)/8, $0x0f0e0d0c03020100
+DATA constants<>+760(SB)/8, $0xffffffffffffffff
+DATA constants<>+768(SB)/8, $0x0f0e0d0c07060504
+DATA constants<>+776(SB)/8, $0xffffffffffffffff
+DATA constants<>+784(SB)/8, $0x0706050403020100
+DATA constants<>+792(SB)/8, $0xffffffff0f0e0d0c
+DATA constants<>+800(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constants<>+808(SB)/8, $0xffffffffffffffff
+DATA constants<>+816(SB)/8, $0x0b0a090803020100
+DATA constants<>+824(SB)/8, $0xffffffff0f0e0d0c
+DATA constants<>+832(SB)/8, $0x0b0a090807060504
+DATA constants<>+840(SB)/8, $0xffffffff0f0e0d0c
+DATA constants<>+848(SB)/8, $0x0706050403020100
+DATA constants<>+856(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constants<>+864(SB)/8, $0xffffffffffffffff
+DATA constants<>+872(SB)/8, $0xffffffffffffffff
+DATA constants<>+880(SB)/8, $0xffffffff03020100
+DATA constants<>+888(SB)/8, $0xffffffffffffffff
+DATA constants<>+896(SB)/8, $0x03020100ffffffff
+DATA constants<>+904(SB)/8, $0xffffffffffffffff
+DATA constants<>+912(SB)/8, $0x0706050403020100
+DATA constants<>+920(SB)/8, $0xffffffffffffffff
+DATA constants<>+928(SB)/8, $0xffffffffffffffff
+DATA constants<>+936(SB)/8, $0xffffffff03020100
+DATA constants<>+944(SB)/8, $0xffffffff03020100
+DATA constants<>+952(SB)/8, $0xffffffff07060504
+DATA constants<>+960(SB)/8, $0x03020100ffffffff
+DATA constants<>+968(SB)/8, $0xffffffff07060504
+DATA constants<>+976(SB)/8, $0x0706050403020100
+DATA constants<>+984(SB)/8, $0xffffffff0b0a0908
+DATA constants<>+992(SB)/8, $0xffffffffffffffff
+DATA constants<>+1000(SB)/8, $0x03020100ffffffff
+DATA constants<>+1008(SB)/8, $0xffffffff03020100
+DATA constants<>+1016(SB)/8, $0x07060504ffffffff
+DATA constants<>+1024(SB)/8, $0x03020100ffffffff
+DATA constants<>+1032(SB)/8, $0x07060504ffffffff
+DATA constants<>+1040(SB)/8, $0x0706050403020100
+DATA constants<>+1048(SB)/8, $0x0b0a0908ffffffff
+DATA constants<>+1056(SB)/8, $0xffffffffffffffff
+DATA constants<>+1064(SB)/8, $0x0706050403020100
+DATA constants<>+1072(SB)/8, $0xffffffff03020100
+DATA constants<>+1080(SB)/8, $0x0b0a090807060504
+DATA constants<>+1088(SB)/8, $0x03020100ffffffff
+DATA constants<>+1096(SB)/8, $0x0b0a090807060504
+DATA constants<>+1104(SB)/8, $0x0706050403020100
+DATA constants<>+1112(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constants<>+1120(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1128(SB)/8, $0x9e3779b19e3779b1
+DATA constants<>+1136(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1144(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1152(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1160(SB)/8, $0x405db3d7405db3d7
+DATA constants<>+1168(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1176(SB)/8, $0xbf3b67afbf3b67af
+DATA constants<>+1184(SB)/8, $0xbe924925be924925
+DATA constants<>+1192(SB)/8, $0xbe924925be924925
+DATA constants<>+1200(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1208(SB)/8, $0xbecccccdbecccccd
+DATA constants<>+1216(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1224(SB)/8, $0xbf2aaaabbf2aaaab
+DATA constants<>+1232(SB)/8, $0xc0000000c0000000
+DATA constants<>+1240(SB)/8, $0xc0000000c0000000
+DATA constants<>+1248(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1256(SB)/8, $0x3ebc5ab23ebc5ab2
+DATA constants<>+1264(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1272(SB)/8, $0x3f3c5ab23f3c5ab2
+DATA constants<>+1280(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1288(SB)/8, $0x3f6b715e3f6b715e
+DATA constants<>+1296(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1304(SB)/8, $0x3f7b23983f7b2398
+DATA constants<>+1312(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1320(SB)/8, $0x3f7f10263f7f1026
+DATA constants<>+1328(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1336(SB)/8, $0x3f7fd90f3f7fd90f
+DATA constants<>+1344(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1352(SB)/8, $0x3f7ffa8b3f7ffa8b
+DATA constants<>+1360(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1368(SB)/8, $0x3f7fff543f7fff54
+DATA constants<>+1376(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1384(SB)/8, $0x3f7fffed3f7fffed
+DATA constants<>+1392(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1400(SB)/8, $0x3f7ffffe3f7ffffe
+DATA constants<>+1408(SB)/8, $0x4330000000000000
+DATA constants<>+1416(SB)/8, $0x4330000000000000
+DATA constants<>+1424(SB)/8, $0x4330000000000000
+DATA constants<>+1432(SB)/8, $0x4330000000000001
+DATA constants<>+1440(SB)/8, $0x4330000000000002
+DATA constants<>+1448(SB)/8, $0x4330000000000003
+DATA constants<>+1456(SB)/8, $0x4330000000000004
+DATA constants<>+1464(SB)/8, $0x4330000000000005
+DATA constants<>+1472(SB)/8, $0x4330000000000006
+DATA constants<>+1480(SB)/8, $0x4330000000000007
+DATA constants<>+1488(SB)/8, $0xfff0000000000000
+DATA constants<>+1496(SB)/8, $0xfff0000000000000
+DATA constants<>+1504(SB)/8, $0x7ff0000000000000
+DATA constants<>+1512(SB)/8, $0x7ff0000000000000
+DATA constants<>+1520(SB)/8, $0x4000000000000000
+DATA constants<>+1528(SB)/8, $0x4000000000000000
+DATA constants<>+1536(SB)/8, $0x0000000000000001
+DATA constants<>+1544(SB)/8, $0x0000000000000002
+DATA constants<>+1552(SB)/8, $0x0000000000000004
+DATA constants<>+1560(SB)/8, $0x0000000000000008
+DATA constants<>+1568(SB)/8, $0x0000000000000010
+DATA constants<>+1576(SB)/8, $0x0000000000000020
+DATA constants<>+1584(SB)/8, $0x0000000000000040
+DATA constants<>+1592(SB)/8, $0x0000000000000080
+DATA constants<>+1600(SB)/8, $0x0000000000000100
+DATA constants<>+1608(SB)/8, $0x0000000000000200
+DATA constants<>+1616(SB)/8, $0x0000000000000400
+DATA constants<>+1624(SB)/8, $0x0000000000000800
+DATA constants<>+1632(SB)/8, $0x0000000000001000
+DATA constants<>+1640(SB)/8, $0x0000000000002000
+DATA constants<>+1648(SB)/8, $0x0000000000004000
+DATA constants<>+1656(SB)/8, $0x0000000000008000
+DATA constants<>+1664(SB)/8, $0x8000000000000000
+DATA constants<>+1672(SB)/8, $0x8000000000000000
+DATA constants<>+1680(SB)/8, $0x4044000000000000
+DATA constants<>+1688(SB)/8, $0x4044000000000000
+DATA constants<>+1696(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+1704(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+1712(SB)/8, $0x43380000000003ff
+DATA constants<>+1720(SB)/8, $0x43380000000003ff
+DATA constants<>+1728(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+1736(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+1744(SB)/8, $0x4045000000000000
+DATA constants<>+1752(SB)/8, $0x4045000000000000
+DATA constants<>+1760(SB)/8, $0x40c3b00000000000
+DATA constants<>+1768(SB)/8, $0x40c3b00000000000
+DATA constants<>+1776(SB)/8, $0x41144d8000000000
+DATA constants<>+1784(SB)/8, $0x41144d8000000000
+DATA constants<>+1792(SB)/8, $0x408a400000000000
+DATA constants<>+1800(SB)/8, $0x408a400000000000
+DATA constants<>+1808(SB)/8, $0x40f2750000000000
+DATA constants<>+1816(SB)/8, $0x40f2750000000000
+DATA constants<>+1824(SB)/8, $0x41244d8000000000
+DATA constants<>+1832(SB)/8, $0x41244d8000000000
+DATA constants<>+1840(SB)/8, $0x3ff0000000000000
+DATA constants<>+1848(SB)/8, $0x3ff0000000000000
+DATA constants<>+1856(SB)/8, $0x4086300000000000
+DATA constants<>+1864(SB)/8, $0x4086300000000000
+DATA constants<>+1872(SB)/8, $0xc086233333333333
+DATA constants<>+1880(SB)/8, $0xc086233333333333
+DATA constants<>+1888(SB)/8, $0x43380000000003fe
+DATA constants<>+1896(SB)/8, $0x43380000000003fe
+DATA constants<>+1904(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+1912(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+1920(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+1928(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+1936(SB)/8, $0xbff0000000000000
+DATA constants<>+1944(SB)/8, $0xbff0000000000000
+DATA constants<>+1952(SB)/8, $0x4072c00000000000
+DATA constants<>+1960(SB)/8, $0x4072c00000000000
+DATA constants<>+1968(SB)/8, $0xc072c00000000000
+DATA constants<>+1976(SB)/8, $0xc072c00000000000
+DATA constants<>+1984(SB)/8, $0x00095f619980c433
+DATA constants<>+1992(SB)/8, $0x00095f619980c433
+DATA constants<>+2000(SB)/8, $0x43300000000003ff
+DATA constants<>+2008(SB)/8, $0x43300000000003ff
+DATA constants<>+2016(SB)/8, $0x000fffffffffffff
+DATA constants<>+2024(SB)/8, $0x000fffffffffffff
+DATA constants<>+2032(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2040(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2048(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2056(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+2064(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2072(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+2080(SB)/8, $0x3fc1111111111111
+DATA constants<>+2088(SB)/8, $0x3fc1111111111111
+DATA constants<>+2096(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2104(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+2112(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2120(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+2128(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2136(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+2144(SB)/8, $0x3fd2492492492492
+DATA constants<>+2152(SB)/8, $0x3fd2492492492492
+DATA constants<>+2160(SB)/8, $0x3fd999999999999a
+DATA constants<>+2168(SB)/8, $0x3fd999999999999a
+DATA constants<>+2176(SB)/8, $0x3fe5555555555555
+DATA constants<>+2184(SB)/8, $0x3fe5555555555555
+DATA constants<>+2192(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2200(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2208(SB)/8, $0xffffffffffffffff
+DATA constants<>+2216(SB)/8, $0xffffffffffffffff
+DATA constants<>+2224(SB)/8, $0x0706050403020100
+DATA constants<>+2232(SB)/8, $0xffffffffffffffff
+DATA constants<>+2240(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constants<>+2248(SB)/8, $0xffffffffffffffff
+DATA constants<>+2256(SB)/8, $0x0706050403020100
+DATA constants<>+2264(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constants<>+2272(SB)/8, $0xffffffffffffffff
+DATA constants<>+2280(SB)/8, $0xffffffffffffffff
+DATA constants<>+2288(SB)/8, $0x0706050403020100
+DATA constants<>+2296(SB)/8, $0xffffffffffffffff
+DATA constants<>+2304(SB)/8, $0xffffffffffffffff
+DATA constants<>+2312(SB)/8, $0x0706050403020100
+DATA constants<>+2320(SB)/8, $0x0706050403020100
+DATA constants<>+2328(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constants<>+2336(SB)/8, $0x3fefffffe0000000
+DATA constants<>+2344(SB)/8, $0x3fefffffe0000000
+DATA constants<>+2352(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+2360(SB)/8, $0x400bb67ae8584caa
+DATA constants<>+2368(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+2376(SB)/8, $0xbfe76cf5d0b09954
+DATA constants<>+2384(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+2392(SB)/8, $0xbfbaf286bca1af28
+DATA constants<>+2400(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+2408(SB)/8, $0xbfbe1e1e1e1e1e1e
+DATA constants<>+2416(SB)/8, $0xbfc1111111111111
+DATA constants<>+2424(SB)/8, $0xbfc1111111111111
+DATA constants<>+2432(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+2440(SB)/8, $0xbfc3b13b13b13b14
+DATA constants<>+2448(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+2456(SB)/8, $0xbfc745d1745d1746
+DATA constants<>+2464(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+2472(SB)/8, $0xbfcc71c71c71c71c
+DATA constants<>+2480(SB)/8, $0xbfd2492492492492
+DATA constants<>+2488(SB)/8, $0xbfd2492492492492
+DATA constants<>+2496(SB)/8, $0xbfd999999999999a
+DATA constants<>+2504(SB)/8, $0xbfd999999999999a
+DATA constants<>+2512(SB)/8, $0xbfe5555555555555
+DATA constants<>+2520(SB)/8, $0xbfe5555555555555
+DATA constants<>+2528(SB)/8, $0xc000000000000000
+DATA constants<>+2536(SB)/8, $0xc000000000000000
+DATA constants<>+2544(SB)/8, $0x3fd78b5640000000
+DATA constants<>+2552(SB)/8, $0x3fd78b5640000000
+DATA constants<>+2560(SB)/8, $0x3fe78b5640000000
+DATA constants<>+2568(SB)/8, $0x3fe78b5640000000
+DATA constants<>+2576(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+2584(SB)/8, $0x3fed6e2bc0000000
+DATA constants<>+2592(SB)/8, $0x3fef647300000000
+DATA constants<>+2600(SB)/8, $0x3fef647300000000
+DATA constants<>+2608(SB)/8, $0x3fefe204c0000000
+DATA constants<>+2616(SB)/8, $0x3fefe204c0000000
+DATA constants<>+2624(SB)/8, $0x3feffb21e0000000
+DATA constants<>+2632(SB)/8, $0x3feffb21e0000000
+DATA constants<>+2640(SB)/8, $0x3fefff5160000000
+DATA constants<>+2648(SB)/8, $0x3fefff5160000000
+DATA constants<>+2656(SB)/8, $0x3fefffea80000000
+DATA constants<>+2664(SB)/8, $0x3fefffea80000000
+DATA constants<>+2672(SB)/8, $0x3feffffda0000000
+DATA constants<>+2680(SB)/8, $0x3feffffda0000000
+DATA constants<>+2688(SB)/8, $0x3fefffffc0000000
+DATA constants<>+2696(SB)/8, $0x3fefffffc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $2704
 
 TEXT ·neonNarrow(SB), NOSPLIT, $0-48
 	MOVD ldd+32(FP), R0
@@ -12950,6 +13030,977 @@ block3:
 past2:
 	RET
 
+TEXT ·neonF32ProductScaled(SB), NOSPLIT, $0-88
+	MOVD cols+48(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+48(FP)
+	MOVD ldc+56(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldc+56(FP)
+	MOVD rowStep+64(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, rowStep+64(FP)
+	MOVD depthStep+72(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, depthStep+72(FP)
+	MOVD ldb+80(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldb+80(FP)
+	MOVD depthStep+72(FP), R11
+	MOVD ldb+80(FP), R12
+	MOVD depth+40(FP), R13
+	MUL R11, R13
+	MOVD $0, R8
+strip1:
+	MOVD R8, R6
+	ADD $64, R6
+	MOVD cols+48(FP), R19
+	CMP R19, R6
+	BGT past2
+	MOVD a+16(FP), R0
+	MOVD R8, R9
+	MOVD rows+32(FP), R10
+choose10:
+	CMP $8, R10
+	BGT block9
+	CMP $6, R10
+	BGT block7
+	CMP $6, R10
+	BEQ block9
+	CMP $5, R10
+	BEQ block8
+	CMP $4, R10
+	BEQ block7
+	CMP $3, R10
+	BEQ block6
+	CMP $2, R10
+	BEQ block5
+	CMP $1, R10
+	BEQ block4
+	JMP block3
+block9:
+	MOVD R0, R1
+	MOVD rowStep+64(FP), R19
+	ADD R19, R1
+	MOVD R1, R2
+	MOVD rowStep+64(FP), R19
+	ADD R19, R2
+	MOVD R2, R3
+	MOVD rowStep+64(FP), R19
+	ADD R19, R3
+	MOVD R3, R4
+	MOVD rowStep+64(FP), R19
+	ADD R19, R4
+	MOVD R4, R5
+	MOVD rowStep+64(FP), R19
+	ADD R19, R5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth11:
+	FMOVQ 0(R7), F24
+	FMOVQ 16(R7), F25
+	FMOVQ 32(R7), F26
+	FMOVQ 48(R7), F27
+	FMOVS (R0)(R6), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS (R1)(R6), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS (R2)(R6), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS (R3)(R6), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS (R4)(R6), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS (R5)(R6), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth11
+	FMOVQ 0(R7), F28
+	FMOVQ 16(R7), F27
+	FMOVQ 32(R7), F26
+	FMOVQ 48(R7), F25
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F24
+	FMOVQ 16(R7), F29
+	FMOVQ 32(R7), F30
+	FMOVQ 48(R7), F31
+	VFMLA V28.S4, V24.S4, V0.S4
+	VFMLA V27.S4, V29.S4, V1.S4
+	VFMLA V26.S4, V30.S4, V2.S4
+	VFMLA V25.S4, V31.S4, V3.S4
+	FMOVQ 0(R6), F31
+	FMOVQ 16(R6), F30
+	FMOVQ 32(R6), F29
+	FMOVQ 48(R6), F24
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	WORD $0x4e3ed421 // fadd v1.4s, v1.4s, v30.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F2
+	FMOVQ 32(R7), F1
+	FMOVQ 48(R7), F0
+	VFMLA V28.S4, V3.S4, V4.S4
+	VFMLA V27.S4, V2.S4, V5.S4
+	VFMLA V26.S4, V1.S4, V6.S4
+	VFMLA V25.S4, V0.S4, V7.S4
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F1
+	FMOVQ 32(R6), F2
+	FMOVQ 48(R6), F3
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e7 // fadd v7.4s, v7.4s, v3.4s
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F7
+	FMOVQ 16(R7), F6
+	FMOVQ 32(R7), F5
+	FMOVQ 48(R7), F4
+	VFMLA V28.S4, V7.S4, V8.S4
+	VFMLA V27.S4, V6.S4, V9.S4
+	VFMLA V26.S4, V5.S4, V10.S4
+	VFMLA V25.S4, V4.S4, V11.S4
+	FMOVQ 0(R6), F4
+	FMOVQ 16(R6), F5
+	FMOVQ 32(R6), F6
+	FMOVQ 48(R6), F7
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F11
+	FMOVQ 16(R7), F10
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F8
+	VFMLA V28.S4, V11.S4, V12.S4
+	VFMLA V27.S4, V10.S4, V13.S4
+	VFMLA V26.S4, V9.S4, V14.S4
+	VFMLA V25.S4, V8.S4, V15.S4
+	FMOVQ 0(R6), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 48(R6), F11
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F15
+	FMOVQ 16(R7), F14
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F12
+	VFMLA V28.S4, V15.S4, V16.S4
+	VFMLA V27.S4, V14.S4, V17.S4
+	VFMLA V26.S4, V13.S4, V18.S4
+	VFMLA V25.S4, V12.S4, V19.S4
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	WORD $0x4e2cd610 // fadd v16.4s, v16.4s, v12.4s
+	WORD $0x4e2dd631 // fadd v17.4s, v17.4s, v13.4s
+	WORD $0x4e2ed652 // fadd v18.4s, v18.4s, v14.4s
+	WORD $0x4e2fd673 // fadd v19.4s, v19.4s, v15.4s
+	FMOVQ F16, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F18, 32(R6)
+	FMOVQ F19, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F19
+	FMOVQ 16(R7), F18
+	FMOVQ 32(R7), F17
+	FMOVQ 48(R7), F16
+	VFMLA V28.S4, V19.S4, V20.S4
+	VFMLA V27.S4, V18.S4, V21.S4
+	VFMLA V26.S4, V17.S4, V22.S4
+	VFMLA V25.S4, V16.S4, V23.S4
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	WORD $0x4e32d6d6 // fadd v22.4s, v22.4s, v18.4s
+	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
+	FMOVQ F20, 0(R6)
+	FMOVQ F21, 16(R6)
+	FMOVQ F22, 32(R6)
+	FMOVQ F23, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R5, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $6, R10
+	JMP choose10
+block8:
+	MOVD R0, R1
+	MOVD rowStep+64(FP), R19
+	ADD R19, R1
+	MOVD R1, R2
+	MOVD rowStep+64(FP), R19
+	ADD R19, R2
+	MOVD R2, R3
+	MOVD rowStep+64(FP), R19
+	ADD R19, R3
+	MOVD R3, R4
+	MOVD rowStep+64(FP), R19
+	ADD R19, R4
+	VMOVI $0, V25.B16
+	VMOVI $0, V26.B16
+	VMOVI $0, V27.B16
+	VMOVI $0, V28.B16
+	VMOVI $0, V23.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth12:
+	FMOVQ 0(R7), F7
+	FMOVQ 16(R7), F6
+	FMOVQ 32(R7), F5
+	FMOVQ 48(R7), F4
+	FMOVS (R0)(R6), F3
+	WORD $0x4f8310f9 // fmla v25.4s, v7.4s, v3.s[0]
+	WORD $0x4f8310da // fmla v26.4s, v6.4s, v3.s[0]
+	WORD $0x4f8310bb // fmla v27.4s, v5.4s, v3.s[0]
+	WORD $0x4f83109c // fmla v28.4s, v4.4s, v3.s[0]
+	FMOVS (R1)(R6), F3
+	WORD $0x4f8310f7 // fmla v23.4s, v7.4s, v3.s[0]
+	WORD $0x4f8310d6 // fmla v22.4s, v6.4s, v3.s[0]
+	WORD $0x4f8310b5 // fmla v21.4s, v5.4s, v3.s[0]
+	WORD $0x4f831094 // fmla v20.4s, v4.4s, v3.s[0]
+	FMOVS (R2)(R6), F3
+	WORD $0x4f8310f3 // fmla v19.4s, v7.4s, v3.s[0]
+	WORD $0x4f8310d2 // fmla v18.4s, v6.4s, v3.s[0]
+	WORD $0x4f8310b1 // fmla v17.4s, v5.4s, v3.s[0]
+	WORD $0x4f831090 // fmla v16.4s, v4.4s, v3.s[0]
+	FMOVS (R3)(R6), F3
+	WORD $0x4f8310ef // fmla v15.4s, v7.4s, v3.s[0]
+	WORD $0x4f8310ce // fmla v14.4s, v6.4s, v3.s[0]
+	WORD $0x4f8310ad // fmla v13.4s, v5.4s, v3.s[0]
+	WORD $0x4f83108c // fmla v12.4s, v4.4s, v3.s[0]
+	FMOVS (R4)(R6), F3
+	WORD $0x4f8310eb // fmla v11.4s, v7.4s, v3.s[0]
+	WORD $0x4f8310ca // fmla v10.4s, v6.4s, v3.s[0]
+	WORD $0x4f8310a9 // fmla v9.4s, v5.4s, v3.s[0]
+	WORD $0x4f831088 // fmla v8.4s, v4.4s, v3.s[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth12
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F4
+	FMOVQ 32(R7), F5
+	FMOVQ 48(R7), F6
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F7
+	FMOVQ 16(R7), F2
+	FMOVQ 32(R7), F1
+	FMOVQ 48(R7), F0
+	VFMLA V3.S4, V7.S4, V25.S4
+	VFMLA V4.S4, V2.S4, V26.S4
+	VFMLA V5.S4, V1.S4, V27.S4
+	VFMLA V6.S4, V0.S4, V28.S4
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F1
+	FMOVQ 32(R6), F2
+	FMOVQ 48(R6), F7
+	WORD $0x4e20d739 // fadd v25.4s, v25.4s, v0.4s
+	WORD $0x4e21d75a // fadd v26.4s, v26.4s, v1.4s
+	WORD $0x4e22d77b // fadd v27.4s, v27.4s, v2.4s
+	WORD $0x4e27d79c // fadd v28.4s, v28.4s, v7.4s
+	FMOVQ F25, 0(R6)
+	FMOVQ F26, 16(R6)
+	FMOVQ F27, 32(R6)
+	FMOVQ F28, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F28
+	FMOVQ 16(R7), F27
+	FMOVQ 32(R7), F26
+	FMOVQ 48(R7), F25
+	VFMLA V3.S4, V28.S4, V23.S4
+	VFMLA V4.S4, V27.S4, V22.S4
+	VFMLA V5.S4, V26.S4, V21.S4
+	VFMLA V6.S4, V25.S4, V20.S4
+	FMOVQ 0(R6), F25
+	FMOVQ 16(R6), F26
+	FMOVQ 32(R6), F27
+	FMOVQ 48(R6), F28
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
+	WORD $0x4e3bd6b5 // fadd v21.4s, v21.4s, v27.4s
+	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
+	FMOVQ F23, 0(R6)
+	FMOVQ F22, 16(R6)
+	FMOVQ F21, 32(R6)
+	FMOVQ F20, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F23
+	VFMLA V3.S4, V20.S4, V19.S4
+	VFMLA V4.S4, V21.S4, V18.S4
+	VFMLA V5.S4, V22.S4, V17.S4
+	VFMLA V6.S4, V23.S4, V16.S4
+	FMOVQ 0(R6), F23
+	FMOVQ 16(R6), F22
+	FMOVQ 32(R6), F21
+	FMOVQ 48(R6), F20
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ F19, 0(R6)
+	FMOVQ F18, 16(R6)
+	FMOVQ F17, 32(R6)
+	FMOVQ F16, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F16
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	VFMLA V3.S4, V16.S4, V15.S4
+	VFMLA V4.S4, V17.S4, V14.S4
+	VFMLA V5.S4, V18.S4, V13.S4
+	VFMLA V6.S4, V19.S4, V12.S4
+	FMOVQ 0(R6), F19
+	FMOVQ 16(R6), F18
+	FMOVQ 32(R6), F17
+	FMOVQ 48(R6), F16
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ F15, 0(R6)
+	FMOVQ F14, 16(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ F12, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F12
+	FMOVQ 16(R7), F13
+	FMOVQ 32(R7), F14
+	FMOVQ 48(R7), F15
+	VFMLA V3.S4, V12.S4, V11.S4
+	VFMLA V4.S4, V13.S4, V10.S4
+	VFMLA V5.S4, V14.S4, V9.S4
+	VFMLA V6.S4, V15.S4, V8.S4
+	FMOVQ 0(R6), F15
+	FMOVQ 16(R6), F14
+	FMOVQ 32(R6), F13
+	FMOVQ 48(R6), F12
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ F11, 0(R6)
+	FMOVQ F10, 16(R6)
+	FMOVQ F9, 32(R6)
+	FMOVQ F8, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R4, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $5, R10
+	JMP choose10
+block7:
+	MOVD R0, R1
+	MOVD rowStep+64(FP), R19
+	ADD R19, R1
+	MOVD R1, R2
+	MOVD rowStep+64(FP), R19
+	ADD R19, R2
+	MOVD R2, R3
+	MOVD rowStep+64(FP), R19
+	ADD R19, R3
+	VMOVI $0, V6.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth13:
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F23
+	FMOVS (R0)(R6), F28
+	WORD $0x4f9c1286 // fmla v6.4s, v20.4s, v28.s[0]
+	WORD $0x4f9c12a5 // fmla v5.4s, v21.4s, v28.s[0]
+	WORD $0x4f9c12c4 // fmla v4.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c12e3 // fmla v3.4s, v23.4s, v28.s[0]
+	FMOVS (R1)(R6), F28
+	WORD $0x4f9c1288 // fmla v8.4s, v20.4s, v28.s[0]
+	WORD $0x4f9c12a9 // fmla v9.4s, v21.4s, v28.s[0]
+	WORD $0x4f9c12ca // fmla v10.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c12eb // fmla v11.4s, v23.4s, v28.s[0]
+	FMOVS (R2)(R6), F28
+	WORD $0x4f9c128c // fmla v12.4s, v20.4s, v28.s[0]
+	WORD $0x4f9c12ad // fmla v13.4s, v21.4s, v28.s[0]
+	WORD $0x4f9c12ce // fmla v14.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c12ef // fmla v15.4s, v23.4s, v28.s[0]
+	FMOVS (R3)(R6), F28
+	WORD $0x4f9c1290 // fmla v16.4s, v20.4s, v28.s[0]
+	WORD $0x4f9c12b1 // fmla v17.4s, v21.4s, v28.s[0]
+	WORD $0x4f9c12d2 // fmla v18.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c12f3 // fmla v19.4s, v23.4s, v28.s[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth13
+	FMOVQ 0(R7), F28
+	FMOVQ 16(R7), F23
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F21
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F27
+	FMOVQ 32(R7), F26
+	FMOVQ 48(R7), F25
+	VFMLA V28.S4, V20.S4, V6.S4
+	VFMLA V23.S4, V27.S4, V5.S4
+	VFMLA V22.S4, V26.S4, V4.S4
+	VFMLA V21.S4, V25.S4, V3.S4
+	FMOVQ 0(R6), F25
+	FMOVQ 16(R6), F26
+	FMOVQ 32(R6), F27
+	FMOVQ 48(R6), F20
+	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
+	WORD $0x4e3ad4a5 // fadd v5.4s, v5.4s, v26.4s
+	WORD $0x4e3bd484 // fadd v4.4s, v4.4s, v27.4s
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	FMOVQ F6, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F3, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F4
+	FMOVQ 32(R7), F5
+	FMOVQ 48(R7), F6
+	VFMLA V28.S4, V3.S4, V8.S4
+	VFMLA V23.S4, V4.S4, V9.S4
+	VFMLA V22.S4, V5.S4, V10.S4
+	VFMLA V21.S4, V6.S4, V11.S4
+	FMOVQ 0(R6), F6
+	FMOVQ 16(R6), F5
+	FMOVQ 32(R6), F4
+	FMOVQ 48(R6), F3
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e24d54a // fadd v10.4s, v10.4s, v4.4s
+	WORD $0x4e23d56b // fadd v11.4s, v11.4s, v3.4s
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F11
+	FMOVQ 16(R7), F10
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F8
+	VFMLA V28.S4, V11.S4, V12.S4
+	VFMLA V23.S4, V10.S4, V13.S4
+	VFMLA V22.S4, V9.S4, V14.S4
+	VFMLA V21.S4, V8.S4, V15.S4
+	FMOVQ 0(R6), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 48(R6), F11
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F15
+	FMOVQ 16(R7), F14
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F12
+	VFMLA V28.S4, V15.S4, V16.S4
+	VFMLA V23.S4, V14.S4, V17.S4
+	VFMLA V22.S4, V13.S4, V18.S4
+	VFMLA V21.S4, V12.S4, V19.S4
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	WORD $0x4e2cd610 // fadd v16.4s, v16.4s, v12.4s
+	WORD $0x4e2dd631 // fadd v17.4s, v17.4s, v13.4s
+	WORD $0x4e2ed652 // fadd v18.4s, v18.4s, v14.4s
+	WORD $0x4e2fd673 // fadd v19.4s, v19.4s, v15.4s
+	FMOVQ F16, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F18, 32(R6)
+	FMOVQ F19, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R3, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $4, R10
+	JMP choose10
+block6:
+	MOVD R0, R1
+	MOVD rowStep+64(FP), R19
+	ADD R19, R1
+	MOVD R1, R2
+	MOVD rowStep+64(FP), R19
+	ADD R19, R2
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	VMOVI $0, V28.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V12.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth14:
+	FMOVQ 0(R7), F11
+	FMOVQ 16(R7), F10
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F8
+	FMOVS (R0)(R6), F3
+	WORD $0x4f831175 // fmla v21.4s, v11.4s, v3.s[0]
+	WORD $0x4f831156 // fmla v22.4s, v10.4s, v3.s[0]
+	WORD $0x4f831137 // fmla v23.4s, v9.4s, v3.s[0]
+	WORD $0x4f83111c // fmla v28.4s, v8.4s, v3.s[0]
+	FMOVS (R1)(R6), F3
+	WORD $0x4f831173 // fmla v19.4s, v11.4s, v3.s[0]
+	WORD $0x4f831152 // fmla v18.4s, v10.4s, v3.s[0]
+	WORD $0x4f831131 // fmla v17.4s, v9.4s, v3.s[0]
+	WORD $0x4f831110 // fmla v16.4s, v8.4s, v3.s[0]
+	FMOVS (R2)(R6), F3
+	WORD $0x4f83116f // fmla v15.4s, v11.4s, v3.s[0]
+	WORD $0x4f83114e // fmla v14.4s, v10.4s, v3.s[0]
+	WORD $0x4f83112d // fmla v13.4s, v9.4s, v3.s[0]
+	WORD $0x4f83110c // fmla v12.4s, v8.4s, v3.s[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth14
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F8
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F10
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F11
+	FMOVQ 16(R7), F4
+	FMOVQ 32(R7), F5
+	FMOVQ 48(R7), F6
+	VFMLA V3.S4, V11.S4, V21.S4
+	VFMLA V8.S4, V4.S4, V22.S4
+	VFMLA V9.S4, V5.S4, V23.S4
+	VFMLA V10.S4, V6.S4, V28.S4
+	FMOVQ 0(R6), F6
+	FMOVQ 16(R6), F5
+	FMOVQ 32(R6), F4
+	FMOVQ 48(R6), F11
+	WORD $0x4e26d6b5 // fadd v21.4s, v21.4s, v6.4s
+	WORD $0x4e25d6d6 // fadd v22.4s, v22.4s, v5.4s
+	WORD $0x4e24d6f7 // fadd v23.4s, v23.4s, v4.4s
+	WORD $0x4e2bd79c // fadd v28.4s, v28.4s, v11.4s
+	FMOVQ F21, 0(R6)
+	FMOVQ F22, 16(R6)
+	FMOVQ F23, 32(R6)
+	FMOVQ F28, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F28
+	FMOVQ 16(R7), F23
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F21
+	VFMLA V3.S4, V28.S4, V19.S4
+	VFMLA V8.S4, V23.S4, V18.S4
+	VFMLA V9.S4, V22.S4, V17.S4
+	VFMLA V10.S4, V21.S4, V16.S4
+	FMOVQ 0(R6), F21
+	FMOVQ 16(R6), F22
+	FMOVQ 32(R6), F23
+	FMOVQ 48(R6), F28
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
+	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
+	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
+	FMOVQ F19, 0(R6)
+	FMOVQ F18, 16(R6)
+	FMOVQ F17, 32(R6)
+	FMOVQ F16, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F16
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	VFMLA V3.S4, V16.S4, V15.S4
+	VFMLA V8.S4, V17.S4, V14.S4
+	VFMLA V9.S4, V18.S4, V13.S4
+	VFMLA V10.S4, V19.S4, V12.S4
+	FMOVQ 0(R6), F19
+	FMOVQ 16(R6), F18
+	FMOVQ 32(R6), F17
+	FMOVQ 48(R6), F16
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ F15, 0(R6)
+	FMOVQ F14, 16(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ F12, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R2, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $3, R10
+	JMP choose10
+block5:
+	MOVD R0, R1
+	MOVD rowStep+64(FP), R19
+	ADD R19, R1
+	VMOVI $0, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth15:
+	FMOVQ 0(R7), F16
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	FMOVS (R0)(R6), F28
+	WORD $0x4f9c120a // fmla v10.4s, v16.4s, v28.s[0]
+	WORD $0x4f9c1229 // fmla v9.4s, v17.4s, v28.s[0]
+	WORD $0x4f9c1248 // fmla v8.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c1263 // fmla v3.4s, v19.4s, v28.s[0]
+	FMOVS (R1)(R6), F28
+	WORD $0x4f9c120c // fmla v12.4s, v16.4s, v28.s[0]
+	WORD $0x4f9c122d // fmla v13.4s, v17.4s, v28.s[0]
+	WORD $0x4f9c124e // fmla v14.4s, v18.4s, v28.s[0]
+	WORD $0x4f9c126f // fmla v15.4s, v19.4s, v28.s[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth15
+	FMOVQ 0(R7), F28
+	FMOVQ 16(R7), F19
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F17
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F16
+	FMOVQ 16(R7), F23
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F21
+	VFMLA V28.S4, V16.S4, V10.S4
+	VFMLA V19.S4, V23.S4, V9.S4
+	VFMLA V18.S4, V22.S4, V8.S4
+	VFMLA V17.S4, V21.S4, V3.S4
+	FMOVQ 0(R6), F21
+	FMOVQ 16(R6), F22
+	FMOVQ 32(R6), F23
+	FMOVQ 48(R6), F16
+	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
+	WORD $0x4e36d529 // fadd v9.4s, v9.4s, v22.4s
+	WORD $0x4e37d508 // fadd v8.4s, v8.4s, v23.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	FMOVQ F10, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F8, 32(R6)
+	FMOVQ F3, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F8
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F10
+	VFMLA V28.S4, V3.S4, V12.S4
+	VFMLA V19.S4, V8.S4, V13.S4
+	VFMLA V18.S4, V9.S4, V14.S4
+	VFMLA V17.S4, V10.S4, V15.S4
+	FMOVQ 0(R6), F10
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F8
+	FMOVQ 48(R6), F3
+	WORD $0x4e2ad58c // fadd v12.4s, v12.4s, v10.4s
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e28d5ce // fadd v14.4s, v14.4s, v8.4s
+	WORD $0x4e23d5ef // fadd v15.4s, v15.4s, v3.4s
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R1, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $2, R10
+	JMP choose10
+block4:
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V28.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth16:
+	FMOVQ 0(R7), F15
+	FMOVQ 16(R7), F14
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F12
+	FMOVS (R0)(R6), F3
+	WORD $0x4f8311f1 // fmla v17.4s, v15.4s, v3.s[0]
+	WORD $0x4f8311d2 // fmla v18.4s, v14.4s, v3.s[0]
+	WORD $0x4f8311b3 // fmla v19.4s, v13.4s, v3.s[0]
+	WORD $0x4f83119c // fmla v28.4s, v12.4s, v3.s[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth16
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F12
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F14
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F15
+	FMOVQ 16(R7), F8
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F10
+	VFMLA V3.S4, V15.S4, V17.S4
+	VFMLA V12.S4, V8.S4, V18.S4
+	VFMLA V13.S4, V9.S4, V19.S4
+	VFMLA V14.S4, V10.S4, V28.S4
+	FMOVQ 0(R6), F10
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F8
+	FMOVQ 48(R6), F15
+	WORD $0x4e2ad631 // fadd v17.4s, v17.4s, v10.4s
+	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
+	WORD $0x4e28d673 // fadd v19.4s, v19.4s, v8.4s
+	WORD $0x4e2fd79c // fadd v28.4s, v28.4s, v15.4s
+	FMOVQ F17, 0(R6)
+	FMOVQ F18, 16(R6)
+	FMOVQ F19, 32(R6)
+	FMOVQ F28, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R0, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $1, R10
+	JMP choose10
+block3:
+	ADD $64, R8
+	JMP strip1
+past2:
+	RET
+
 TEXT ·neonF32MapSigmoid(SB), NOSPLIT, $0-24
 	MOVD cols+16(FP), R0
 	MOVD $4, R19
@@ -15622,6 +16673,1398 @@ strip2:
 	BGT row1
 	RET
 
+TEXT ·neonF32DescendIdentity(SB), NOSPLIT, $0-172
+	MOVD depth+80(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, depth+80(FP)
+	MOVD free+88(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, free+88(FP)
+	MOVD cols+96(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+96(FP)
+	MOVD ld+104(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ld+104(FP)
+	MOVD ldu+112(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldu+112(FP)
+	MOVD ldx+120(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldx+120(FP)
+	MOVD ldc+128(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldc+128(FP)
+	MOVD ldw+136(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldw+136(FP)
+	MOVD ldm+144(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldm+144(FP)
+	MOVD terms+40(FP), R0
+	MOVD $k+168(FP), R1
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F0
+	VLD1R 0(R1), [V1.S4]
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	MOVD ld+104(FP), R12
+	MOVD rows+72(FP), R13
+	CMP $0, R13
+	BLE skip1
+row2:
+	MOVD x+24(FP), R6
+	MOVD centre+32(FP), R10
+	MOVD R6, R8
+	CMP $1, R13
+	BLE skip3
+	MOVD x+24(FP), R8
+	MOVD ldx+120(FP), R19
+	ADD R19, R8
+skip3:
+	MOVD skip+152(FP), R2
+	MOVD shape+160(FP), R3
+	CMP $0, R3
+	BGT skip5
+	MOVD $0, R1
+strip6:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past7
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F4
+	VLD1R 0(R0), [V5.S4]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V5.S4]
+	WORD $0x6e25dc26 // fmul v6.4s, v1.4s, v5.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e25dc68 // fmul v8.4s, v3.4s, v5.4s
+	WORD $0x6e25dc89 // fmul v9.4s, v4.4s, v5.4s
+	VLD1R 0(R3), [V5.S4]
+	VMOV V5.B16, V10.B16
+	VFMLA V1.S4, V6.S4, V10.S4
+	VMOV V5.B16, V11.B16
+	VFMLA V2.S4, V7.S4, V11.S4
+	VMOV V5.B16, V12.B16
+	VFMLA V3.S4, V8.S4, V12.S4
+	VMOV V5.B16, V13.B16
+	VFMLA V4.S4, V9.S4, V13.S4
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V9.S4]
+	WORD $0x4ea9d421 // fsub v1.4s, v1.4s, v9.4s
+	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
+	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
+	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V9.S4]
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds8
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F6
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V5.H8]
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V5.S4, V9.S4, V9.S4
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V5.S4, V8.S4, V8.S4
+	VAND V8.B16, V2.B16, V2.B16
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V5.S4, V7.S4, V7.S4
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V5.S4, V6.S4, V6.S4
+	VAND V6.B16, V4.B16, V4.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V5.H8]
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V5.S4, V6.S4, V6.S4
+	VAND V6.B16, V10.B16, V10.B16
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V5.S4, V7.S4, V7.S4
+	VAND V7.B16, V11.B16, V11.B16
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V5.S4, V8.S4, V8.S4
+	VAND V8.B16, V12.B16, V12.B16
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V5.S4, V9.S4, V9.S4
+	VAND V9.B16, V13.B16, V13.B16
+	JMP done9
+holds8:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F6
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+done9:
+	ADD $2, R2
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	MOVD theta+0(FP), R4
+	ADD R1, R4
+	MOVD sum+8(FP), R5
+	ADD R1, R5
+	MOVD $0, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BGE skip10
+free11:
+	FMOVQ 0(R4), F5
+	FMOVQ 16(R4), F14
+	FMOVQ 32(R4), F15
+	FMOVQ 48(R4), F16
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V17.S4]
+	VFMLA V17.S4, V1.S4, V5.S4
+	VFMLA V17.S4, V2.S4, V14.S4
+	VFMLA V17.S4, V3.S4, V15.S4
+	VFMLA V17.S4, V4.S4, V16.S4
+	FMOVQ 0(R5), F17
+	FMOVQ 16(R5), F18
+	FMOVQ 32(R5), F19
+	FMOVQ 48(R5), F20
+	WORD $0x4e25d631 // fadd v17.4s, v17.4s, v5.4s
+	WORD $0x4e2ed652 // fadd v18.4s, v18.4s, v14.4s
+	WORD $0x4e2fd673 // fadd v19.4s, v19.4s, v15.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V21.S4]
+	VFMLA V21.S4, V5.S4, V9.S4
+	VFMLA V21.S4, V14.S4, V8.S4
+	VFMLA V21.S4, V15.S4, V7.S4
+	VFMLA V21.S4, V16.S4, V6.S4
+	FMOVQ F5, 0(R4)
+	FMOVQ F14, 16(R4)
+	FMOVQ F15, 32(R4)
+	FMOVQ F16, 48(R4)
+	FMOVQ F17, 0(R5)
+	FMOVQ F18, 16(R5)
+	FMOVQ F19, 32(R5)
+	FMOVQ F20, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $4, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BLT free11
+skip10:
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BGE skip12
+pulled13:
+	FMOVQ 0(R4), F20
+	FMOVQ 16(R4), F19
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F17
+	ADD R3, R10, R19
+	VLD1R 0(R19), [V16.S4]
+	WORD $0x4e30d68f // fadd v15.4s, v20.4s, v16.4s
+	WORD $0x4e30d66e // fadd v14.4s, v19.4s, v16.4s
+	WORD $0x4e30d645 // fadd v5.4s, v18.4s, v16.4s
+	WORD $0x4e30d635 // fadd v21.4s, v17.4s, v16.4s
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V16.S4]
+	VFMLA V16.S4, V1.S4, V20.S4
+	VFMLA V16.S4, V2.S4, V19.S4
+	VFMLA V16.S4, V3.S4, V18.S4
+	VFMLA V16.S4, V4.S4, V17.S4
+	VFMLA V10.S4, V15.S4, V20.S4
+	VFMLA V11.S4, V14.S4, V19.S4
+	VFMLA V12.S4, V5.S4, V18.S4
+	VFMLA V13.S4, V21.S4, V17.S4
+	FMOVQ 0(R5), F21
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F14
+	FMOVQ 48(R5), F15
+	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
+	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V16.S4]
+	VFMLA V16.S4, V20.S4, V9.S4
+	VFMLA V16.S4, V19.S4, V8.S4
+	VFMLA V16.S4, V18.S4, V7.S4
+	VFMLA V16.S4, V17.S4, V6.S4
+	FMOVQ F20, 0(R4)
+	FMOVQ F19, 16(R4)
+	FMOVQ F18, 32(R4)
+	FMOVQ F17, 48(R4)
+	FMOVQ F21, 0(R5)
+	FMOVQ F5, 16(R5)
+	FMOVQ F14, 32(R5)
+	FMOVQ F15, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $4, R3
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BLT pulled13
+skip12:
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F9, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F7, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R1
+	JMP strip6
+past7:
+	JMP done4
+skip5:
+	CMP $1, R3
+	BGT skip15
+	MOVD $0, R1
+strip16:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past17
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	VLD1R 0(R0), [V13.S4]
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V13.S4]
+	WORD $0x6e2ddccc // fmul v12.4s, v6.4s, v13.4s
+	WORD $0x6e2ddceb // fmul v11.4s, v7.4s, v13.4s
+	WORD $0x6e2ddd0a // fmul v10.4s, v8.4s, v13.4s
+	WORD $0x6e2ddd24 // fmul v4.4s, v9.4s, v13.4s
+	VLD1R 0(R3), [V13.S4]
+	VMOV V13.B16, V3.B16
+	VFMLA V6.S4, V12.S4, V3.S4
+	VMOV V13.B16, V2.B16
+	VFMLA V7.S4, V11.S4, V2.S4
+	VMOV V13.B16, V1.B16
+	VFMLA V8.S4, V10.S4, V1.S4
+	VMOV V13.B16, V15.B16
+	VFMLA V9.S4, V4.S4, V15.S4
+	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
+	MOVD $constants<>+224(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+464(SB), R19
+	FMOVQ 0(R19), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
+	WORD $0x4ea6f486 // fmin v6.4s, v4.4s, v6.4s
+	WORD $0x4ea7f487 // fmin v7.4s, v4.4s, v7.4s
+	WORD $0x4ea8f488 // fmin v8.4s, v4.4s, v8.4s
+	WORD $0x4ea9f489 // fmin v9.4s, v4.4s, v9.4s
+	MOVD $constants<>+256(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+272(SB), R19
+	FMOVQ 0(R19), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.S4, V6.S4, V11.S4
+	VMOV V10.B16, V12.B16
+	VFMLA V4.S4, V7.S4, V12.S4
+	VMOV V10.B16, V13.B16
+	VFMLA V4.S4, V8.S4, V13.S4
+	VMOV V10.B16, V14.B16
+	VFMLA V4.S4, V9.S4, V14.S4
+	MOVD $constants<>+272(SB), R19
+	FMOVQ 0(R19), F4
+	WORD $0x4ea4d56a // fsub v10.4s, v11.4s, v4.4s
+	WORD $0x4ea4d585 // fsub v5.4s, v12.4s, v4.4s
+	WORD $0x4ea4d5b5 // fsub v21.4s, v13.4s, v4.4s
+	WORD $0x4ea4d5d1 // fsub v17.4s, v14.4s, v4.4s
+	MOVD $constants<>+288(SB), R19
+	FMOVQ 0(R19), F4
+	VFMLA V4.S4, V10.S4, V6.S4
+	VFMLA V4.S4, V5.S4, V7.S4
+	VFMLA V4.S4, V21.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V9.S4
+	VSHL $23, V11.S4, V11.S4
+	VSHL $23, V12.S4, V12.S4
+	VSHL $23, V13.S4, V13.S4
+	VSHL $23, V14.S4, V14.S4
+	MOVD $constants<>+304(SB), R19
+	FMOVQ 0(R19), F17
+	VMOV V17.B16, V21.B16
+	VFMLA V6.S4, V6.S4, V21.S4
+	VMOV V17.B16, V5.B16
+	VFMLA V7.S4, V7.S4, V5.S4
+	VMOV V17.B16, V10.B16
+	VFMLA V8.S4, V8.S4, V10.S4
+	VMOV V17.B16, V4.B16
+	VFMLA V9.S4, V9.S4, V4.S4
+	WORD $0x6e35dcc6 // fmul v6.4s, v6.4s, v21.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F17
+	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V17.S4, V21.S4, V19.S4
+	VMOV V18.B16, V20.B16
+	VFMLA V17.S4, V5.S4, V20.S4
+	VMOV V18.B16, V16.B16
+	VFMLA V17.S4, V10.S4, V16.S4
+	VMOV V18.B16, V22.B16
+	VFMLA V17.S4, V4.S4, V22.S4
+	WORD $0x4ea6d673 // fsub v19.4s, v19.4s, v6.4s
+	WORD $0x4ea7d694 // fsub v20.4s, v20.4s, v7.4s
+	WORD $0x4ea8d610 // fsub v16.4s, v16.4s, v8.4s
+	WORD $0x4ea9d6d6 // fsub v22.4s, v22.4s, v9.4s
+	MOVD $constants<>+128(SB), R19
+	FMOVQ 0(R19), F17
+	VMOV V19.B16, V4.B16
+	VFMLA V17.S4, V6.S4, V4.S4
+	VMOV V20.B16, V10.B16
+	VFMLA V17.S4, V7.S4, V10.S4
+	VMOV V16.B16, V5.B16
+	VFMLA V17.S4, V8.S4, V5.S4
+	VMOV V22.B16, V21.B16
+	VFMLA V17.S4, V9.S4, V21.S4
+	VMOV V19.B16, V17.B16
+	VFMLA V4.S4, V11.S4, V17.S4
+	VMOV V20.B16, V9.B16
+	VFMLA V10.S4, V12.S4, V9.S4
+	VMOV V16.B16, V8.B16
+	VFMLA V5.S4, V13.S4, V8.S4
+	VMOV V22.B16, V7.B16
+	VFMLA V21.S4, V14.S4, V7.S4
+	WORD $0x6e31fe73 // fdiv v19.4s, v19.4s, v17.4s
+	WORD $0x6e29fe94 // fdiv v20.4s, v20.4s, v9.4s
+	WORD $0x6e28fe10 // fdiv v16.4s, v16.4s, v8.4s
+	WORD $0x6e27fed6 // fdiv v22.4s, v22.4s, v7.4s
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V7.S4]
+	WORD $0x4ea7d673 // fsub v19.4s, v19.4s, v7.4s
+	WORD $0x4ea7d694 // fsub v20.4s, v20.4s, v7.4s
+	WORD $0x4ea7d610 // fsub v16.4s, v16.4s, v7.4s
+	WORD $0x4ea7d6d6 // fsub v22.4s, v22.4s, v7.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V7.S4]
+	WORD $0x6e27de73 // fmul v19.4s, v19.4s, v7.4s
+	WORD $0x6e27de94 // fmul v20.4s, v20.4s, v7.4s
+	WORD $0x6e27de10 // fmul v16.4s, v16.4s, v7.4s
+	WORD $0x6e27ded6 // fmul v22.4s, v22.4s, v7.4s
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds18
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V21.H8]
+	WORD $0x6e27de73 // fmul v19.4s, v19.4s, v7.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V21.S4, V7.S4, V7.S4
+	VAND V7.B16, V19.B16, V19.B16
+	WORD $0x6e28de94 // fmul v20.4s, v20.4s, v8.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V21.S4, V8.S4, V8.S4
+	VAND V8.B16, V20.B16, V20.B16
+	WORD $0x6e29de10 // fmul v16.4s, v16.4s, v9.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V21.S4, V9.S4, V9.S4
+	VAND V9.B16, V16.B16, V16.B16
+	WORD $0x6e31ded6 // fmul v22.4s, v22.4s, v17.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V21.S4, V17.S4, V17.S4
+	VAND V17.B16, V22.B16, V22.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V21.H8]
+	WORD $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V21.S4, V17.S4, V17.S4
+	VAND V17.B16, V3.B16, V3.B16
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V21.S4, V9.S4, V9.S4
+	VAND V9.B16, V2.B16, V2.B16
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V21.S4, V8.S4, V8.S4
+	VAND V8.B16, V1.B16, V1.B16
+	WORD $0x6e27ddef // fmul v15.4s, v15.4s, v7.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V21.S4, V7.S4, V7.S4
+	VAND V7.B16, V15.B16, V15.B16
+	JMP done19
+holds18:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	WORD $0x6e27de73 // fmul v19.4s, v19.4s, v7.4s
+	WORD $0x6e28de94 // fmul v20.4s, v20.4s, v8.4s
+	WORD $0x6e29de10 // fmul v16.4s, v16.4s, v9.4s
+	WORD $0x6e31ded6 // fmul v22.4s, v22.4s, v17.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	WORD $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x6e27ddef // fmul v15.4s, v15.4s, v7.4s
+done19:
+	ADD $2, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F19, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F20, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F16, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F22, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F3, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F2, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F1, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F15, 48(R19)
+	ADD $64, R1
+	JMP strip16
+past17:
+	JMP scored14
+skip15:
+	CMP $2, R3
+	BGT skip20
+	MOVD $0, R1
+strip21:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past22
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F15
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	VLD1R 0(R0), [V22.S4]
+	WORD $0x4e36d5ef // fadd v15.4s, v15.4s, v22.4s
+	WORD $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD $0x4e36d463 // fadd v3.4s, v3.4s, v22.4s
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V22.S4]
+	WORD $0x6e36ddf0 // fmul v16.4s, v15.4s, v22.4s
+	WORD $0x6e36dc34 // fmul v20.4s, v1.4s, v22.4s
+	WORD $0x6e36dc53 // fmul v19.4s, v2.4s, v22.4s
+	WORD $0x6e36dc67 // fmul v7.4s, v3.4s, v22.4s
+	VLD1R 0(R3), [V22.S4]
+	VMOV V22.B16, V8.B16
+	VFMLA V15.S4, V16.S4, V8.S4
+	VMOV V22.B16, V9.B16
+	VFMLA V1.S4, V20.S4, V9.S4
+	VMOV V22.B16, V17.B16
+	VFMLA V2.S4, V19.S4, V17.S4
+	VMOV V22.B16, V21.B16
+	VFMLA V3.S4, V7.S4, V21.S4
+	MOVD $constants<>+368(SB), R19
+	FMOVQ 0(R19), F7
+	MOVD $constants<>+384(SB), R19
+	FMOVQ 0(R19), F19
+	WORD $0x4e2ff66f // fmax v15.4s, v19.4s, v15.4s
+	WORD $0x4e21f661 // fmax v1.4s, v19.4s, v1.4s
+	WORD $0x4e22f662 // fmax v2.4s, v19.4s, v2.4s
+	WORD $0x4e23f663 // fmax v3.4s, v19.4s, v3.4s
+	WORD $0x4eaff4ef // fmin v15.4s, v7.4s, v15.4s
+	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
+	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
+	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	MOVD $constants<>+256(SB), R19
+	FMOVQ 0(R19), F7
+	MOVD $constants<>+400(SB), R19
+	FMOVQ 0(R19), F19
+	VMOV V19.B16, V20.B16
+	VFMLA V7.S4, V15.S4, V20.S4
+	VMOV V19.B16, V16.B16
+	VFMLA V7.S4, V1.S4, V16.S4
+	VMOV V19.B16, V22.B16
+	VFMLA V7.S4, V2.S4, V22.S4
+	VMOV V19.B16, V5.B16
+	VFMLA V7.S4, V3.S4, V5.S4
+	MOVD $constants<>+400(SB), R19
+	FMOVQ 0(R19), F7
+	WORD $0x4ea7d693 // fsub v19.4s, v20.4s, v7.4s
+	WORD $0x4ea7d60a // fsub v10.4s, v16.4s, v7.4s
+	WORD $0x4ea7d6c4 // fsub v4.4s, v22.4s, v7.4s
+	WORD $0x4ea7d4ae // fsub v14.4s, v5.4s, v7.4s
+	MOVD $constants<>+416(SB), R19
+	FMOVQ 0(R19), F7
+	VFMLA V7.S4, V19.S4, V15.S4
+	VFMLA V7.S4, V10.S4, V1.S4
+	VFMLA V7.S4, V4.S4, V2.S4
+	VFMLA V7.S4, V14.S4, V3.S4
+	MOVD $constants<>+432(SB), R19
+	FMOVQ 0(R19), F7
+	VFMLA V7.S4, V19.S4, V15.S4
+	VFMLA V7.S4, V10.S4, V1.S4
+	VFMLA V7.S4, V4.S4, V2.S4
+	VFMLA V7.S4, V14.S4, V3.S4
+	VSHL $23, V20.S4, V20.S4
+	VSHL $23, V16.S4, V16.S4
+	VSHL $23, V22.S4, V22.S4
+	VSHL $23, V5.S4, V5.S4
+	MOVD $constants<>+304(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V14.B16, V4.B16
+	VFMLA V15.S4, V15.S4, V4.S4
+	VMOV V14.B16, V10.B16
+	VFMLA V1.S4, V1.S4, V10.S4
+	VMOV V14.B16, V19.B16
+	VFMLA V2.S4, V2.S4, V19.S4
+	VMOV V14.B16, V7.B16
+	VFMLA V3.S4, V3.S4, V7.S4
+	WORD $0x6e24ddef // fmul v15.4s, v15.4s, v4.4s
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F14
+	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F13
+	VMOV V13.B16, V12.B16
+	VFMLA V14.S4, V4.S4, V12.S4
+	VMOV V13.B16, V11.B16
+	VFMLA V14.S4, V10.S4, V11.S4
+	VMOV V13.B16, V6.B16
+	VFMLA V14.S4, V19.S4, V6.S4
+	VMOV V13.B16, V18.B16
+	VFMLA V14.S4, V7.S4, V18.S4
+	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
+	WORD $0x4ea1d56b // fsub v11.4s, v11.4s, v1.4s
+	WORD $0x4ea2d4c6 // fsub v6.4s, v6.4s, v2.4s
+	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
+	MOVD $constants<>+128(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V12.B16, V7.B16
+	VFMLA V14.S4, V15.S4, V7.S4
+	VMOV V11.B16, V19.B16
+	VFMLA V14.S4, V1.S4, V19.S4
+	VMOV V6.B16, V10.B16
+	VFMLA V14.S4, V2.S4, V10.S4
+	VMOV V18.B16, V4.B16
+	VFMLA V14.S4, V3.S4, V4.S4
+	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
+	WORD $0x6e2bfe73 // fdiv v19.4s, v19.4s, v11.4s
+	WORD $0x6e26fd4a // fdiv v10.4s, v10.4s, v6.4s
+	WORD $0x6e32fc84 // fdiv v4.4s, v4.4s, v18.4s
+	WORD $0x4e27d4f2 // fadd v18.4s, v7.4s, v7.4s
+	WORD $0x4e33d666 // fadd v6.4s, v19.4s, v19.4s
+	WORD $0x4e2ad54b // fadd v11.4s, v10.4s, v10.4s
+	WORD $0x4e24d48c // fadd v12.4s, v4.4s, v4.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	WORD $0x6e36dd6b // fmul v11.4s, v11.4s, v22.4s
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V5.S4]
+	WORD $0x4ea5d652 // fsub v18.4s, v18.4s, v5.4s
+	WORD $0x4ea5d4c6 // fsub v6.4s, v6.4s, v5.4s
+	WORD $0x4ea5d56b // fsub v11.4s, v11.4s, v5.4s
+	WORD $0x4ea5d58c // fsub v12.4s, v12.4s, v5.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V5.S4]
+	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dd6b // fmul v11.4s, v11.4s, v5.4s
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds23
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F22
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F16
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F20
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V4.H8]
+	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V4.S4, V5.S4, V5.S4
+	VAND V5.B16, V18.B16, V18.B16
+	WORD $0x6e36dcc6 // fmul v6.4s, v6.4s, v22.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F22
+	VCMTST V4.S4, V22.S4, V22.S4
+	VAND V22.B16, V6.B16, V6.B16
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F16
+	VCMTST V4.S4, V16.S4, V16.S4
+	VAND V16.B16, V11.B16, V11.B16
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F20
+	VCMTST V4.S4, V20.S4, V20.S4
+	VAND V20.B16, V12.B16, V12.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F16
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F22
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F5
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V4.H8]
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F20
+	VCMTST V4.S4, V20.S4, V20.S4
+	VAND V20.B16, V8.B16, V8.B16
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F16
+	VCMTST V4.S4, V16.S4, V16.S4
+	VAND V16.B16, V9.B16, V9.B16
+	WORD $0x6e36de31 // fmul v17.4s, v17.4s, v22.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F22
+	VCMTST V4.S4, V22.S4, V22.S4
+	VAND V22.B16, V17.B16, V17.B16
+	WORD $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V4.S4, V5.S4, V5.S4
+	VAND V5.B16, V21.B16, V21.B16
+	JMP done24
+holds23:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F22
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F16
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F20
+	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	WORD $0x6e36dcc6 // fmul v6.4s, v6.4s, v22.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F16
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F22
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F5
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x6e36de31 // fmul v17.4s, v17.4s, v22.4s
+	WORD $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
+done24:
+	ADD $2, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F18, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F6, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F11, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F12, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F8, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F9, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F17, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F21, 48(R19)
+	ADD $64, R1
+	JMP strip21
+past22:
+	JMP scored14
+skip20:
+	CMP $3, R3
+	BGT skip25
+	MOVD $0, R1
+strip26:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past27
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F8
+	VLD1R 0(R0), [V12.S4]
+	WORD $0x4e2cd6b5 // fadd v21.4s, v21.4s, v12.4s
+	WORD $0x4e2cd631 // fadd v17.4s, v17.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V12.S4]
+	WORD $0x6e2cdeab // fmul v11.4s, v21.4s, v12.4s
+	WORD $0x6e2cde26 // fmul v6.4s, v17.4s, v12.4s
+	WORD $0x6e2cdd32 // fmul v18.4s, v9.4s, v12.4s
+	WORD $0x6e2cdd05 // fmul v5.4s, v8.4s, v12.4s
+	VLD1R 0(R3), [V12.S4]
+	VMOV V12.B16, V22.B16
+	VFMLA V21.S4, V11.S4, V22.S4
+	VMOV V12.B16, V16.B16
+	VFMLA V17.S4, V6.S4, V16.S4
+	VMOV V12.B16, V20.B16
+	VFMLA V9.S4, V18.S4, V20.S4
+	VMOV V12.B16, V4.B16
+	VFMLA V8.S4, V5.S4, V4.S4
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F5
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F18
+	WORD $0x6ea5e6b5 // fcmgt v21.4s, v21.4s, v5.4s
+	VAND V18.B16, V21.B16, V21.B16
+	WORD $0x6ea5e631 // fcmgt v17.4s, v17.4s, v5.4s
+	VAND V18.B16, V17.B16, V17.B16
+	WORD $0x6ea5e529 // fcmgt v9.4s, v9.4s, v5.4s
+	VAND V18.B16, V9.B16, V9.B16
+	WORD $0x6ea5e508 // fcmgt v8.4s, v8.4s, v5.4s
+	VAND V18.B16, V8.B16, V8.B16
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V18.S4]
+	WORD $0x4eb2d6b5 // fsub v21.4s, v21.4s, v18.4s
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4eb2d529 // fsub v9.4s, v9.4s, v18.4s
+	WORD $0x4eb2d508 // fsub v8.4s, v8.4s, v18.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V18.S4]
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds28
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F18
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F11
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V12.H8]
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F18
+	VCMTST V12.S4, V18.S4, V18.S4
+	VAND V18.B16, V21.B16, V21.B16
+	WORD $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V12.S4, V5.S4, V5.S4
+	VAND V5.B16, V17.B16, V17.B16
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V12.S4, V6.S4, V6.S4
+	VAND V6.B16, V9.B16, V9.B16
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F11
+	VCMTST V12.S4, V11.S4, V11.S4
+	VAND V11.B16, V8.B16, V8.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F18
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V12.H8]
+	WORD $0x6e2bded6 // fmul v22.4s, v22.4s, v11.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F11
+	VCMTST V12.S4, V11.S4, V11.S4
+	VAND V11.B16, V22.B16, V22.B16
+	WORD $0x6e26de10 // fmul v16.4s, v16.4s, v6.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V12.S4, V6.S4, V6.S4
+	VAND V6.B16, V16.B16, V16.B16
+	WORD $0x6e25de94 // fmul v20.4s, v20.4s, v5.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V12.S4, V5.S4, V5.S4
+	VAND V5.B16, V20.B16, V20.B16
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F18
+	VCMTST V12.S4, V18.S4, V18.S4
+	VAND V18.B16, V4.B16, V4.B16
+	JMP done29
+holds28:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F18
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F11
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F18
+	WORD $0x6e2bded6 // fmul v22.4s, v22.4s, v11.4s
+	WORD $0x6e26de10 // fmul v16.4s, v16.4s, v6.4s
+	WORD $0x6e25de94 // fmul v20.4s, v20.4s, v5.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+done29:
+	ADD $2, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F21, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F17, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F9, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F22, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F16, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F20, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F4, 48(R19)
+	ADD $64, R1
+	JMP strip26
+past27:
+	JMP scored14
+skip25:
+	CMP $4, R3
+	BGT skip30
+	MOVD $0, R1
+strip31:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past32
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F16
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F22
+	VLD1R 0(R0), [V8.S4]
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d694 // fadd v20.4s, v20.4s, v8.4s
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e28d6d6 // fadd v22.4s, v22.4s, v8.4s
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V8.S4]
+	WORD $0x6e28dc89 // fmul v9.4s, v4.4s, v8.4s
+	WORD $0x6e28de91 // fmul v17.4s, v20.4s, v8.4s
+	WORD $0x6e28de15 // fmul v21.4s, v16.4s, v8.4s
+	WORD $0x6e28ded2 // fmul v18.4s, v22.4s, v8.4s
+	VLD1R 0(R3), [V8.S4]
+	VMOV V8.B16, V5.B16
+	VFMLA V4.S4, V9.S4, V5.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V20.S4, V17.S4, V6.S4
+	VMOV V8.B16, V11.B16
+	VFMLA V16.S4, V21.S4, V11.S4
+	VMOV V8.B16, V12.B16
+	VFMLA V22.S4, V18.S4, V12.S4
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F18
+	WORD $0x4ea0d652 // fsub v18.4s, v18.4s, v0.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e34f414 // fmax v20.4s, v0.4s, v20.4s
+	WORD $0x4e30f410 // fmax v16.4s, v0.4s, v16.4s
+	WORD $0x4e36f416 // fmax v22.4s, v0.4s, v22.4s
+	WORD $0x4ea4f644 // fmin v4.4s, v18.4s, v4.4s
+	WORD $0x4eb4f654 // fmin v20.4s, v18.4s, v20.4s
+	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
+	WORD $0x4eb6f656 // fmin v22.4s, v18.4s, v22.4s
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V18.S4]
+	WORD $0x4eb2d484 // fsub v4.4s, v4.4s, v18.4s
+	WORD $0x4eb2d694 // fsub v20.4s, v20.4s, v18.4s
+	WORD $0x4eb2d610 // fsub v16.4s, v16.4s, v18.4s
+	WORD $0x4eb2d6d6 // fsub v22.4s, v22.4s, v18.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V18.S4]
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds33
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F18
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V8.H8]
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F18
+	VCMTST V8.S4, V18.S4, V18.S4
+	VAND V18.B16, V4.B16, V4.B16
+	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F21
+	VCMTST V8.S4, V21.S4, V21.S4
+	VAND V21.B16, V20.B16, V20.B16
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V8.S4, V17.S4, V17.S4
+	VAND V17.B16, V16.B16, V16.B16
+	WORD $0x6e29ded6 // fmul v22.4s, v22.4s, v9.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V8.S4, V9.S4, V9.S4
+	VAND V9.B16, V22.B16, V22.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F18
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V8.H8]
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V8.S4, V9.S4, V9.S4
+	VAND V9.B16, V5.B16, V5.B16
+	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V8.S4, V17.S4, V17.S4
+	VAND V17.B16, V6.B16, V6.B16
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F21
+	VCMTST V8.S4, V21.S4, V21.S4
+	VAND V21.B16, V11.B16, V11.B16
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F18
+	VCMTST V8.S4, V18.S4, V18.S4
+	VAND V18.B16, V12.B16, V12.B16
+	JMP done34
+holds33:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F18
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x6e29ded6 // fmul v22.4s, v22.4s, v9.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F18
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+done34:
+	ADD $2, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F4, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F20, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F16, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F22, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F5, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F6, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F11, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F12, 48(R19)
+	ADD $64, R1
+	JMP strip31
+past32:
+	JMP scored14
+skip30:
+scored14:
+	MOVD $0, R1
+strip35:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past36
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F12
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F5
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F22
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F16
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F4
+	VMOVI $0, V18.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V9.B16
+	MOVD theta+0(FP), R4
+	ADD R1, R4
+	MOVD sum+8(FP), R5
+	ADD R1, R5
+	MOVD $0, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BGE skip37
+free38:
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F10
+	FMOVQ 32(R4), F19
+	FMOVQ 48(R4), F7
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V14.S4]
+	VFMLA V14.S4, V12.S4, V8.S4
+	VFMLA V14.S4, V11.S4, V10.S4
+	VFMLA V14.S4, V6.S4, V19.S4
+	VFMLA V14.S4, V5.S4, V7.S4
+	FMOVQ 0(R5), F14
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F2
+	FMOVQ 48(R5), F1
+	WORD $0x4e28d5ce // fadd v14.4s, v14.4s, v8.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e33d442 // fadd v2.4s, v2.4s, v19.4s
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V15.S4]
+	VFMLA V15.S4, V8.S4, V18.S4
+	VFMLA V15.S4, V10.S4, V21.S4
+	VFMLA V15.S4, V19.S4, V17.S4
+	VFMLA V15.S4, V7.S4, V9.S4
+	FMOVQ F8, 0(R4)
+	FMOVQ F10, 16(R4)
+	FMOVQ F19, 32(R4)
+	FMOVQ F7, 48(R4)
+	FMOVQ F14, 0(R5)
+	FMOVQ F3, 16(R5)
+	FMOVQ F2, 32(R5)
+	FMOVQ F1, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $4, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BLT free38
+skip37:
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BGE skip39
+pulled40:
+	FMOVQ 0(R4), F1
+	FMOVQ 16(R4), F2
+	FMOVQ 32(R4), F3
+	FMOVQ 48(R4), F14
+	ADD R3, R10, R19
+	VLD1R 0(R19), [V7.S4]
+	WORD $0x4e27d433 // fadd v19.4s, v1.4s, v7.4s
+	WORD $0x4e27d44a // fadd v10.4s, v2.4s, v7.4s
+	WORD $0x4e27d468 // fadd v8.4s, v3.4s, v7.4s
+	WORD $0x4e27d5cf // fadd v15.4s, v14.4s, v7.4s
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V7.S4]
+	VFMLA V7.S4, V12.S4, V1.S4
+	VFMLA V7.S4, V11.S4, V2.S4
+	VFMLA V7.S4, V6.S4, V3.S4
+	VFMLA V7.S4, V5.S4, V14.S4
+	VFMLA V22.S4, V19.S4, V1.S4
+	VFMLA V16.S4, V10.S4, V2.S4
+	VFMLA V20.S4, V8.S4, V3.S4
+	VFMLA V4.S4, V15.S4, V14.S4
+	FMOVQ 0(R5), F15
+	FMOVQ 16(R5), F8
+	FMOVQ 32(R5), F10
+	FMOVQ 48(R5), F19
+	WORD $0x4e21d5ef // fadd v15.4s, v15.4s, v1.4s
+	WORD $0x4e22d508 // fadd v8.4s, v8.4s, v2.4s
+	WORD $0x4e23d54a // fadd v10.4s, v10.4s, v3.4s
+	WORD $0x4e2ed673 // fadd v19.4s, v19.4s, v14.4s
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V7.S4]
+	VFMLA V7.S4, V1.S4, V18.S4
+	VFMLA V7.S4, V2.S4, V21.S4
+	VFMLA V7.S4, V3.S4, V17.S4
+	VFMLA V7.S4, V14.S4, V9.S4
+	FMOVQ F1, 0(R4)
+	FMOVQ F2, 16(R4)
+	FMOVQ F3, 32(R4)
+	FMOVQ F14, 48(R4)
+	FMOVQ F15, 0(R5)
+	FMOVQ F8, 16(R5)
+	FMOVQ F10, 32(R5)
+	FMOVQ F19, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $4, R3
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BLT pulled40
+skip39:
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F18, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F21, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F17, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F9, 48(R19)
+	ADD $64, R1
+	JMP strip35
+past36:
+done4:
+	MOVD x+24(FP), R3
+	MOVD ldx+120(FP), R19
+	ADD R19, R3
+	MOVD R3, x+24(FP)
+	MOVD centre+32(FP), R3
+	MOVD ldc+128(FP), R19
+	ADD R19, R3
+	MOVD R3, centre+32(FP)
+	MOVD w+56(FP), R3
+	MOVD ldw+136(FP), R19
+	ADD R19, R3
+	MOVD R3, w+56(FP)
+	MOVD masks+64(FP), R3
+	MOVD ldm+144(FP), R19
+	ADD R19, R3
+	MOVD R3, masks+64(FP)
+	MOVD rates+48(FP), R3
+	ADD $16, R3
+	MOVD R3, rates+48(FP)
+	ADD $12, R0
+	SUB $1, R13
+	CMP $0, R13
+	BGT row2
+skip1:
+	RET
+
 TEXT ·neonF32ShrinkBump(SB), NOSPLIT, $0-92
 	MOVD cols+56(FP), R0
 	MOVD $4, R19
@@ -15744,6 +18187,2964 @@ strip2:
 	BGT row1
 	RET
 
+TEXT ·neonF32DescendBump(SB), NOSPLIT, $0-172
+	MOVD depth+80(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, depth+80(FP)
+	MOVD free+88(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, free+88(FP)
+	MOVD cols+96(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+96(FP)
+	MOVD ld+104(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ld+104(FP)
+	MOVD ldu+112(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldu+112(FP)
+	MOVD ldx+120(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldx+120(FP)
+	MOVD ldc+128(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldc+128(FP)
+	MOVD ldw+136(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldw+136(FP)
+	MOVD ldm+144(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldm+144(FP)
+	MOVD terms+40(FP), R0
+	MOVD $k+168(FP), R1
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F0
+	VLD1R 0(R1), [V1.S4]
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	MOVD ld+104(FP), R12
+	MOVD rows+72(FP), R13
+	CMP $0, R13
+	BLE skip1
+row2:
+	MOVD x+24(FP), R6
+	MOVD centre+32(FP), R10
+	MOVD R6, R8
+	CMP $1, R13
+	BLE skip3
+	MOVD x+24(FP), R8
+	MOVD ldx+120(FP), R19
+	ADD R19, R8
+skip3:
+	MOVD skip+152(FP), R2
+	MOVD shape+160(FP), R3
+	CMP $0, R3
+	BGT skip5
+	MOVD $0, R1
+strip6:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past7
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F4
+	VLD1R 0(R0), [V5.S4]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V5.S4]
+	WORD $0x6e25dc26 // fmul v6.4s, v1.4s, v5.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e25dc68 // fmul v8.4s, v3.4s, v5.4s
+	WORD $0x6e25dc89 // fmul v9.4s, v4.4s, v5.4s
+	VLD1R 0(R3), [V5.S4]
+	VMOV V5.B16, V10.B16
+	VFMLA V1.S4, V6.S4, V10.S4
+	VMOV V5.B16, V11.B16
+	VFMLA V2.S4, V7.S4, V11.S4
+	VMOV V5.B16, V12.B16
+	VFMLA V3.S4, V8.S4, V12.S4
+	VMOV V5.B16, V13.B16
+	VFMLA V4.S4, V9.S4, V13.S4
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V9.S4]
+	WORD $0x4ea9d421 // fsub v1.4s, v1.4s, v9.4s
+	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
+	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
+	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V9.S4]
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds8
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F6
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V5.H8]
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V5.S4, V9.S4, V9.S4
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V5.S4, V8.S4, V8.S4
+	VAND V8.B16, V2.B16, V2.B16
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V5.S4, V7.S4, V7.S4
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V5.S4, V6.S4, V6.S4
+	VAND V6.B16, V4.B16, V4.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V5.H8]
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V5.S4, V6.S4, V6.S4
+	VAND V6.B16, V10.B16, V10.B16
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V5.S4, V7.S4, V7.S4
+	VAND V7.B16, V11.B16, V11.B16
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V5.S4, V8.S4, V8.S4
+	VAND V8.B16, V12.B16, V12.B16
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V5.S4, V9.S4, V9.S4
+	VAND V9.B16, V13.B16, V13.B16
+	JMP done9
+holds8:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F6
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+done9:
+	ADD $2, R2
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	MOVD theta+0(FP), R4
+	ADD R1, R4
+	MOVD sum+8(FP), R5
+	ADD R1, R5
+	MOVD $0, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BGE skip10
+free11:
+	FMOVQ 0(R4), F5
+	FMOVQ 16(R4), F14
+	FMOVQ 32(R4), F15
+	FMOVQ 48(R4), F16
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V17.S4]
+	VFMLA V17.S4, V1.S4, V5.S4
+	VFMLA V17.S4, V2.S4, V14.S4
+	VFMLA V17.S4, V3.S4, V15.S4
+	VFMLA V17.S4, V4.S4, V16.S4
+	FMOVQ 0(R5), F17
+	FMOVQ 16(R5), F18
+	FMOVQ 32(R5), F19
+	FMOVQ 48(R5), F20
+	WORD $0x4e25d631 // fadd v17.4s, v17.4s, v5.4s
+	WORD $0x4e2ed652 // fadd v18.4s, v18.4s, v14.4s
+	WORD $0x4e2fd673 // fadd v19.4s, v19.4s, v15.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V21.S4]
+	VFMLA V21.S4, V5.S4, V9.S4
+	VFMLA V21.S4, V14.S4, V8.S4
+	VFMLA V21.S4, V15.S4, V7.S4
+	VFMLA V21.S4, V16.S4, V6.S4
+	FMOVQ F5, 0(R4)
+	FMOVQ F14, 16(R4)
+	FMOVQ F15, 32(R4)
+	FMOVQ F16, 48(R4)
+	FMOVQ F17, 0(R5)
+	FMOVQ F18, 16(R5)
+	FMOVQ F19, 32(R5)
+	FMOVQ F20, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $4, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BLT free11
+skip10:
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BGE skip12
+pulled13:
+	FMOVQ 0(R4), F20
+	FMOVQ 16(R4), F19
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F17
+	ADD R3, R10, R19
+	VLD1R 0(R19), [V16.S4]
+	WORD $0x4e30d68f // fadd v15.4s, v20.4s, v16.4s
+	WORD $0x4e30d66e // fadd v14.4s, v19.4s, v16.4s
+	WORD $0x4e30d645 // fadd v5.4s, v18.4s, v16.4s
+	WORD $0x4e30d635 // fadd v21.4s, v17.4s, v16.4s
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F16
+	VMOV V16.B16, V22.B16
+	VFMLA V15.S4, V15.S4, V22.S4
+	VMOV V16.B16, V23.B16
+	VFMLA V14.S4, V14.S4, V23.S4
+	VMOV V16.B16, V24.B16
+	VFMLA V5.S4, V5.S4, V24.S4
+	VMOV V16.B16, V25.B16
+	VFMLA V21.S4, V21.S4, V25.S4
+	WORD $0x6e36ded0 // fmul v16.4s, v22.4s, v22.4s
+	WORD $0x6e37defa // fmul v26.4s, v23.4s, v23.4s
+	WORD $0x6e38df1b // fmul v27.4s, v24.4s, v24.4s
+	WORD $0x6e39df3c // fmul v28.4s, v25.4s, v25.4s
+	WORD $0x6e30fdef // fdiv v15.4s, v15.4s, v16.4s
+	WORD $0x6e3afdce // fdiv v14.4s, v14.4s, v26.4s
+	WORD $0x6e3bfca5 // fdiv v5.4s, v5.4s, v27.4s
+	WORD $0x6e3cfeb5 // fdiv v21.4s, v21.4s, v28.4s
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V28.S4]
+	VFMLA V28.S4, V1.S4, V20.S4
+	VFMLA V28.S4, V2.S4, V19.S4
+	VFMLA V28.S4, V3.S4, V18.S4
+	VFMLA V28.S4, V4.S4, V17.S4
+	VFMLA V10.S4, V15.S4, V20.S4
+	VFMLA V11.S4, V14.S4, V19.S4
+	VFMLA V12.S4, V5.S4, V18.S4
+	VFMLA V13.S4, V21.S4, V17.S4
+	FMOVQ 0(R5), F21
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F14
+	FMOVQ 48(R5), F15
+	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
+	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V28.S4]
+	VFMLA V28.S4, V20.S4, V9.S4
+	VFMLA V28.S4, V19.S4, V8.S4
+	VFMLA V28.S4, V18.S4, V7.S4
+	VFMLA V28.S4, V17.S4, V6.S4
+	FMOVQ F20, 0(R4)
+	FMOVQ F19, 16(R4)
+	FMOVQ F18, 32(R4)
+	FMOVQ F17, 48(R4)
+	FMOVQ F21, 0(R5)
+	FMOVQ F5, 16(R5)
+	FMOVQ F14, 32(R5)
+	FMOVQ F15, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $4, R3
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BLT pulled13
+skip12:
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F9, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F7, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R1
+	JMP strip6
+past7:
+	JMP done4
+skip5:
+	CMP $1, R3
+	BGT skip15
+	MOVD $0, R1
+strip16:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past17
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	VLD1R 0(R0), [V13.S4]
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V13.S4]
+	WORD $0x6e2ddccc // fmul v12.4s, v6.4s, v13.4s
+	WORD $0x6e2ddceb // fmul v11.4s, v7.4s, v13.4s
+	WORD $0x6e2ddd0a // fmul v10.4s, v8.4s, v13.4s
+	WORD $0x6e2ddd24 // fmul v4.4s, v9.4s, v13.4s
+	VLD1R 0(R3), [V13.S4]
+	VMOV V13.B16, V3.B16
+	VFMLA V6.S4, V12.S4, V3.S4
+	VMOV V13.B16, V2.B16
+	VFMLA V7.S4, V11.S4, V2.S4
+	VMOV V13.B16, V1.B16
+	VFMLA V8.S4, V10.S4, V1.S4
+	VMOV V13.B16, V15.B16
+	VFMLA V9.S4, V4.S4, V15.S4
+	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
+	MOVD $constants<>+224(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+464(SB), R19
+	FMOVQ 0(R19), F10
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
+	WORD $0x4ea6f486 // fmin v6.4s, v4.4s, v6.4s
+	WORD $0x4ea7f487 // fmin v7.4s, v4.4s, v7.4s
+	WORD $0x4ea8f488 // fmin v8.4s, v4.4s, v8.4s
+	WORD $0x4ea9f489 // fmin v9.4s, v4.4s, v9.4s
+	MOVD $constants<>+256(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+272(SB), R19
+	FMOVQ 0(R19), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.S4, V6.S4, V11.S4
+	VMOV V10.B16, V12.B16
+	VFMLA V4.S4, V7.S4, V12.S4
+	VMOV V10.B16, V13.B16
+	VFMLA V4.S4, V8.S4, V13.S4
+	VMOV V10.B16, V14.B16
+	VFMLA V4.S4, V9.S4, V14.S4
+	MOVD $constants<>+272(SB), R19
+	FMOVQ 0(R19), F4
+	WORD $0x4ea4d56a // fsub v10.4s, v11.4s, v4.4s
+	WORD $0x4ea4d585 // fsub v5.4s, v12.4s, v4.4s
+	WORD $0x4ea4d5b5 // fsub v21.4s, v13.4s, v4.4s
+	WORD $0x4ea4d5d1 // fsub v17.4s, v14.4s, v4.4s
+	MOVD $constants<>+288(SB), R19
+	FMOVQ 0(R19), F4
+	VFMLA V4.S4, V10.S4, V6.S4
+	VFMLA V4.S4, V5.S4, V7.S4
+	VFMLA V4.S4, V21.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V9.S4
+	VSHL $23, V11.S4, V11.S4
+	VSHL $23, V12.S4, V12.S4
+	VSHL $23, V13.S4, V13.S4
+	VSHL $23, V14.S4, V14.S4
+	MOVD $constants<>+304(SB), R19
+	FMOVQ 0(R19), F17
+	VMOV V17.B16, V21.B16
+	VFMLA V6.S4, V6.S4, V21.S4
+	VMOV V17.B16, V5.B16
+	VFMLA V7.S4, V7.S4, V5.S4
+	VMOV V17.B16, V10.B16
+	VFMLA V8.S4, V8.S4, V10.S4
+	VMOV V17.B16, V4.B16
+	VFMLA V9.S4, V9.S4, V4.S4
+	WORD $0x6e35dcc6 // fmul v6.4s, v6.4s, v21.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F17
+	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V17.S4, V21.S4, V19.S4
+	VMOV V18.B16, V20.B16
+	VFMLA V17.S4, V5.S4, V20.S4
+	VMOV V18.B16, V28.B16
+	VFMLA V17.S4, V10.S4, V28.S4
+	VMOV V18.B16, V27.B16
+	VFMLA V17.S4, V4.S4, V27.S4
+	WORD $0x4ea6d673 // fsub v19.4s, v19.4s, v6.4s
+	WORD $0x4ea7d694 // fsub v20.4s, v20.4s, v7.4s
+	WORD $0x4ea8d79c // fsub v28.4s, v28.4s, v8.4s
+	WORD $0x4ea9d77b // fsub v27.4s, v27.4s, v9.4s
+	MOVD $constants<>+128(SB), R19
+	FMOVQ 0(R19), F17
+	VMOV V19.B16, V4.B16
+	VFMLA V17.S4, V6.S4, V4.S4
+	VMOV V20.B16, V10.B16
+	VFMLA V17.S4, V7.S4, V10.S4
+	VMOV V28.B16, V5.B16
+	VFMLA V17.S4, V8.S4, V5.S4
+	VMOV V27.B16, V21.B16
+	VFMLA V17.S4, V9.S4, V21.S4
+	VMOV V19.B16, V17.B16
+	VFMLA V4.S4, V11.S4, V17.S4
+	VMOV V20.B16, V9.B16
+	VFMLA V10.S4, V12.S4, V9.S4
+	VMOV V28.B16, V8.B16
+	VFMLA V5.S4, V13.S4, V8.S4
+	VMOV V27.B16, V7.B16
+	VFMLA V21.S4, V14.S4, V7.S4
+	WORD $0x6e31fe73 // fdiv v19.4s, v19.4s, v17.4s
+	WORD $0x6e29fe94 // fdiv v20.4s, v20.4s, v9.4s
+	WORD $0x6e28ff9c // fdiv v28.4s, v28.4s, v8.4s
+	WORD $0x6e27ff7b // fdiv v27.4s, v27.4s, v7.4s
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V7.S4]
+	WORD $0x4ea7d673 // fsub v19.4s, v19.4s, v7.4s
+	WORD $0x4ea7d694 // fsub v20.4s, v20.4s, v7.4s
+	WORD $0x4ea7d79c // fsub v28.4s, v28.4s, v7.4s
+	WORD $0x4ea7d77b // fsub v27.4s, v27.4s, v7.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V7.S4]
+	WORD $0x6e27de73 // fmul v19.4s, v19.4s, v7.4s
+	WORD $0x6e27de94 // fmul v20.4s, v20.4s, v7.4s
+	WORD $0x6e27df9c // fmul v28.4s, v28.4s, v7.4s
+	WORD $0x6e27df7b // fmul v27.4s, v27.4s, v7.4s
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds18
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V21.H8]
+	WORD $0x6e27de73 // fmul v19.4s, v19.4s, v7.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V21.S4, V7.S4, V7.S4
+	VAND V7.B16, V19.B16, V19.B16
+	WORD $0x6e28de94 // fmul v20.4s, v20.4s, v8.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V21.S4, V8.S4, V8.S4
+	VAND V8.B16, V20.B16, V20.B16
+	WORD $0x6e29df9c // fmul v28.4s, v28.4s, v9.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V21.S4, V9.S4, V9.S4
+	VAND V9.B16, V28.B16, V28.B16
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V21.S4, V17.S4, V17.S4
+	VAND V17.B16, V27.B16, V27.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V21.H8]
+	WORD $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V21.S4, V17.S4, V17.S4
+	VAND V17.B16, V3.B16, V3.B16
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V21.S4, V9.S4, V9.S4
+	VAND V9.B16, V2.B16, V2.B16
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V21.S4, V8.S4, V8.S4
+	VAND V8.B16, V1.B16, V1.B16
+	WORD $0x6e27ddef // fmul v15.4s, v15.4s, v7.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V21.S4, V7.S4, V7.S4
+	VAND V7.B16, V15.B16, V15.B16
+	JMP done19
+holds18:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	WORD $0x6e27de73 // fmul v19.4s, v19.4s, v7.4s
+	WORD $0x6e28de94 // fmul v20.4s, v20.4s, v8.4s
+	WORD $0x6e29df9c // fmul v28.4s, v28.4s, v9.4s
+	WORD $0x6e31df7b // fmul v27.4s, v27.4s, v17.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	WORD $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x6e27ddef // fmul v15.4s, v15.4s, v7.4s
+done19:
+	ADD $2, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F19, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F20, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F28, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F27, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F3, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F2, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F1, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F15, 48(R19)
+	ADD $64, R1
+	JMP strip16
+past17:
+	JMP scored14
+skip15:
+	CMP $2, R3
+	BGT skip20
+	MOVD $0, R1
+strip21:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past22
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F15
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	VLD1R 0(R0), [V27.S4]
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	WORD $0x4e3bd421 // fadd v1.4s, v1.4s, v27.4s
+	WORD $0x4e3bd442 // fadd v2.4s, v2.4s, v27.4s
+	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V27.S4]
+	WORD $0x6e3bddfc // fmul v28.4s, v15.4s, v27.4s
+	WORD $0x6e3bdc34 // fmul v20.4s, v1.4s, v27.4s
+	WORD $0x6e3bdc53 // fmul v19.4s, v2.4s, v27.4s
+	WORD $0x6e3bdc67 // fmul v7.4s, v3.4s, v27.4s
+	VLD1R 0(R3), [V27.S4]
+	VMOV V27.B16, V8.B16
+	VFMLA V15.S4, V28.S4, V8.S4
+	VMOV V27.B16, V9.B16
+	VFMLA V1.S4, V20.S4, V9.S4
+	VMOV V27.B16, V17.B16
+	VFMLA V2.S4, V19.S4, V17.S4
+	VMOV V27.B16, V21.B16
+	VFMLA V3.S4, V7.S4, V21.S4
+	MOVD $constants<>+368(SB), R19
+	FMOVQ 0(R19), F7
+	MOVD $constants<>+384(SB), R19
+	FMOVQ 0(R19), F19
+	WORD $0x4e2ff66f // fmax v15.4s, v19.4s, v15.4s
+	WORD $0x4e21f661 // fmax v1.4s, v19.4s, v1.4s
+	WORD $0x4e22f662 // fmax v2.4s, v19.4s, v2.4s
+	WORD $0x4e23f663 // fmax v3.4s, v19.4s, v3.4s
+	WORD $0x4eaff4ef // fmin v15.4s, v7.4s, v15.4s
+	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
+	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
+	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	MOVD $constants<>+256(SB), R19
+	FMOVQ 0(R19), F7
+	MOVD $constants<>+400(SB), R19
+	FMOVQ 0(R19), F19
+	VMOV V19.B16, V20.B16
+	VFMLA V7.S4, V15.S4, V20.S4
+	VMOV V19.B16, V28.B16
+	VFMLA V7.S4, V1.S4, V28.S4
+	VMOV V19.B16, V27.B16
+	VFMLA V7.S4, V2.S4, V27.S4
+	VMOV V19.B16, V5.B16
+	VFMLA V7.S4, V3.S4, V5.S4
+	MOVD $constants<>+400(SB), R19
+	FMOVQ 0(R19), F7
+	WORD $0x4ea7d693 // fsub v19.4s, v20.4s, v7.4s
+	WORD $0x4ea7d78a // fsub v10.4s, v28.4s, v7.4s
+	WORD $0x4ea7d764 // fsub v4.4s, v27.4s, v7.4s
+	WORD $0x4ea7d4ae // fsub v14.4s, v5.4s, v7.4s
+	MOVD $constants<>+416(SB), R19
+	FMOVQ 0(R19), F7
+	VFMLA V7.S4, V19.S4, V15.S4
+	VFMLA V7.S4, V10.S4, V1.S4
+	VFMLA V7.S4, V4.S4, V2.S4
+	VFMLA V7.S4, V14.S4, V3.S4
+	MOVD $constants<>+432(SB), R19
+	FMOVQ 0(R19), F7
+	VFMLA V7.S4, V19.S4, V15.S4
+	VFMLA V7.S4, V10.S4, V1.S4
+	VFMLA V7.S4, V4.S4, V2.S4
+	VFMLA V7.S4, V14.S4, V3.S4
+	VSHL $23, V20.S4, V20.S4
+	VSHL $23, V28.S4, V28.S4
+	VSHL $23, V27.S4, V27.S4
+	VSHL $23, V5.S4, V5.S4
+	MOVD $constants<>+304(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V14.B16, V4.B16
+	VFMLA V15.S4, V15.S4, V4.S4
+	VMOV V14.B16, V10.B16
+	VFMLA V1.S4, V1.S4, V10.S4
+	VMOV V14.B16, V19.B16
+	VFMLA V2.S4, V2.S4, V19.S4
+	VMOV V14.B16, V7.B16
+	VFMLA V3.S4, V3.S4, V7.S4
+	WORD $0x6e24ddef // fmul v15.4s, v15.4s, v4.4s
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F14
+	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F13
+	VMOV V13.B16, V12.B16
+	VFMLA V14.S4, V4.S4, V12.S4
+	VMOV V13.B16, V11.B16
+	VFMLA V14.S4, V10.S4, V11.S4
+	VMOV V13.B16, V6.B16
+	VFMLA V14.S4, V19.S4, V6.S4
+	VMOV V13.B16, V18.B16
+	VFMLA V14.S4, V7.S4, V18.S4
+	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
+	WORD $0x4ea1d56b // fsub v11.4s, v11.4s, v1.4s
+	WORD $0x4ea2d4c6 // fsub v6.4s, v6.4s, v2.4s
+	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
+	MOVD $constants<>+128(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V12.B16, V7.B16
+	VFMLA V14.S4, V15.S4, V7.S4
+	VMOV V11.B16, V19.B16
+	VFMLA V14.S4, V1.S4, V19.S4
+	VMOV V6.B16, V10.B16
+	VFMLA V14.S4, V2.S4, V10.S4
+	VMOV V18.B16, V4.B16
+	VFMLA V14.S4, V3.S4, V4.S4
+	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
+	WORD $0x6e2bfe73 // fdiv v19.4s, v19.4s, v11.4s
+	WORD $0x6e26fd4a // fdiv v10.4s, v10.4s, v6.4s
+	WORD $0x6e32fc84 // fdiv v4.4s, v4.4s, v18.4s
+	WORD $0x4e27d4f2 // fadd v18.4s, v7.4s, v7.4s
+	WORD $0x4e33d666 // fadd v6.4s, v19.4s, v19.4s
+	WORD $0x4e2ad54b // fadd v11.4s, v10.4s, v10.4s
+	WORD $0x4e24d48c // fadd v12.4s, v4.4s, v4.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	WORD $0x6e3cdcc6 // fmul v6.4s, v6.4s, v28.4s
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V5.S4]
+	WORD $0x4ea5d652 // fsub v18.4s, v18.4s, v5.4s
+	WORD $0x4ea5d4c6 // fsub v6.4s, v6.4s, v5.4s
+	WORD $0x4ea5d56b // fsub v11.4s, v11.4s, v5.4s
+	WORD $0x4ea5d58c // fsub v12.4s, v12.4s, v5.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V5.S4]
+	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dd6b // fmul v11.4s, v11.4s, v5.4s
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds23
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F27
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F28
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F20
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V4.H8]
+	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V4.S4, V5.S4, V5.S4
+	VAND V5.B16, V18.B16, V18.B16
+	WORD $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F27
+	VCMTST V4.S4, V27.S4, V27.S4
+	VAND V27.B16, V6.B16, V6.B16
+	WORD $0x6e3cdd6b // fmul v11.4s, v11.4s, v28.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F28
+	VCMTST V4.S4, V28.S4, V28.S4
+	VAND V28.B16, V11.B16, V11.B16
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F20
+	VCMTST V4.S4, V20.S4, V20.S4
+	VAND V20.B16, V12.B16, V12.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F28
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F27
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F5
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V4.H8]
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F20
+	VCMTST V4.S4, V20.S4, V20.S4
+	VAND V20.B16, V8.B16, V8.B16
+	WORD $0x6e3cdd29 // fmul v9.4s, v9.4s, v28.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F28
+	VCMTST V4.S4, V28.S4, V28.S4
+	VAND V28.B16, V9.B16, V9.B16
+	WORD $0x6e3bde31 // fmul v17.4s, v17.4s, v27.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F27
+	VCMTST V4.S4, V27.S4, V27.S4
+	VAND V27.B16, V17.B16, V17.B16
+	WORD $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V4.S4, V5.S4, V5.S4
+	VAND V5.B16, V21.B16, V21.B16
+	JMP done24
+holds23:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F27
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F28
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F20
+	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	WORD $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	WORD $0x6e3cdd6b // fmul v11.4s, v11.4s, v28.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F28
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F27
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F5
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x6e3cdd29 // fmul v9.4s, v9.4s, v28.4s
+	WORD $0x6e3bde31 // fmul v17.4s, v17.4s, v27.4s
+	WORD $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
+done24:
+	ADD $2, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F18, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F6, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F11, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F12, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F8, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F9, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F17, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F21, 48(R19)
+	ADD $64, R1
+	JMP strip21
+past22:
+	JMP scored14
+skip20:
+	CMP $3, R3
+	BGT skip25
+	MOVD $0, R1
+strip26:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past27
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F8
+	VLD1R 0(R0), [V12.S4]
+	WORD $0x4e2cd6b5 // fadd v21.4s, v21.4s, v12.4s
+	WORD $0x4e2cd631 // fadd v17.4s, v17.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V12.S4]
+	WORD $0x6e2cdeab // fmul v11.4s, v21.4s, v12.4s
+	WORD $0x6e2cde26 // fmul v6.4s, v17.4s, v12.4s
+	WORD $0x6e2cdd32 // fmul v18.4s, v9.4s, v12.4s
+	WORD $0x6e2cdd05 // fmul v5.4s, v8.4s, v12.4s
+	VLD1R 0(R3), [V12.S4]
+	VMOV V12.B16, V27.B16
+	VFMLA V21.S4, V11.S4, V27.S4
+	VMOV V12.B16, V28.B16
+	VFMLA V17.S4, V6.S4, V28.S4
+	VMOV V12.B16, V20.B16
+	VFMLA V9.S4, V18.S4, V20.S4
+	VMOV V12.B16, V4.B16
+	VFMLA V8.S4, V5.S4, V4.S4
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F5
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F18
+	WORD $0x6ea5e6b5 // fcmgt v21.4s, v21.4s, v5.4s
+	VAND V18.B16, V21.B16, V21.B16
+	WORD $0x6ea5e631 // fcmgt v17.4s, v17.4s, v5.4s
+	VAND V18.B16, V17.B16, V17.B16
+	WORD $0x6ea5e529 // fcmgt v9.4s, v9.4s, v5.4s
+	VAND V18.B16, V9.B16, V9.B16
+	WORD $0x6ea5e508 // fcmgt v8.4s, v8.4s, v5.4s
+	VAND V18.B16, V8.B16, V8.B16
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V18.S4]
+	WORD $0x4eb2d6b5 // fsub v21.4s, v21.4s, v18.4s
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4eb2d529 // fsub v9.4s, v9.4s, v18.4s
+	WORD $0x4eb2d508 // fsub v8.4s, v8.4s, v18.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V18.S4]
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds28
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F18
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F11
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V12.H8]
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F18
+	VCMTST V12.S4, V18.S4, V18.S4
+	VAND V18.B16, V21.B16, V21.B16
+	WORD $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V12.S4, V5.S4, V5.S4
+	VAND V5.B16, V17.B16, V17.B16
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V12.S4, V6.S4, V6.S4
+	VAND V6.B16, V9.B16, V9.B16
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F11
+	VCMTST V12.S4, V11.S4, V11.S4
+	VAND V11.B16, V8.B16, V8.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F18
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V12.H8]
+	WORD $0x6e2bdf7b // fmul v27.4s, v27.4s, v11.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F11
+	VCMTST V12.S4, V11.S4, V11.S4
+	VAND V11.B16, V27.B16, V27.B16
+	WORD $0x6e26df9c // fmul v28.4s, v28.4s, v6.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V12.S4, V6.S4, V6.S4
+	VAND V6.B16, V28.B16, V28.B16
+	WORD $0x6e25de94 // fmul v20.4s, v20.4s, v5.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V12.S4, V5.S4, V5.S4
+	VAND V5.B16, V20.B16, V20.B16
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F18
+	VCMTST V12.S4, V18.S4, V18.S4
+	VAND V18.B16, V4.B16, V4.B16
+	JMP done29
+holds28:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F18
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F11
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F18
+	WORD $0x6e2bdf7b // fmul v27.4s, v27.4s, v11.4s
+	WORD $0x6e26df9c // fmul v28.4s, v28.4s, v6.4s
+	WORD $0x6e25de94 // fmul v20.4s, v20.4s, v5.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+done29:
+	ADD $2, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F21, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F17, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F9, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F27, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F28, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F20, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F4, 48(R19)
+	ADD $64, R1
+	JMP strip26
+past27:
+	JMP scored14
+skip25:
+	CMP $4, R3
+	BGT skip30
+	MOVD $0, R1
+strip31:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past32
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F28
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F27
+	VLD1R 0(R0), [V8.S4]
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d694 // fadd v20.4s, v20.4s, v8.4s
+	WORD $0x4e28d79c // fadd v28.4s, v28.4s, v8.4s
+	WORD $0x4e28d77b // fadd v27.4s, v27.4s, v8.4s
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V8.S4]
+	WORD $0x6e28dc89 // fmul v9.4s, v4.4s, v8.4s
+	WORD $0x6e28de91 // fmul v17.4s, v20.4s, v8.4s
+	WORD $0x6e28df95 // fmul v21.4s, v28.4s, v8.4s
+	WORD $0x6e28df72 // fmul v18.4s, v27.4s, v8.4s
+	VLD1R 0(R3), [V8.S4]
+	VMOV V8.B16, V5.B16
+	VFMLA V4.S4, V9.S4, V5.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V20.S4, V17.S4, V6.S4
+	VMOV V8.B16, V11.B16
+	VFMLA V28.S4, V21.S4, V11.S4
+	VMOV V8.B16, V12.B16
+	VFMLA V27.S4, V18.S4, V12.S4
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F18
+	WORD $0x4ea0d652 // fsub v18.4s, v18.4s, v0.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e34f414 // fmax v20.4s, v0.4s, v20.4s
+	WORD $0x4e3cf41c // fmax v28.4s, v0.4s, v28.4s
+	WORD $0x4e3bf41b // fmax v27.4s, v0.4s, v27.4s
+	WORD $0x4ea4f644 // fmin v4.4s, v18.4s, v4.4s
+	WORD $0x4eb4f654 // fmin v20.4s, v18.4s, v20.4s
+	WORD $0x4ebcf65c // fmin v28.4s, v18.4s, v28.4s
+	WORD $0x4ebbf65b // fmin v27.4s, v18.4s, v27.4s
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V18.S4]
+	WORD $0x4eb2d484 // fsub v4.4s, v4.4s, v18.4s
+	WORD $0x4eb2d694 // fsub v20.4s, v20.4s, v18.4s
+	WORD $0x4eb2d79c // fsub v28.4s, v28.4s, v18.4s
+	WORD $0x4eb2d77b // fsub v27.4s, v27.4s, v18.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V18.S4]
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x6e32df9c // fmul v28.4s, v28.4s, v18.4s
+	WORD $0x6e32df7b // fmul v27.4s, v27.4s, v18.4s
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds33
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F18
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V8.H8]
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F18
+	VCMTST V8.S4, V18.S4, V18.S4
+	VAND V18.B16, V4.B16, V4.B16
+	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F21
+	VCMTST V8.S4, V21.S4, V21.S4
+	VAND V21.B16, V20.B16, V20.B16
+	WORD $0x6e31df9c // fmul v28.4s, v28.4s, v17.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V8.S4, V17.S4, V17.S4
+	VAND V17.B16, V28.B16, V28.B16
+	WORD $0x6e29df7b // fmul v27.4s, v27.4s, v9.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V8.S4, V9.S4, V9.S4
+	VAND V9.B16, V27.B16, V27.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F18
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V8.H8]
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V8.S4, V9.S4, V9.S4
+	VAND V9.B16, V5.B16, V5.B16
+	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V8.S4, V17.S4, V17.S4
+	VAND V17.B16, V6.B16, V6.B16
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F21
+	VCMTST V8.S4, V21.S4, V21.S4
+	VAND V21.B16, V11.B16, V11.B16
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F18
+	VCMTST V8.S4, V18.S4, V18.S4
+	VAND V18.B16, V12.B16, V12.B16
+	JMP done34
+holds33:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F18
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	WORD $0x6e31df9c // fmul v28.4s, v28.4s, v17.4s
+	WORD $0x6e29df7b // fmul v27.4s, v27.4s, v9.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F18
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+done34:
+	ADD $2, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F4, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F20, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F28, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F27, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F5, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F6, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F11, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F12, 48(R19)
+	ADD $64, R1
+	JMP strip31
+past32:
+	JMP scored14
+skip30:
+scored14:
+	MOVD $0, R1
+strip35:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past36
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F12
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F5
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F27
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F28
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F4
+	VMOVI $0, V18.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V9.B16
+	MOVD theta+0(FP), R4
+	ADD R1, R4
+	MOVD sum+8(FP), R5
+	ADD R1, R5
+	MOVD $0, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BGE skip37
+free38:
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F10
+	FMOVQ 32(R4), F19
+	FMOVQ 48(R4), F7
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V14.S4]
+	VFMLA V14.S4, V12.S4, V8.S4
+	VFMLA V14.S4, V11.S4, V10.S4
+	VFMLA V14.S4, V6.S4, V19.S4
+	VFMLA V14.S4, V5.S4, V7.S4
+	FMOVQ 0(R5), F14
+	FMOVQ 16(R5), F3
+	FMOVQ 32(R5), F2
+	FMOVQ 48(R5), F1
+	WORD $0x4e28d5ce // fadd v14.4s, v14.4s, v8.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e33d442 // fadd v2.4s, v2.4s, v19.4s
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V15.S4]
+	VFMLA V15.S4, V8.S4, V18.S4
+	VFMLA V15.S4, V10.S4, V21.S4
+	VFMLA V15.S4, V19.S4, V17.S4
+	VFMLA V15.S4, V7.S4, V9.S4
+	FMOVQ F8, 0(R4)
+	FMOVQ F10, 16(R4)
+	FMOVQ F19, 32(R4)
+	FMOVQ F7, 48(R4)
+	FMOVQ F14, 0(R5)
+	FMOVQ F3, 16(R5)
+	FMOVQ F2, 32(R5)
+	FMOVQ F1, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $4, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BLT free38
+skip37:
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BGE skip39
+pulled40:
+	FMOVQ 0(R4), F1
+	FMOVQ 16(R4), F2
+	FMOVQ 32(R4), F3
+	FMOVQ 48(R4), F14
+	ADD R3, R10, R19
+	VLD1R 0(R19), [V7.S4]
+	WORD $0x4e27d433 // fadd v19.4s, v1.4s, v7.4s
+	WORD $0x4e27d44a // fadd v10.4s, v2.4s, v7.4s
+	WORD $0x4e27d468 // fadd v8.4s, v3.4s, v7.4s
+	WORD $0x4e27d5cf // fadd v15.4s, v14.4s, v7.4s
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V13.B16
+	VFMLA V19.S4, V19.S4, V13.S4
+	VMOV V7.B16, V26.B16
+	VFMLA V10.S4, V10.S4, V26.S4
+	VMOV V7.B16, V16.B16
+	VFMLA V8.S4, V8.S4, V16.S4
+	VMOV V7.B16, V25.B16
+	VFMLA V15.S4, V15.S4, V25.S4
+	WORD $0x6e2ddda7 // fmul v7.4s, v13.4s, v13.4s
+	WORD $0x6e3adf58 // fmul v24.4s, v26.4s, v26.4s
+	WORD $0x6e30de17 // fmul v23.4s, v16.4s, v16.4s
+	WORD $0x6e39df36 // fmul v22.4s, v25.4s, v25.4s
+	WORD $0x6e27fe73 // fdiv v19.4s, v19.4s, v7.4s
+	WORD $0x6e38fd4a // fdiv v10.4s, v10.4s, v24.4s
+	WORD $0x6e37fd08 // fdiv v8.4s, v8.4s, v23.4s
+	WORD $0x6e36fdef // fdiv v15.4s, v15.4s, v22.4s
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V22.S4]
+	VFMLA V22.S4, V12.S4, V1.S4
+	VFMLA V22.S4, V11.S4, V2.S4
+	VFMLA V22.S4, V6.S4, V3.S4
+	VFMLA V22.S4, V5.S4, V14.S4
+	VFMLA V27.S4, V19.S4, V1.S4
+	VFMLA V28.S4, V10.S4, V2.S4
+	VFMLA V20.S4, V8.S4, V3.S4
+	VFMLA V4.S4, V15.S4, V14.S4
+	FMOVQ 0(R5), F15
+	FMOVQ 16(R5), F8
+	FMOVQ 32(R5), F10
+	FMOVQ 48(R5), F19
+	WORD $0x4e21d5ef // fadd v15.4s, v15.4s, v1.4s
+	WORD $0x4e22d508 // fadd v8.4s, v8.4s, v2.4s
+	WORD $0x4e23d54a // fadd v10.4s, v10.4s, v3.4s
+	WORD $0x4e2ed673 // fadd v19.4s, v19.4s, v14.4s
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V22.S4]
+	VFMLA V22.S4, V1.S4, V18.S4
+	VFMLA V22.S4, V2.S4, V21.S4
+	VFMLA V22.S4, V3.S4, V17.S4
+	VFMLA V22.S4, V14.S4, V9.S4
+	FMOVQ F1, 0(R4)
+	FMOVQ F2, 16(R4)
+	FMOVQ F3, 32(R4)
+	FMOVQ F14, 48(R4)
+	FMOVQ F15, 0(R5)
+	FMOVQ F8, 16(R5)
+	FMOVQ F10, 32(R5)
+	FMOVQ F19, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $4, R3
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BLT pulled40
+skip39:
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F18, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F21, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F17, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F9, 48(R19)
+	ADD $64, R1
+	JMP strip35
+past36:
+done4:
+	MOVD x+24(FP), R3
+	MOVD ldx+120(FP), R19
+	ADD R19, R3
+	MOVD R3, x+24(FP)
+	MOVD centre+32(FP), R3
+	MOVD ldc+128(FP), R19
+	ADD R19, R3
+	MOVD R3, centre+32(FP)
+	MOVD w+56(FP), R3
+	MOVD ldw+136(FP), R19
+	ADD R19, R3
+	MOVD R3, w+56(FP)
+	MOVD masks+64(FP), R3
+	MOVD ldm+144(FP), R19
+	ADD R19, R3
+	MOVD R3, masks+64(FP)
+	MOVD rates+48(FP), R3
+	ADD $16, R3
+	MOVD R3, rates+48(FP)
+	ADD $12, R0
+	SUB $1, R13
+	CMP $0, R13
+	BGT row2
+skip1:
+	RET
+
+TEXT ·neonF32Compound(SB), NOSPLIT, $0-116
+	MOVD cols+64(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+64(FP)
+	MOVD ld+72(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ld+72(FP)
+	MOVD ldg+80(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldg+80(FP)
+	MOVD ldw+88(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldw+88(FP)
+	MOVD ldm+96(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldm+96(FP)
+	MOVD terms+16(FP), R0
+	MOVD $k+112(FP), R1
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F0
+	VLD1R 0(R1), [V1.S4]
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	MOVD ld+72(FP), R8
+	MOVD $0, R9
+	MOVD gram+32(FP), R10
+	MOVD rows+56(FP), R11
+row1:
+	MOVD $0, R2
+	MOVD shape+104(FP), R3
+	CMP $0, R3
+	BGT skip3
+	MOVD $0, R1
+strip4:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past5
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F1
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F2
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F3
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F4
+	VLD1R 0(R0), [V5.S4]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	MOVD $0, R4
+	MOVD R10, R5
+	CMP R9, R4
+	BGE skip6
+earlier7:
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F6
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F7
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F8
+	VLD1R 0(R5), [V9.S4]
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F9
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F10
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F11
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F12
+	VFMLA V1.S4, V9.S4, V5.S4
+	VFMLA V2.S4, V10.S4, V6.S4
+	VFMLA V3.S4, V11.S4, V7.S4
+	VFMLA V4.S4, V12.S4, V8.S4
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	ADD R8, R4
+	ADD $4, R5
+	CMP R9, R4
+	BLT earlier7
+skip6:
+	MOVD rates+24(FP), R3
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V8.S4]
+	WORD $0x6e28dc27 // fmul v7.4s, v1.4s, v8.4s
+	WORD $0x6e28dc46 // fmul v6.4s, v2.4s, v8.4s
+	WORD $0x6e28dc65 // fmul v5.4s, v3.4s, v8.4s
+	WORD $0x6e28dc8c // fmul v12.4s, v4.4s, v8.4s
+	VLD1R 0(R3), [V8.S4]
+	VMOV V8.B16, V11.B16
+	VFMLA V1.S4, V7.S4, V11.S4
+	VMOV V8.B16, V10.B16
+	VFMLA V2.S4, V6.S4, V10.S4
+	VMOV V8.B16, V9.B16
+	VFMLA V3.S4, V5.S4, V9.S4
+	VMOV V8.B16, V13.B16
+	VFMLA V4.S4, V12.S4, V13.S4
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V12.S4]
+	WORD $0x4eacd421 // fsub v1.4s, v1.4s, v12.4s
+	WORD $0x4eacd442 // fsub v2.4s, v2.4s, v12.4s
+	WORD $0x4eacd463 // fsub v3.4s, v3.4s, v12.4s
+	WORD $0x4eacd484 // fsub v4.4s, v4.4s, v12.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V12.S4]
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	MOVD w+40(FP), R4
+	MOVD masks+48(FP), R5
+	CMP $0, R5
+	BEQ holds8
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F12
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V8.H8]
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F12
+	VCMTST V8.S4, V12.S4, V12.S4
+	VAND V12.B16, V1.B16, V1.B16
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V8.S4, V5.S4, V5.S4
+	VAND V5.B16, V2.B16, V2.B16
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V8.S4, V6.S4, V6.S4
+	VAND V6.B16, V3.B16, V3.B16
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V8.S4, V7.S4, V7.S4
+	VAND V7.B16, V4.B16, V4.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F12
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V8.H8]
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V8.S4, V7.S4, V7.S4
+	VAND V7.B16, V11.B16, V11.B16
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V8.S4, V6.S4, V6.S4
+	VAND V6.B16, V10.B16, V10.B16
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V8.S4, V5.S4, V5.S4
+	VAND V5.B16, V9.B16, V9.B16
+	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F12
+	VCMTST V8.S4, V12.S4, V12.S4
+	VAND V12.B16, V13.B16, V13.B16
+	JMP done9
+holds8:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F12
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F12
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
+done9:
+	ADD R9, R6, R19
+	FMOVQ F1, 0(R19)
+	ADD R9, R6, R19
+	FMOVQ F2, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F3, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F4, 48(R19)
+	ADD R9, R7, R19
+	FMOVQ F11, 0(R19)
+	ADD R9, R7, R19
+	FMOVQ F10, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F9, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F13, 48(R19)
+	ADD $2, R2
+	ADD $64, R1
+	JMP strip4
+past5:
+	JMP scored2
+skip3:
+	CMP $1, R3
+	BGT skip10
+	MOVD $0, R1
+strip11:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past12
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F13
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F9
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F10
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F11
+	VLD1R 0(R0), [V4.S4]
+	WORD $0x4e24d5ad // fadd v13.4s, v13.4s, v4.4s
+	WORD $0x4e24d529 // fadd v9.4s, v9.4s, v4.4s
+	WORD $0x4e24d54a // fadd v10.4s, v10.4s, v4.4s
+	WORD $0x4e24d56b // fadd v11.4s, v11.4s, v4.4s
+	MOVD $0, R4
+	MOVD R10, R5
+	CMP R9, R4
+	BGE skip13
+earlier14:
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F4
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F2
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F1
+	VLD1R 0(R5), [V12.S4]
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F12
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F5
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F6
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F7
+	VFMLA V13.S4, V12.S4, V4.S4
+	VFMLA V9.S4, V5.S4, V3.S4
+	VFMLA V10.S4, V6.S4, V2.S4
+	VFMLA V11.S4, V7.S4, V1.S4
+	WORD $0x4e24d5ad // fadd v13.4s, v13.4s, v4.4s
+	WORD $0x4e23d529 // fadd v9.4s, v9.4s, v3.4s
+	WORD $0x4e22d54a // fadd v10.4s, v10.4s, v2.4s
+	WORD $0x4e21d56b // fadd v11.4s, v11.4s, v1.4s
+	ADD R8, R4
+	ADD $4, R5
+	CMP R9, R4
+	BLT earlier14
+skip13:
+	MOVD rates+24(FP), R3
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V1.S4]
+	WORD $0x6e21dda2 // fmul v2.4s, v13.4s, v1.4s
+	WORD $0x6e21dd23 // fmul v3.4s, v9.4s, v1.4s
+	WORD $0x6e21dd44 // fmul v4.4s, v10.4s, v1.4s
+	WORD $0x6e21dd67 // fmul v7.4s, v11.4s, v1.4s
+	VLD1R 0(R3), [V1.S4]
+	VMOV V1.B16, V6.B16
+	VFMLA V13.S4, V2.S4, V6.S4
+	VMOV V1.B16, V5.B16
+	VFMLA V9.S4, V3.S4, V5.S4
+	VMOV V1.B16, V12.B16
+	VFMLA V10.S4, V4.S4, V12.S4
+	VMOV V1.B16, V8.B16
+	VFMLA V11.S4, V7.S4, V8.S4
+	WORD $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
+	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
+	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
+	WORD $0x6e20dd6b // fmul v11.4s, v11.4s, v0.4s
+	MOVD $constants<>+224(SB), R19
+	FMOVQ 0(R19), F7
+	MOVD $constants<>+464(SB), R19
+	FMOVQ 0(R19), F4
+	WORD $0x4e2df48d // fmax v13.4s, v4.4s, v13.4s
+	WORD $0x4e29f489 // fmax v9.4s, v4.4s, v9.4s
+	WORD $0x4e2af48a // fmax v10.4s, v4.4s, v10.4s
+	WORD $0x4e2bf48b // fmax v11.4s, v4.4s, v11.4s
+	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
+	WORD $0x4ea9f4e9 // fmin v9.4s, v7.4s, v9.4s
+	WORD $0x4eaaf4ea // fmin v10.4s, v7.4s, v10.4s
+	WORD $0x4eabf4eb // fmin v11.4s, v7.4s, v11.4s
+	MOVD $constants<>+256(SB), R19
+	FMOVQ 0(R19), F7
+	MOVD $constants<>+272(SB), R19
+	FMOVQ 0(R19), F4
+	VMOV V4.B16, V3.B16
+	VFMLA V7.S4, V13.S4, V3.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V7.S4, V9.S4, V2.S4
+	VMOV V4.B16, V1.B16
+	VFMLA V7.S4, V10.S4, V1.S4
+	VMOV V4.B16, V14.B16
+	VFMLA V7.S4, V11.S4, V14.S4
+	MOVD $constants<>+272(SB), R19
+	FMOVQ 0(R19), F7
+	WORD $0x4ea7d464 // fsub v4.4s, v3.4s, v7.4s
+	WORD $0x4ea7d44f // fsub v15.4s, v2.4s, v7.4s
+	WORD $0x4ea7d430 // fsub v16.4s, v1.4s, v7.4s
+	WORD $0x4ea7d5d1 // fsub v17.4s, v14.4s, v7.4s
+	MOVD $constants<>+288(SB), R19
+	FMOVQ 0(R19), F7
+	VFMLA V7.S4, V4.S4, V13.S4
+	VFMLA V7.S4, V15.S4, V9.S4
+	VFMLA V7.S4, V16.S4, V10.S4
+	VFMLA V7.S4, V17.S4, V11.S4
+	VSHL $23, V3.S4, V3.S4
+	VSHL $23, V2.S4, V2.S4
+	VSHL $23, V1.S4, V1.S4
+	VSHL $23, V14.S4, V14.S4
+	MOVD $constants<>+304(SB), R19
+	FMOVQ 0(R19), F17
+	VMOV V17.B16, V16.B16
+	VFMLA V13.S4, V13.S4, V16.S4
+	VMOV V17.B16, V15.B16
+	VFMLA V9.S4, V9.S4, V15.S4
+	VMOV V17.B16, V4.B16
+	VFMLA V10.S4, V10.S4, V4.S4
+	VMOV V17.B16, V7.B16
+	VFMLA V11.S4, V11.S4, V7.S4
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	WORD $0x6e24dd4a // fmul v10.4s, v10.4s, v4.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F17
+	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V17.S4, V16.S4, V19.S4
+	VMOV V18.B16, V20.B16
+	VFMLA V17.S4, V15.S4, V20.S4
+	VMOV V18.B16, V21.B16
+	VFMLA V17.S4, V4.S4, V21.S4
+	VMOV V18.B16, V22.B16
+	VFMLA V17.S4, V7.S4, V22.S4
+	WORD $0x4eadd673 // fsub v19.4s, v19.4s, v13.4s
+	WORD $0x4ea9d694 // fsub v20.4s, v20.4s, v9.4s
+	WORD $0x4eaad6b5 // fsub v21.4s, v21.4s, v10.4s
+	WORD $0x4eabd6d6 // fsub v22.4s, v22.4s, v11.4s
+	MOVD $constants<>+128(SB), R19
+	FMOVQ 0(R19), F17
+	VMOV V19.B16, V7.B16
+	VFMLA V17.S4, V13.S4, V7.S4
+	VMOV V20.B16, V4.B16
+	VFMLA V17.S4, V9.S4, V4.S4
+	VMOV V21.B16, V15.B16
+	VFMLA V17.S4, V10.S4, V15.S4
+	VMOV V22.B16, V16.B16
+	VFMLA V17.S4, V11.S4, V16.S4
+	VMOV V19.B16, V17.B16
+	VFMLA V7.S4, V3.S4, V17.S4
+	VMOV V20.B16, V11.B16
+	VFMLA V4.S4, V2.S4, V11.S4
+	VMOV V21.B16, V10.B16
+	VFMLA V15.S4, V1.S4, V10.S4
+	VMOV V22.B16, V9.B16
+	VFMLA V16.S4, V14.S4, V9.S4
+	WORD $0x6e31fe73 // fdiv v19.4s, v19.4s, v17.4s
+	WORD $0x6e2bfe94 // fdiv v20.4s, v20.4s, v11.4s
+	WORD $0x6e2afeb5 // fdiv v21.4s, v21.4s, v10.4s
+	WORD $0x6e29fed6 // fdiv v22.4s, v22.4s, v9.4s
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V9.S4]
+	WORD $0x4ea9d673 // fsub v19.4s, v19.4s, v9.4s
+	WORD $0x4ea9d694 // fsub v20.4s, v20.4s, v9.4s
+	WORD $0x4ea9d6b5 // fsub v21.4s, v21.4s, v9.4s
+	WORD $0x4ea9d6d6 // fsub v22.4s, v22.4s, v9.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V9.S4]
+	WORD $0x6e29de73 // fmul v19.4s, v19.4s, v9.4s
+	WORD $0x6e29de94 // fmul v20.4s, v20.4s, v9.4s
+	WORD $0x6e29deb5 // fmul v21.4s, v21.4s, v9.4s
+	WORD $0x6e29ded6 // fmul v22.4s, v22.4s, v9.4s
+	MOVD w+40(FP), R4
+	MOVD masks+48(FP), R5
+	CMP $0, R5
+	BEQ holds15
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V16.H8]
+	WORD $0x6e29de73 // fmul v19.4s, v19.4s, v9.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V16.S4, V9.S4, V9.S4
+	VAND V9.B16, V19.B16, V19.B16
+	WORD $0x6e2ade94 // fmul v20.4s, v20.4s, v10.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V16.S4, V10.S4, V10.S4
+	VAND V10.B16, V20.B16, V20.B16
+	WORD $0x6e2bdeb5 // fmul v21.4s, v21.4s, v11.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F11
+	VCMTST V16.S4, V11.S4, V11.S4
+	VAND V11.B16, V21.B16, V21.B16
+	WORD $0x6e31ded6 // fmul v22.4s, v22.4s, v17.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V16.S4, V17.S4, V17.S4
+	VAND V17.B16, V22.B16, V22.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V16.H8]
+	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V16.S4, V17.S4, V17.S4
+	VAND V17.B16, V6.B16, V6.B16
+	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F11
+	VCMTST V16.S4, V11.S4, V11.S4
+	VAND V11.B16, V5.B16, V5.B16
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V16.S4, V10.S4, V10.S4
+	VAND V10.B16, V12.B16, V12.B16
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V16.S4, V9.S4, V9.S4
+	VAND V9.B16, V8.B16, V8.B16
+	JMP done16
+holds15:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	WORD $0x6e29de73 // fmul v19.4s, v19.4s, v9.4s
+	WORD $0x6e2ade94 // fmul v20.4s, v20.4s, v10.4s
+	WORD $0x6e2bdeb5 // fmul v21.4s, v21.4s, v11.4s
+	WORD $0x6e31ded6 // fmul v22.4s, v22.4s, v17.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+done16:
+	ADD R9, R6, R19
+	FMOVQ F19, 0(R19)
+	ADD R9, R6, R19
+	FMOVQ F20, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F21, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F22, 48(R19)
+	ADD R9, R7, R19
+	FMOVQ F6, 0(R19)
+	ADD R9, R7, R19
+	FMOVQ F5, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F12, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F8, 48(R19)
+	ADD $2, R2
+	ADD $64, R1
+	JMP strip11
+past12:
+	JMP scored2
+skip10:
+	CMP $2, R3
+	BGT skip17
+	MOVD $0, R1
+strip18:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past19
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F8
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F12
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F5
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F6
+	VLD1R 0(R0), [V22.S4]
+	WORD $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
+	WORD $0x4e36d58c // fadd v12.4s, v12.4s, v22.4s
+	WORD $0x4e36d4a5 // fadd v5.4s, v5.4s, v22.4s
+	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
+	MOVD $0, R4
+	MOVD R10, R5
+	CMP R9, R4
+	BGE skip20
+earlier21:
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F22
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F21
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F20
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F19
+	VLD1R 0(R5), [V9.S4]
+	WORD $0x6e29ded6 // fmul v22.4s, v22.4s, v9.4s
+	WORD $0x6e29deb5 // fmul v21.4s, v21.4s, v9.4s
+	WORD $0x6e29de94 // fmul v20.4s, v20.4s, v9.4s
+	WORD $0x6e29de73 // fmul v19.4s, v19.4s, v9.4s
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F9
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F10
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F11
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F17
+	VFMLA V8.S4, V9.S4, V22.S4
+	VFMLA V12.S4, V10.S4, V21.S4
+	VFMLA V5.S4, V11.S4, V20.S4
+	VFMLA V6.S4, V17.S4, V19.S4
+	WORD $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
+	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	ADD R8, R4
+	ADD $4, R5
+	CMP R9, R4
+	BLT earlier21
+skip20:
+	MOVD rates+24(FP), R3
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V19.S4]
+	WORD $0x6e33dd14 // fmul v20.4s, v8.4s, v19.4s
+	WORD $0x6e33dd95 // fmul v21.4s, v12.4s, v19.4s
+	WORD $0x6e33dcb6 // fmul v22.4s, v5.4s, v19.4s
+	WORD $0x6e33dcd1 // fmul v17.4s, v6.4s, v19.4s
+	VLD1R 0(R3), [V19.S4]
+	VMOV V19.B16, V11.B16
+	VFMLA V8.S4, V20.S4, V11.S4
+	VMOV V19.B16, V10.B16
+	VFMLA V12.S4, V21.S4, V10.S4
+	VMOV V19.B16, V9.B16
+	VFMLA V5.S4, V22.S4, V9.S4
+	VMOV V19.B16, V16.B16
+	VFMLA V6.S4, V17.S4, V16.S4
+	MOVD $constants<>+368(SB), R19
+	FMOVQ 0(R19), F17
+	MOVD $constants<>+384(SB), R19
+	FMOVQ 0(R19), F22
+	WORD $0x4e28f6c8 // fmax v8.4s, v22.4s, v8.4s
+	WORD $0x4e2cf6cc // fmax v12.4s, v22.4s, v12.4s
+	WORD $0x4e25f6c5 // fmax v5.4s, v22.4s, v5.4s
+	WORD $0x4e26f6c6 // fmax v6.4s, v22.4s, v6.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	MOVD $constants<>+256(SB), R19
+	FMOVQ 0(R19), F17
+	MOVD $constants<>+400(SB), R19
+	FMOVQ 0(R19), F22
+	VMOV V22.B16, V21.B16
+	VFMLA V17.S4, V8.S4, V21.S4
+	VMOV V22.B16, V20.B16
+	VFMLA V17.S4, V12.S4, V20.S4
+	VMOV V22.B16, V19.B16
+	VFMLA V17.S4, V5.S4, V19.S4
+	VMOV V22.B16, V15.B16
+	VFMLA V17.S4, V6.S4, V15.S4
+	MOVD $constants<>+400(SB), R19
+	FMOVQ 0(R19), F17
+	WORD $0x4eb1d6b6 // fsub v22.4s, v21.4s, v17.4s
+	WORD $0x4eb1d684 // fsub v4.4s, v20.4s, v17.4s
+	WORD $0x4eb1d667 // fsub v7.4s, v19.4s, v17.4s
+	WORD $0x4eb1d5ee // fsub v14.4s, v15.4s, v17.4s
+	MOVD $constants<>+416(SB), R19
+	FMOVQ 0(R19), F17
+	VFMLA V17.S4, V22.S4, V8.S4
+	VFMLA V17.S4, V4.S4, V12.S4
+	VFMLA V17.S4, V7.S4, V5.S4
+	VFMLA V17.S4, V14.S4, V6.S4
+	MOVD $constants<>+432(SB), R19
+	FMOVQ 0(R19), F17
+	VFMLA V17.S4, V22.S4, V8.S4
+	VFMLA V17.S4, V4.S4, V12.S4
+	VFMLA V17.S4, V7.S4, V5.S4
+	VFMLA V17.S4, V14.S4, V6.S4
+	VSHL $23, V21.S4, V21.S4
+	VSHL $23, V20.S4, V20.S4
+	VSHL $23, V19.S4, V19.S4
+	VSHL $23, V15.S4, V15.S4
+	MOVD $constants<>+304(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V14.B16, V7.B16
+	VFMLA V8.S4, V8.S4, V7.S4
+	VMOV V14.B16, V4.B16
+	VFMLA V12.S4, V12.S4, V4.S4
+	VMOV V14.B16, V22.B16
+	VFMLA V5.S4, V5.S4, V22.S4
+	VMOV V14.B16, V17.B16
+	VFMLA V6.S4, V6.S4, V17.S4
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
+	WORD $0x6e36dca5 // fmul v5.4s, v5.4s, v22.4s
+	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	MOVD $constants<>+320(SB), R19
+	FMOVQ 0(R19), F14
+	MOVD $constants<>+336(SB), R19
+	FMOVQ 0(R19), F1
+	VMOV V1.B16, V2.B16
+	VFMLA V14.S4, V7.S4, V2.S4
+	VMOV V1.B16, V3.B16
+	VFMLA V14.S4, V4.S4, V3.S4
+	VMOV V1.B16, V13.B16
+	VFMLA V14.S4, V22.S4, V13.S4
+	VMOV V1.B16, V18.B16
+	VFMLA V14.S4, V17.S4, V18.S4
+	WORD $0x4ea8d442 // fsub v2.4s, v2.4s, v8.4s
+	WORD $0x4eacd463 // fsub v3.4s, v3.4s, v12.4s
+	WORD $0x4ea5d5ad // fsub v13.4s, v13.4s, v5.4s
+	WORD $0x4ea6d652 // fsub v18.4s, v18.4s, v6.4s
+	MOVD $constants<>+128(SB), R19
+	FMOVQ 0(R19), F14
+	VMOV V2.B16, V17.B16
+	VFMLA V14.S4, V8.S4, V17.S4
+	VMOV V3.B16, V22.B16
+	VFMLA V14.S4, V12.S4, V22.S4
+	VMOV V13.B16, V4.B16
+	VFMLA V14.S4, V5.S4, V4.S4
+	VMOV V18.B16, V7.B16
+	VFMLA V14.S4, V6.S4, V7.S4
+	WORD $0x6e22fe31 // fdiv v17.4s, v17.4s, v2.4s
+	WORD $0x6e23fed6 // fdiv v22.4s, v22.4s, v3.4s
+	WORD $0x6e2dfc84 // fdiv v4.4s, v4.4s, v13.4s
+	WORD $0x6e32fce7 // fdiv v7.4s, v7.4s, v18.4s
+	WORD $0x4e31d632 // fadd v18.4s, v17.4s, v17.4s
+	WORD $0x4e36d6cd // fadd v13.4s, v22.4s, v22.4s
+	WORD $0x4e24d483 // fadd v3.4s, v4.4s, v4.4s
+	WORD $0x4e27d4e2 // fadd v2.4s, v7.4s, v7.4s
+	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
+	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V15.S4]
+	WORD $0x4eafd652 // fsub v18.4s, v18.4s, v15.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD $0x4eafd463 // fsub v3.4s, v3.4s, v15.4s
+	WORD $0x4eafd442 // fsub v2.4s, v2.4s, v15.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V15.S4]
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	MOVD w+40(FP), R4
+	MOVD masks+48(FP), R5
+	CMP $0, R5
+	BEQ holds22
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F15
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F19
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F21
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V7.H8]
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F15
+	VCMTST V7.S4, V15.S4, V15.S4
+	VAND V15.B16, V18.B16, V18.B16
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F19
+	VCMTST V7.S4, V19.S4, V19.S4
+	VAND V19.B16, V13.B16, V13.B16
+	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F20
+	VCMTST V7.S4, V20.S4, V20.S4
+	VAND V20.B16, V3.B16, V3.B16
+	WORD $0x6e35dc42 // fmul v2.4s, v2.4s, v21.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F21
+	VCMTST V7.S4, V21.S4, V21.S4
+	VAND V21.B16, V2.B16, V2.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F19
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F15
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V7.H8]
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F21
+	VCMTST V7.S4, V21.S4, V21.S4
+	VAND V21.B16, V11.B16, V11.B16
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F20
+	VCMTST V7.S4, V20.S4, V20.S4
+	VAND V20.B16, V10.B16, V10.B16
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F19
+	VCMTST V7.S4, V19.S4, V19.S4
+	VAND V19.B16, V9.B16, V9.B16
+	WORD $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F15
+	VCMTST V7.S4, V15.S4, V15.S4
+	VAND V15.B16, V16.B16, V16.B16
+	JMP done23
+holds22:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F15
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F19
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F21
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	WORD $0x6e35dc42 // fmul v2.4s, v2.4s, v21.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F20
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F19
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F15
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
+done23:
+	ADD R9, R6, R19
+	FMOVQ F18, 0(R19)
+	ADD R9, R6, R19
+	FMOVQ F13, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F3, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F2, 48(R19)
+	ADD R9, R7, R19
+	FMOVQ F11, 0(R19)
+	ADD R9, R7, R19
+	FMOVQ F10, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F9, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F16, 48(R19)
+	ADD $2, R2
+	ADD $64, R1
+	JMP strip18
+past19:
+	JMP scored2
+skip17:
+	CMP $3, R3
+	BGT skip24
+	MOVD $0, R1
+strip25:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past26
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F16
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F9
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F10
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F11
+	VLD1R 0(R0), [V2.S4]
+	WORD $0x4e22d610 // fadd v16.4s, v16.4s, v2.4s
+	WORD $0x4e22d529 // fadd v9.4s, v9.4s, v2.4s
+	WORD $0x4e22d54a // fadd v10.4s, v10.4s, v2.4s
+	WORD $0x4e22d56b // fadd v11.4s, v11.4s, v2.4s
+	MOVD $0, R4
+	MOVD R10, R5
+	CMP R9, R4
+	BGE skip27
+earlier28:
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F13
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F18
+	VLD1R 0(R5), [V15.S4]
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F15
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F19
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F20
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F21
+	VFMLA V16.S4, V15.S4, V2.S4
+	VFMLA V9.S4, V19.S4, V3.S4
+	VFMLA V10.S4, V20.S4, V13.S4
+	VFMLA V11.S4, V21.S4, V18.S4
+	WORD $0x4e22d610 // fadd v16.4s, v16.4s, v2.4s
+	WORD $0x4e23d529 // fadd v9.4s, v9.4s, v3.4s
+	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	ADD R8, R4
+	ADD $4, R5
+	CMP R9, R4
+	BLT earlier28
+skip27:
+	MOVD rates+24(FP), R3
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V18.S4]
+	WORD $0x6e32de0d // fmul v13.4s, v16.4s, v18.4s
+	WORD $0x6e32dd23 // fmul v3.4s, v9.4s, v18.4s
+	WORD $0x6e32dd42 // fmul v2.4s, v10.4s, v18.4s
+	WORD $0x6e32dd75 // fmul v21.4s, v11.4s, v18.4s
+	VLD1R 0(R3), [V18.S4]
+	VMOV V18.B16, V20.B16
+	VFMLA V16.S4, V13.S4, V20.S4
+	VMOV V18.B16, V19.B16
+	VFMLA V9.S4, V3.S4, V19.S4
+	VMOV V18.B16, V15.B16
+	VFMLA V10.S4, V2.S4, V15.S4
+	VMOV V18.B16, V7.B16
+	VFMLA V11.S4, V21.S4, V7.S4
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F21
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F2
+	WORD $0x6eb5e610 // fcmgt v16.4s, v16.4s, v21.4s
+	VAND V2.B16, V16.B16, V16.B16
+	WORD $0x6eb5e529 // fcmgt v9.4s, v9.4s, v21.4s
+	VAND V2.B16, V9.B16, V9.B16
+	WORD $0x6eb5e54a // fcmgt v10.4s, v10.4s, v21.4s
+	VAND V2.B16, V10.B16, V10.B16
+	WORD $0x6eb5e56b // fcmgt v11.4s, v11.4s, v21.4s
+	VAND V2.B16, V11.B16, V11.B16
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V2.S4]
+	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
+	WORD $0x4ea2d529 // fsub v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2d54a // fsub v10.4s, v10.4s, v2.4s
+	WORD $0x4ea2d56b // fsub v11.4s, v11.4s, v2.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V2.S4]
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	MOVD w+40(FP), R4
+	MOVD masks+48(FP), R5
+	CMP $0, R5
+	BEQ holds29
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F13
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V18.H8]
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F2
+	VCMTST V18.S4, V2.S4, V2.S4
+	VAND V2.B16, V16.B16, V16.B16
+	WORD $0x6e35dd29 // fmul v9.4s, v9.4s, v21.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F21
+	VCMTST V18.S4, V21.S4, V21.S4
+	VAND V21.B16, V9.B16, V9.B16
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V18.S4, V3.S4, V3.S4
+	VAND V3.B16, V10.B16, V10.B16
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F13
+	VCMTST V18.S4, V13.S4, V13.S4
+	VAND V13.B16, V11.B16, V11.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F13
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F2
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V18.H8]
+	WORD $0x6e2dde94 // fmul v20.4s, v20.4s, v13.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F13
+	VCMTST V18.S4, V13.S4, V13.S4
+	VAND V13.B16, V20.B16, V20.B16
+	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V18.S4, V3.S4, V3.S4
+	VAND V3.B16, V19.B16, V19.B16
+	WORD $0x6e35ddef // fmul v15.4s, v15.4s, v21.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F21
+	VCMTST V18.S4, V21.S4, V21.S4
+	VAND V21.B16, V15.B16, V15.B16
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F2
+	VCMTST V18.S4, V2.S4, V2.S4
+	VAND V2.B16, V7.B16, V7.B16
+	JMP done30
+holds29:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F13
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	WORD $0x6e35dd29 // fmul v9.4s, v9.4s, v21.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F13
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F21
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F2
+	WORD $0x6e2dde94 // fmul v20.4s, v20.4s, v13.4s
+	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
+	WORD $0x6e35ddef // fmul v15.4s, v15.4s, v21.4s
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+done30:
+	ADD R9, R6, R19
+	FMOVQ F16, 0(R19)
+	ADD R9, R6, R19
+	FMOVQ F9, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F10, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F11, 48(R19)
+	ADD R9, R7, R19
+	FMOVQ F20, 0(R19)
+	ADD R9, R7, R19
+	FMOVQ F19, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F15, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F7, 48(R19)
+	ADD $2, R2
+	ADD $64, R1
+	JMP strip25
+past26:
+	JMP scored2
+skip24:
+	CMP $4, R3
+	BGT skip31
+	MOVD $0, R1
+strip32:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past33
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F7
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F15
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F19
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F20
+	VLD1R 0(R0), [V11.S4]
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+	WORD $0x4e2bd673 // fadd v19.4s, v19.4s, v11.4s
+	WORD $0x4e2bd694 // fadd v20.4s, v20.4s, v11.4s
+	MOVD $0, R4
+	MOVD R10, R5
+	CMP R9, R4
+	BGE skip34
+earlier35:
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F11
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F10
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F9
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F16
+	VLD1R 0(R5), [V2.S4]
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F2
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F21
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F13
+	VFMLA V7.S4, V2.S4, V11.S4
+	VFMLA V15.S4, V21.S4, V10.S4
+	VFMLA V19.S4, V3.S4, V9.S4
+	VFMLA V20.S4, V13.S4, V16.S4
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
+	WORD $0x4e29d673 // fadd v19.4s, v19.4s, v9.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	ADD R8, R4
+	ADD $4, R5
+	CMP R9, R4
+	BLT earlier35
+skip34:
+	MOVD rates+24(FP), R3
+	ADD $4, R3, R19
+	VLD1R 0(R19), [V16.S4]
+	WORD $0x6e30dce9 // fmul v9.4s, v7.4s, v16.4s
+	WORD $0x6e30ddea // fmul v10.4s, v15.4s, v16.4s
+	WORD $0x6e30de6b // fmul v11.4s, v19.4s, v16.4s
+	WORD $0x6e30de8d // fmul v13.4s, v20.4s, v16.4s
+	VLD1R 0(R3), [V16.S4]
+	VMOV V16.B16, V3.B16
+	VFMLA V7.S4, V9.S4, V3.S4
+	VMOV V16.B16, V21.B16
+	VFMLA V15.S4, V10.S4, V21.S4
+	VMOV V16.B16, V2.B16
+	VFMLA V19.S4, V11.S4, V2.S4
+	VMOV V16.B16, V18.B16
+	VFMLA V20.S4, V13.S4, V18.S4
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F13
+	WORD $0x4ea0d5ad // fsub v13.4s, v13.4s, v0.4s
+	WORD $0x4e27f407 // fmax v7.4s, v0.4s, v7.4s
+	WORD $0x4e2ff40f // fmax v15.4s, v0.4s, v15.4s
+	WORD $0x4e33f413 // fmax v19.4s, v0.4s, v19.4s
+	WORD $0x4e34f414 // fmax v20.4s, v0.4s, v20.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4eaff5af // fmin v15.4s, v13.4s, v15.4s
+	WORD $0x4eb3f5b3 // fmin v19.4s, v13.4s, v19.4s
+	WORD $0x4eb4f5b4 // fmin v20.4s, v13.4s, v20.4s
+	ADD $4, R0, R19
+	VLD1R 0(R19), [V13.S4]
+	WORD $0x4eadd4e7 // fsub v7.4s, v7.4s, v13.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x4eadd673 // fsub v19.4s, v19.4s, v13.4s
+	WORD $0x4eadd694 // fsub v20.4s, v20.4s, v13.4s
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V13.S4]
+	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x6e2dde73 // fmul v19.4s, v19.4s, v13.4s
+	WORD $0x6e2dde94 // fmul v20.4s, v20.4s, v13.4s
+	MOVD w+40(FP), R4
+	MOVD masks+48(FP), R5
+	CMP $0, R5
+	BEQ holds36
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F13
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V16.H8]
+	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F13
+	VCMTST V16.S4, V13.S4, V13.S4
+	VAND V13.B16, V7.B16, V7.B16
+	WORD $0x6e2bddef // fmul v15.4s, v15.4s, v11.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F11
+	VCMTST V16.S4, V11.S4, V11.S4
+	VAND V11.B16, V15.B16, V15.B16
+	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V16.S4, V10.S4, V10.S4
+	VAND V10.B16, V19.B16, V19.B16
+	WORD $0x6e29de94 // fmul v20.4s, v20.4s, v9.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V16.S4, V9.S4, V9.S4
+	VAND V9.B16, V20.B16, V20.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F13
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V16.H8]
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V16.S4, V9.S4, V9.S4
+	VAND V9.B16, V3.B16, V3.B16
+	WORD $0x6e2adeb5 // fmul v21.4s, v21.4s, v10.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V16.S4, V10.S4, V10.S4
+	VAND V10.B16, V21.B16, V21.B16
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F11
+	VCMTST V16.S4, V11.S4, V11.S4
+	VAND V11.B16, V2.B16, V2.B16
+	WORD $0x6e2dde52 // fmul v18.4s, v18.4s, v13.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F13
+	VCMTST V16.S4, V13.S4, V13.S4
+	VAND V13.B16, V18.B16, V18.B16
+	JMP done37
+holds36:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F13
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
+	WORD $0x6e2bddef // fmul v15.4s, v15.4s, v11.4s
+	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
+	WORD $0x6e29de94 // fmul v20.4s, v20.4s, v9.4s
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F13
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x6e2adeb5 // fmul v21.4s, v21.4s, v10.4s
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	WORD $0x6e2dde52 // fmul v18.4s, v18.4s, v13.4s
+done37:
+	ADD R9, R6, R19
+	FMOVQ F7, 0(R19)
+	ADD R9, R6, R19
+	FMOVQ F15, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F19, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F20, 48(R19)
+	ADD R9, R7, R19
+	FMOVQ F3, 0(R19)
+	ADD R9, R7, R19
+	FMOVQ F21, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F2, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F18, 48(R19)
+	ADD $2, R2
+	ADD $64, R1
+	JMP strip32
+past33:
+	JMP scored2
+skip31:
+scored2:
+	MOVD w+40(FP), R3
+	MOVD ldw+88(FP), R19
+	ADD R19, R3
+	MOVD R3, w+40(FP)
+	MOVD masks+48(FP), R3
+	MOVD ldm+96(FP), R19
+	ADD R19, R3
+	MOVD R3, masks+48(FP)
+	MOVD rates+24(FP), R3
+	ADD $16, R3
+	MOVD R3, rates+24(FP)
+	ADD $12, R0
+	ADD R8, R9
+	MOVD ldg+80(FP), R19
+	ADD R19, R10
+	SUB $1, R11
+	CMP $0, R11
+	BGT row1
+	MOVD $0, R1
+strip38:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past39
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	VMOVI $0, V18.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V7.B16
+	MOVD $constants<>+352(SB), R19
+	FMOVQ 0(R19), F13
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F11
+	MOVD R9, R3
+later40:
+	SUB R8, R3
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	ADD R3, R6, R19
+	FMOVQ 0(R19), F10
+	ADD R3, R6, R19
+	FMOVQ 16(R19), F9
+	ADD R3, R6, R19
+	FMOVQ 32(R19), F16
+	ADD R3, R6, R19
+	FMOVQ 48(R19), F4
+	ADD R3, R7, R19
+	FMOVQ 0(R19), F22
+	ADD R3, R7, R19
+	FMOVQ 16(R19), F17
+	ADD R3, R7, R19
+	FMOVQ 32(R19), F14
+	ADD R3, R7, R19
+	FMOVQ 48(R19), F6
+	WORD $0x4e2dd645 // fadd v5.4s, v18.4s, v13.4s
+	WORD $0x4e2dd44c // fadd v12.4s, v2.4s, v13.4s
+	WORD $0x4e2dd6a8 // fadd v8.4s, v21.4s, v13.4s
+	WORD $0x4e2dd461 // fadd v1.4s, v3.4s, v13.4s
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V12.S4, V17.S4, V2.S4
+	VFMLA V8.S4, V14.S4, V21.S4
+	VFMLA V1.S4, V6.S4, V3.S4
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	ADD R3, R6, R19
+	FMOVQ F5, 0(R19)
+	ADD R3, R6, R19
+	FMOVQ F12, 16(R19)
+	ADD R3, R6, R19
+	FMOVQ F8, 32(R19)
+	ADD R3, R6, R19
+	FMOVQ F1, 48(R19)
+	WORD $0x4e2bd681 // fadd v1.4s, v20.4s, v11.4s
+	WORD $0x4e2bd668 // fadd v8.4s, v19.4s, v11.4s
+	WORD $0x4e2bd5ec // fadd v12.4s, v15.4s, v11.4s
+	WORD $0x4e2bd4e5 // fadd v5.4s, v7.4s, v11.4s
+	VFMLA V1.S4, V22.S4, V20.S4
+	VFMLA V8.S4, V17.S4, V19.S4
+	VFMLA V12.S4, V14.S4, V15.S4
+	VFMLA V5.S4, V6.S4, V7.S4
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	ADD R3, R7, R19
+	FMOVQ F1, 0(R19)
+	ADD R3, R7, R19
+	FMOVQ F8, 16(R19)
+	ADD R3, R7, R19
+	FMOVQ F12, 32(R19)
+	ADD R3, R7, R19
+	FMOVQ F5, 48(R19)
+	CMP $0, R3
+	BGT later40
+	MOVD R9, R3
+	ADD R3, R6, R19
+	FMOVQ F18, 0(R19)
+	ADD R3, R6, R19
+	FMOVQ F2, 16(R19)
+	ADD R3, R6, R19
+	FMOVQ F21, 32(R19)
+	ADD R3, R6, R19
+	FMOVQ F3, 48(R19)
+	ADD R3, R7, R19
+	FMOVQ F20, 0(R19)
+	ADD R3, R7, R19
+	FMOVQ F19, 16(R19)
+	ADD R3, R7, R19
+	FMOVQ F15, 32(R19)
+	ADD R3, R7, R19
+	FMOVQ F7, 48(R19)
+	ADD R8, R3
+	ADD R3, R6, R19
+	FMOVQ F18, 0(R19)
+	ADD R3, R6, R19
+	FMOVQ F2, 16(R19)
+	ADD R3, R6, R19
+	FMOVQ F21, 32(R19)
+	ADD R3, R6, R19
+	FMOVQ F3, 48(R19)
+	WORD $0x4e2bd694 // fadd v20.4s, v20.4s, v11.4s
+	WORD $0x4e2bd673 // fadd v19.4s, v19.4s, v11.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	ADD R3, R7, R19
+	FMOVQ F20, 0(R19)
+	ADD R3, R7, R19
+	FMOVQ F19, 16(R19)
+	ADD R3, R7, R19
+	FMOVQ F15, 32(R19)
+	ADD R3, R7, R19
+	FMOVQ F7, 48(R19)
+	ADD $64, R1
+	JMP strip38
+past39:
+	RET
+
+TEXT ·neonF32Compress(SB), NOSPLIT, $0-56
+	MOVD cols+32(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+32(FP)
+	MOVD ldp+40(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldp+40(FP)
+	MOVD ld+48(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ld+48(FP)
+	MOVD packed+0(FP), R0
+	MOVD theta+8(FP), R1
+	MOVD cols+32(FP), R2
+	MOVD $constants<>+608(SB), R7
+	MOVD rows+24(FP), R9
+row1:
+	MOVD $0, R5
+	MOVD picks+16(FP), R4
+vector2:
+	MOVHU 2(R4), R6
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F0
+	MOVHU 0(R4), R8
+	MOVD $16, R19
+	MUL R19, R8
+	ADD R8, R7, R19
+	FMOVQ 0(R19), F1
+	VTBX V1.B16, [V0.B16], V0.B16
+	ADD R6, R0, R19
+	FMOVQ F0, 0(R19)
+	ADD $4, R4
+	ADD $16, R5
+	CMP R2, R5
+	BLT vector2
+	MOVD ldp+40(FP), R19
+	ADD R19, R0
+	MOVD ld+48(FP), R19
+	ADD R19, R1
+	SUB $1, R9
+	CMP $0, R9
+	BGT row1
+	RET
+
+TEXT ·neonF32Restore(SB), NOSPLIT, $0-64
+	MOVD cols+40(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, cols+40(FP)
+	MOVD ldp+48(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ldp+48(FP)
+	MOVD ld+56(FP), R0
+	MOVD $4, R19
+	MUL R19, R0
+	MOVD R0, ld+56(FP)
+	MOVD packed+0(FP), R0
+	MOVD theta+8(FP), R1
+	MOVD cols+40(FP), R2
+	MOVD sum+16(FP), R3
+	MOVD $constants<>+864(SB), R7
+	MOVD rows+32(FP), R9
+row1:
+	MOVD $0, R5
+	MOVD picks+24(FP), R4
+vector2:
+	MOVHU 2(R4), R6
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F0
+	ADD R6, R0, R19
+	FMOVQ 0(R19), F1
+	MOVHU 0(R4), R8
+	MOVD $16, R19
+	MUL R19, R8
+	ADD R8, R7, R19
+	FMOVQ 0(R19), F2
+	VTBX V2.B16, [V1.B16], V0.B16
+	ADD R5, R3, R19
+	FMOVQ 0(R19), F1
+	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
+	ADD R5, R1, R19
+	FMOVQ F0, 0(R19)
+	ADD R5, R3, R19
+	FMOVQ F1, 0(R19)
+	ADD $4, R4
+	ADD $16, R5
+	CMP R2, R5
+	BLT vector2
+	MOVD ldp+48(FP), R19
+	ADD R19, R0
+	MOVD ld+56(FP), R19
+	ADD R19, R1
+	MOVD ld+56(FP), R19
+	ADD R19, R3
+	SUB $1, R9
+	CMP $0, R9
+	BGT row1
+	RET
+
 TEXT ·neonF32DrawUniform(SB), NOSPLIT, $0-48
 	MOVD cols+32(FP), R0
 	MOVD $4, R19
@@ -15792,7 +21193,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -15808,15 +21209,15 @@ strip2:
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+624(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
 	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
 	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	MOVD $constants<>+640(SB), R19
+	MOVD $constants<>+1152(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+656(SB), R19
+	MOVD $constants<>+1168(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V7.B16
 	VFMLA V9.S4, V2.S4, V7.S4
@@ -15849,19 +21250,19 @@ strip4:
 	WORD $0x4ea19d6b // mul v11.4s, v11.4s, v1.4s
 	VUSHR $16, V11.S4, V10.S4
 	VEOR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaa9d6b // mul v11.4s, v11.4s, v10.4s
 	VUSHR $9, V11.S4, V11.S4
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+624(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaad56b // fsub v11.4s, v11.4s, v10.4s
-	MOVD $constants<>+640(SB), R19
+	MOVD $constants<>+1152(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+656(SB), R19
+	MOVD $constants<>+1168(SB), R19
 	FMOVQ 0(R19), F6
 	VFMLA V10.S4, V11.S4, V6.S4
 	ADD R3, R0, R19
@@ -15925,7 +21326,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -15941,7 +21342,7 @@ strip2:
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+624(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
 	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
@@ -16001,9 +21402,9 @@ strip2:
 	WORD $0x6e2cdd84 // fmul v4.4s, v12.4s, v12.4s
 	WORD $0x6e2ddda3 // fmul v3.4s, v13.4s, v13.4s
 	WORD $0x6e2eddc2 // fmul v2.4s, v14.4s, v14.4s
-	MOVD $constants<>+672(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+688(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.S4, V5.S4, V16.S4
@@ -16013,7 +21414,7 @@ strip2:
 	VFMLA V10.S4, V3.S4, V18.S4
 	VMOV V15.B16, V19.B16
 	VFMLA V10.S4, V2.S4, V19.S4
-	MOVD $constants<>+704(SB), R19
+	MOVD $constants<>+1216(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V5.S4, V16.S4, V15.S4
@@ -16023,7 +21424,7 @@ strip2:
 	VFMLA V3.S4, V18.S4, V21.S4
 	VMOV V10.B16, V22.B16
 	VFMLA V2.S4, V19.S4, V22.S4
-	MOVD $constants<>+720(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V18.B16
 	VFMLA V5.S4, V15.S4, V18.S4
@@ -16066,14 +21467,14 @@ strip4:
 	WORD $0x4ea19d4a // mul v10.4s, v10.4s, v1.4s
 	VUSHR $16, V10.S4, V16.S4
 	VEOR V16.B16, V10.B16, V10.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4eb09d4a // mul v10.4s, v10.4s, v16.4s
 	VUSHR $9, V10.S4, V10.S4
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F16
 	VORR V16.B16, V10.B16, V10.B16
-	MOVD $constants<>+624(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
 	MOVD $constants<>+480(SB), R19
@@ -16100,15 +21501,15 @@ strip4:
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	WORD $0x6e2afe31 // fdiv v17.4s, v17.4s, v10.4s
 	WORD $0x6e31de2a // fmul v10.4s, v17.4s, v17.4s
-	MOVD $constants<>+672(SB), R19
+	MOVD $constants<>+1184(SB), R19
 	FMOVQ 0(R19), F18
-	MOVD $constants<>+688(SB), R19
+	MOVD $constants<>+1200(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V18.S4, V10.S4, V14.S4
-	MOVD $constants<>+704(SB), R19
+	MOVD $constants<>+1216(SB), R19
 	FMOVQ 0(R19), F18
 	VFMLA V10.S4, V14.S4, V18.S4
-	MOVD $constants<>+720(SB), R19
+	MOVD $constants<>+1232(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.S4, V18.S4, V14.S4
 	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
@@ -16176,7 +21577,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -16192,7 +21593,7 @@ strip2:
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+624(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
 	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
@@ -16200,7 +21601,7 @@ strip2:
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
 	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+736(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F8
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F7
@@ -16216,7 +21617,7 @@ strip2:
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
-	MOVD $constants<>+752(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F9
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F7
@@ -16232,7 +21633,7 @@ strip2:
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
 	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
-	MOVD $constants<>+768(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F12
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F11
@@ -16248,7 +21649,7 @@ strip2:
 	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
 	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	MOVD $constants<>+784(SB), R19
+	MOVD $constants<>+1296(SB), R19
 	FMOVQ 0(R19), F15
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F14
@@ -16264,7 +21665,7 @@ strip2:
 	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
-	MOVD $constants<>+800(SB), R19
+	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F9
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F7
@@ -16280,7 +21681,7 @@ strip2:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F12
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F11
@@ -16296,7 +21697,7 @@ strip2:
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
 	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+1344(SB), R19
 	FMOVQ 0(R19), F15
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F14
@@ -16312,7 +21713,7 @@ strip2:
 	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
 	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
-	MOVD $constants<>+848(SB), R19
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F9
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F7
@@ -16328,7 +21729,7 @@ strip2:
 	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
 	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
 	WORD $0x4e2cd5ef // fadd v15.4s, v15.4s, v12.4s
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F12
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F11
@@ -16344,7 +21745,7 @@ strip2:
 	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
 	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
 	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+1392(SB), R19
 	FMOVQ 0(R19), F15
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F14
@@ -16383,82 +21784,82 @@ strip4:
 	WORD $0x4ea19d8c // mul v12.4s, v12.4s, v1.4s
 	VUSHR $16, V12.S4, V11.S4
 	VEOR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4eab9d8c // mul v12.4s, v12.4s, v11.4s
 	VUSHR $9, V12.S4, V12.S4
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F11
 	VORR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+624(SB), R19
+	MOVD $constants<>+1136(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4eabd58c // fsub v12.4s, v12.4s, v11.4s
 	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+736(SB), R19
+	MOVD $constants<>+1248(SB), R19
 	FMOVQ 0(R19), F13
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	MOVD $constants<>+752(SB), R19
+	MOVD $constants<>+1264(SB), R19
 	FMOVQ 0(R19), F11
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
-	MOVD $constants<>+768(SB), R19
+	MOVD $constants<>+1280(SB), R19
 	FMOVQ 0(R19), F5
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	MOVD $constants<>+784(SB), R19
+	MOVD $constants<>+1296(SB), R19
 	FMOVQ 0(R19), F13
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	MOVD $constants<>+800(SB), R19
+	MOVD $constants<>+1312(SB), R19
 	FMOVQ 0(R19), F11
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
-	MOVD $constants<>+816(SB), R19
+	MOVD $constants<>+1328(SB), R19
 	FMOVQ 0(R19), F5
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	MOVD $constants<>+832(SB), R19
+	MOVD $constants<>+1344(SB), R19
 	FMOVQ 0(R19), F13
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eade585 // fcmgt v5.4s, v12.4s, v13.4s
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	MOVD $constants<>+848(SB), R19
+	MOVD $constants<>+1360(SB), R19
 	FMOVQ 0(R19), F11
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
-	MOVD $constants<>+864(SB), R19
+	MOVD $constants<>+1376(SB), R19
 	FMOVQ 0(R19), F5
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ea5e58b // fcmgt v11.4s, v12.4s, v5.4s
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	MOVD $constants<>+880(SB), R19
+	MOVD $constants<>+1392(SB), R19
 	FMOVQ 0(R19), F13
 	MOVD $constants<>+352(SB), R19
 	FMOVQ 0(R19), F8
@@ -17801,16 +23202,16 @@ TEXT ·neonF64Standardize(SB), NOSPLIT, $0-112
 	SUB $64, R10
 	MOVD $lead+88(FP), R11
 	VLD1R 0(R11), [V0.D2]
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F1
 	VORR V1.B16, V0.B16, V0.B16
-	MOVD $constants<>+912(SB), R19
+	MOVD $constants<>+1424(SB), R19
 	FMOVQ 0(R19), F1
-	MOVD $constants<>+928(SB), R19
+	MOVD $constants<>+1440(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+944(SB), R19
+	MOVD $constants<>+1456(SB), R19
 	FMOVQ 0(R19), F3
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F4
 	MOVD $constants<>+80(SB), R19
 	FMOVQ 0(R19), F5
@@ -17830,16 +23231,16 @@ TEXT ·neonF64Standardize(SB), NOSPLIT, $0-112
 	VEOR V5.B16, V9.B16, V9.B16
 	MOVD $tail+96(FP), R11
 	VLD1R 0(R11), [V5.D2]
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F4
 	VORR V4.B16, V5.B16, V5.B16
-	MOVD $constants<>+912(SB), R19
+	MOVD $constants<>+1424(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+928(SB), R19
+	MOVD $constants<>+1440(SB), R19
 	FMOVQ 0(R19), F3
-	MOVD $constants<>+944(SB), R19
+	MOVD $constants<>+1456(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+960(SB), R19
+	MOVD $constants<>+1472(SB), R19
 	FMOVQ 0(R19), F1
 	MOVD $constants<>+80(SB), R19
 	FMOVQ 0(R19), F0
@@ -20688,19 +26089,19 @@ TEXT ·neonF64Largest(SB), NOSPLIT, $0-24
 	MOVD R0, cols+16(FP)
 	MOVD out+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F0
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F1
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F3
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD $constants<>+992(SB), R19
+	MOVD $constants<>+1504(SB), R19
 	FMOVQ 0(R19), F8
 	MOVD $0, R2
 strip1:
@@ -20775,7 +26176,7 @@ TEXT ·neonF64Expand(SB), NOSPLIT, $0-48
 	MOVD masks+8(FP), R1
 	MOVD ld+32(FP), R5
 	MOVD ldm+40(FP), R6
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F0
 	MOVD rows+16(FP), R7
 row1:
@@ -20788,35 +26189,35 @@ strip2:
 	CMP R19, R4
 	BGT past3
 	VLD1R 0(R2), [V9.H8]
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F1
 	VCMTST V9.D2, V1.D2, V1.D2
 	VAND V0.B16, V1.B16, V1.B16
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F2
 	VCMTST V9.D2, V2.D2, V2.D2
 	VAND V0.B16, V2.B16, V2.B16
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F3
 	VCMTST V9.D2, V3.D2, V3.D2
 	VAND V0.B16, V3.B16, V3.B16
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F4
 	VCMTST V9.D2, V4.D2, V4.D2
 	VAND V0.B16, V4.B16, V4.B16
-	MOVD $constants<>+1088(SB), R19
+	MOVD $constants<>+1600(SB), R19
 	FMOVQ 0(R19), F5
 	VCMTST V9.D2, V5.D2, V5.D2
 	VAND V0.B16, V5.B16, V5.B16
-	MOVD $constants<>+1104(SB), R19
+	MOVD $constants<>+1616(SB), R19
 	FMOVQ 0(R19), F6
 	VCMTST V9.D2, V6.D2, V6.D2
 	VAND V0.B16, V6.B16, V6.B16
-	MOVD $constants<>+1120(SB), R19
+	MOVD $constants<>+1632(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V9.D2, V7.D2, V7.D2
 	VAND V0.B16, V7.B16, V7.B16
-	MOVD $constants<>+1136(SB), R19
+	MOVD $constants<>+1648(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V9.D2, V8.D2, V8.D2
 	VAND V0.B16, V8.B16, V8.B16
@@ -20869,7 +26270,7 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+1152(SB), R19
+	MOVD $constants<>+1664(SB), R19
 	FMOVQ 0(R19), F4
 	VAND V4.B16, V0.B16, V5.B16
 	VAND V4.B16, V1.B16, V6.B16
@@ -20883,7 +26284,7 @@ strip1:
 	WORD $0x4e61d429 // fadd v9.2d, v1.2d, v1.2d
 	WORD $0x4e62d44a // fadd v10.2d, v2.2d, v2.2d
 	WORD $0x4e63d46b // fadd v11.2d, v3.2d, v3.2d
-	MOVD $constants<>+1168(SB), R19
+	MOVD $constants<>+1680(SB), R19
 	FMOVQ 0(R19), F3
 	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F2
@@ -20895,9 +26296,9 @@ strip1:
 	WORD $0x4ee9f469 // fmin v9.2d, v3.2d, v9.2d
 	WORD $0x4eeaf46a // fmin v10.2d, v3.2d, v10.2d
 	WORD $0x4eebf46b // fmin v11.2d, v3.2d, v11.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F3
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F2
 	VMOV V2.B16, V1.B16
 	VFMLA V3.D2, V4.D2, V1.D2
@@ -20907,13 +26308,13 @@ strip1:
 	VFMLA V3.D2, V10.D2, V12.D2
 	VMOV V2.B16, V13.B16
 	VFMLA V3.D2, V11.D2, V13.D2
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F3
 	WORD $0x4ee3d422 // fsub v2.2d, v1.2d, v3.2d
 	WORD $0x4ee3d40e // fsub v14.2d, v0.2d, v3.2d
 	WORD $0x4ee3d58f // fsub v15.2d, v12.2d, v3.2d
 	WORD $0x4ee3d5b0 // fsub v16.2d, v13.2d, v3.2d
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V3.D2, V2.D2, V4.D2
 	VFMLA V3.D2, V14.D2, V9.D2
@@ -20927,9 +26328,9 @@ strip1:
 	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd62 // fmul v2.2d, v11.2d, v11.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F3
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V18.B16
 	VFMLA V3.D2, V16.D2, V18.D2
@@ -20939,7 +26340,7 @@ strip1:
 	VFMLA V3.D2, V14.D2, V20.D2
 	VMOV V17.B16, V21.B16
 	VFMLA V3.D2, V2.D2, V21.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F3
 	VMOV V3.B16, V17.B16
 	VFMLA V16.D2, V18.D2, V17.D2
@@ -20953,13 +26354,13 @@ strip1:
 	WORD $0x6e69ded6 // fmul v22.2d, v22.2d, v9.2d
 	WORD $0x6e6adef7 // fmul v23.2d, v23.2d, v10.2d
 	WORD $0x6e6bdf18 // fmul v24.2d, v24.2d, v11.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4e6bd60a // fadd v10.2d, v16.2d, v11.2d
 	WORD $0x4e6bd5e9 // fadd v9.2d, v15.2d, v11.2d
 	WORD $0x4e6bd5c4 // fadd v4.2d, v14.2d, v11.2d
 	WORD $0x4e6bd455 // fadd v21.2d, v2.2d, v11.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F11
 	VMOV V11.B16, V20.B16
 	VFMLA V16.D2, V10.D2, V20.D2
@@ -20969,7 +26370,7 @@ strip1:
 	VFMLA V14.D2, V4.D2, V18.D2
 	VMOV V11.B16, V3.B16
 	VFMLA V2.D2, V21.D2, V3.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F21
 	VMOV V21.B16, V4.B16
 	VFMLA V16.D2, V20.D2, V4.D2
@@ -20991,7 +26392,7 @@ strip1:
 	WORD $0x4e6ed537 // fadd v23.2d, v9.2d, v14.2d
 	WORD $0x4e6fd556 // fadd v22.2d, v10.2d, v15.2d
 	WORD $0x4e70d571 // fadd v17.2d, v11.2d, v16.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F3
 	WORD $0x4ee3d432 // fsub v18.2d, v1.2d, v3.2d
 	WORD $0x4ee3d413 // fsub v19.2d, v0.2d, v3.2d
@@ -21032,52 +26433,52 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F16
-	MOVD $constants<>+1152(SB), R19
+	MOVD $constants<>+1664(SB), R19
 	FMOVQ 0(R19), F15
 	VAND V15.B16, V16.B16, V15.B16
 	VEOR V15.B16, V16.B16, V16.B16
 	WORD $0x4e70d60e // fadd v14.2d, v16.2d, v16.2d
-	MOVD $constants<>+1168(SB), R19
+	MOVD $constants<>+1680(SB), R19
 	FMOVQ 0(R19), F16
 	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4e6ef442 // fmax v2.2d, v2.2d, v14.2d
 	WORD $0x4ee2f610 // fmin v16.2d, v16.2d, v2.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V2.D2, V16.D2, V14.D2
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4ee2d5c2 // fsub v2.2d, v14.2d, v2.2d
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F8
 	VFMLA V8.D2, V2.D2, V16.D2
 	VSHL $52, V14.D2, V14.D2
 	WORD $0x6e70de02 // fmul v2.2d, v16.2d, v16.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F7
 	VFMLA V8.D2, V2.D2, V7.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F8
 	VFMLA V2.D2, V7.D2, V8.D2
 	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4e70d450 // fadd v16.2d, v2.2d, v16.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F7
 	VFMLA V2.D2, V16.D2, V7.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V2.D2, V7.D2, V16.D2
 	WORD $0x4ee8d610 // fsub v16.2d, v16.2d, v8.2d
 	WORD $0x4e68d502 // fadd v2.2d, v8.2d, v8.2d
 	WORD $0x4e62d608 // fadd v8.2d, v16.2d, v2.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x4ee7d5c7 // fsub v7.2d, v14.2d, v7.2d
 	VFMLA V8.D2, V7.D2, V2.D2
@@ -21111,13 +26512,13 @@ strip1:
 	MOVD cols+24(FP), R19
 	CMP R19, R4
 	BGT past2
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F0
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F1
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F3
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
@@ -21162,9 +26563,9 @@ row4:
 	WORD $0x4ee1d54a // fsub v10.2d, v10.2d, v1.2d
 	WORD $0x4ee2d529 // fsub v9.2d, v9.2d, v2.2d
 	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1856(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1872(SB), R19
 	FMOVQ 0(R19), F13
 	WORD $0x4e6bf5ab // fmax v11.2d, v13.2d, v11.2d
 	WORD $0x4e6af5aa // fmax v10.2d, v13.2d, v10.2d
@@ -21174,9 +26575,9 @@ row4:
 	WORD $0x4eeaf58a // fmin v10.2d, v12.2d, v10.2d
 	WORD $0x4ee9f589 // fmin v9.2d, v12.2d, v9.2d
 	WORD $0x4ee8f588 // fmin v8.2d, v12.2d, v8.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V12.D2, V11.D2, V14.D2
@@ -21186,19 +26587,19 @@ row4:
 	VFMLA V12.D2, V9.D2, V16.D2
 	VMOV V13.B16, V17.B16
 	VFMLA V12.D2, V8.D2, V17.D2
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F12
 	WORD $0x4eecd5cd // fsub v13.2d, v14.2d, v12.2d
 	WORD $0x4eecd5f2 // fsub v18.2d, v15.2d, v12.2d
 	WORD $0x4eecd613 // fsub v19.2d, v16.2d, v12.2d
 	WORD $0x4eecd634 // fsub v20.2d, v17.2d, v12.2d
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1904(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V12.D2, V13.D2, V11.D2
 	VFMLA V12.D2, V18.D2, V10.D2
 	VFMLA V12.D2, V19.D2, V9.D2
 	VFMLA V12.D2, V20.D2, V8.D2
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1920(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V12.D2, V13.D2, V11.D2
 	VFMLA V12.D2, V18.D2, V10.D2
@@ -21212,9 +26613,9 @@ row4:
 	WORD $0x6e6add53 // fmul v19.2d, v10.2d, v10.2d
 	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
 	WORD $0x6e68dd0d // fmul v13.2d, v8.2d, v8.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F21
 	VMOV V21.B16, V22.B16
 	VFMLA V12.D2, V20.D2, V22.D2
@@ -21224,7 +26625,7 @@ row4:
 	VFMLA V12.D2, V18.D2, V24.D2
 	VMOV V21.B16, V25.B16
 	VFMLA V12.D2, V13.D2, V25.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F12
 	VMOV V12.B16, V21.B16
 	VFMLA V20.D2, V22.D2, V21.D2
@@ -21238,13 +26639,13 @@ row4:
 	WORD $0x6e6adf5a // fmul v26.2d, v26.2d, v10.2d
 	WORD $0x6e69df7b // fmul v27.2d, v27.2d, v9.2d
 	WORD $0x6e68df9c // fmul v28.2d, v28.2d, v8.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4e68d689 // fadd v9.2d, v20.2d, v8.2d
 	WORD $0x4e68d66a // fadd v10.2d, v19.2d, v8.2d
 	WORD $0x4e68d64b // fadd v11.2d, v18.2d, v8.2d
 	WORD $0x4e68d5b9 // fadd v25.2d, v13.2d, v8.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V24.B16
 	VFMLA V20.D2, V9.D2, V24.D2
@@ -21254,7 +26655,7 @@ row4:
 	VFMLA V18.D2, V11.D2, V22.D2
 	VMOV V8.B16, V12.B16
 	VFMLA V13.D2, V25.D2, V12.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F25
 	VMOV V25.B16, V11.B16
 	VFMLA V20.D2, V24.D2, V11.D2
@@ -21268,7 +26669,7 @@ row4:
 	WORD $0x4efad54a // fsub v10.2d, v10.2d, v26.2d
 	WORD $0x4efbd529 // fsub v9.2d, v9.2d, v27.2d
 	WORD $0x4efcd508 // fsub v8.2d, v8.2d, v28.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V11.B16, V18.B16
 	VFMLA V13.D2, V21.D2, V18.D2
@@ -21309,7 +26710,7 @@ row4:
 	SUB $1, R2
 	CMP $0, R2
 	BGT row4
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6e64fd64 // fdiv v4.2d, v11.2d, v4.2d
 	WORD $0x6e65fd65 // fdiv v5.2d, v11.2d, v5.2d
@@ -21355,7 +26756,7 @@ strip6:
 	MOVD cols+24(FP), R19
 	CMP R19, R4
 	BGT past7
-	MOVD $constants<>+976(SB), R19
+	MOVD $constants<>+1488(SB), R19
 	FMOVQ 0(R19), F7
 	VMOVI $0, V6.B16
 	MOVD dst+0(FP), R0
@@ -21379,48 +26780,48 @@ row9:
 	ADD R3, R1, R19
 	FMOVQ 0(R19), F5
 	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1856(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1872(SB), R19
 	FMOVQ 0(R19), F3
 	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
 	WORD $0x4ee3f484 // fmin v4.2d, v4.2d, v3.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F3
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F5
 	VFMLA V3.D2, V4.D2, V5.D2
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F3
 	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1904(SB), R19
 	FMOVQ 0(R19), F2
 	VFMLA V2.D2, V3.D2, V4.D2
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1920(SB), R19
 	FMOVQ 0(R19), F2
 	VFMLA V2.D2, V3.D2, V4.D2
 	VSHL $52, V5.D2, V5.D2
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F1
 	VFMLA V2.D2, V3.D2, V1.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F2
 	VFMLA V3.D2, V1.D2, V2.D2
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F1
 	VFMLA V3.D2, V4.D2, V1.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V3.D2, V1.D2, V4.D2
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F3
 	VMOV V4.B16, V1.B16
 	VFMLA V3.D2, V2.D2, V1.D2
@@ -21437,7 +26838,7 @@ row9:
 	SUB $1, R2
 	CMP $0, R2
 	BGT row9
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
 	MOVD dst+0(FP), R0
@@ -23712,7 +29113,7 @@ strip2:
 	FMOVQ 32(R19), F8
 	ADD R4, R2, R19
 	FMOVQ 48(R19), F9
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x6e66dccb // fmul v11.2d, v6.2d, v6.2d
 	WORD $0x6e67dcec // fmul v12.2d, v7.2d, v7.2d
@@ -23747,7 +29148,7 @@ strip4:
 	FMOVQ 0(R19), F5
 	ADD R4, R2, R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F3
 	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
@@ -23776,7 +29177,7 @@ strip7:
 	FMOVQ 32(R19), F2
 	ADD R4, R2, R19
 	FMOVQ 48(R19), F4
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
 	WORD $0x6e63dc6c // fmul v12.2d, v3.2d, v3.2d
@@ -23809,7 +29210,7 @@ strip9:
 	BGT past10
 	ADD R4, R2, R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
 	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
@@ -23838,7 +29239,7 @@ strip12:
 	FMOVQ 32(R19), F10
 	ADD R4, R1, R19
 	FMOVQ 48(R19), F13
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4ee4d5ce // fsub v14.2d, v14.2d, v4.2d
@@ -23865,7 +29266,7 @@ strip14:
 	BGT past15
 	ADD R4, R1, R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x6e61dc2c // fmul v12.2d, v1.2d, v1.2d
 	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
@@ -23886,7 +29287,7 @@ strip17:
 	MOVD cols+24(FP), R19
 	CMP R19, R5
 	BGT past18
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F13
 	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
 	WORD $0x4eead5ad // fsub v13.2d, v13.2d, v10.2d
@@ -23908,7 +29309,7 @@ strip19:
 	MOVD cols+24(FP), R19
 	CMP R19, R5
 	BGT past20
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F13
 	WORD $0x6e61dc2a // fmul v10.2d, v1.2d, v1.2d
 	WORD $0x4eead5ad // fsub v13.2d, v13.2d, v10.2d
@@ -29180,6 +34581,977 @@ block3:
 past2:
 	RET
 
+TEXT ·neonF64ProductScaled(SB), NOSPLIT, $0-88
+	MOVD cols+48(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+48(FP)
+	MOVD ldc+56(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldc+56(FP)
+	MOVD rowStep+64(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, rowStep+64(FP)
+	MOVD depthStep+72(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, depthStep+72(FP)
+	MOVD ldb+80(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldb+80(FP)
+	MOVD depthStep+72(FP), R11
+	MOVD ldb+80(FP), R12
+	MOVD depth+40(FP), R13
+	MUL R11, R13
+	MOVD $0, R8
+strip1:
+	MOVD R8, R6
+	ADD $64, R6
+	MOVD cols+48(FP), R19
+	CMP R19, R6
+	BGT past2
+	MOVD a+16(FP), R0
+	MOVD R8, R9
+	MOVD rows+32(FP), R10
+choose10:
+	CMP $8, R10
+	BGT block9
+	CMP $6, R10
+	BGT block7
+	CMP $6, R10
+	BEQ block9
+	CMP $5, R10
+	BEQ block8
+	CMP $4, R10
+	BEQ block7
+	CMP $3, R10
+	BEQ block6
+	CMP $2, R10
+	BEQ block5
+	CMP $1, R10
+	BEQ block4
+	JMP block3
+block9:
+	MOVD R0, R1
+	MOVD rowStep+64(FP), R19
+	ADD R19, R1
+	MOVD R1, R2
+	MOVD rowStep+64(FP), R19
+	ADD R19, R2
+	MOVD R2, R3
+	MOVD rowStep+64(FP), R19
+	ADD R19, R3
+	MOVD R3, R4
+	MOVD rowStep+64(FP), R19
+	ADD R19, R4
+	MOVD R4, R5
+	MOVD rowStep+64(FP), R19
+	ADD R19, R5
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth11:
+	FMOVQ 0(R7), F24
+	FMOVQ 16(R7), F25
+	FMOVQ 32(R7), F26
+	FMOVQ 48(R7), F27
+	FMOVD (R0)(R6), F28
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	FMOVD (R1)(R6), F28
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	FMOVD (R2)(R6), F28
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	FMOVD (R3)(R6), F28
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	FMOVD (R4)(R6), F28
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	FMOVD (R5)(R6), F28
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth11
+	FMOVQ 0(R7), F28
+	FMOVQ 16(R7), F27
+	FMOVQ 32(R7), F26
+	FMOVQ 48(R7), F25
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F24
+	FMOVQ 16(R7), F29
+	FMOVQ 32(R7), F30
+	FMOVQ 48(R7), F31
+	VFMLA V28.D2, V24.D2, V0.D2
+	VFMLA V27.D2, V29.D2, V1.D2
+	VFMLA V26.D2, V30.D2, V2.D2
+	VFMLA V25.D2, V31.D2, V3.D2
+	FMOVQ 0(R6), F31
+	FMOVQ 16(R6), F30
+	FMOVQ 32(R6), F29
+	FMOVQ 48(R6), F24
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
+	WORD $0x4e7ed421 // fadd v1.2d, v1.2d, v30.2d
+	WORD $0x4e7dd442 // fadd v2.2d, v2.2d, v29.2d
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F2
+	FMOVQ 32(R7), F1
+	FMOVQ 48(R7), F0
+	VFMLA V28.D2, V3.D2, V4.D2
+	VFMLA V27.D2, V2.D2, V5.D2
+	VFMLA V26.D2, V1.D2, V6.D2
+	VFMLA V25.D2, V0.D2, V7.D2
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F1
+	FMOVQ 32(R6), F2
+	FMOVQ 48(R6), F3
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
+	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
+	WORD $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ F7, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F7
+	FMOVQ 16(R7), F6
+	FMOVQ 32(R7), F5
+	FMOVQ 48(R7), F4
+	VFMLA V28.D2, V7.D2, V8.D2
+	VFMLA V27.D2, V6.D2, V9.D2
+	VFMLA V26.D2, V5.D2, V10.D2
+	VFMLA V25.D2, V4.D2, V11.D2
+	FMOVQ 0(R6), F4
+	FMOVQ 16(R6), F5
+	FMOVQ 32(R6), F6
+	FMOVQ 48(R6), F7
+	WORD $0x4e64d508 // fadd v8.2d, v8.2d, v4.2d
+	WORD $0x4e65d529 // fadd v9.2d, v9.2d, v5.2d
+	WORD $0x4e66d54a // fadd v10.2d, v10.2d, v6.2d
+	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F11
+	FMOVQ 16(R7), F10
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F8
+	VFMLA V28.D2, V11.D2, V12.D2
+	VFMLA V27.D2, V10.D2, V13.D2
+	VFMLA V26.D2, V9.D2, V14.D2
+	VFMLA V25.D2, V8.D2, V15.D2
+	FMOVQ 0(R6), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 48(R6), F11
+	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
+	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
+	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
+	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F15
+	FMOVQ 16(R7), F14
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F12
+	VFMLA V28.D2, V15.D2, V16.D2
+	VFMLA V27.D2, V14.D2, V17.D2
+	VFMLA V26.D2, V13.D2, V18.D2
+	VFMLA V25.D2, V12.D2, V19.D2
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	WORD $0x4e6cd610 // fadd v16.2d, v16.2d, v12.2d
+	WORD $0x4e6dd631 // fadd v17.2d, v17.2d, v13.2d
+	WORD $0x4e6ed652 // fadd v18.2d, v18.2d, v14.2d
+	WORD $0x4e6fd673 // fadd v19.2d, v19.2d, v15.2d
+	FMOVQ F16, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F18, 32(R6)
+	FMOVQ F19, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F19
+	FMOVQ 16(R7), F18
+	FMOVQ 32(R7), F17
+	FMOVQ 48(R7), F16
+	VFMLA V28.D2, V19.D2, V20.D2
+	VFMLA V27.D2, V18.D2, V21.D2
+	VFMLA V26.D2, V17.D2, V22.D2
+	VFMLA V25.D2, V16.D2, V23.D2
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
+	WORD $0x4e71d6b5 // fadd v21.2d, v21.2d, v17.2d
+	WORD $0x4e72d6d6 // fadd v22.2d, v22.2d, v18.2d
+	WORD $0x4e73d6f7 // fadd v23.2d, v23.2d, v19.2d
+	FMOVQ F20, 0(R6)
+	FMOVQ F21, 16(R6)
+	FMOVQ F22, 32(R6)
+	FMOVQ F23, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R5, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $6, R10
+	JMP choose10
+block8:
+	MOVD R0, R1
+	MOVD rowStep+64(FP), R19
+	ADD R19, R1
+	MOVD R1, R2
+	MOVD rowStep+64(FP), R19
+	ADD R19, R2
+	MOVD R2, R3
+	MOVD rowStep+64(FP), R19
+	ADD R19, R3
+	MOVD R3, R4
+	MOVD rowStep+64(FP), R19
+	ADD R19, R4
+	VMOVI $0, V25.B16
+	VMOVI $0, V26.B16
+	VMOVI $0, V27.B16
+	VMOVI $0, V28.B16
+	VMOVI $0, V23.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth12:
+	FMOVQ 0(R7), F7
+	FMOVQ 16(R7), F6
+	FMOVQ 32(R7), F5
+	FMOVQ 48(R7), F4
+	FMOVD (R0)(R6), F3
+	WORD $0x4fc310f9 // fmla v25.2d, v7.2d, v3.d[0]
+	WORD $0x4fc310da // fmla v26.2d, v6.2d, v3.d[0]
+	WORD $0x4fc310bb // fmla v27.2d, v5.2d, v3.d[0]
+	WORD $0x4fc3109c // fmla v28.2d, v4.2d, v3.d[0]
+	FMOVD (R1)(R6), F3
+	WORD $0x4fc310f7 // fmla v23.2d, v7.2d, v3.d[0]
+	WORD $0x4fc310d6 // fmla v22.2d, v6.2d, v3.d[0]
+	WORD $0x4fc310b5 // fmla v21.2d, v5.2d, v3.d[0]
+	WORD $0x4fc31094 // fmla v20.2d, v4.2d, v3.d[0]
+	FMOVD (R2)(R6), F3
+	WORD $0x4fc310f3 // fmla v19.2d, v7.2d, v3.d[0]
+	WORD $0x4fc310d2 // fmla v18.2d, v6.2d, v3.d[0]
+	WORD $0x4fc310b1 // fmla v17.2d, v5.2d, v3.d[0]
+	WORD $0x4fc31090 // fmla v16.2d, v4.2d, v3.d[0]
+	FMOVD (R3)(R6), F3
+	WORD $0x4fc310ef // fmla v15.2d, v7.2d, v3.d[0]
+	WORD $0x4fc310ce // fmla v14.2d, v6.2d, v3.d[0]
+	WORD $0x4fc310ad // fmla v13.2d, v5.2d, v3.d[0]
+	WORD $0x4fc3108c // fmla v12.2d, v4.2d, v3.d[0]
+	FMOVD (R4)(R6), F3
+	WORD $0x4fc310eb // fmla v11.2d, v7.2d, v3.d[0]
+	WORD $0x4fc310ca // fmla v10.2d, v6.2d, v3.d[0]
+	WORD $0x4fc310a9 // fmla v9.2d, v5.2d, v3.d[0]
+	WORD $0x4fc31088 // fmla v8.2d, v4.2d, v3.d[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth12
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F4
+	FMOVQ 32(R7), F5
+	FMOVQ 48(R7), F6
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F7
+	FMOVQ 16(R7), F2
+	FMOVQ 32(R7), F1
+	FMOVQ 48(R7), F0
+	VFMLA V3.D2, V7.D2, V25.D2
+	VFMLA V4.D2, V2.D2, V26.D2
+	VFMLA V5.D2, V1.D2, V27.D2
+	VFMLA V6.D2, V0.D2, V28.D2
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F1
+	FMOVQ 32(R6), F2
+	FMOVQ 48(R6), F7
+	WORD $0x4e60d739 // fadd v25.2d, v25.2d, v0.2d
+	WORD $0x4e61d75a // fadd v26.2d, v26.2d, v1.2d
+	WORD $0x4e62d77b // fadd v27.2d, v27.2d, v2.2d
+	WORD $0x4e67d79c // fadd v28.2d, v28.2d, v7.2d
+	FMOVQ F25, 0(R6)
+	FMOVQ F26, 16(R6)
+	FMOVQ F27, 32(R6)
+	FMOVQ F28, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F28
+	FMOVQ 16(R7), F27
+	FMOVQ 32(R7), F26
+	FMOVQ 48(R7), F25
+	VFMLA V3.D2, V28.D2, V23.D2
+	VFMLA V4.D2, V27.D2, V22.D2
+	VFMLA V5.D2, V26.D2, V21.D2
+	VFMLA V6.D2, V25.D2, V20.D2
+	FMOVQ 0(R6), F25
+	FMOVQ 16(R6), F26
+	FMOVQ 32(R6), F27
+	FMOVQ 48(R6), F28
+	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
+	WORD $0x4e7ad6d6 // fadd v22.2d, v22.2d, v26.2d
+	WORD $0x4e7bd6b5 // fadd v21.2d, v21.2d, v27.2d
+	WORD $0x4e7cd694 // fadd v20.2d, v20.2d, v28.2d
+	FMOVQ F23, 0(R6)
+	FMOVQ F22, 16(R6)
+	FMOVQ F21, 32(R6)
+	FMOVQ F20, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F23
+	VFMLA V3.D2, V20.D2, V19.D2
+	VFMLA V4.D2, V21.D2, V18.D2
+	VFMLA V5.D2, V22.D2, V17.D2
+	VFMLA V6.D2, V23.D2, V16.D2
+	FMOVQ 0(R6), F23
+	FMOVQ 16(R6), F22
+	FMOVQ 32(R6), F21
+	FMOVQ 48(R6), F20
+	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
+	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
+	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
+	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
+	FMOVQ F19, 0(R6)
+	FMOVQ F18, 16(R6)
+	FMOVQ F17, 32(R6)
+	FMOVQ F16, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F16
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	VFMLA V3.D2, V16.D2, V15.D2
+	VFMLA V4.D2, V17.D2, V14.D2
+	VFMLA V5.D2, V18.D2, V13.D2
+	VFMLA V6.D2, V19.D2, V12.D2
+	FMOVQ 0(R6), F19
+	FMOVQ 16(R6), F18
+	FMOVQ 32(R6), F17
+	FMOVQ 48(R6), F16
+	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	FMOVQ F15, 0(R6)
+	FMOVQ F14, 16(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ F12, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F12
+	FMOVQ 16(R7), F13
+	FMOVQ 32(R7), F14
+	FMOVQ 48(R7), F15
+	VFMLA V3.D2, V12.D2, V11.D2
+	VFMLA V4.D2, V13.D2, V10.D2
+	VFMLA V5.D2, V14.D2, V9.D2
+	VFMLA V6.D2, V15.D2, V8.D2
+	FMOVQ 0(R6), F15
+	FMOVQ 16(R6), F14
+	FMOVQ 32(R6), F13
+	FMOVQ 48(R6), F12
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	FMOVQ F11, 0(R6)
+	FMOVQ F10, 16(R6)
+	FMOVQ F9, 32(R6)
+	FMOVQ F8, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R4, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $5, R10
+	JMP choose10
+block7:
+	MOVD R0, R1
+	MOVD rowStep+64(FP), R19
+	ADD R19, R1
+	MOVD R1, R2
+	MOVD rowStep+64(FP), R19
+	ADD R19, R2
+	MOVD R2, R3
+	MOVD rowStep+64(FP), R19
+	ADD R19, R3
+	VMOVI $0, V6.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth13:
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F23
+	FMOVD (R0)(R6), F28
+	WORD $0x4fdc1286 // fmla v6.2d, v20.2d, v28.d[0]
+	WORD $0x4fdc12a5 // fmla v5.2d, v21.2d, v28.d[0]
+	WORD $0x4fdc12c4 // fmla v4.2d, v22.2d, v28.d[0]
+	WORD $0x4fdc12e3 // fmla v3.2d, v23.2d, v28.d[0]
+	FMOVD (R1)(R6), F28
+	WORD $0x4fdc1288 // fmla v8.2d, v20.2d, v28.d[0]
+	WORD $0x4fdc12a9 // fmla v9.2d, v21.2d, v28.d[0]
+	WORD $0x4fdc12ca // fmla v10.2d, v22.2d, v28.d[0]
+	WORD $0x4fdc12eb // fmla v11.2d, v23.2d, v28.d[0]
+	FMOVD (R2)(R6), F28
+	WORD $0x4fdc128c // fmla v12.2d, v20.2d, v28.d[0]
+	WORD $0x4fdc12ad // fmla v13.2d, v21.2d, v28.d[0]
+	WORD $0x4fdc12ce // fmla v14.2d, v22.2d, v28.d[0]
+	WORD $0x4fdc12ef // fmla v15.2d, v23.2d, v28.d[0]
+	FMOVD (R3)(R6), F28
+	WORD $0x4fdc1290 // fmla v16.2d, v20.2d, v28.d[0]
+	WORD $0x4fdc12b1 // fmla v17.2d, v21.2d, v28.d[0]
+	WORD $0x4fdc12d2 // fmla v18.2d, v22.2d, v28.d[0]
+	WORD $0x4fdc12f3 // fmla v19.2d, v23.2d, v28.d[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth13
+	FMOVQ 0(R7), F28
+	FMOVQ 16(R7), F23
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F21
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F20
+	FMOVQ 16(R7), F27
+	FMOVQ 32(R7), F26
+	FMOVQ 48(R7), F25
+	VFMLA V28.D2, V20.D2, V6.D2
+	VFMLA V23.D2, V27.D2, V5.D2
+	VFMLA V22.D2, V26.D2, V4.D2
+	VFMLA V21.D2, V25.D2, V3.D2
+	FMOVQ 0(R6), F25
+	FMOVQ 16(R6), F26
+	FMOVQ 32(R6), F27
+	FMOVQ 48(R6), F20
+	WORD $0x4e79d4c6 // fadd v6.2d, v6.2d, v25.2d
+	WORD $0x4e7ad4a5 // fadd v5.2d, v5.2d, v26.2d
+	WORD $0x4e7bd484 // fadd v4.2d, v4.2d, v27.2d
+	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
+	FMOVQ F6, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ F3, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F4
+	FMOVQ 32(R7), F5
+	FMOVQ 48(R7), F6
+	VFMLA V28.D2, V3.D2, V8.D2
+	VFMLA V23.D2, V4.D2, V9.D2
+	VFMLA V22.D2, V5.D2, V10.D2
+	VFMLA V21.D2, V6.D2, V11.D2
+	FMOVQ 0(R6), F6
+	FMOVQ 16(R6), F5
+	FMOVQ 32(R6), F4
+	FMOVQ 48(R6), F3
+	WORD $0x4e66d508 // fadd v8.2d, v8.2d, v6.2d
+	WORD $0x4e65d529 // fadd v9.2d, v9.2d, v5.2d
+	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
+	WORD $0x4e63d56b // fadd v11.2d, v11.2d, v3.2d
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F11
+	FMOVQ 16(R7), F10
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F8
+	VFMLA V28.D2, V11.D2, V12.D2
+	VFMLA V23.D2, V10.D2, V13.D2
+	VFMLA V22.D2, V9.D2, V14.D2
+	VFMLA V21.D2, V8.D2, V15.D2
+	FMOVQ 0(R6), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 48(R6), F11
+	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
+	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
+	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
+	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F15
+	FMOVQ 16(R7), F14
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F12
+	VFMLA V28.D2, V15.D2, V16.D2
+	VFMLA V23.D2, V14.D2, V17.D2
+	VFMLA V22.D2, V13.D2, V18.D2
+	VFMLA V21.D2, V12.D2, V19.D2
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	WORD $0x4e6cd610 // fadd v16.2d, v16.2d, v12.2d
+	WORD $0x4e6dd631 // fadd v17.2d, v17.2d, v13.2d
+	WORD $0x4e6ed652 // fadd v18.2d, v18.2d, v14.2d
+	WORD $0x4e6fd673 // fadd v19.2d, v19.2d, v15.2d
+	FMOVQ F16, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F18, 32(R6)
+	FMOVQ F19, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R3, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $4, R10
+	JMP choose10
+block6:
+	MOVD R0, R1
+	MOVD rowStep+64(FP), R19
+	ADD R19, R1
+	MOVD R1, R2
+	MOVD rowStep+64(FP), R19
+	ADD R19, R2
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	VMOVI $0, V28.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V12.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth14:
+	FMOVQ 0(R7), F11
+	FMOVQ 16(R7), F10
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F8
+	FMOVD (R0)(R6), F3
+	WORD $0x4fc31175 // fmla v21.2d, v11.2d, v3.d[0]
+	WORD $0x4fc31156 // fmla v22.2d, v10.2d, v3.d[0]
+	WORD $0x4fc31137 // fmla v23.2d, v9.2d, v3.d[0]
+	WORD $0x4fc3111c // fmla v28.2d, v8.2d, v3.d[0]
+	FMOVD (R1)(R6), F3
+	WORD $0x4fc31173 // fmla v19.2d, v11.2d, v3.d[0]
+	WORD $0x4fc31152 // fmla v18.2d, v10.2d, v3.d[0]
+	WORD $0x4fc31131 // fmla v17.2d, v9.2d, v3.d[0]
+	WORD $0x4fc31110 // fmla v16.2d, v8.2d, v3.d[0]
+	FMOVD (R2)(R6), F3
+	WORD $0x4fc3116f // fmla v15.2d, v11.2d, v3.d[0]
+	WORD $0x4fc3114e // fmla v14.2d, v10.2d, v3.d[0]
+	WORD $0x4fc3112d // fmla v13.2d, v9.2d, v3.d[0]
+	WORD $0x4fc3110c // fmla v12.2d, v8.2d, v3.d[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth14
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F8
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F10
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F11
+	FMOVQ 16(R7), F4
+	FMOVQ 32(R7), F5
+	FMOVQ 48(R7), F6
+	VFMLA V3.D2, V11.D2, V21.D2
+	VFMLA V8.D2, V4.D2, V22.D2
+	VFMLA V9.D2, V5.D2, V23.D2
+	VFMLA V10.D2, V6.D2, V28.D2
+	FMOVQ 0(R6), F6
+	FMOVQ 16(R6), F5
+	FMOVQ 32(R6), F4
+	FMOVQ 48(R6), F11
+	WORD $0x4e66d6b5 // fadd v21.2d, v21.2d, v6.2d
+	WORD $0x4e65d6d6 // fadd v22.2d, v22.2d, v5.2d
+	WORD $0x4e64d6f7 // fadd v23.2d, v23.2d, v4.2d
+	WORD $0x4e6bd79c // fadd v28.2d, v28.2d, v11.2d
+	FMOVQ F21, 0(R6)
+	FMOVQ F22, 16(R6)
+	FMOVQ F23, 32(R6)
+	FMOVQ F28, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F28
+	FMOVQ 16(R7), F23
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F21
+	VFMLA V3.D2, V28.D2, V19.D2
+	VFMLA V8.D2, V23.D2, V18.D2
+	VFMLA V9.D2, V22.D2, V17.D2
+	VFMLA V10.D2, V21.D2, V16.D2
+	FMOVQ 0(R6), F21
+	FMOVQ 16(R6), F22
+	FMOVQ 32(R6), F23
+	FMOVQ 48(R6), F28
+	WORD $0x4e75d673 // fadd v19.2d, v19.2d, v21.2d
+	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
+	WORD $0x4e77d631 // fadd v17.2d, v17.2d, v23.2d
+	WORD $0x4e7cd610 // fadd v16.2d, v16.2d, v28.2d
+	FMOVQ F19, 0(R6)
+	FMOVQ F18, 16(R6)
+	FMOVQ F17, 32(R6)
+	FMOVQ F16, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F16
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	VFMLA V3.D2, V16.D2, V15.D2
+	VFMLA V8.D2, V17.D2, V14.D2
+	VFMLA V9.D2, V18.D2, V13.D2
+	VFMLA V10.D2, V19.D2, V12.D2
+	FMOVQ 0(R6), F19
+	FMOVQ 16(R6), F18
+	FMOVQ 32(R6), F17
+	FMOVQ 48(R6), F16
+	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	FMOVQ F15, 0(R6)
+	FMOVQ F14, 16(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ F12, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R2, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $3, R10
+	JMP choose10
+block5:
+	MOVD R0, R1
+	MOVD rowStep+64(FP), R19
+	ADD R19, R1
+	VMOVI $0, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth15:
+	FMOVQ 0(R7), F16
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	FMOVD (R0)(R6), F28
+	WORD $0x4fdc120a // fmla v10.2d, v16.2d, v28.d[0]
+	WORD $0x4fdc1229 // fmla v9.2d, v17.2d, v28.d[0]
+	WORD $0x4fdc1248 // fmla v8.2d, v18.2d, v28.d[0]
+	WORD $0x4fdc1263 // fmla v3.2d, v19.2d, v28.d[0]
+	FMOVD (R1)(R6), F28
+	WORD $0x4fdc120c // fmla v12.2d, v16.2d, v28.d[0]
+	WORD $0x4fdc122d // fmla v13.2d, v17.2d, v28.d[0]
+	WORD $0x4fdc124e // fmla v14.2d, v18.2d, v28.d[0]
+	WORD $0x4fdc126f // fmla v15.2d, v19.2d, v28.d[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth15
+	FMOVQ 0(R7), F28
+	FMOVQ 16(R7), F19
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F17
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F16
+	FMOVQ 16(R7), F23
+	FMOVQ 32(R7), F22
+	FMOVQ 48(R7), F21
+	VFMLA V28.D2, V16.D2, V10.D2
+	VFMLA V19.D2, V23.D2, V9.D2
+	VFMLA V18.D2, V22.D2, V8.D2
+	VFMLA V17.D2, V21.D2, V3.D2
+	FMOVQ 0(R6), F21
+	FMOVQ 16(R6), F22
+	FMOVQ 32(R6), F23
+	FMOVQ 48(R6), F16
+	WORD $0x4e75d54a // fadd v10.2d, v10.2d, v21.2d
+	WORD $0x4e76d529 // fadd v9.2d, v9.2d, v22.2d
+	WORD $0x4e77d508 // fadd v8.2d, v8.2d, v23.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	FMOVQ F10, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F8, 32(R6)
+	FMOVQ F3, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F8
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F10
+	VFMLA V28.D2, V3.D2, V12.D2
+	VFMLA V19.D2, V8.D2, V13.D2
+	VFMLA V18.D2, V9.D2, V14.D2
+	VFMLA V17.D2, V10.D2, V15.D2
+	FMOVQ 0(R6), F10
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F8
+	FMOVQ 48(R6), F3
+	WORD $0x4e6ad58c // fadd v12.2d, v12.2d, v10.2d
+	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
+	WORD $0x4e68d5ce // fadd v14.2d, v14.2d, v8.2d
+	WORD $0x4e63d5ef // fadd v15.2d, v15.2d, v3.2d
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R1, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $2, R10
+	JMP choose10
+block4:
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V28.B16
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth16:
+	FMOVQ 0(R7), F15
+	FMOVQ 16(R7), F14
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F12
+	FMOVD (R0)(R6), F3
+	WORD $0x4fc311f1 // fmla v17.2d, v15.2d, v3.d[0]
+	WORD $0x4fc311d2 // fmla v18.2d, v14.2d, v3.d[0]
+	WORD $0x4fc311b3 // fmla v19.2d, v13.2d, v3.d[0]
+	WORD $0x4fc3119c // fmla v28.2d, v12.2d, v3.d[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth16
+	FMOVQ 0(R7), F3
+	FMOVQ 16(R7), F12
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F14
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F15
+	FMOVQ 16(R7), F8
+	FMOVQ 32(R7), F9
+	FMOVQ 48(R7), F10
+	VFMLA V3.D2, V15.D2, V17.D2
+	VFMLA V12.D2, V8.D2, V18.D2
+	VFMLA V13.D2, V9.D2, V19.D2
+	VFMLA V14.D2, V10.D2, V28.D2
+	FMOVQ 0(R6), F10
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F8
+	FMOVQ 48(R6), F15
+	WORD $0x4e6ad631 // fadd v17.2d, v17.2d, v10.2d
+	WORD $0x4e69d652 // fadd v18.2d, v18.2d, v9.2d
+	WORD $0x4e68d673 // fadd v19.2d, v19.2d, v8.2d
+	WORD $0x4e6fd79c // fadd v28.2d, v28.2d, v15.2d
+	FMOVQ F17, 0(R6)
+	FMOVQ F18, 16(R6)
+	FMOVQ F19, 32(R6)
+	FMOVQ F28, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD R6, R9
+	MOVD c+0(FP), R19
+	SUB R19, R9
+	MOVD R0, R0
+	MOVD rowStep+64(FP), R19
+	ADD R19, R0
+	SUB $1, R10
+	JMP choose10
+block3:
+	ADD $64, R8
+	JMP strip1
+past2:
+	RET
+
 TEXT ·neonF64MapSigmoid(SB), NOSPLIT, $0-24
 	MOVD cols+16(FP), R0
 	MOVD $8, R19
@@ -29202,15 +35574,15 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+1424(SB), R19
+	MOVD $constants<>+1936(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	MOVD $constants<>+1440(SB), R19
+	MOVD $constants<>+1952(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1456(SB), R19
+	MOVD $constants<>+1968(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e60f4a0 // fmax v0.2d, v5.2d, v0.2d
 	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
@@ -29220,9 +35592,9 @@ strip1:
 	WORD $0x4ee1f481 // fmin v1.2d, v4.2d, v1.2d
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V6.B16
 	VFMLA V4.D2, V0.D2, V6.D2
@@ -29232,13 +35604,13 @@ strip1:
 	VFMLA V4.D2, V2.D2, V8.D2
 	VMOV V5.B16, V9.B16
 	VFMLA V4.D2, V3.D2, V9.D2
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4ee4d4c5 // fsub v5.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4ea // fsub v10.2d, v7.2d, v4.2d
 	WORD $0x4ee4d50b // fsub v11.2d, v8.2d, v4.2d
 	WORD $0x4ee4d52c // fsub v12.2d, v9.2d, v4.2d
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.D2, V5.D2, V0.D2
 	VFMLA V4.D2, V10.D2, V1.D2
@@ -29252,9 +35624,9 @@ strip1:
 	WORD $0x6e61dc2b // fmul v11.2d, v1.2d, v1.2d
 	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V4.D2, V12.D2, V14.D2
@@ -29264,7 +35636,7 @@ strip1:
 	VFMLA V4.D2, V10.D2, V16.D2
 	VMOV V13.B16, V17.B16
 	VFMLA V4.D2, V5.D2, V17.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F4
 	VMOV V4.B16, V13.B16
 	VFMLA V12.D2, V14.D2, V13.D2
@@ -29278,13 +35650,13 @@ strip1:
 	WORD $0x6e61de52 // fmul v18.2d, v18.2d, v1.2d
 	WORD $0x6e62de73 // fmul v19.2d, v19.2d, v2.2d
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F3
 	WORD $0x4e63d582 // fadd v2.2d, v12.2d, v3.2d
 	WORD $0x4e63d561 // fadd v1.2d, v11.2d, v3.2d
 	WORD $0x4e63d540 // fadd v0.2d, v10.2d, v3.2d
 	WORD $0x4e63d4b1 // fadd v17.2d, v5.2d, v3.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F3
 	VMOV V3.B16, V16.B16
 	VFMLA V12.D2, V2.D2, V16.D2
@@ -29294,7 +35666,7 @@ strip1:
 	VFMLA V10.D2, V0.D2, V14.D2
 	VMOV V3.B16, V4.B16
 	VFMLA V5.D2, V17.D2, V4.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V0.B16
 	VFMLA V12.D2, V16.D2, V0.D2
@@ -29308,7 +35680,7 @@ strip1:
 	WORD $0x4ef2d421 // fsub v1.2d, v1.2d, v18.2d
 	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V0.B16, V10.B16
 	VFMLA V5.D2, V13.D2, V10.D2
@@ -29349,48 +35721,48 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F3
-	MOVD $constants<>+1424(SB), R19
+	MOVD $constants<>+1936(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	MOVD $constants<>+1440(SB), R19
+	MOVD $constants<>+1952(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+1456(SB), R19
+	MOVD $constants<>+1968(SB), R19
 	FMOVQ 0(R19), F1
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	WORD $0x4ee1f442 // fmin v2.2d, v2.2d, v1.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F1
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V1.D2, V2.D2, V3.D2
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F1
 	WORD $0x4ee1d461 // fsub v1.2d, v3.2d, v1.2d
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F0
 	VFMLA V0.D2, V1.D2, V2.D2
 	VSHL $52, V3.D2, V3.D2
 	WORD $0x6e62dc41 // fmul v1.2d, v2.2d, v2.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F0
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F18
 	VFMLA V0.D2, V1.D2, V18.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F0
 	VFMLA V1.D2, V18.D2, V0.D2
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F18
 	VFMLA V1.D2, V2.D2, V18.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F2
 	VFMLA V1.D2, V18.D2, V2.D2
 	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F1
 	VMOV V2.B16, V18.B16
 	VFMLA V1.D2, V0.D2, V18.D2
@@ -29426,9 +35798,9 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1856(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1872(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e60f4a0 // fmax v0.2d, v5.2d, v0.2d
 	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
@@ -29438,9 +35810,9 @@ strip1:
 	WORD $0x4ee1f481 // fmin v1.2d, v4.2d, v1.2d
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V6.B16
 	VFMLA V4.D2, V0.D2, V6.D2
@@ -29450,19 +35822,19 @@ strip1:
 	VFMLA V4.D2, V2.D2, V8.D2
 	VMOV V5.B16, V9.B16
 	VFMLA V4.D2, V3.D2, V9.D2
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F4
 	WORD $0x4ee4d4c5 // fsub v5.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4ea // fsub v10.2d, v7.2d, v4.2d
 	WORD $0x4ee4d50b // fsub v11.2d, v8.2d, v4.2d
 	WORD $0x4ee4d52c // fsub v12.2d, v9.2d, v4.2d
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1904(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.D2, V5.D2, V0.D2
 	VFMLA V4.D2, V10.D2, V1.D2
 	VFMLA V4.D2, V11.D2, V2.D2
 	VFMLA V4.D2, V12.D2, V3.D2
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1920(SB), R19
 	FMOVQ 0(R19), F4
 	VFMLA V4.D2, V5.D2, V0.D2
 	VFMLA V4.D2, V10.D2, V1.D2
@@ -29476,9 +35848,9 @@ strip1:
 	WORD $0x6e61dc2b // fmul v11.2d, v1.2d, v1.2d
 	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F4
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V4.D2, V12.D2, V14.D2
@@ -29488,7 +35860,7 @@ strip1:
 	VFMLA V4.D2, V10.D2, V16.D2
 	VMOV V13.B16, V17.B16
 	VFMLA V4.D2, V5.D2, V17.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F4
 	VMOV V4.B16, V13.B16
 	VFMLA V12.D2, V14.D2, V13.D2
@@ -29502,13 +35874,13 @@ strip1:
 	WORD $0x6e61de52 // fmul v18.2d, v18.2d, v1.2d
 	WORD $0x6e62de73 // fmul v19.2d, v19.2d, v2.2d
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F3
 	WORD $0x4e63d582 // fadd v2.2d, v12.2d, v3.2d
 	WORD $0x4e63d561 // fadd v1.2d, v11.2d, v3.2d
 	WORD $0x4e63d540 // fadd v0.2d, v10.2d, v3.2d
 	WORD $0x4e63d4b1 // fadd v17.2d, v5.2d, v3.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F3
 	VMOV V3.B16, V16.B16
 	VFMLA V12.D2, V2.D2, V16.D2
@@ -29518,7 +35890,7 @@ strip1:
 	VFMLA V10.D2, V0.D2, V14.D2
 	VMOV V3.B16, V4.B16
 	VFMLA V5.D2, V17.D2, V4.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V0.B16
 	VFMLA V12.D2, V16.D2, V0.D2
@@ -29532,7 +35904,7 @@ strip1:
 	WORD $0x4ef2d421 // fsub v1.2d, v1.2d, v18.2d
 	WORD $0x4ef3d442 // fsub v2.2d, v2.2d, v19.2d
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V0.B16, V10.B16
 	VFMLA V5.D2, V13.D2, V10.D2
@@ -29573,48 +35945,48 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F0
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1856(SB), R19
 	FMOVQ 0(R19), F1
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1872(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F2
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F0
 	VFMLA V2.D2, V1.D2, V0.D2
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F2
 	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1904(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V3.D2, V2.D2, V1.D2
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1920(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V3.D2, V2.D2, V1.D2
 	VSHL $52, V0.D2, V0.D2
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F3
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F9
 	VFMLA V3.D2, V2.D2, V9.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F3
 	VFMLA V2.D2, V9.D2, V3.D2
 	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F1
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F9
 	VFMLA V2.D2, V1.D2, V9.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F1
 	VFMLA V2.D2, V9.D2, V1.D2
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F2
 	VMOV V1.B16, V9.B16
 	VFMLA V2.D2, V3.D2, V9.D2
@@ -29650,7 +36022,7 @@ strip1:
 	FMOVQ 32(R19), F2
 	ADD R2, R1, R19
 	FMOVQ 48(R19), F3
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1984(SB), R19
 	FMOVQ 0(R19), F4
 	VADD V4.D2, V0.D2, V0.D2
 	VADD V4.D2, V1.D2, V1.D2
@@ -29660,37 +36032,37 @@ strip1:
 	VUSHR $52, V1.D2, V5.D2
 	VUSHR $52, V2.D2, V6.D2
 	VUSHR $52, V3.D2, V7.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F8
 	VORR V8.B16, V4.B16, V4.B16
 	VORR V8.B16, V5.B16, V5.B16
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V8.B16, V7.B16, V7.B16
-	MOVD $constants<>+1488(SB), R19
+	MOVD $constants<>+2000(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	MOVD $constants<>+1504(SB), R19
+	MOVD $constants<>+2016(SB), R19
 	FMOVQ 0(R19), F8
 	VAND V8.B16, V0.B16, V0.B16
 	VAND V8.B16, V1.B16, V1.B16
 	VAND V8.B16, V2.B16, V2.B16
 	VAND V8.B16, V3.B16, V3.B16
-	MOVD $constants<>+1520(SB), R19
+	MOVD $constants<>+2032(SB), R19
 	FMOVQ 0(R19), F8
 	VADD V8.D2, V0.D2, V0.D2
 	VADD V8.D2, V1.D2, V1.D2
 	VADD V8.D2, V2.D2, V2.D2
 	VADD V8.D2, V3.D2, V3.D2
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4ee8d409 // fsub v9.2d, v0.2d, v8.2d
 	WORD $0x4ee8d42a // fsub v10.2d, v1.2d, v8.2d
 	WORD $0x4ee8d44b // fsub v11.2d, v2.2d, v8.2d
 	WORD $0x4ee8d46c // fsub v12.2d, v3.2d, v8.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
@@ -29704,9 +36076,9 @@ strip1:
 	WORD $0x6e6add42 // fmul v2.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd61 // fmul v1.2d, v11.2d, v11.2d
 	WORD $0x6e6cdd80 // fmul v0.2d, v12.2d, v12.2d
-	MOVD $constants<>+1536(SB), R19
+	MOVD $constants<>+2048(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1552(SB), R19
+	MOVD $constants<>+2064(SB), R19
 	FMOVQ 0(R19), F13
 	VMOV V13.B16, V14.B16
 	VFMLA V8.D2, V3.D2, V14.D2
@@ -29716,7 +36088,7 @@ strip1:
 	VFMLA V8.D2, V1.D2, V16.D2
 	VMOV V13.B16, V17.B16
 	VFMLA V8.D2, V0.D2, V17.D2
-	MOVD $constants<>+1568(SB), R19
+	MOVD $constants<>+2080(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V13.B16
 	VFMLA V3.D2, V14.D2, V13.D2
@@ -29726,7 +36098,7 @@ strip1:
 	VFMLA V1.D2, V16.D2, V19.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+1584(SB), R19
+	MOVD $constants<>+2096(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V16.B16
 	VFMLA V3.D2, V13.D2, V16.D2
@@ -29736,7 +36108,7 @@ strip1:
 	VFMLA V1.D2, V19.D2, V14.D2
 	VMOV V17.B16, V8.B16
 	VFMLA V0.D2, V20.D2, V8.D2
-	MOVD $constants<>+1600(SB), R19
+	MOVD $constants<>+2112(SB), R19
 	FMOVQ 0(R19), F20
 	VMOV V20.B16, V19.B16
 	VFMLA V3.D2, V16.D2, V19.D2
@@ -29746,7 +36118,7 @@ strip1:
 	VFMLA V1.D2, V14.D2, V13.D2
 	VMOV V20.B16, V17.B16
 	VFMLA V0.D2, V8.D2, V17.D2
-	MOVD $constants<>+1616(SB), R19
+	MOVD $constants<>+2128(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V14.B16
 	VFMLA V3.D2, V19.D2, V14.D2
@@ -29756,7 +36128,7 @@ strip1:
 	VFMLA V1.D2, V13.D2, V16.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+1632(SB), R19
+	MOVD $constants<>+2144(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V13.B16
 	VFMLA V3.D2, V14.D2, V13.D2
@@ -29766,7 +36138,7 @@ strip1:
 	VFMLA V1.D2, V16.D2, V19.D2
 	VMOV V17.B16, V8.B16
 	VFMLA V0.D2, V20.D2, V8.D2
-	MOVD $constants<>+1648(SB), R19
+	MOVD $constants<>+2160(SB), R19
 	FMOVQ 0(R19), F20
 	VMOV V20.B16, V16.B16
 	VFMLA V3.D2, V13.D2, V16.D2
@@ -29776,7 +36148,7 @@ strip1:
 	VFMLA V1.D2, V19.D2, V14.D2
 	VMOV V20.B16, V17.B16
 	VFMLA V0.D2, V8.D2, V17.D2
-	MOVD $constants<>+1664(SB), R19
+	MOVD $constants<>+2176(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V19.B16
 	VFMLA V3.D2, V16.D2, V19.D2
@@ -29786,7 +36158,7 @@ strip1:
 	VFMLA V1.D2, V14.D2, V13.D2
 	VMOV V8.B16, V20.B16
 	VFMLA V0.D2, V17.D2, V20.D2
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V14.B16
 	VFMLA V3.D2, V19.D2, V14.D2
@@ -29800,7 +36172,7 @@ strip1:
 	WORD $0x6e6addef // fmul v15.2d, v15.2d, v10.2d
 	WORD $0x6e6bde10 // fmul v16.2d, v16.2d, v11.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	MOVD $constants<>+1680(SB), R19
+	MOVD $constants<>+2192(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V12.D2, V4.D2, V14.D2
 	VFMLA V12.D2, V5.D2, V15.D2
@@ -29825,61 +36197,61 @@ strip3:
 	BGT past4
 	ADD R2, R1, R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1984(SB), R19
 	FMOVQ 0(R19), F16
 	VADD V16.D2, V8.D2, V8.D2
 	VUSHR $52, V8.D2, V16.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F15
 	VORR V15.B16, V16.B16, V16.B16
-	MOVD $constants<>+1488(SB), R19
+	MOVD $constants<>+2000(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eefd610 // fsub v16.2d, v16.2d, v15.2d
-	MOVD $constants<>+1504(SB), R19
+	MOVD $constants<>+2016(SB), R19
 	FMOVQ 0(R19), F15
 	VAND V15.B16, V8.B16, V8.B16
-	MOVD $constants<>+1520(SB), R19
+	MOVD $constants<>+2032(SB), R19
 	FMOVQ 0(R19), F15
 	VADD V15.D2, V8.D2, V8.D2
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F15
 	WORD $0x4eefd50f // fsub v15.2d, v8.2d, v15.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x4e6ed508 // fadd v8.2d, v8.2d, v14.2d
 	WORD $0x6e68fdef // fdiv v15.2d, v15.2d, v8.2d
 	WORD $0x6e6fdde8 // fmul v8.2d, v15.2d, v15.2d
-	MOVD $constants<>+1536(SB), R19
+	MOVD $constants<>+2048(SB), R19
 	FMOVQ 0(R19), F14
-	MOVD $constants<>+1552(SB), R19
+	MOVD $constants<>+2064(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V14.D2, V8.D2, V12.D2
-	MOVD $constants<>+1568(SB), R19
+	MOVD $constants<>+2080(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+1584(SB), R19
+	MOVD $constants<>+2096(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
-	MOVD $constants<>+1600(SB), R19
+	MOVD $constants<>+2112(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+1616(SB), R19
+	MOVD $constants<>+2128(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
-	MOVD $constants<>+1632(SB), R19
+	MOVD $constants<>+2144(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+1648(SB), R19
+	MOVD $constants<>+2160(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
-	MOVD $constants<>+1664(SB), R19
+	MOVD $constants<>+2176(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V8.D2, V12.D2, V14.D2
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F12
 	VFMLA V8.D2, V14.D2, V12.D2
 	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
-	MOVD $constants<>+1680(SB), R19
+	MOVD $constants<>+2192(SB), R19
 	FMOVQ 0(R19), F15
 	VFMLA V15.D2, V16.D2, V12.D2
 	ADD R2, R0, R19
@@ -30101,22 +36473,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.D2, V10.D2, V10.D2
 	VAND V10.B16, V2.B16, V2.B16
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.D2, V9.D2, V9.D2
 	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.D2, V8.D2, V8.D2
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.D2, V7.D2, V7.D2
 	VAND V7.B16, V5.B16, V5.B16
@@ -30224,9 +36596,9 @@ skip3:
 	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
 	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
 	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
-	MOVD $constants<>+1440(SB), R19
+	MOVD $constants<>+1952(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1456(SB), R19
+	MOVD $constants<>+1968(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -30236,9 +36608,9 @@ skip3:
 	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -30248,13 +36620,13 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -30268,9 +36640,9 @@ skip3:
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V14.D2, V16.D2
@@ -30280,7 +36652,7 @@ skip3:
 	VFMLA V10.D2, V12.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V9.D2, V19.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V14.D2, V16.D2, V15.D2
@@ -30294,13 +36666,13 @@ skip3:
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
 	WORD $0x6e64deb5 // fmul v21.2d, v21.2d, v4.2d
 	WORD $0x6e65ded6 // fmul v22.2d, v22.2d, v5.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e65d5c4 // fadd v4.2d, v14.2d, v5.2d
 	WORD $0x4e65d5a3 // fadd v3.2d, v13.2d, v5.2d
 	WORD $0x4e65d582 // fadd v2.2d, v12.2d, v5.2d
 	WORD $0x4e65d533 // fadd v19.2d, v9.2d, v5.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V18.B16
 	VFMLA V14.D2, V4.D2, V18.D2
@@ -30310,7 +36682,7 @@ skip3:
 	VFMLA V12.D2, V2.D2, V16.D2
 	VMOV V5.B16, V10.B16
 	VFMLA V9.D2, V19.D2, V10.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V2.B16
 	VFMLA V14.D2, V18.D2, V2.D2
@@ -30324,7 +36696,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -30473,9 +36845,9 @@ skip3:
 	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
 	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
 	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
-	MOVD $constants<>+1440(SB), R19
+	MOVD $constants<>+1952(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1456(SB), R19
+	MOVD $constants<>+1968(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -30485,9 +36857,9 @@ skip3:
 	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -30497,13 +36869,13 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+1200(SB), R19
+	MOVD $constants<>+1712(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -30517,9 +36889,9 @@ skip3:
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V14.D2, V16.D2
@@ -30529,7 +36901,7 @@ skip3:
 	VFMLA V10.D2, V12.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V9.D2, V19.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V14.D2, V16.D2, V15.D2
@@ -30543,13 +36915,13 @@ skip3:
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
 	WORD $0x6e64deb5 // fmul v21.2d, v21.2d, v4.2d
 	WORD $0x6e65ded6 // fmul v22.2d, v22.2d, v5.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e65d5c4 // fadd v4.2d, v14.2d, v5.2d
 	WORD $0x4e65d5a3 // fadd v3.2d, v13.2d, v5.2d
 	WORD $0x4e65d582 // fadd v2.2d, v12.2d, v5.2d
 	WORD $0x4e65d533 // fadd v19.2d, v9.2d, v5.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V18.B16
 	VFMLA V14.D2, V4.D2, V18.D2
@@ -30559,7 +36931,7 @@ skip3:
 	VFMLA V12.D2, V2.D2, V16.D2
 	VMOV V5.B16, V10.B16
 	VFMLA V9.D2, V19.D2, V10.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V2.B16
 	VFMLA V14.D2, V18.D2, V2.D2
@@ -30573,7 +36945,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -30617,22 +36989,22 @@ skip3:
 	FMOVQ 48(R19), F9
 	VLD1R 0(R7), [V10.B16]
 	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F20
 	VCMTST V10.D2, V20.D2, V20.D2
 	VAND V20.B16, V2.B16, V2.B16
 	WORD $0x6e75dc63 // fmul v3.2d, v3.2d, v21.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F21
 	VCMTST V10.D2, V21.D2, V21.D2
 	VAND V21.B16, V3.B16, V3.B16
 	WORD $0x6e76dc84 // fmul v4.2d, v4.2d, v22.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F22
 	VCMTST V10.D2, V22.D2, V22.D2
 	VAND V22.B16, V4.B16, V4.B16
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V10.D2, V9.D2, V9.D2
 	VAND V9.B16, V5.B16, V5.B16
@@ -30736,9 +37108,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1856(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1872(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -30748,9 +37120,9 @@ skip3:
 	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -30760,19 +37132,19 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1904(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
 	VFMLA V10.D2, V13.D2, V4.D2
 	VFMLA V10.D2, V14.D2, V5.D2
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1920(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -30786,9 +37158,9 @@ skip3:
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V14.D2, V16.D2
@@ -30798,7 +37170,7 @@ skip3:
 	VFMLA V10.D2, V12.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V9.D2, V19.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V14.D2, V16.D2, V15.D2
@@ -30812,13 +37184,13 @@ skip3:
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
 	WORD $0x6e64deb5 // fmul v21.2d, v21.2d, v4.2d
 	WORD $0x6e65ded6 // fmul v22.2d, v22.2d, v5.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e65d5c4 // fadd v4.2d, v14.2d, v5.2d
 	WORD $0x4e65d5a3 // fadd v3.2d, v13.2d, v5.2d
 	WORD $0x4e65d582 // fadd v2.2d, v12.2d, v5.2d
 	WORD $0x4e65d533 // fadd v19.2d, v9.2d, v5.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V18.B16
 	VFMLA V14.D2, V4.D2, V18.D2
@@ -30828,7 +37200,7 @@ skip3:
 	VFMLA V12.D2, V2.D2, V16.D2
 	VMOV V5.B16, V10.B16
 	VFMLA V9.D2, V19.D2, V10.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V2.B16
 	VFMLA V14.D2, V18.D2, V2.D2
@@ -30842,7 +37214,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -30987,9 +37359,9 @@ earlier5:
 	BLT earlier5
 skip4:
 skip3:
-	MOVD $constants<>+1344(SB), R19
+	MOVD $constants<>+1856(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1360(SB), R19
+	MOVD $constants<>+1872(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4e62f522 // fmax v2.2d, v9.2d, v2.2d
 	WORD $0x4e63f523 // fmax v3.2d, v9.2d, v3.2d
@@ -30999,9 +37371,9 @@ skip3:
 	WORD $0x4ee3f543 // fmin v3.2d, v10.2d, v3.2d
 	WORD $0x4ee4f544 // fmin v4.2d, v10.2d, v4.2d
 	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
-	MOVD $constants<>+1184(SB), R19
+	MOVD $constants<>+1696(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V9.B16, V8.B16
 	VFMLA V10.D2, V2.D2, V8.D2
@@ -31011,19 +37383,19 @@ skip3:
 	VFMLA V10.D2, V4.D2, V6.D2
 	VMOV V9.B16, V11.B16
 	VFMLA V10.D2, V5.D2, V11.D2
-	MOVD $constants<>+1376(SB), R19
+	MOVD $constants<>+1888(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
 	WORD $0x4eead4ec // fsub v12.2d, v7.2d, v10.2d
 	WORD $0x4eead4cd // fsub v13.2d, v6.2d, v10.2d
 	WORD $0x4eead56e // fsub v14.2d, v11.2d, v10.2d
-	MOVD $constants<>+1392(SB), R19
+	MOVD $constants<>+1904(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
 	VFMLA V10.D2, V13.D2, V4.D2
 	VFMLA V10.D2, V14.D2, V5.D2
-	MOVD $constants<>+1408(SB), R19
+	MOVD $constants<>+1920(SB), R19
 	FMOVQ 0(R19), F10
 	VFMLA V10.D2, V9.D2, V2.D2
 	VFMLA V10.D2, V12.D2, V3.D2
@@ -31037,9 +37409,9 @@ skip3:
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	MOVD $constants<>+1232(SB), R19
+	MOVD $constants<>+1744(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1248(SB), R19
+	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V14.D2, V16.D2
@@ -31049,7 +37421,7 @@ skip3:
 	VFMLA V10.D2, V12.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V9.D2, V19.D2
-	MOVD $constants<>+1264(SB), R19
+	MOVD $constants<>+1776(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V14.D2, V16.D2, V15.D2
@@ -31063,13 +37435,13 @@ skip3:
 	WORD $0x6e63de94 // fmul v20.2d, v20.2d, v3.2d
 	WORD $0x6e64deb5 // fmul v21.2d, v21.2d, v4.2d
 	WORD $0x6e65ded6 // fmul v22.2d, v22.2d, v5.2d
-	MOVD $constants<>+1280(SB), R19
+	MOVD $constants<>+1792(SB), R19
 	FMOVQ 0(R19), F5
 	WORD $0x4e65d5c4 // fadd v4.2d, v14.2d, v5.2d
 	WORD $0x4e65d5a3 // fadd v3.2d, v13.2d, v5.2d
 	WORD $0x4e65d582 // fadd v2.2d, v12.2d, v5.2d
 	WORD $0x4e65d533 // fadd v19.2d, v9.2d, v5.2d
-	MOVD $constants<>+1296(SB), R19
+	MOVD $constants<>+1808(SB), R19
 	FMOVQ 0(R19), F5
 	VMOV V5.B16, V18.B16
 	VFMLA V14.D2, V4.D2, V18.D2
@@ -31079,7 +37451,7 @@ skip3:
 	VFMLA V12.D2, V2.D2, V16.D2
 	VMOV V5.B16, V10.B16
 	VFMLA V9.D2, V19.D2, V10.D2
-	MOVD $constants<>+1312(SB), R19
+	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V2.B16
 	VFMLA V14.D2, V18.D2, V2.D2
@@ -31093,7 +37465,7 @@ skip3:
 	WORD $0x4ef4d463 // fsub v3.2d, v3.2d, v20.2d
 	WORD $0x4ef5d484 // fsub v4.2d, v4.2d, v21.2d
 	WORD $0x4ef6d4a5 // fsub v5.2d, v5.2d, v22.2d
-	MOVD $constants<>+1008(SB), R19
+	MOVD $constants<>+1520(SB), R19
 	FMOVQ 0(R19), F9
 	VMOV V2.B16, V12.B16
 	VFMLA V9.D2, V15.D2, V12.D2
@@ -31137,22 +37509,22 @@ skip3:
 	FMOVQ 48(R19), F8
 	VLD1R 0(R7), [V10.B16]
 	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F11
 	VCMTST V10.D2, V11.D2, V11.D2
 	VAND V11.B16, V5.B16, V5.B16
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F6
 	VCMTST V10.D2, V6.D2, V6.D2
 	VAND V6.B16, V4.B16, V4.B16
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V10.D2, V7.D2, V7.D2
 	VAND V7.B16, V3.B16, V3.B16
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V10.D2, V8.D2, V8.D2
 	VAND V8.B16, V2.B16, V2.B16
@@ -31258,7 +37630,7 @@ skip4:
 skip3:
 	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
 	VAND V9.B16, V2.B16, V2.B16
@@ -31393,7 +37765,7 @@ skip4:
 skip3:
 	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x6eeae442 // fcmgt v2.2d, v2.2d, v10.2d
 	VAND V9.B16, V2.B16, V2.B16
@@ -31425,22 +37797,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.D2, V9.D2, V9.D2
 	VAND V9.B16, V2.B16, V2.B16
 	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.D2, V10.D2, V10.D2
 	VAND V10.B16, V3.B16, V3.B16
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.D2, V8.D2, V8.D2
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.D2, V7.D2, V7.D2
 	VAND V7.B16, V5.B16, V5.B16
@@ -31711,22 +38083,22 @@ skip3:
 	FMOVQ 48(R19), F7
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F10
 	VCMTST V6.D2, V10.D2, V10.D2
 	VAND V10.B16, V2.B16, V2.B16
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F9
 	VCMTST V6.D2, V9.D2, V9.D2
 	VAND V9.B16, V3.B16, V3.B16
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F8
 	VCMTST V6.D2, V8.D2, V8.D2
 	VAND V8.B16, V4.B16, V4.B16
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F7
 	VCMTST V6.D2, V7.D2, V7.D2
 	VAND V7.B16, V5.B16, V5.B16
@@ -31983,22 +38355,22 @@ skip3:
 	FMOVQ 48(R19), F2
 	VLD1R 0(R7), [V6.B16]
 	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	MOVD $constants<>+1024(SB), R19
+	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F5
 	VCMTST V6.D2, V5.D2, V5.D2
 	VAND V5.B16, V10.B16, V10.B16
 	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
-	MOVD $constants<>+1040(SB), R19
+	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F4
 	VCMTST V6.D2, V4.D2, V4.D2
 	VAND V4.B16, V9.B16, V9.B16
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
-	MOVD $constants<>+1056(SB), R19
+	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F3
 	VCMTST V6.D2, V3.D2, V3.D2
 	VAND V3.B16, V8.B16, V8.B16
 	WORD $0x6e62dce7 // fmul v7.2d, v7.2d, v2.2d
-	MOVD $constants<>+1072(SB), R19
+	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F2
 	VCMTST V6.D2, V2.D2, V2.D2
 	VAND V2.B16, V7.B16, V7.B16
@@ -32130,6 +38502,1458 @@ strip2:
 	BGT row1
 	RET
 
+TEXT ·neonF64DescendIdentity(SB), NOSPLIT, $0-176
+	MOVD depth+80(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, depth+80(FP)
+	MOVD free+88(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, free+88(FP)
+	MOVD cols+96(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+96(FP)
+	MOVD ld+104(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ld+104(FP)
+	MOVD ldu+112(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldu+112(FP)
+	MOVD ldx+120(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldx+120(FP)
+	MOVD ldc+128(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldc+128(FP)
+	MOVD ldw+136(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldw+136(FP)
+	MOVD ldm+144(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldm+144(FP)
+	MOVD terms+40(FP), R0
+	MOVD $k+168(FP), R1
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F0
+	VLD1R 0(R1), [V1.D2]
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	MOVD ld+104(FP), R12
+	MOVD rows+72(FP), R13
+	CMP $0, R13
+	BLE skip1
+row2:
+	MOVD x+24(FP), R6
+	MOVD centre+32(FP), R10
+	MOVD R6, R8
+	CMP $1, R13
+	BLE skip3
+	MOVD x+24(FP), R8
+	MOVD ldx+120(FP), R19
+	ADD R19, R8
+skip3:
+	MOVD skip+152(FP), R2
+	MOVD shape+160(FP), R3
+	CMP $0, R3
+	BGT skip5
+	MOVD $0, R1
+strip6:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past7
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F4
+	VLD1R 0(R0), [V5.D2]
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V5.D2]
+	WORD $0x6e65dc26 // fmul v6.2d, v1.2d, v5.2d
+	WORD $0x6e65dc47 // fmul v7.2d, v2.2d, v5.2d
+	WORD $0x6e65dc68 // fmul v8.2d, v3.2d, v5.2d
+	WORD $0x6e65dc89 // fmul v9.2d, v4.2d, v5.2d
+	VLD1R 0(R3), [V5.D2]
+	VMOV V5.B16, V10.B16
+	VFMLA V1.D2, V6.D2, V10.D2
+	VMOV V5.B16, V11.B16
+	VFMLA V2.D2, V7.D2, V11.D2
+	VMOV V5.B16, V12.B16
+	VFMLA V3.D2, V8.D2, V12.D2
+	VMOV V5.B16, V13.B16
+	VFMLA V4.D2, V9.D2, V13.D2
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V9.D2]
+	WORD $0x4ee9d421 // fsub v1.2d, v1.2d, v9.2d
+	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
+	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
+	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V9.D2]
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds8
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F6
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V5.B16]
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V5.D2, V9.D2, V9.D2
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V5.D2, V8.D2, V8.D2
+	VAND V8.B16, V2.B16, V2.B16
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V5.D2, V7.D2, V7.D2
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V5.D2, V6.D2, V6.D2
+	VAND V6.B16, V4.B16, V4.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V5.B16]
+	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V5.D2, V6.D2, V6.D2
+	VAND V6.B16, V10.B16, V10.B16
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V5.D2, V7.D2, V7.D2
+	VAND V7.B16, V11.B16, V11.B16
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V5.D2, V8.D2, V8.D2
+	VAND V8.B16, V12.B16, V12.B16
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V5.D2, V9.D2, V9.D2
+	VAND V9.B16, V13.B16, V13.B16
+	JMP done9
+holds8:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F6
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+done9:
+	ADD $1, R2
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	MOVD theta+0(FP), R4
+	ADD R1, R4
+	MOVD sum+8(FP), R5
+	ADD R1, R5
+	MOVD $0, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BGE skip10
+free11:
+	FMOVQ 0(R4), F5
+	FMOVQ 16(R4), F14
+	FMOVQ 32(R4), F15
+	FMOVQ 48(R4), F16
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V17.D2]
+	VFMLA V17.D2, V1.D2, V5.D2
+	VFMLA V17.D2, V2.D2, V14.D2
+	VFMLA V17.D2, V3.D2, V15.D2
+	VFMLA V17.D2, V4.D2, V16.D2
+	FMOVQ 0(R5), F17
+	FMOVQ 16(R5), F18
+	FMOVQ 32(R5), F19
+	FMOVQ 48(R5), F20
+	WORD $0x4e65d631 // fadd v17.2d, v17.2d, v5.2d
+	WORD $0x4e6ed652 // fadd v18.2d, v18.2d, v14.2d
+	WORD $0x4e6fd673 // fadd v19.2d, v19.2d, v15.2d
+	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V21.D2]
+	VFMLA V21.D2, V5.D2, V9.D2
+	VFMLA V21.D2, V14.D2, V8.D2
+	VFMLA V21.D2, V15.D2, V7.D2
+	VFMLA V21.D2, V16.D2, V6.D2
+	FMOVQ F5, 0(R4)
+	FMOVQ F14, 16(R4)
+	FMOVQ F15, 32(R4)
+	FMOVQ F16, 48(R4)
+	FMOVQ F17, 0(R5)
+	FMOVQ F18, 16(R5)
+	FMOVQ F19, 32(R5)
+	FMOVQ F20, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $8, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BLT free11
+skip10:
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BGE skip12
+pulled13:
+	FMOVQ 0(R4), F20
+	FMOVQ 16(R4), F19
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F17
+	ADD R3, R10, R19
+	VLD1R 0(R19), [V16.D2]
+	WORD $0x4e70d68f // fadd v15.2d, v20.2d, v16.2d
+	WORD $0x4e70d66e // fadd v14.2d, v19.2d, v16.2d
+	WORD $0x4e70d645 // fadd v5.2d, v18.2d, v16.2d
+	WORD $0x4e70d635 // fadd v21.2d, v17.2d, v16.2d
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V16.D2]
+	VFMLA V16.D2, V1.D2, V20.D2
+	VFMLA V16.D2, V2.D2, V19.D2
+	VFMLA V16.D2, V3.D2, V18.D2
+	VFMLA V16.D2, V4.D2, V17.D2
+	VFMLA V10.D2, V15.D2, V20.D2
+	VFMLA V11.D2, V14.D2, V19.D2
+	VFMLA V12.D2, V5.D2, V18.D2
+	VFMLA V13.D2, V21.D2, V17.D2
+	FMOVQ 0(R5), F21
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F14
+	FMOVQ 48(R5), F15
+	WORD $0x4e74d6b5 // fadd v21.2d, v21.2d, v20.2d
+	WORD $0x4e73d4a5 // fadd v5.2d, v5.2d, v19.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V16.D2]
+	VFMLA V16.D2, V20.D2, V9.D2
+	VFMLA V16.D2, V19.D2, V8.D2
+	VFMLA V16.D2, V18.D2, V7.D2
+	VFMLA V16.D2, V17.D2, V6.D2
+	FMOVQ F20, 0(R4)
+	FMOVQ F19, 16(R4)
+	FMOVQ F18, 32(R4)
+	FMOVQ F17, 48(R4)
+	FMOVQ F21, 0(R5)
+	FMOVQ F5, 16(R5)
+	FMOVQ F14, 32(R5)
+	FMOVQ F15, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $8, R3
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BLT pulled13
+skip12:
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F9, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F7, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R1
+	JMP strip6
+past7:
+	JMP done4
+skip5:
+	CMP $1, R3
+	BGT skip15
+	MOVD $0, R1
+strip16:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past17
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	VLD1R 0(R0), [V13.D2]
+	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
+	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
+	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V13.D2]
+	WORD $0x6e6ddccc // fmul v12.2d, v6.2d, v13.2d
+	WORD $0x6e6ddceb // fmul v11.2d, v7.2d, v13.2d
+	WORD $0x6e6ddd0a // fmul v10.2d, v8.2d, v13.2d
+	WORD $0x6e6ddd24 // fmul v4.2d, v9.2d, v13.2d
+	VLD1R 0(R3), [V13.D2]
+	VMOV V13.B16, V3.B16
+	VFMLA V6.D2, V12.D2, V3.D2
+	VMOV V13.B16, V2.B16
+	VFMLA V7.D2, V11.D2, V2.D2
+	VMOV V13.B16, V1.B16
+	VFMLA V8.D2, V10.D2, V1.D2
+	VMOV V13.B16, V15.B16
+	VFMLA V9.D2, V4.D2, V15.D2
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	MOVD $constants<>+1952(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1968(SB), R19
+	FMOVQ 0(R19), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
+	WORD $0x4e69f549 // fmax v9.2d, v10.2d, v9.2d
+	WORD $0x4ee6f486 // fmin v6.2d, v4.2d, v6.2d
+	WORD $0x4ee7f487 // fmin v7.2d, v4.2d, v7.2d
+	WORD $0x4ee8f488 // fmin v8.2d, v4.2d, v8.2d
+	WORD $0x4ee9f489 // fmin v9.2d, v4.2d, v9.2d
+	MOVD $constants<>+1696(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1712(SB), R19
+	FMOVQ 0(R19), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V6.D2, V11.D2
+	VMOV V10.B16, V12.B16
+	VFMLA V4.D2, V7.D2, V12.D2
+	VMOV V10.B16, V13.B16
+	VFMLA V4.D2, V8.D2, V13.D2
+	VMOV V10.B16, V14.B16
+	VFMLA V4.D2, V9.D2, V14.D2
+	MOVD $constants<>+1712(SB), R19
+	FMOVQ 0(R19), F4
+	WORD $0x4ee4d56a // fsub v10.2d, v11.2d, v4.2d
+	WORD $0x4ee4d585 // fsub v5.2d, v12.2d, v4.2d
+	WORD $0x4ee4d5b5 // fsub v21.2d, v13.2d, v4.2d
+	WORD $0x4ee4d5d1 // fsub v17.2d, v14.2d, v4.2d
+	MOVD $constants<>+1728(SB), R19
+	FMOVQ 0(R19), F4
+	VFMLA V4.D2, V10.D2, V6.D2
+	VFMLA V4.D2, V5.D2, V7.D2
+	VFMLA V4.D2, V21.D2, V8.D2
+	VFMLA V4.D2, V17.D2, V9.D2
+	VSHL $52, V11.D2, V11.D2
+	VSHL $52, V12.D2, V12.D2
+	VSHL $52, V13.D2, V13.D2
+	VSHL $52, V14.D2, V14.D2
+	WORD $0x6e66dcd1 // fmul v17.2d, v6.2d, v6.2d
+	WORD $0x6e67dcf5 // fmul v21.2d, v7.2d, v7.2d
+	WORD $0x6e68dd05 // fmul v5.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2a // fmul v10.2d, v9.2d, v9.2d
+	MOVD $constants<>+1744(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1760(SB), R19
+	FMOVQ 0(R19), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V4.D2, V17.D2, V19.D2
+	VMOV V18.B16, V20.B16
+	VFMLA V4.D2, V21.D2, V20.D2
+	VMOV V18.B16, V16.B16
+	VFMLA V4.D2, V5.D2, V16.D2
+	VMOV V18.B16, V22.B16
+	VFMLA V4.D2, V10.D2, V22.D2
+	MOVD $constants<>+1776(SB), R19
+	FMOVQ 0(R19), F4
+	VMOV V4.B16, V18.B16
+	VFMLA V17.D2, V19.D2, V18.D2
+	VMOV V4.B16, V23.B16
+	VFMLA V21.D2, V20.D2, V23.D2
+	VMOV V4.B16, V24.B16
+	VFMLA V5.D2, V16.D2, V24.D2
+	VMOV V4.B16, V25.B16
+	VFMLA V10.D2, V22.D2, V25.D2
+	WORD $0x6e66de52 // fmul v18.2d, v18.2d, v6.2d
+	WORD $0x6e67def7 // fmul v23.2d, v23.2d, v7.2d
+	WORD $0x6e68df18 // fmul v24.2d, v24.2d, v8.2d
+	WORD $0x6e69df39 // fmul v25.2d, v25.2d, v9.2d
+	MOVD $constants<>+1792(SB), R19
+	FMOVQ 0(R19), F9
+	WORD $0x4e69d628 // fadd v8.2d, v17.2d, v9.2d
+	WORD $0x4e69d6a7 // fadd v7.2d, v21.2d, v9.2d
+	WORD $0x4e69d4a6 // fadd v6.2d, v5.2d, v9.2d
+	WORD $0x4e69d556 // fadd v22.2d, v10.2d, v9.2d
+	MOVD $constants<>+1808(SB), R19
+	FMOVQ 0(R19), F9
+	VMOV V9.B16, V16.B16
+	VFMLA V17.D2, V8.D2, V16.D2
+	VMOV V9.B16, V20.B16
+	VFMLA V21.D2, V7.D2, V20.D2
+	VMOV V9.B16, V19.B16
+	VFMLA V5.D2, V6.D2, V19.D2
+	VMOV V9.B16, V4.B16
+	VFMLA V10.D2, V22.D2, V4.D2
+	MOVD $constants<>+1824(SB), R19
+	FMOVQ 0(R19), F22
+	VMOV V22.B16, V6.B16
+	VFMLA V17.D2, V16.D2, V6.D2
+	VMOV V22.B16, V7.B16
+	VFMLA V21.D2, V20.D2, V7.D2
+	VMOV V22.B16, V8.B16
+	VFMLA V5.D2, V19.D2, V8.D2
+	VMOV V22.B16, V9.B16
+	VFMLA V10.D2, V4.D2, V9.D2
+	WORD $0x4ef2d4c6 // fsub v6.2d, v6.2d, v18.2d
+	WORD $0x4ef7d4e7 // fsub v7.2d, v7.2d, v23.2d
+	WORD $0x4ef8d508 // fsub v8.2d, v8.2d, v24.2d
+	WORD $0x4ef9d529 // fsub v9.2d, v9.2d, v25.2d
+	MOVD $constants<>+1520(SB), R19
+	FMOVQ 0(R19), F10
+	VMOV V6.B16, V5.B16
+	VFMLA V10.D2, V18.D2, V5.D2
+	VMOV V7.B16, V21.B16
+	VFMLA V10.D2, V23.D2, V21.D2
+	VMOV V8.B16, V17.B16
+	VFMLA V10.D2, V24.D2, V17.D2
+	VMOV V9.B16, V4.B16
+	VFMLA V10.D2, V25.D2, V4.D2
+	VMOV V6.B16, V10.B16
+	VFMLA V5.D2, V11.D2, V10.D2
+	VMOV V7.B16, V25.B16
+	VFMLA V21.D2, V12.D2, V25.D2
+	VMOV V8.B16, V24.B16
+	VFMLA V17.D2, V13.D2, V24.D2
+	VMOV V9.B16, V23.B16
+	VFMLA V4.D2, V14.D2, V23.D2
+	WORD $0x6e6afcc6 // fdiv v6.2d, v6.2d, v10.2d
+	WORD $0x6e79fce7 // fdiv v7.2d, v7.2d, v25.2d
+	WORD $0x6e78fd08 // fdiv v8.2d, v8.2d, v24.2d
+	WORD $0x6e77fd29 // fdiv v9.2d, v9.2d, v23.2d
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V23.D2]
+	WORD $0x4ef7d4c6 // fsub v6.2d, v6.2d, v23.2d
+	WORD $0x4ef7d4e7 // fsub v7.2d, v7.2d, v23.2d
+	WORD $0x4ef7d508 // fsub v8.2d, v8.2d, v23.2d
+	WORD $0x4ef7d529 // fsub v9.2d, v9.2d, v23.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V23.D2]
+	WORD $0x6e77dcc6 // fmul v6.2d, v6.2d, v23.2d
+	WORD $0x6e77dce7 // fmul v7.2d, v7.2d, v23.2d
+	WORD $0x6e77dd08 // fmul v8.2d, v8.2d, v23.2d
+	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds18
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F10
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V4.B16]
+	WORD $0x6e77dcc6 // fmul v6.2d, v6.2d, v23.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F23
+	VCMTST V4.D2, V23.D2, V23.D2
+	VAND V23.B16, V6.B16, V6.B16
+	WORD $0x6e78dce7 // fmul v7.2d, v7.2d, v24.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F24
+	VCMTST V4.D2, V24.D2, V24.D2
+	VAND V24.B16, V7.B16, V7.B16
+	WORD $0x6e79dd08 // fmul v8.2d, v8.2d, v25.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V4.D2, V25.D2, V25.D2
+	VAND V25.B16, V8.B16, V8.B16
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V4.D2, V10.D2, V10.D2
+	VAND V10.B16, V9.B16, V9.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F23
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V4.B16]
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V4.D2, V10.D2, V10.D2
+	VAND V10.B16, V3.B16, V3.B16
+	WORD $0x6e79dc42 // fmul v2.2d, v2.2d, v25.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V4.D2, V25.D2, V25.D2
+	VAND V25.B16, V2.B16, V2.B16
+	WORD $0x6e78dc21 // fmul v1.2d, v1.2d, v24.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F24
+	VCMTST V4.D2, V24.D2, V24.D2
+	VAND V24.B16, V1.B16, V1.B16
+	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F23
+	VCMTST V4.D2, V23.D2, V23.D2
+	VAND V23.B16, V15.B16, V15.B16
+	JMP done19
+holds18:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F10
+	WORD $0x6e77dcc6 // fmul v6.2d, v6.2d, v23.2d
+	WORD $0x6e78dce7 // fmul v7.2d, v7.2d, v24.2d
+	WORD $0x6e79dd08 // fmul v8.2d, v8.2d, v25.2d
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F23
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	WORD $0x6e79dc42 // fmul v2.2d, v2.2d, v25.2d
+	WORD $0x6e78dc21 // fmul v1.2d, v1.2d, v24.2d
+	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
+done19:
+	ADD $1, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F6, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F7, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F9, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F3, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F2, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F1, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F15, 48(R19)
+	ADD $64, R1
+	JMP strip16
+past17:
+	JMP scored14
+skip15:
+	CMP $2, R3
+	BGT skip20
+	MOVD $0, R1
+strip21:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past22
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F15
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	VLD1R 0(R0), [V9.D2]
+	WORD $0x4e69d5ef // fadd v15.2d, v15.2d, v9.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V9.D2]
+	WORD $0x6e69dde8 // fmul v8.2d, v15.2d, v9.2d
+	WORD $0x6e69dc27 // fmul v7.2d, v1.2d, v9.2d
+	WORD $0x6e69dc46 // fmul v6.2d, v2.2d, v9.2d
+	WORD $0x6e69dc77 // fmul v23.2d, v3.2d, v9.2d
+	VLD1R 0(R3), [V9.D2]
+	VMOV V9.B16, V24.B16
+	VFMLA V15.D2, V8.D2, V24.D2
+	VMOV V9.B16, V25.B16
+	VFMLA V1.D2, V7.D2, V25.D2
+	VMOV V9.B16, V10.B16
+	VFMLA V2.D2, V6.D2, V10.D2
+	VMOV V9.B16, V4.B16
+	VFMLA V3.D2, V23.D2, V4.D2
+	MOVD $constants<>+1856(SB), R19
+	FMOVQ 0(R19), F23
+	MOVD $constants<>+1872(SB), R19
+	FMOVQ 0(R19), F6
+	WORD $0x4e6ff4cf // fmax v15.2d, v6.2d, v15.2d
+	WORD $0x4e61f4c1 // fmax v1.2d, v6.2d, v1.2d
+	WORD $0x4e62f4c2 // fmax v2.2d, v6.2d, v2.2d
+	WORD $0x4e63f4c3 // fmax v3.2d, v6.2d, v3.2d
+	WORD $0x4eeff6ef // fmin v15.2d, v23.2d, v15.2d
+	WORD $0x4ee1f6e1 // fmin v1.2d, v23.2d, v1.2d
+	WORD $0x4ee2f6e2 // fmin v2.2d, v23.2d, v2.2d
+	WORD $0x4ee3f6e3 // fmin v3.2d, v23.2d, v3.2d
+	MOVD $constants<>+1696(SB), R19
+	FMOVQ 0(R19), F23
+	MOVD $constants<>+1888(SB), R19
+	FMOVQ 0(R19), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V23.D2, V15.D2, V7.D2
+	VMOV V6.B16, V8.B16
+	VFMLA V23.D2, V1.D2, V8.D2
+	VMOV V6.B16, V9.B16
+	VFMLA V23.D2, V2.D2, V9.D2
+	VMOV V6.B16, V17.B16
+	VFMLA V23.D2, V3.D2, V17.D2
+	MOVD $constants<>+1888(SB), R19
+	FMOVQ 0(R19), F23
+	WORD $0x4ef7d4e6 // fsub v6.2d, v7.2d, v23.2d
+	WORD $0x4ef7d515 // fsub v21.2d, v8.2d, v23.2d
+	WORD $0x4ef7d525 // fsub v5.2d, v9.2d, v23.2d
+	WORD $0x4ef7d62e // fsub v14.2d, v17.2d, v23.2d
+	MOVD $constants<>+1904(SB), R19
+	FMOVQ 0(R19), F23
+	VFMLA V23.D2, V6.D2, V15.D2
+	VFMLA V23.D2, V21.D2, V1.D2
+	VFMLA V23.D2, V5.D2, V2.D2
+	VFMLA V23.D2, V14.D2, V3.D2
+	MOVD $constants<>+1920(SB), R19
+	FMOVQ 0(R19), F23
+	VFMLA V23.D2, V6.D2, V15.D2
+	VFMLA V23.D2, V21.D2, V1.D2
+	VFMLA V23.D2, V5.D2, V2.D2
+	VFMLA V23.D2, V14.D2, V3.D2
+	VSHL $52, V7.D2, V7.D2
+	VSHL $52, V8.D2, V8.D2
+	VSHL $52, V9.D2, V9.D2
+	VSHL $52, V17.D2, V17.D2
+	WORD $0x6e6fddee // fmul v14.2d, v15.2d, v15.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	WORD $0x6e62dc55 // fmul v21.2d, v2.2d, v2.2d
+	WORD $0x6e63dc66 // fmul v6.2d, v3.2d, v3.2d
+	MOVD $constants<>+1744(SB), R19
+	FMOVQ 0(R19), F23
+	MOVD $constants<>+1760(SB), R19
+	FMOVQ 0(R19), F13
+	VMOV V13.B16, V12.B16
+	VFMLA V23.D2, V14.D2, V12.D2
+	VMOV V13.B16, V11.B16
+	VFMLA V23.D2, V5.D2, V11.D2
+	VMOV V13.B16, V18.B16
+	VFMLA V23.D2, V21.D2, V18.D2
+	VMOV V13.B16, V19.B16
+	VFMLA V23.D2, V6.D2, V19.D2
+	MOVD $constants<>+1776(SB), R19
+	FMOVQ 0(R19), F23
+	VMOV V23.B16, V13.B16
+	VFMLA V14.D2, V12.D2, V13.D2
+	VMOV V23.B16, V20.B16
+	VFMLA V5.D2, V11.D2, V20.D2
+	VMOV V23.B16, V16.B16
+	VFMLA V21.D2, V18.D2, V16.D2
+	VMOV V23.B16, V22.B16
+	VFMLA V6.D2, V19.D2, V22.D2
+	WORD $0x6e6fddad // fmul v13.2d, v13.2d, v15.2d
+	WORD $0x6e61de94 // fmul v20.2d, v20.2d, v1.2d
+	WORD $0x6e62de10 // fmul v16.2d, v16.2d, v2.2d
+	WORD $0x6e63ded6 // fmul v22.2d, v22.2d, v3.2d
+	MOVD $constants<>+1792(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4e63d5c2 // fadd v2.2d, v14.2d, v3.2d
+	WORD $0x4e63d4a1 // fadd v1.2d, v5.2d, v3.2d
+	WORD $0x4e63d6af // fadd v15.2d, v21.2d, v3.2d
+	WORD $0x4e63d4d3 // fadd v19.2d, v6.2d, v3.2d
+	MOVD $constants<>+1808(SB), R19
+	FMOVQ 0(R19), F3
+	VMOV V3.B16, V18.B16
+	VFMLA V14.D2, V2.D2, V18.D2
+	VMOV V3.B16, V11.B16
+	VFMLA V5.D2, V1.D2, V11.D2
+	VMOV V3.B16, V12.B16
+	VFMLA V21.D2, V15.D2, V12.D2
+	VMOV V3.B16, V23.B16
+	VFMLA V6.D2, V19.D2, V23.D2
+	MOVD $constants<>+1824(SB), R19
+	FMOVQ 0(R19), F19
+	VMOV V19.B16, V15.B16
+	VFMLA V14.D2, V18.D2, V15.D2
+	VMOV V19.B16, V1.B16
+	VFMLA V5.D2, V11.D2, V1.D2
+	VMOV V19.B16, V2.B16
+	VFMLA V21.D2, V12.D2, V2.D2
+	VMOV V19.B16, V3.B16
+	VFMLA V6.D2, V23.D2, V3.D2
+	WORD $0x4eedd5ef // fsub v15.2d, v15.2d, v13.2d
+	WORD $0x4ef4d421 // fsub v1.2d, v1.2d, v20.2d
+	WORD $0x4ef0d442 // fsub v2.2d, v2.2d, v16.2d
+	WORD $0x4ef6d463 // fsub v3.2d, v3.2d, v22.2d
+	MOVD $constants<>+1520(SB), R19
+	FMOVQ 0(R19), F6
+	VMOV V15.B16, V21.B16
+	VFMLA V6.D2, V13.D2, V21.D2
+	VMOV V1.B16, V5.B16
+	VFMLA V6.D2, V20.D2, V5.D2
+	VMOV V2.B16, V14.B16
+	VFMLA V6.D2, V16.D2, V14.D2
+	VMOV V3.B16, V23.B16
+	VFMLA V6.D2, V22.D2, V23.D2
+	WORD $0x6e6ffeb5 // fdiv v21.2d, v21.2d, v15.2d
+	WORD $0x6e61fca5 // fdiv v5.2d, v5.2d, v1.2d
+	WORD $0x6e62fdce // fdiv v14.2d, v14.2d, v2.2d
+	WORD $0x6e63fef7 // fdiv v23.2d, v23.2d, v3.2d
+	WORD $0x4e75d6a3 // fadd v3.2d, v21.2d, v21.2d
+	WORD $0x4e65d4a2 // fadd v2.2d, v5.2d, v5.2d
+	WORD $0x4e6ed5c1 // fadd v1.2d, v14.2d, v14.2d
+	WORD $0x4e77d6ef // fadd v15.2d, v23.2d, v23.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V17.D2]
+	WORD $0x4ef1d463 // fsub v3.2d, v3.2d, v17.2d
+	WORD $0x4ef1d442 // fsub v2.2d, v2.2d, v17.2d
+	WORD $0x4ef1d421 // fsub v1.2d, v1.2d, v17.2d
+	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V17.D2]
+	WORD $0x6e71dc63 // fmul v3.2d, v3.2d, v17.2d
+	WORD $0x6e71dc42 // fmul v2.2d, v2.2d, v17.2d
+	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
+	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds23
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V23.B16]
+	WORD $0x6e71dc63 // fmul v3.2d, v3.2d, v17.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V23.D2, V17.D2, V17.D2
+	VAND V17.B16, V3.B16, V3.B16
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V23.D2, V9.D2, V9.D2
+	VAND V9.B16, V2.B16, V2.B16
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V23.D2, V8.D2, V8.D2
+	VAND V8.B16, V1.B16, V1.B16
+	WORD $0x6e67ddef // fmul v15.2d, v15.2d, v7.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V23.D2, V7.D2, V7.D2
+	VAND V7.B16, V15.B16, V15.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V23.B16]
+	WORD $0x6e67df18 // fmul v24.2d, v24.2d, v7.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V23.D2, V7.D2, V7.D2
+	VAND V7.B16, V24.B16, V24.B16
+	WORD $0x6e68df39 // fmul v25.2d, v25.2d, v8.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V23.D2, V8.D2, V8.D2
+	VAND V8.B16, V25.B16, V25.B16
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V23.D2, V9.D2, V9.D2
+	VAND V9.B16, V10.B16, V10.B16
+	WORD $0x6e71dc84 // fmul v4.2d, v4.2d, v17.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V23.D2, V17.D2, V17.D2
+	VAND V17.B16, V4.B16, V4.B16
+	JMP done24
+holds23:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	WORD $0x6e71dc63 // fmul v3.2d, v3.2d, v17.2d
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
+	WORD $0x6e67ddef // fmul v15.2d, v15.2d, v7.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	WORD $0x6e67df18 // fmul v24.2d, v24.2d, v7.2d
+	WORD $0x6e68df39 // fmul v25.2d, v25.2d, v8.2d
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	WORD $0x6e71dc84 // fmul v4.2d, v4.2d, v17.2d
+done24:
+	ADD $1, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F3, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F2, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F1, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F15, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F24, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F25, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F10, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F4, 48(R19)
+	ADD $64, R1
+	JMP strip21
+past22:
+	JMP scored14
+skip20:
+	CMP $3, R3
+	BGT skip25
+	MOVD $0, R1
+strip26:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past27
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F24
+	VLD1R 0(R0), [V15.D2]
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	WORD $0x4e6fd739 // fadd v25.2d, v25.2d, v15.2d
+	WORD $0x4e6fd718 // fadd v24.2d, v24.2d, v15.2d
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V15.D2]
+	WORD $0x6e6fdc81 // fmul v1.2d, v4.2d, v15.2d
+	WORD $0x6e6fdd42 // fmul v2.2d, v10.2d, v15.2d
+	WORD $0x6e6fdf23 // fmul v3.2d, v25.2d, v15.2d
+	WORD $0x6e6fdf11 // fmul v17.2d, v24.2d, v15.2d
+	VLD1R 0(R3), [V15.D2]
+	VMOV V15.B16, V9.B16
+	VFMLA V4.D2, V1.D2, V9.D2
+	VMOV V15.B16, V8.B16
+	VFMLA V10.D2, V2.D2, V8.D2
+	VMOV V15.B16, V7.B16
+	VFMLA V25.D2, V3.D2, V7.D2
+	VMOV V15.B16, V23.B16
+	VFMLA V24.D2, V17.D2, V23.D2
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F17
+	MOVD $constants<>+1840(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x6ef1e484 // fcmgt v4.2d, v4.2d, v17.2d
+	VAND V3.B16, V4.B16, V4.B16
+	WORD $0x6ef1e54a // fcmgt v10.2d, v10.2d, v17.2d
+	VAND V3.B16, V10.B16, V10.B16
+	WORD $0x6ef1e739 // fcmgt v25.2d, v25.2d, v17.2d
+	VAND V3.B16, V25.B16, V25.B16
+	WORD $0x6ef1e718 // fcmgt v24.2d, v24.2d, v17.2d
+	VAND V3.B16, V24.B16, V24.B16
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V3.D2]
+	WORD $0x4ee3d484 // fsub v4.2d, v4.2d, v3.2d
+	WORD $0x4ee3d54a // fsub v10.2d, v10.2d, v3.2d
+	WORD $0x4ee3d739 // fsub v25.2d, v25.2d, v3.2d
+	WORD $0x4ee3d718 // fsub v24.2d, v24.2d, v3.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V3.D2]
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	WORD $0x6e63dd4a // fmul v10.2d, v10.2d, v3.2d
+	WORD $0x6e63df39 // fmul v25.2d, v25.2d, v3.2d
+	WORD $0x6e63df18 // fmul v24.2d, v24.2d, v3.2d
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds28
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F1
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V15.B16]
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V15.D2, V3.D2, V3.D2
+	VAND V3.B16, V4.B16, V4.B16
+	WORD $0x6e71dd4a // fmul v10.2d, v10.2d, v17.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V15.D2, V17.D2, V17.D2
+	VAND V17.B16, V10.B16, V10.B16
+	WORD $0x6e62df39 // fmul v25.2d, v25.2d, v2.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F2
+	VCMTST V15.D2, V2.D2, V2.D2
+	VAND V2.B16, V25.B16, V25.B16
+	WORD $0x6e61df18 // fmul v24.2d, v24.2d, v1.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F1
+	VCMTST V15.D2, V1.D2, V1.D2
+	VAND V1.B16, V24.B16, V24.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V15.B16]
+	WORD $0x6e61dd29 // fmul v9.2d, v9.2d, v1.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F1
+	VCMTST V15.D2, V1.D2, V1.D2
+	VAND V1.B16, V9.B16, V9.B16
+	WORD $0x6e62dd08 // fmul v8.2d, v8.2d, v2.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F2
+	VCMTST V15.D2, V2.D2, V2.D2
+	VAND V2.B16, V8.B16, V8.B16
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V15.D2, V17.D2, V17.D2
+	VAND V17.B16, V7.B16, V7.B16
+	WORD $0x6e63def7 // fmul v23.2d, v23.2d, v3.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V15.D2, V3.D2, V3.D2
+	VAND V3.B16, V23.B16, V23.B16
+	JMP done29
+holds28:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F1
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	WORD $0x6e71dd4a // fmul v10.2d, v10.2d, v17.2d
+	WORD $0x6e62df39 // fmul v25.2d, v25.2d, v2.2d
+	WORD $0x6e61df18 // fmul v24.2d, v24.2d, v1.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	WORD $0x6e61dd29 // fmul v9.2d, v9.2d, v1.2d
+	WORD $0x6e62dd08 // fmul v8.2d, v8.2d, v2.2d
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	WORD $0x6e63def7 // fmul v23.2d, v23.2d, v3.2d
+done29:
+	ADD $1, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F4, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F10, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F25, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F24, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F9, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F7, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F23, 48(R19)
+	ADD $64, R1
+	JMP strip26
+past27:
+	JMP scored14
+skip25:
+	CMP $4, R3
+	BGT skip30
+	MOVD $0, R1
+strip31:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past32
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	VLD1R 0(R0), [V24.D2]
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V24.D2]
+	WORD $0x6e78def9 // fmul v25.2d, v23.2d, v24.2d
+	WORD $0x6e78dcea // fmul v10.2d, v7.2d, v24.2d
+	WORD $0x6e78dd04 // fmul v4.2d, v8.2d, v24.2d
+	WORD $0x6e78dd23 // fmul v3.2d, v9.2d, v24.2d
+	VLD1R 0(R3), [V24.D2]
+	VMOV V24.B16, V17.B16
+	VFMLA V23.D2, V25.D2, V17.D2
+	VMOV V24.B16, V2.B16
+	VFMLA V7.D2, V10.D2, V2.D2
+	VMOV V24.B16, V1.B16
+	VFMLA V8.D2, V4.D2, V1.D2
+	VMOV V24.B16, V15.B16
+	VFMLA V9.D2, V3.D2, V15.D2
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4e77f417 // fmax v23.2d, v0.2d, v23.2d
+	WORD $0x4e67f407 // fmax v7.2d, v0.2d, v7.2d
+	WORD $0x4e68f408 // fmax v8.2d, v0.2d, v8.2d
+	WORD $0x4e69f409 // fmax v9.2d, v0.2d, v9.2d
+	WORD $0x4ef7f477 // fmin v23.2d, v3.2d, v23.2d
+	WORD $0x4ee7f467 // fmin v7.2d, v3.2d, v7.2d
+	WORD $0x4ee8f468 // fmin v8.2d, v3.2d, v8.2d
+	WORD $0x4ee9f469 // fmin v9.2d, v3.2d, v9.2d
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V3.D2]
+	WORD $0x4ee3d6f7 // fsub v23.2d, v23.2d, v3.2d
+	WORD $0x4ee3d4e7 // fsub v7.2d, v7.2d, v3.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee3d529 // fsub v9.2d, v9.2d, v3.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V3.D2]
+	WORD $0x6e63def7 // fmul v23.2d, v23.2d, v3.2d
+	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
+	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds33
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F25
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V24.B16]
+	WORD $0x6e63def7 // fmul v23.2d, v23.2d, v3.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V24.D2, V3.D2, V3.D2
+	VAND V3.B16, V23.B16, V23.B16
+	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F4
+	VCMTST V24.D2, V4.D2, V4.D2
+	VAND V4.B16, V7.B16, V7.B16
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V24.D2, V10.D2, V10.D2
+	VAND V10.B16, V8.B16, V8.B16
+	WORD $0x6e79dd29 // fmul v9.2d, v9.2d, v25.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V24.D2, V25.D2, V25.D2
+	VAND V25.B16, V9.B16, V9.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V24.B16]
+	WORD $0x6e79de31 // fmul v17.2d, v17.2d, v25.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V24.D2, V25.D2, V25.D2
+	VAND V25.B16, V17.B16, V17.B16
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V24.D2, V10.D2, V10.D2
+	VAND V10.B16, V2.B16, V2.B16
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F4
+	VCMTST V24.D2, V4.D2, V4.D2
+	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V24.D2, V3.D2, V3.D2
+	VAND V3.B16, V15.B16, V15.B16
+	JMP done34
+holds33:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F25
+	WORD $0x6e63def7 // fmul v23.2d, v23.2d, v3.2d
+	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x6e79dd29 // fmul v9.2d, v9.2d, v25.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	WORD $0x6e79de31 // fmul v17.2d, v17.2d, v25.2d
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
+done34:
+	ADD $1, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F23, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F7, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F9, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F17, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F2, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F1, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F15, 48(R19)
+	ADD $64, R1
+	JMP strip31
+past32:
+	JMP scored14
+skip30:
+scored14:
+	MOVD $0, R1
+strip35:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past36
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F15
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F23
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V25.B16
+	MOVD theta+0(FP), R4
+	ADD R1, R4
+	MOVD sum+8(FP), R5
+	ADD R1, R5
+	MOVD $0, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BGE skip37
+free38:
+	FMOVQ 0(R4), F24
+	FMOVQ 16(R4), F14
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F21
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V6.D2]
+	VFMLA V6.D2, V15.D2, V24.D2
+	VFMLA V6.D2, V1.D2, V14.D2
+	VFMLA V6.D2, V2.D2, V5.D2
+	VFMLA V6.D2, V17.D2, V21.D2
+	FMOVQ 0(R5), F6
+	FMOVQ 16(R5), F22
+	FMOVQ 32(R5), F16
+	FMOVQ 48(R5), F20
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x4e6ed6d6 // fadd v22.2d, v22.2d, v14.2d
+	WORD $0x4e65d610 // fadd v16.2d, v16.2d, v5.2d
+	WORD $0x4e75d694 // fadd v20.2d, v20.2d, v21.2d
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V13.D2]
+	VFMLA V13.D2, V24.D2, V3.D2
+	VFMLA V13.D2, V14.D2, V4.D2
+	VFMLA V13.D2, V5.D2, V10.D2
+	VFMLA V13.D2, V21.D2, V25.D2
+	FMOVQ F24, 0(R4)
+	FMOVQ F14, 16(R4)
+	FMOVQ F5, 32(R4)
+	FMOVQ F21, 48(R4)
+	FMOVQ F6, 0(R5)
+	FMOVQ F22, 16(R5)
+	FMOVQ F16, 32(R5)
+	FMOVQ F20, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $8, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BLT free38
+skip37:
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BGE skip39
+pulled40:
+	FMOVQ 0(R4), F20
+	FMOVQ 16(R4), F16
+	FMOVQ 32(R4), F22
+	FMOVQ 48(R4), F6
+	ADD R3, R10, R19
+	VLD1R 0(R19), [V21.D2]
+	WORD $0x4e75d685 // fadd v5.2d, v20.2d, v21.2d
+	WORD $0x4e75d60e // fadd v14.2d, v16.2d, v21.2d
+	WORD $0x4e75d6d8 // fadd v24.2d, v22.2d, v21.2d
+	WORD $0x4e75d4cd // fadd v13.2d, v6.2d, v21.2d
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V21.D2]
+	VFMLA V21.D2, V15.D2, V20.D2
+	VFMLA V21.D2, V1.D2, V16.D2
+	VFMLA V21.D2, V2.D2, V22.D2
+	VFMLA V21.D2, V17.D2, V6.D2
+	VFMLA V9.D2, V5.D2, V20.D2
+	VFMLA V8.D2, V14.D2, V16.D2
+	VFMLA V7.D2, V24.D2, V22.D2
+	VFMLA V23.D2, V13.D2, V6.D2
+	FMOVQ 0(R5), F13
+	FMOVQ 16(R5), F24
+	FMOVQ 32(R5), F14
+	FMOVQ 48(R5), F5
+	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
+	WORD $0x4e70d718 // fadd v24.2d, v24.2d, v16.2d
+	WORD $0x4e76d5ce // fadd v14.2d, v14.2d, v22.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V21.D2]
+	VFMLA V21.D2, V20.D2, V3.D2
+	VFMLA V21.D2, V16.D2, V4.D2
+	VFMLA V21.D2, V22.D2, V10.D2
+	VFMLA V21.D2, V6.D2, V25.D2
+	FMOVQ F20, 0(R4)
+	FMOVQ F16, 16(R4)
+	FMOVQ F22, 32(R4)
+	FMOVQ F6, 48(R4)
+	FMOVQ F13, 0(R5)
+	FMOVQ F24, 16(R5)
+	FMOVQ F14, 32(R5)
+	FMOVQ F5, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $8, R3
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BLT pulled40
+skip39:
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F3, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F4, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F10, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F25, 48(R19)
+	ADD $64, R1
+	JMP strip35
+past36:
+done4:
+	MOVD x+24(FP), R3
+	MOVD ldx+120(FP), R19
+	ADD R19, R3
+	MOVD R3, x+24(FP)
+	MOVD centre+32(FP), R3
+	MOVD ldc+128(FP), R19
+	ADD R19, R3
+	MOVD R3, centre+32(FP)
+	MOVD w+56(FP), R3
+	MOVD ldw+136(FP), R19
+	ADD R19, R3
+	MOVD R3, w+56(FP)
+	MOVD masks+64(FP), R3
+	MOVD ldm+144(FP), R19
+	ADD R19, R3
+	MOVD R3, masks+64(FP)
+	MOVD rates+48(FP), R3
+	ADD $32, R3
+	MOVD R3, rates+48(FP)
+	ADD $24, R0
+	SUB $1, R13
+	CMP $0, R13
+	BGT row2
+skip1:
+	RET
+
 TEXT ·neonF64ShrinkBump(SB), NOSPLIT, $0-96
 	MOVD cols+56(FP), R0
 	MOVD $8, R19
@@ -32176,7 +40000,7 @@ strip2:
 	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
 	WORD $0x4e61d484 // fadd v4.2d, v4.2d, v1.2d
 	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F6
 	VMOV V6.B16, V7.B16
 	VFMLA V2.D2, V2.D2, V7.D2
@@ -32252,6 +40076,3084 @@ strip2:
 	BGT row1
 	RET
 
+TEXT ·neonF64DescendBump(SB), NOSPLIT, $0-176
+	MOVD depth+80(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, depth+80(FP)
+	MOVD free+88(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, free+88(FP)
+	MOVD cols+96(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+96(FP)
+	MOVD ld+104(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ld+104(FP)
+	MOVD ldu+112(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldu+112(FP)
+	MOVD ldx+120(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldx+120(FP)
+	MOVD ldc+128(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldc+128(FP)
+	MOVD ldw+136(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldw+136(FP)
+	MOVD ldm+144(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldm+144(FP)
+	MOVD terms+40(FP), R0
+	MOVD $k+168(FP), R1
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F0
+	VLD1R 0(R1), [V1.D2]
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	MOVD ld+104(FP), R12
+	MOVD rows+72(FP), R13
+	CMP $0, R13
+	BLE skip1
+row2:
+	MOVD x+24(FP), R6
+	MOVD centre+32(FP), R10
+	MOVD R6, R8
+	CMP $1, R13
+	BLE skip3
+	MOVD x+24(FP), R8
+	MOVD ldx+120(FP), R19
+	ADD R19, R8
+skip3:
+	MOVD skip+152(FP), R2
+	MOVD shape+160(FP), R3
+	CMP $0, R3
+	BGT skip5
+	MOVD $0, R1
+strip6:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past7
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F4
+	VLD1R 0(R0), [V5.D2]
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V5.D2]
+	WORD $0x6e65dc26 // fmul v6.2d, v1.2d, v5.2d
+	WORD $0x6e65dc47 // fmul v7.2d, v2.2d, v5.2d
+	WORD $0x6e65dc68 // fmul v8.2d, v3.2d, v5.2d
+	WORD $0x6e65dc89 // fmul v9.2d, v4.2d, v5.2d
+	VLD1R 0(R3), [V5.D2]
+	VMOV V5.B16, V10.B16
+	VFMLA V1.D2, V6.D2, V10.D2
+	VMOV V5.B16, V11.B16
+	VFMLA V2.D2, V7.D2, V11.D2
+	VMOV V5.B16, V12.B16
+	VFMLA V3.D2, V8.D2, V12.D2
+	VMOV V5.B16, V13.B16
+	VFMLA V4.D2, V9.D2, V13.D2
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V9.D2]
+	WORD $0x4ee9d421 // fsub v1.2d, v1.2d, v9.2d
+	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
+	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
+	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V9.D2]
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds8
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F6
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V5.B16]
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V5.D2, V9.D2, V9.D2
+	VAND V9.B16, V1.B16, V1.B16
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V5.D2, V8.D2, V8.D2
+	VAND V8.B16, V2.B16, V2.B16
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V5.D2, V7.D2, V7.D2
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V5.D2, V6.D2, V6.D2
+	VAND V6.B16, V4.B16, V4.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V5.B16]
+	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V5.D2, V6.D2, V6.D2
+	VAND V6.B16, V10.B16, V10.B16
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V5.D2, V7.D2, V7.D2
+	VAND V7.B16, V11.B16, V11.B16
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V5.D2, V8.D2, V8.D2
+	VAND V8.B16, V12.B16, V12.B16
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V5.D2, V9.D2, V9.D2
+	VAND V9.B16, V13.B16, V13.B16
+	JMP done9
+holds8:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F6
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+done9:
+	ADD $1, R2
+	VMOVI $0, V9.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V6.B16
+	MOVD theta+0(FP), R4
+	ADD R1, R4
+	MOVD sum+8(FP), R5
+	ADD R1, R5
+	MOVD $0, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BGE skip10
+free11:
+	FMOVQ 0(R4), F5
+	FMOVQ 16(R4), F14
+	FMOVQ 32(R4), F15
+	FMOVQ 48(R4), F16
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V17.D2]
+	VFMLA V17.D2, V1.D2, V5.D2
+	VFMLA V17.D2, V2.D2, V14.D2
+	VFMLA V17.D2, V3.D2, V15.D2
+	VFMLA V17.D2, V4.D2, V16.D2
+	FMOVQ 0(R5), F17
+	FMOVQ 16(R5), F18
+	FMOVQ 32(R5), F19
+	FMOVQ 48(R5), F20
+	WORD $0x4e65d631 // fadd v17.2d, v17.2d, v5.2d
+	WORD $0x4e6ed652 // fadd v18.2d, v18.2d, v14.2d
+	WORD $0x4e6fd673 // fadd v19.2d, v19.2d, v15.2d
+	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V21.D2]
+	VFMLA V21.D2, V5.D2, V9.D2
+	VFMLA V21.D2, V14.D2, V8.D2
+	VFMLA V21.D2, V15.D2, V7.D2
+	VFMLA V21.D2, V16.D2, V6.D2
+	FMOVQ F5, 0(R4)
+	FMOVQ F14, 16(R4)
+	FMOVQ F15, 32(R4)
+	FMOVQ F16, 48(R4)
+	FMOVQ F17, 0(R5)
+	FMOVQ F18, 16(R5)
+	FMOVQ F19, 32(R5)
+	FMOVQ F20, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $8, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BLT free11
+skip10:
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BGE skip12
+pulled13:
+	FMOVQ 0(R4), F20
+	FMOVQ 16(R4), F19
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F17
+	ADD R3, R10, R19
+	VLD1R 0(R19), [V16.D2]
+	WORD $0x4e70d68f // fadd v15.2d, v20.2d, v16.2d
+	WORD $0x4e70d66e // fadd v14.2d, v19.2d, v16.2d
+	WORD $0x4e70d645 // fadd v5.2d, v18.2d, v16.2d
+	WORD $0x4e70d635 // fadd v21.2d, v17.2d, v16.2d
+	MOVD $constants<>+1840(SB), R19
+	FMOVQ 0(R19), F16
+	VMOV V16.B16, V22.B16
+	VFMLA V15.D2, V15.D2, V22.D2
+	VMOV V16.B16, V23.B16
+	VFMLA V14.D2, V14.D2, V23.D2
+	VMOV V16.B16, V24.B16
+	VFMLA V5.D2, V5.D2, V24.D2
+	VMOV V16.B16, V25.B16
+	VFMLA V21.D2, V21.D2, V25.D2
+	WORD $0x6e76ded0 // fmul v16.2d, v22.2d, v22.2d
+	WORD $0x6e77defa // fmul v26.2d, v23.2d, v23.2d
+	WORD $0x6e78df1b // fmul v27.2d, v24.2d, v24.2d
+	WORD $0x6e79df3c // fmul v28.2d, v25.2d, v25.2d
+	WORD $0x6e70fdef // fdiv v15.2d, v15.2d, v16.2d
+	WORD $0x6e7afdce // fdiv v14.2d, v14.2d, v26.2d
+	WORD $0x6e7bfca5 // fdiv v5.2d, v5.2d, v27.2d
+	WORD $0x6e7cfeb5 // fdiv v21.2d, v21.2d, v28.2d
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V28.D2]
+	VFMLA V28.D2, V1.D2, V20.D2
+	VFMLA V28.D2, V2.D2, V19.D2
+	VFMLA V28.D2, V3.D2, V18.D2
+	VFMLA V28.D2, V4.D2, V17.D2
+	VFMLA V10.D2, V15.D2, V20.D2
+	VFMLA V11.D2, V14.D2, V19.D2
+	VFMLA V12.D2, V5.D2, V18.D2
+	VFMLA V13.D2, V21.D2, V17.D2
+	FMOVQ 0(R5), F21
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F14
+	FMOVQ 48(R5), F15
+	WORD $0x4e74d6b5 // fadd v21.2d, v21.2d, v20.2d
+	WORD $0x4e73d4a5 // fadd v5.2d, v5.2d, v19.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V28.D2]
+	VFMLA V28.D2, V20.D2, V9.D2
+	VFMLA V28.D2, V19.D2, V8.D2
+	VFMLA V28.D2, V18.D2, V7.D2
+	VFMLA V28.D2, V17.D2, V6.D2
+	FMOVQ F20, 0(R4)
+	FMOVQ F19, 16(R4)
+	FMOVQ F18, 32(R4)
+	FMOVQ F17, 48(R4)
+	FMOVQ F21, 0(R5)
+	FMOVQ F5, 16(R5)
+	FMOVQ F14, 32(R5)
+	FMOVQ F15, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $8, R3
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BLT pulled13
+skip12:
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F9, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F7, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F6, 48(R19)
+	ADD $64, R1
+	JMP strip6
+past7:
+	JMP done4
+skip5:
+	CMP $1, R3
+	BGT skip15
+	MOVD $0, R1
+strip16:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past17
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	VLD1R 0(R0), [V13.D2]
+	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
+	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
+	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V13.D2]
+	WORD $0x6e6ddccc // fmul v12.2d, v6.2d, v13.2d
+	WORD $0x6e6ddceb // fmul v11.2d, v7.2d, v13.2d
+	WORD $0x6e6ddd0a // fmul v10.2d, v8.2d, v13.2d
+	WORD $0x6e6ddd24 // fmul v4.2d, v9.2d, v13.2d
+	VLD1R 0(R3), [V13.D2]
+	VMOV V13.B16, V3.B16
+	VFMLA V6.D2, V12.D2, V3.D2
+	VMOV V13.B16, V2.B16
+	VFMLA V7.D2, V11.D2, V2.D2
+	VMOV V13.B16, V1.B16
+	VFMLA V8.D2, V10.D2, V1.D2
+	VMOV V13.B16, V15.B16
+	VFMLA V9.D2, V4.D2, V15.D2
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	MOVD $constants<>+1952(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1968(SB), R19
+	FMOVQ 0(R19), F10
+	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
+	WORD $0x4e67f547 // fmax v7.2d, v10.2d, v7.2d
+	WORD $0x4e68f548 // fmax v8.2d, v10.2d, v8.2d
+	WORD $0x4e69f549 // fmax v9.2d, v10.2d, v9.2d
+	WORD $0x4ee6f486 // fmin v6.2d, v4.2d, v6.2d
+	WORD $0x4ee7f487 // fmin v7.2d, v4.2d, v7.2d
+	WORD $0x4ee8f488 // fmin v8.2d, v4.2d, v8.2d
+	WORD $0x4ee9f489 // fmin v9.2d, v4.2d, v9.2d
+	MOVD $constants<>+1696(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1712(SB), R19
+	FMOVQ 0(R19), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V6.D2, V11.D2
+	VMOV V10.B16, V12.B16
+	VFMLA V4.D2, V7.D2, V12.D2
+	VMOV V10.B16, V13.B16
+	VFMLA V4.D2, V8.D2, V13.D2
+	VMOV V10.B16, V14.B16
+	VFMLA V4.D2, V9.D2, V14.D2
+	MOVD $constants<>+1712(SB), R19
+	FMOVQ 0(R19), F4
+	WORD $0x4ee4d56a // fsub v10.2d, v11.2d, v4.2d
+	WORD $0x4ee4d585 // fsub v5.2d, v12.2d, v4.2d
+	WORD $0x4ee4d5b5 // fsub v21.2d, v13.2d, v4.2d
+	WORD $0x4ee4d5d1 // fsub v17.2d, v14.2d, v4.2d
+	MOVD $constants<>+1728(SB), R19
+	FMOVQ 0(R19), F4
+	VFMLA V4.D2, V10.D2, V6.D2
+	VFMLA V4.D2, V5.D2, V7.D2
+	VFMLA V4.D2, V21.D2, V8.D2
+	VFMLA V4.D2, V17.D2, V9.D2
+	VSHL $52, V11.D2, V11.D2
+	VSHL $52, V12.D2, V12.D2
+	VSHL $52, V13.D2, V13.D2
+	VSHL $52, V14.D2, V14.D2
+	WORD $0x6e66dcd1 // fmul v17.2d, v6.2d, v6.2d
+	WORD $0x6e67dcf5 // fmul v21.2d, v7.2d, v7.2d
+	WORD $0x6e68dd05 // fmul v5.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2a // fmul v10.2d, v9.2d, v9.2d
+	MOVD $constants<>+1744(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1760(SB), R19
+	FMOVQ 0(R19), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V4.D2, V17.D2, V19.D2
+	VMOV V18.B16, V20.B16
+	VFMLA V4.D2, V21.D2, V20.D2
+	VMOV V18.B16, V28.B16
+	VFMLA V4.D2, V5.D2, V28.D2
+	VMOV V18.B16, V27.B16
+	VFMLA V4.D2, V10.D2, V27.D2
+	MOVD $constants<>+1776(SB), R19
+	FMOVQ 0(R19), F4
+	VMOV V4.B16, V18.B16
+	VFMLA V17.D2, V19.D2, V18.D2
+	VMOV V4.B16, V26.B16
+	VFMLA V21.D2, V20.D2, V26.D2
+	VMOV V4.B16, V16.B16
+	VFMLA V5.D2, V28.D2, V16.D2
+	VMOV V4.B16, V25.B16
+	VFMLA V10.D2, V27.D2, V25.D2
+	WORD $0x6e66de52 // fmul v18.2d, v18.2d, v6.2d
+	WORD $0x6e67df5a // fmul v26.2d, v26.2d, v7.2d
+	WORD $0x6e68de10 // fmul v16.2d, v16.2d, v8.2d
+	WORD $0x6e69df39 // fmul v25.2d, v25.2d, v9.2d
+	MOVD $constants<>+1792(SB), R19
+	FMOVQ 0(R19), F9
+	WORD $0x4e69d628 // fadd v8.2d, v17.2d, v9.2d
+	WORD $0x4e69d6a7 // fadd v7.2d, v21.2d, v9.2d
+	WORD $0x4e69d4a6 // fadd v6.2d, v5.2d, v9.2d
+	WORD $0x4e69d55b // fadd v27.2d, v10.2d, v9.2d
+	MOVD $constants<>+1808(SB), R19
+	FMOVQ 0(R19), F9
+	VMOV V9.B16, V28.B16
+	VFMLA V17.D2, V8.D2, V28.D2
+	VMOV V9.B16, V20.B16
+	VFMLA V21.D2, V7.D2, V20.D2
+	VMOV V9.B16, V19.B16
+	VFMLA V5.D2, V6.D2, V19.D2
+	VMOV V9.B16, V4.B16
+	VFMLA V10.D2, V27.D2, V4.D2
+	MOVD $constants<>+1824(SB), R19
+	FMOVQ 0(R19), F27
+	VMOV V27.B16, V6.B16
+	VFMLA V17.D2, V28.D2, V6.D2
+	VMOV V27.B16, V7.B16
+	VFMLA V21.D2, V20.D2, V7.D2
+	VMOV V27.B16, V8.B16
+	VFMLA V5.D2, V19.D2, V8.D2
+	VMOV V27.B16, V9.B16
+	VFMLA V10.D2, V4.D2, V9.D2
+	WORD $0x4ef2d4c6 // fsub v6.2d, v6.2d, v18.2d
+	WORD $0x4efad4e7 // fsub v7.2d, v7.2d, v26.2d
+	WORD $0x4ef0d508 // fsub v8.2d, v8.2d, v16.2d
+	WORD $0x4ef9d529 // fsub v9.2d, v9.2d, v25.2d
+	MOVD $constants<>+1520(SB), R19
+	FMOVQ 0(R19), F10
+	VMOV V6.B16, V5.B16
+	VFMLA V10.D2, V18.D2, V5.D2
+	VMOV V7.B16, V21.B16
+	VFMLA V10.D2, V26.D2, V21.D2
+	VMOV V8.B16, V17.B16
+	VFMLA V10.D2, V16.D2, V17.D2
+	VMOV V9.B16, V4.B16
+	VFMLA V10.D2, V25.D2, V4.D2
+	VMOV V6.B16, V10.B16
+	VFMLA V5.D2, V11.D2, V10.D2
+	VMOV V7.B16, V25.B16
+	VFMLA V21.D2, V12.D2, V25.D2
+	VMOV V8.B16, V16.B16
+	VFMLA V17.D2, V13.D2, V16.D2
+	VMOV V9.B16, V26.B16
+	VFMLA V4.D2, V14.D2, V26.D2
+	WORD $0x6e6afcc6 // fdiv v6.2d, v6.2d, v10.2d
+	WORD $0x6e79fce7 // fdiv v7.2d, v7.2d, v25.2d
+	WORD $0x6e70fd08 // fdiv v8.2d, v8.2d, v16.2d
+	WORD $0x6e7afd29 // fdiv v9.2d, v9.2d, v26.2d
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V26.D2]
+	WORD $0x4efad4c6 // fsub v6.2d, v6.2d, v26.2d
+	WORD $0x4efad4e7 // fsub v7.2d, v7.2d, v26.2d
+	WORD $0x4efad508 // fsub v8.2d, v8.2d, v26.2d
+	WORD $0x4efad529 // fsub v9.2d, v9.2d, v26.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V26.D2]
+	WORD $0x6e7adcc6 // fmul v6.2d, v6.2d, v26.2d
+	WORD $0x6e7adce7 // fmul v7.2d, v7.2d, v26.2d
+	WORD $0x6e7add08 // fmul v8.2d, v8.2d, v26.2d
+	WORD $0x6e7add29 // fmul v9.2d, v9.2d, v26.2d
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds18
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F26
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F16
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F10
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V4.B16]
+	WORD $0x6e7adcc6 // fmul v6.2d, v6.2d, v26.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F26
+	VCMTST V4.D2, V26.D2, V26.D2
+	VAND V26.B16, V6.B16, V6.B16
+	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F16
+	VCMTST V4.D2, V16.D2, V16.D2
+	VAND V16.B16, V7.B16, V7.B16
+	WORD $0x6e79dd08 // fmul v8.2d, v8.2d, v25.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V4.D2, V25.D2, V25.D2
+	VAND V25.B16, V8.B16, V8.B16
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V4.D2, V10.D2, V10.D2
+	VAND V10.B16, V9.B16, V9.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F16
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F26
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V4.B16]
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V4.D2, V10.D2, V10.D2
+	VAND V10.B16, V3.B16, V3.B16
+	WORD $0x6e79dc42 // fmul v2.2d, v2.2d, v25.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V4.D2, V25.D2, V25.D2
+	VAND V25.B16, V2.B16, V2.B16
+	WORD $0x6e70dc21 // fmul v1.2d, v1.2d, v16.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F16
+	VCMTST V4.D2, V16.D2, V16.D2
+	VAND V16.B16, V1.B16, V1.B16
+	WORD $0x6e7addef // fmul v15.2d, v15.2d, v26.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F26
+	VCMTST V4.D2, V26.D2, V26.D2
+	VAND V26.B16, V15.B16, V15.B16
+	JMP done19
+holds18:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F26
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F16
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F10
+	WORD $0x6e7adcc6 // fmul v6.2d, v6.2d, v26.2d
+	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
+	WORD $0x6e79dd08 // fmul v8.2d, v8.2d, v25.2d
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F16
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F26
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	WORD $0x6e79dc42 // fmul v2.2d, v2.2d, v25.2d
+	WORD $0x6e70dc21 // fmul v1.2d, v1.2d, v16.2d
+	WORD $0x6e7addef // fmul v15.2d, v15.2d, v26.2d
+done19:
+	ADD $1, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F6, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F7, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F9, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F3, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F2, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F1, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F15, 48(R19)
+	ADD $64, R1
+	JMP strip16
+past17:
+	JMP scored14
+skip15:
+	CMP $2, R3
+	BGT skip20
+	MOVD $0, R1
+strip21:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past22
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F15
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	VLD1R 0(R0), [V9.D2]
+	WORD $0x4e69d5ef // fadd v15.2d, v15.2d, v9.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V9.D2]
+	WORD $0x6e69dde8 // fmul v8.2d, v15.2d, v9.2d
+	WORD $0x6e69dc27 // fmul v7.2d, v1.2d, v9.2d
+	WORD $0x6e69dc46 // fmul v6.2d, v2.2d, v9.2d
+	WORD $0x6e69dc7a // fmul v26.2d, v3.2d, v9.2d
+	VLD1R 0(R3), [V9.D2]
+	VMOV V9.B16, V16.B16
+	VFMLA V15.D2, V8.D2, V16.D2
+	VMOV V9.B16, V25.B16
+	VFMLA V1.D2, V7.D2, V25.D2
+	VMOV V9.B16, V10.B16
+	VFMLA V2.D2, V6.D2, V10.D2
+	VMOV V9.B16, V4.B16
+	VFMLA V3.D2, V26.D2, V4.D2
+	MOVD $constants<>+1856(SB), R19
+	FMOVQ 0(R19), F26
+	MOVD $constants<>+1872(SB), R19
+	FMOVQ 0(R19), F6
+	WORD $0x4e6ff4cf // fmax v15.2d, v6.2d, v15.2d
+	WORD $0x4e61f4c1 // fmax v1.2d, v6.2d, v1.2d
+	WORD $0x4e62f4c2 // fmax v2.2d, v6.2d, v2.2d
+	WORD $0x4e63f4c3 // fmax v3.2d, v6.2d, v3.2d
+	WORD $0x4eeff74f // fmin v15.2d, v26.2d, v15.2d
+	WORD $0x4ee1f741 // fmin v1.2d, v26.2d, v1.2d
+	WORD $0x4ee2f742 // fmin v2.2d, v26.2d, v2.2d
+	WORD $0x4ee3f743 // fmin v3.2d, v26.2d, v3.2d
+	MOVD $constants<>+1696(SB), R19
+	FMOVQ 0(R19), F26
+	MOVD $constants<>+1888(SB), R19
+	FMOVQ 0(R19), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V26.D2, V15.D2, V7.D2
+	VMOV V6.B16, V8.B16
+	VFMLA V26.D2, V1.D2, V8.D2
+	VMOV V6.B16, V9.B16
+	VFMLA V26.D2, V2.D2, V9.D2
+	VMOV V6.B16, V17.B16
+	VFMLA V26.D2, V3.D2, V17.D2
+	MOVD $constants<>+1888(SB), R19
+	FMOVQ 0(R19), F26
+	WORD $0x4efad4e6 // fsub v6.2d, v7.2d, v26.2d
+	WORD $0x4efad515 // fsub v21.2d, v8.2d, v26.2d
+	WORD $0x4efad525 // fsub v5.2d, v9.2d, v26.2d
+	WORD $0x4efad62e // fsub v14.2d, v17.2d, v26.2d
+	MOVD $constants<>+1904(SB), R19
+	FMOVQ 0(R19), F26
+	VFMLA V26.D2, V6.D2, V15.D2
+	VFMLA V26.D2, V21.D2, V1.D2
+	VFMLA V26.D2, V5.D2, V2.D2
+	VFMLA V26.D2, V14.D2, V3.D2
+	MOVD $constants<>+1920(SB), R19
+	FMOVQ 0(R19), F26
+	VFMLA V26.D2, V6.D2, V15.D2
+	VFMLA V26.D2, V21.D2, V1.D2
+	VFMLA V26.D2, V5.D2, V2.D2
+	VFMLA V26.D2, V14.D2, V3.D2
+	VSHL $52, V7.D2, V7.D2
+	VSHL $52, V8.D2, V8.D2
+	VSHL $52, V9.D2, V9.D2
+	VSHL $52, V17.D2, V17.D2
+	WORD $0x6e6fddee // fmul v14.2d, v15.2d, v15.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	WORD $0x6e62dc55 // fmul v21.2d, v2.2d, v2.2d
+	WORD $0x6e63dc66 // fmul v6.2d, v3.2d, v3.2d
+	MOVD $constants<>+1744(SB), R19
+	FMOVQ 0(R19), F26
+	MOVD $constants<>+1760(SB), R19
+	FMOVQ 0(R19), F13
+	VMOV V13.B16, V12.B16
+	VFMLA V26.D2, V14.D2, V12.D2
+	VMOV V13.B16, V11.B16
+	VFMLA V26.D2, V5.D2, V11.D2
+	VMOV V13.B16, V18.B16
+	VFMLA V26.D2, V21.D2, V18.D2
+	VMOV V13.B16, V19.B16
+	VFMLA V26.D2, V6.D2, V19.D2
+	MOVD $constants<>+1776(SB), R19
+	FMOVQ 0(R19), F26
+	VMOV V26.B16, V13.B16
+	VFMLA V14.D2, V12.D2, V13.D2
+	VMOV V26.B16, V20.B16
+	VFMLA V5.D2, V11.D2, V20.D2
+	VMOV V26.B16, V28.B16
+	VFMLA V21.D2, V18.D2, V28.D2
+	VMOV V26.B16, V27.B16
+	VFMLA V6.D2, V19.D2, V27.D2
+	WORD $0x6e6fddad // fmul v13.2d, v13.2d, v15.2d
+	WORD $0x6e61de94 // fmul v20.2d, v20.2d, v1.2d
+	WORD $0x6e62df9c // fmul v28.2d, v28.2d, v2.2d
+	WORD $0x6e63df7b // fmul v27.2d, v27.2d, v3.2d
+	MOVD $constants<>+1792(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4e63d5c2 // fadd v2.2d, v14.2d, v3.2d
+	WORD $0x4e63d4a1 // fadd v1.2d, v5.2d, v3.2d
+	WORD $0x4e63d6af // fadd v15.2d, v21.2d, v3.2d
+	WORD $0x4e63d4d3 // fadd v19.2d, v6.2d, v3.2d
+	MOVD $constants<>+1808(SB), R19
+	FMOVQ 0(R19), F3
+	VMOV V3.B16, V18.B16
+	VFMLA V14.D2, V2.D2, V18.D2
+	VMOV V3.B16, V11.B16
+	VFMLA V5.D2, V1.D2, V11.D2
+	VMOV V3.B16, V12.B16
+	VFMLA V21.D2, V15.D2, V12.D2
+	VMOV V3.B16, V26.B16
+	VFMLA V6.D2, V19.D2, V26.D2
+	MOVD $constants<>+1824(SB), R19
+	FMOVQ 0(R19), F19
+	VMOV V19.B16, V15.B16
+	VFMLA V14.D2, V18.D2, V15.D2
+	VMOV V19.B16, V1.B16
+	VFMLA V5.D2, V11.D2, V1.D2
+	VMOV V19.B16, V2.B16
+	VFMLA V21.D2, V12.D2, V2.D2
+	VMOV V19.B16, V3.B16
+	VFMLA V6.D2, V26.D2, V3.D2
+	WORD $0x4eedd5ef // fsub v15.2d, v15.2d, v13.2d
+	WORD $0x4ef4d421 // fsub v1.2d, v1.2d, v20.2d
+	WORD $0x4efcd442 // fsub v2.2d, v2.2d, v28.2d
+	WORD $0x4efbd463 // fsub v3.2d, v3.2d, v27.2d
+	MOVD $constants<>+1520(SB), R19
+	FMOVQ 0(R19), F6
+	VMOV V15.B16, V21.B16
+	VFMLA V6.D2, V13.D2, V21.D2
+	VMOV V1.B16, V5.B16
+	VFMLA V6.D2, V20.D2, V5.D2
+	VMOV V2.B16, V14.B16
+	VFMLA V6.D2, V28.D2, V14.D2
+	VMOV V3.B16, V26.B16
+	VFMLA V6.D2, V27.D2, V26.D2
+	WORD $0x6e6ffeb5 // fdiv v21.2d, v21.2d, v15.2d
+	WORD $0x6e61fca5 // fdiv v5.2d, v5.2d, v1.2d
+	WORD $0x6e62fdce // fdiv v14.2d, v14.2d, v2.2d
+	WORD $0x6e63ff5a // fdiv v26.2d, v26.2d, v3.2d
+	WORD $0x4e75d6a3 // fadd v3.2d, v21.2d, v21.2d
+	WORD $0x4e65d4a2 // fadd v2.2d, v5.2d, v5.2d
+	WORD $0x4e6ed5c1 // fadd v1.2d, v14.2d, v14.2d
+	WORD $0x4e7ad74f // fadd v15.2d, v26.2d, v26.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V17.D2]
+	WORD $0x4ef1d463 // fsub v3.2d, v3.2d, v17.2d
+	WORD $0x4ef1d442 // fsub v2.2d, v2.2d, v17.2d
+	WORD $0x4ef1d421 // fsub v1.2d, v1.2d, v17.2d
+	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V17.D2]
+	WORD $0x6e71dc63 // fmul v3.2d, v3.2d, v17.2d
+	WORD $0x6e71dc42 // fmul v2.2d, v2.2d, v17.2d
+	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
+	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds23
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V26.B16]
+	WORD $0x6e71dc63 // fmul v3.2d, v3.2d, v17.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V26.D2, V17.D2, V17.D2
+	VAND V17.B16, V3.B16, V3.B16
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V26.D2, V9.D2, V9.D2
+	VAND V9.B16, V2.B16, V2.B16
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V26.D2, V8.D2, V8.D2
+	VAND V8.B16, V1.B16, V1.B16
+	WORD $0x6e67ddef // fmul v15.2d, v15.2d, v7.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V26.D2, V7.D2, V7.D2
+	VAND V7.B16, V15.B16, V15.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V26.B16]
+	WORD $0x6e67de10 // fmul v16.2d, v16.2d, v7.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V26.D2, V7.D2, V7.D2
+	VAND V7.B16, V16.B16, V16.B16
+	WORD $0x6e68df39 // fmul v25.2d, v25.2d, v8.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V26.D2, V8.D2, V8.D2
+	VAND V8.B16, V25.B16, V25.B16
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V26.D2, V9.D2, V9.D2
+	VAND V9.B16, V10.B16, V10.B16
+	WORD $0x6e71dc84 // fmul v4.2d, v4.2d, v17.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V26.D2, V17.D2, V17.D2
+	VAND V17.B16, V4.B16, V4.B16
+	JMP done24
+holds23:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	WORD $0x6e71dc63 // fmul v3.2d, v3.2d, v17.2d
+	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
+	WORD $0x6e67ddef // fmul v15.2d, v15.2d, v7.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	WORD $0x6e67de10 // fmul v16.2d, v16.2d, v7.2d
+	WORD $0x6e68df39 // fmul v25.2d, v25.2d, v8.2d
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	WORD $0x6e71dc84 // fmul v4.2d, v4.2d, v17.2d
+done24:
+	ADD $1, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F3, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F2, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F1, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F15, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F16, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F25, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F10, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F4, 48(R19)
+	ADD $64, R1
+	JMP strip21
+past22:
+	JMP scored14
+skip20:
+	CMP $3, R3
+	BGT skip25
+	MOVD $0, R1
+strip26:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past27
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F16
+	VLD1R 0(R0), [V15.D2]
+	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	WORD $0x4e6fd739 // fadd v25.2d, v25.2d, v15.2d
+	WORD $0x4e6fd610 // fadd v16.2d, v16.2d, v15.2d
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V15.D2]
+	WORD $0x6e6fdc81 // fmul v1.2d, v4.2d, v15.2d
+	WORD $0x6e6fdd42 // fmul v2.2d, v10.2d, v15.2d
+	WORD $0x6e6fdf23 // fmul v3.2d, v25.2d, v15.2d
+	WORD $0x6e6fde11 // fmul v17.2d, v16.2d, v15.2d
+	VLD1R 0(R3), [V15.D2]
+	VMOV V15.B16, V9.B16
+	VFMLA V4.D2, V1.D2, V9.D2
+	VMOV V15.B16, V8.B16
+	VFMLA V10.D2, V2.D2, V8.D2
+	VMOV V15.B16, V7.B16
+	VFMLA V25.D2, V3.D2, V7.D2
+	VMOV V15.B16, V26.B16
+	VFMLA V16.D2, V17.D2, V26.D2
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F17
+	MOVD $constants<>+1840(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x6ef1e484 // fcmgt v4.2d, v4.2d, v17.2d
+	VAND V3.B16, V4.B16, V4.B16
+	WORD $0x6ef1e54a // fcmgt v10.2d, v10.2d, v17.2d
+	VAND V3.B16, V10.B16, V10.B16
+	WORD $0x6ef1e739 // fcmgt v25.2d, v25.2d, v17.2d
+	VAND V3.B16, V25.B16, V25.B16
+	WORD $0x6ef1e610 // fcmgt v16.2d, v16.2d, v17.2d
+	VAND V3.B16, V16.B16, V16.B16
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V3.D2]
+	WORD $0x4ee3d484 // fsub v4.2d, v4.2d, v3.2d
+	WORD $0x4ee3d54a // fsub v10.2d, v10.2d, v3.2d
+	WORD $0x4ee3d739 // fsub v25.2d, v25.2d, v3.2d
+	WORD $0x4ee3d610 // fsub v16.2d, v16.2d, v3.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V3.D2]
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	WORD $0x6e63dd4a // fmul v10.2d, v10.2d, v3.2d
+	WORD $0x6e63df39 // fmul v25.2d, v25.2d, v3.2d
+	WORD $0x6e63de10 // fmul v16.2d, v16.2d, v3.2d
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds28
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F1
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V15.B16]
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V15.D2, V3.D2, V3.D2
+	VAND V3.B16, V4.B16, V4.B16
+	WORD $0x6e71dd4a // fmul v10.2d, v10.2d, v17.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V15.D2, V17.D2, V17.D2
+	VAND V17.B16, V10.B16, V10.B16
+	WORD $0x6e62df39 // fmul v25.2d, v25.2d, v2.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F2
+	VCMTST V15.D2, V2.D2, V2.D2
+	VAND V2.B16, V25.B16, V25.B16
+	WORD $0x6e61de10 // fmul v16.2d, v16.2d, v1.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F1
+	VCMTST V15.D2, V1.D2, V1.D2
+	VAND V1.B16, V16.B16, V16.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V15.B16]
+	WORD $0x6e61dd29 // fmul v9.2d, v9.2d, v1.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F1
+	VCMTST V15.D2, V1.D2, V1.D2
+	VAND V1.B16, V9.B16, V9.B16
+	WORD $0x6e62dd08 // fmul v8.2d, v8.2d, v2.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F2
+	VCMTST V15.D2, V2.D2, V2.D2
+	VAND V2.B16, V8.B16, V8.B16
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V15.D2, V17.D2, V17.D2
+	VAND V17.B16, V7.B16, V7.B16
+	WORD $0x6e63df5a // fmul v26.2d, v26.2d, v3.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V15.D2, V3.D2, V3.D2
+	VAND V3.B16, V26.B16, V26.B16
+	JMP done29
+holds28:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F1
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	WORD $0x6e71dd4a // fmul v10.2d, v10.2d, v17.2d
+	WORD $0x6e62df39 // fmul v25.2d, v25.2d, v2.2d
+	WORD $0x6e61de10 // fmul v16.2d, v16.2d, v1.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	WORD $0x6e61dd29 // fmul v9.2d, v9.2d, v1.2d
+	WORD $0x6e62dd08 // fmul v8.2d, v8.2d, v2.2d
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	WORD $0x6e63df5a // fmul v26.2d, v26.2d, v3.2d
+done29:
+	ADD $1, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F4, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F10, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F25, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F16, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F9, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F7, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F26, 48(R19)
+	ADD $64, R1
+	JMP strip26
+past27:
+	JMP scored14
+skip25:
+	CMP $4, R3
+	BGT skip30
+	MOVD $0, R1
+strip31:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past32
+	MOVD rates+48(FP), R3
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F26
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F9
+	VLD1R 0(R0), [V16.D2]
+	WORD $0x4e70d75a // fadd v26.2d, v26.2d, v16.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V16.D2]
+	WORD $0x6e70df59 // fmul v25.2d, v26.2d, v16.2d
+	WORD $0x6e70dcea // fmul v10.2d, v7.2d, v16.2d
+	WORD $0x6e70dd04 // fmul v4.2d, v8.2d, v16.2d
+	WORD $0x6e70dd23 // fmul v3.2d, v9.2d, v16.2d
+	VLD1R 0(R3), [V16.D2]
+	VMOV V16.B16, V17.B16
+	VFMLA V26.D2, V25.D2, V17.D2
+	VMOV V16.B16, V2.B16
+	VFMLA V7.D2, V10.D2, V2.D2
+	VMOV V16.B16, V1.B16
+	VFMLA V8.D2, V4.D2, V1.D2
+	VMOV V16.B16, V15.B16
+	VFMLA V9.D2, V3.D2, V15.D2
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F3
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4e7af41a // fmax v26.2d, v0.2d, v26.2d
+	WORD $0x4e67f407 // fmax v7.2d, v0.2d, v7.2d
+	WORD $0x4e68f408 // fmax v8.2d, v0.2d, v8.2d
+	WORD $0x4e69f409 // fmax v9.2d, v0.2d, v9.2d
+	WORD $0x4efaf47a // fmin v26.2d, v3.2d, v26.2d
+	WORD $0x4ee7f467 // fmin v7.2d, v3.2d, v7.2d
+	WORD $0x4ee8f468 // fmin v8.2d, v3.2d, v8.2d
+	WORD $0x4ee9f469 // fmin v9.2d, v3.2d, v9.2d
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V3.D2]
+	WORD $0x4ee3d75a // fsub v26.2d, v26.2d, v3.2d
+	WORD $0x4ee3d4e7 // fsub v7.2d, v7.2d, v3.2d
+	WORD $0x4ee3d508 // fsub v8.2d, v8.2d, v3.2d
+	WORD $0x4ee3d529 // fsub v9.2d, v9.2d, v3.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V3.D2]
+	WORD $0x6e63df5a // fmul v26.2d, v26.2d, v3.2d
+	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
+	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	MOVD w+56(FP), R4
+	MOVD masks+64(FP), R5
+	CMP $0, R5
+	BEQ holds33
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F25
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V16.B16]
+	WORD $0x6e63df5a // fmul v26.2d, v26.2d, v3.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V16.D2, V3.D2, V3.D2
+	VAND V3.B16, V26.B16, V26.B16
+	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F4
+	VCMTST V16.D2, V4.D2, V4.D2
+	VAND V4.B16, V7.B16, V7.B16
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V16.D2, V10.D2, V10.D2
+	VAND V10.B16, V8.B16, V8.B16
+	WORD $0x6e79dd29 // fmul v9.2d, v9.2d, v25.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V16.D2, V25.D2, V25.D2
+	VAND V25.B16, V9.B16, V9.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V16.B16]
+	WORD $0x6e79de31 // fmul v17.2d, v17.2d, v25.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V16.D2, V25.D2, V25.D2
+	VAND V25.B16, V17.B16, V17.B16
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V16.D2, V10.D2, V10.D2
+	VAND V10.B16, V2.B16, V2.B16
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F4
+	VCMTST V16.D2, V4.D2, V4.D2
+	VAND V4.B16, V1.B16, V1.B16
+	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F3
+	VCMTST V16.D2, V3.D2, V3.D2
+	VAND V3.B16, V15.B16, V15.B16
+	JMP done34
+holds33:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F3
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F25
+	WORD $0x6e63df5a // fmul v26.2d, v26.2d, v3.2d
+	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x6e79dd29 // fmul v9.2d, v9.2d, v25.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F3
+	WORD $0x6e79de31 // fmul v17.2d, v17.2d, v25.2d
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
+done34:
+	ADD $1, R2
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F26, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F7, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F8, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F9, 48(R19)
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ F17, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F2, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F1, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F15, 48(R19)
+	ADD $64, R1
+	JMP strip31
+past32:
+	JMP scored14
+skip30:
+scored14:
+	MOVD $0, R1
+strip35:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+96(FP), R19
+	CMP R19, R3
+	BGT past36
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F15
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F1
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	MOVD u+16(FP), R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	MOVD ldu+112(FP), R19
+	ADD R19, R4
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F26
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V25.B16
+	MOVD theta+0(FP), R4
+	ADD R1, R4
+	MOVD sum+8(FP), R5
+	ADD R1, R5
+	MOVD $0, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BGE skip37
+free38:
+	FMOVQ 0(R4), F16
+	FMOVQ 16(R4), F14
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F21
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V6.D2]
+	VFMLA V6.D2, V15.D2, V16.D2
+	VFMLA V6.D2, V1.D2, V14.D2
+	VFMLA V6.D2, V2.D2, V5.D2
+	VFMLA V6.D2, V17.D2, V21.D2
+	FMOVQ 0(R5), F6
+	FMOVQ 16(R5), F27
+	FMOVQ 32(R5), F28
+	FMOVQ 48(R5), F20
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e6ed77b // fadd v27.2d, v27.2d, v14.2d
+	WORD $0x4e65d79c // fadd v28.2d, v28.2d, v5.2d
+	WORD $0x4e75d694 // fadd v20.2d, v20.2d, v21.2d
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V13.D2]
+	VFMLA V13.D2, V16.D2, V3.D2
+	VFMLA V13.D2, V14.D2, V4.D2
+	VFMLA V13.D2, V5.D2, V10.D2
+	VFMLA V13.D2, V21.D2, V25.D2
+	FMOVQ F16, 0(R4)
+	FMOVQ F14, 16(R4)
+	FMOVQ F5, 32(R4)
+	FMOVQ F21, 48(R4)
+	FMOVQ F6, 0(R5)
+	FMOVQ F27, 16(R5)
+	FMOVQ F28, 32(R5)
+	FMOVQ F20, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $8, R3
+	MOVD free+88(FP), R19
+	CMP R19, R3
+	BLT free38
+skip37:
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BGE skip39
+pulled40:
+	FMOVQ 0(R4), F20
+	FMOVQ 16(R4), F28
+	FMOVQ 32(R4), F27
+	FMOVQ 48(R4), F6
+	ADD R3, R10, R19
+	VLD1R 0(R19), [V21.D2]
+	WORD $0x4e75d685 // fadd v5.2d, v20.2d, v21.2d
+	WORD $0x4e75d78e // fadd v14.2d, v28.2d, v21.2d
+	WORD $0x4e75d770 // fadd v16.2d, v27.2d, v21.2d
+	WORD $0x4e75d4cd // fadd v13.2d, v6.2d, v21.2d
+	MOVD $constants<>+1840(SB), R19
+	FMOVQ 0(R19), F21
+	VMOV V21.B16, V12.B16
+	VFMLA V5.D2, V5.D2, V12.D2
+	VMOV V21.B16, V11.B16
+	VFMLA V14.D2, V14.D2, V11.D2
+	VMOV V21.B16, V18.B16
+	VFMLA V16.D2, V16.D2, V18.D2
+	VMOV V21.B16, V19.B16
+	VFMLA V13.D2, V13.D2, V19.D2
+	WORD $0x6e6cdd95 // fmul v21.2d, v12.2d, v12.2d
+	WORD $0x6e6bdd78 // fmul v24.2d, v11.2d, v11.2d
+	WORD $0x6e72de57 // fmul v23.2d, v18.2d, v18.2d
+	WORD $0x6e73de76 // fmul v22.2d, v19.2d, v19.2d
+	WORD $0x6e75fca5 // fdiv v5.2d, v5.2d, v21.2d
+	WORD $0x6e78fdce // fdiv v14.2d, v14.2d, v24.2d
+	WORD $0x6e77fe10 // fdiv v16.2d, v16.2d, v23.2d
+	WORD $0x6e76fdad // fdiv v13.2d, v13.2d, v22.2d
+	ADD R3, R6, R19
+	VLD1R 0(R19), [V22.D2]
+	VFMLA V22.D2, V15.D2, V20.D2
+	VFMLA V22.D2, V1.D2, V28.D2
+	VFMLA V22.D2, V2.D2, V27.D2
+	VFMLA V22.D2, V17.D2, V6.D2
+	VFMLA V9.D2, V5.D2, V20.D2
+	VFMLA V8.D2, V14.D2, V28.D2
+	VFMLA V7.D2, V16.D2, V27.D2
+	VFMLA V26.D2, V13.D2, V6.D2
+	FMOVQ 0(R5), F13
+	FMOVQ 16(R5), F16
+	FMOVQ 32(R5), F14
+	FMOVQ 48(R5), F5
+	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
+	WORD $0x4e7cd610 // fadd v16.2d, v16.2d, v28.2d
+	WORD $0x4e7bd5ce // fadd v14.2d, v14.2d, v27.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	ADD R3, R8, R19
+	VLD1R 0(R19), [V22.D2]
+	VFMLA V22.D2, V20.D2, V3.D2
+	VFMLA V22.D2, V28.D2, V4.D2
+	VFMLA V22.D2, V27.D2, V10.D2
+	VFMLA V22.D2, V6.D2, V25.D2
+	FMOVQ F20, 0(R4)
+	FMOVQ F28, 16(R4)
+	FMOVQ F27, 32(R4)
+	FMOVQ F6, 48(R4)
+	FMOVQ F13, 0(R5)
+	FMOVQ F16, 16(R5)
+	FMOVQ F14, 32(R5)
+	FMOVQ F5, 48(R5)
+	ADD R12, R4
+	ADD R12, R5
+	ADD $8, R3
+	MOVD depth+80(FP), R19
+	CMP R19, R3
+	BLT pulled40
+skip39:
+	MOVD u+16(FP), R4
+	ADD R1, R4, R19
+	FMOVQ F3, 0(R19)
+	ADD R1, R4, R19
+	FMOVQ F4, 16(R19)
+	ADD R1, R4, R19
+	FMOVQ F10, 32(R19)
+	ADD R1, R4, R19
+	FMOVQ F25, 48(R19)
+	ADD $64, R1
+	JMP strip35
+past36:
+done4:
+	MOVD x+24(FP), R3
+	MOVD ldx+120(FP), R19
+	ADD R19, R3
+	MOVD R3, x+24(FP)
+	MOVD centre+32(FP), R3
+	MOVD ldc+128(FP), R19
+	ADD R19, R3
+	MOVD R3, centre+32(FP)
+	MOVD w+56(FP), R3
+	MOVD ldw+136(FP), R19
+	ADD R19, R3
+	MOVD R3, w+56(FP)
+	MOVD masks+64(FP), R3
+	MOVD ldm+144(FP), R19
+	ADD R19, R3
+	MOVD R3, masks+64(FP)
+	MOVD rates+48(FP), R3
+	ADD $32, R3
+	MOVD R3, rates+48(FP)
+	ADD $24, R0
+	SUB $1, R13
+	CMP $0, R13
+	BGT row2
+skip1:
+	RET
+
+TEXT ·neonF64Compound(SB), NOSPLIT, $0-120
+	MOVD cols+64(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+64(FP)
+	MOVD ld+72(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ld+72(FP)
+	MOVD ldg+80(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldg+80(FP)
+	MOVD ldw+88(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldw+88(FP)
+	MOVD ldm+96(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldm+96(FP)
+	MOVD terms+16(FP), R0
+	MOVD $k+112(FP), R1
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F0
+	VLD1R 0(R1), [V1.D2]
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	MOVD ld+72(FP), R8
+	MOVD $0, R9
+	MOVD gram+32(FP), R10
+	MOVD rows+56(FP), R11
+row1:
+	MOVD $0, R2
+	MOVD shape+104(FP), R3
+	CMP $0, R3
+	BGT skip3
+	MOVD $0, R1
+strip4:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past5
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F1
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F2
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F3
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F4
+	VLD1R 0(R0), [V5.D2]
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	MOVD $0, R4
+	MOVD R10, R5
+	CMP R9, R4
+	BGE skip6
+earlier7:
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F5
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F6
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F7
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F8
+	VLD1R 0(R5), [V9.D2]
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F9
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F10
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F11
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F12
+	VFMLA V1.D2, V9.D2, V5.D2
+	VFMLA V2.D2, V10.D2, V6.D2
+	VFMLA V3.D2, V11.D2, V7.D2
+	VFMLA V4.D2, V12.D2, V8.D2
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	ADD R8, R4
+	ADD $8, R5
+	CMP R9, R4
+	BLT earlier7
+skip6:
+	MOVD rates+24(FP), R3
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V8.D2]
+	WORD $0x6e68dc27 // fmul v7.2d, v1.2d, v8.2d
+	WORD $0x6e68dc46 // fmul v6.2d, v2.2d, v8.2d
+	WORD $0x6e68dc65 // fmul v5.2d, v3.2d, v8.2d
+	WORD $0x6e68dc8c // fmul v12.2d, v4.2d, v8.2d
+	VLD1R 0(R3), [V8.D2]
+	VMOV V8.B16, V11.B16
+	VFMLA V1.D2, V7.D2, V11.D2
+	VMOV V8.B16, V10.B16
+	VFMLA V2.D2, V6.D2, V10.D2
+	VMOV V8.B16, V9.B16
+	VFMLA V3.D2, V5.D2, V9.D2
+	VMOV V8.B16, V13.B16
+	VFMLA V4.D2, V12.D2, V13.D2
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V12.D2]
+	WORD $0x4eecd421 // fsub v1.2d, v1.2d, v12.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eecd463 // fsub v3.2d, v3.2d, v12.2d
+	WORD $0x4eecd484 // fsub v4.2d, v4.2d, v12.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V12.D2]
+	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
+	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
+	WORD $0x6e6cdc84 // fmul v4.2d, v4.2d, v12.2d
+	MOVD w+40(FP), R4
+	MOVD masks+48(FP), R5
+	CMP $0, R5
+	BEQ holds8
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F12
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V8.B16]
+	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F12
+	VCMTST V8.D2, V12.D2, V12.D2
+	VAND V12.B16, V1.B16, V1.B16
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V8.D2, V5.D2, V5.D2
+	VAND V5.B16, V2.B16, V2.B16
+	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V8.D2, V6.D2, V6.D2
+	VAND V6.B16, V3.B16, V3.B16
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V8.D2, V7.D2, V7.D2
+	VAND V7.B16, V4.B16, V4.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F12
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V8.B16]
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V8.D2, V7.D2, V7.D2
+	VAND V7.B16, V11.B16, V11.B16
+	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V8.D2, V6.D2, V6.D2
+	VAND V6.B16, V10.B16, V10.B16
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V8.D2, V5.D2, V5.D2
+	VAND V5.B16, V9.B16, V9.B16
+	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F12
+	VCMTST V8.D2, V12.D2, V12.D2
+	VAND V12.B16, V13.B16, V13.B16
+	JMP done9
+holds8:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F12
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F7
+	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F6
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F12
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
+done9:
+	ADD R9, R6, R19
+	FMOVQ F1, 0(R19)
+	ADD R9, R6, R19
+	FMOVQ F2, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F3, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F4, 48(R19)
+	ADD R9, R7, R19
+	FMOVQ F11, 0(R19)
+	ADD R9, R7, R19
+	FMOVQ F10, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F9, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F13, 48(R19)
+	ADD $1, R2
+	ADD $64, R1
+	JMP strip4
+past5:
+	JMP scored2
+skip3:
+	CMP $1, R3
+	BGT skip10
+	MOVD $0, R1
+strip11:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past12
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F13
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F9
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F10
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F11
+	VLD1R 0(R0), [V4.D2]
+	WORD $0x4e64d5ad // fadd v13.2d, v13.2d, v4.2d
+	WORD $0x4e64d529 // fadd v9.2d, v9.2d, v4.2d
+	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
+	WORD $0x4e64d56b // fadd v11.2d, v11.2d, v4.2d
+	MOVD $0, R4
+	MOVD R10, R5
+	CMP R9, R4
+	BGE skip13
+earlier14:
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F4
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F3
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F2
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F1
+	VLD1R 0(R5), [V12.D2]
+	WORD $0x6e6cdc84 // fmul v4.2d, v4.2d, v12.2d
+	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
+	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F12
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F5
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F6
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F7
+	VFMLA V13.D2, V12.D2, V4.D2
+	VFMLA V9.D2, V5.D2, V3.D2
+	VFMLA V10.D2, V6.D2, V2.D2
+	VFMLA V11.D2, V7.D2, V1.D2
+	WORD $0x4e64d5ad // fadd v13.2d, v13.2d, v4.2d
+	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
+	WORD $0x4e62d54a // fadd v10.2d, v10.2d, v2.2d
+	WORD $0x4e61d56b // fadd v11.2d, v11.2d, v1.2d
+	ADD R8, R4
+	ADD $8, R5
+	CMP R9, R4
+	BLT earlier14
+skip13:
+	MOVD rates+24(FP), R3
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V1.D2]
+	WORD $0x6e61dda2 // fmul v2.2d, v13.2d, v1.2d
+	WORD $0x6e61dd23 // fmul v3.2d, v9.2d, v1.2d
+	WORD $0x6e61dd44 // fmul v4.2d, v10.2d, v1.2d
+	WORD $0x6e61dd67 // fmul v7.2d, v11.2d, v1.2d
+	VLD1R 0(R3), [V1.D2]
+	VMOV V1.B16, V6.B16
+	VFMLA V13.D2, V2.D2, V6.D2
+	VMOV V1.B16, V5.B16
+	VFMLA V9.D2, V3.D2, V5.D2
+	VMOV V1.B16, V12.B16
+	VFMLA V10.D2, V4.D2, V12.D2
+	VMOV V1.B16, V8.B16
+	VFMLA V11.D2, V7.D2, V8.D2
+	WORD $0x6e60ddad // fmul v13.2d, v13.2d, v0.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
+	WORD $0x6e60dd6b // fmul v11.2d, v11.2d, v0.2d
+	MOVD $constants<>+1952(SB), R19
+	FMOVQ 0(R19), F7
+	MOVD $constants<>+1968(SB), R19
+	FMOVQ 0(R19), F4
+	WORD $0x4e6df48d // fmax v13.2d, v4.2d, v13.2d
+	WORD $0x4e69f489 // fmax v9.2d, v4.2d, v9.2d
+	WORD $0x4e6af48a // fmax v10.2d, v4.2d, v10.2d
+	WORD $0x4e6bf48b // fmax v11.2d, v4.2d, v11.2d
+	WORD $0x4eedf4ed // fmin v13.2d, v7.2d, v13.2d
+	WORD $0x4ee9f4e9 // fmin v9.2d, v7.2d, v9.2d
+	WORD $0x4eeaf4ea // fmin v10.2d, v7.2d, v10.2d
+	WORD $0x4eebf4eb // fmin v11.2d, v7.2d, v11.2d
+	MOVD $constants<>+1696(SB), R19
+	FMOVQ 0(R19), F7
+	MOVD $constants<>+1712(SB), R19
+	FMOVQ 0(R19), F4
+	VMOV V4.B16, V3.B16
+	VFMLA V7.D2, V13.D2, V3.D2
+	VMOV V4.B16, V2.B16
+	VFMLA V7.D2, V9.D2, V2.D2
+	VMOV V4.B16, V1.B16
+	VFMLA V7.D2, V10.D2, V1.D2
+	VMOV V4.B16, V14.B16
+	VFMLA V7.D2, V11.D2, V14.D2
+	MOVD $constants<>+1712(SB), R19
+	FMOVQ 0(R19), F7
+	WORD $0x4ee7d464 // fsub v4.2d, v3.2d, v7.2d
+	WORD $0x4ee7d44f // fsub v15.2d, v2.2d, v7.2d
+	WORD $0x4ee7d430 // fsub v16.2d, v1.2d, v7.2d
+	WORD $0x4ee7d5d1 // fsub v17.2d, v14.2d, v7.2d
+	MOVD $constants<>+1728(SB), R19
+	FMOVQ 0(R19), F7
+	VFMLA V7.D2, V4.D2, V13.D2
+	VFMLA V7.D2, V15.D2, V9.D2
+	VFMLA V7.D2, V16.D2, V10.D2
+	VFMLA V7.D2, V17.D2, V11.D2
+	VSHL $52, V3.D2, V3.D2
+	VSHL $52, V2.D2, V2.D2
+	VSHL $52, V1.D2, V1.D2
+	VSHL $52, V14.D2, V14.D2
+	WORD $0x6e6dddb1 // fmul v17.2d, v13.2d, v13.2d
+	WORD $0x6e69dd30 // fmul v16.2d, v9.2d, v9.2d
+	WORD $0x6e6add4f // fmul v15.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd64 // fmul v4.2d, v11.2d, v11.2d
+	MOVD $constants<>+1744(SB), R19
+	FMOVQ 0(R19), F7
+	MOVD $constants<>+1760(SB), R19
+	FMOVQ 0(R19), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V7.D2, V17.D2, V19.D2
+	VMOV V18.B16, V20.B16
+	VFMLA V7.D2, V16.D2, V20.D2
+	VMOV V18.B16, V21.B16
+	VFMLA V7.D2, V15.D2, V21.D2
+	VMOV V18.B16, V22.B16
+	VFMLA V7.D2, V4.D2, V22.D2
+	MOVD $constants<>+1776(SB), R19
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V18.B16
+	VFMLA V17.D2, V19.D2, V18.D2
+	VMOV V7.B16, V23.B16
+	VFMLA V16.D2, V20.D2, V23.D2
+	VMOV V7.B16, V24.B16
+	VFMLA V15.D2, V21.D2, V24.D2
+	VMOV V7.B16, V25.B16
+	VFMLA V4.D2, V22.D2, V25.D2
+	WORD $0x6e6dde52 // fmul v18.2d, v18.2d, v13.2d
+	WORD $0x6e69def7 // fmul v23.2d, v23.2d, v9.2d
+	WORD $0x6e6adf18 // fmul v24.2d, v24.2d, v10.2d
+	WORD $0x6e6bdf39 // fmul v25.2d, v25.2d, v11.2d
+	MOVD $constants<>+1792(SB), R19
+	FMOVQ 0(R19), F11
+	WORD $0x4e6bd62a // fadd v10.2d, v17.2d, v11.2d
+	WORD $0x4e6bd609 // fadd v9.2d, v16.2d, v11.2d
+	WORD $0x4e6bd5ed // fadd v13.2d, v15.2d, v11.2d
+	WORD $0x4e6bd496 // fadd v22.2d, v4.2d, v11.2d
+	MOVD $constants<>+1808(SB), R19
+	FMOVQ 0(R19), F11
+	VMOV V11.B16, V21.B16
+	VFMLA V17.D2, V10.D2, V21.D2
+	VMOV V11.B16, V20.B16
+	VFMLA V16.D2, V9.D2, V20.D2
+	VMOV V11.B16, V19.B16
+	VFMLA V15.D2, V13.D2, V19.D2
+	VMOV V11.B16, V7.B16
+	VFMLA V4.D2, V22.D2, V7.D2
+	MOVD $constants<>+1824(SB), R19
+	FMOVQ 0(R19), F22
+	VMOV V22.B16, V13.B16
+	VFMLA V17.D2, V21.D2, V13.D2
+	VMOV V22.B16, V9.B16
+	VFMLA V16.D2, V20.D2, V9.D2
+	VMOV V22.B16, V10.B16
+	VFMLA V15.D2, V19.D2, V10.D2
+	VMOV V22.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	WORD $0x4ef2d5ad // fsub v13.2d, v13.2d, v18.2d
+	WORD $0x4ef7d529 // fsub v9.2d, v9.2d, v23.2d
+	WORD $0x4ef8d54a // fsub v10.2d, v10.2d, v24.2d
+	WORD $0x4ef9d56b // fsub v11.2d, v11.2d, v25.2d
+	MOVD $constants<>+1520(SB), R19
+	FMOVQ 0(R19), F4
+	VMOV V13.B16, V15.B16
+	VFMLA V4.D2, V18.D2, V15.D2
+	VMOV V9.B16, V16.B16
+	VFMLA V4.D2, V23.D2, V16.D2
+	VMOV V10.B16, V17.B16
+	VFMLA V4.D2, V24.D2, V17.D2
+	VMOV V11.B16, V7.B16
+	VFMLA V4.D2, V25.D2, V7.D2
+	VMOV V13.B16, V4.B16
+	VFMLA V15.D2, V3.D2, V4.D2
+	VMOV V9.B16, V25.B16
+	VFMLA V16.D2, V2.D2, V25.D2
+	VMOV V10.B16, V24.B16
+	VFMLA V17.D2, V1.D2, V24.D2
+	VMOV V11.B16, V23.B16
+	VFMLA V7.D2, V14.D2, V23.D2
+	WORD $0x6e64fdad // fdiv v13.2d, v13.2d, v4.2d
+	WORD $0x6e79fd29 // fdiv v9.2d, v9.2d, v25.2d
+	WORD $0x6e78fd4a // fdiv v10.2d, v10.2d, v24.2d
+	WORD $0x6e77fd6b // fdiv v11.2d, v11.2d, v23.2d
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V23.D2]
+	WORD $0x4ef7d5ad // fsub v13.2d, v13.2d, v23.2d
+	WORD $0x4ef7d529 // fsub v9.2d, v9.2d, v23.2d
+	WORD $0x4ef7d54a // fsub v10.2d, v10.2d, v23.2d
+	WORD $0x4ef7d56b // fsub v11.2d, v11.2d, v23.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V23.D2]
+	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
+	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
+	WORD $0x6e77dd4a // fmul v10.2d, v10.2d, v23.2d
+	WORD $0x6e77dd6b // fmul v11.2d, v11.2d, v23.2d
+	MOVD w+40(FP), R4
+	MOVD masks+48(FP), R5
+	CMP $0, R5
+	BEQ holds15
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F4
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V7.B16]
+	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F23
+	VCMTST V7.D2, V23.D2, V23.D2
+	VAND V23.B16, V13.B16, V13.B16
+	WORD $0x6e78dd29 // fmul v9.2d, v9.2d, v24.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F24
+	VCMTST V7.D2, V24.D2, V24.D2
+	VAND V24.B16, V9.B16, V9.B16
+	WORD $0x6e79dd4a // fmul v10.2d, v10.2d, v25.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V7.D2, V25.D2, V25.D2
+	VAND V25.B16, V10.B16, V10.B16
+	WORD $0x6e64dd6b // fmul v11.2d, v11.2d, v4.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F4
+	VCMTST V7.D2, V4.D2, V4.D2
+	VAND V4.B16, V11.B16, V11.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F23
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V7.B16]
+	WORD $0x6e64dcc6 // fmul v6.2d, v6.2d, v4.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F4
+	VCMTST V7.D2, V4.D2, V4.D2
+	VAND V4.B16, V6.B16, V6.B16
+	WORD $0x6e79dca5 // fmul v5.2d, v5.2d, v25.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V7.D2, V25.D2, V25.D2
+	VAND V25.B16, V5.B16, V5.B16
+	WORD $0x6e78dd8c // fmul v12.2d, v12.2d, v24.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F24
+	VCMTST V7.D2, V24.D2, V24.D2
+	VAND V24.B16, V12.B16, V12.B16
+	WORD $0x6e77dd08 // fmul v8.2d, v8.2d, v23.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F23
+	VCMTST V7.D2, V23.D2, V23.D2
+	VAND V23.B16, V8.B16, V8.B16
+	JMP done16
+holds15:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F4
+	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
+	WORD $0x6e78dd29 // fmul v9.2d, v9.2d, v24.2d
+	WORD $0x6e79dd4a // fmul v10.2d, v10.2d, v25.2d
+	WORD $0x6e64dd6b // fmul v11.2d, v11.2d, v4.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F4
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F23
+	WORD $0x6e64dcc6 // fmul v6.2d, v6.2d, v4.2d
+	WORD $0x6e79dca5 // fmul v5.2d, v5.2d, v25.2d
+	WORD $0x6e78dd8c // fmul v12.2d, v12.2d, v24.2d
+	WORD $0x6e77dd08 // fmul v8.2d, v8.2d, v23.2d
+done16:
+	ADD R9, R6, R19
+	FMOVQ F13, 0(R19)
+	ADD R9, R6, R19
+	FMOVQ F9, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F10, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F11, 48(R19)
+	ADD R9, R7, R19
+	FMOVQ F6, 0(R19)
+	ADD R9, R7, R19
+	FMOVQ F5, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F12, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F8, 48(R19)
+	ADD $1, R2
+	ADD $64, R1
+	JMP strip11
+past12:
+	JMP scored2
+skip10:
+	CMP $2, R3
+	BGT skip17
+	MOVD $0, R1
+strip18:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past19
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F8
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F12
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F5
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F6
+	VLD1R 0(R0), [V11.D2]
+	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
+	WORD $0x4e6bd58c // fadd v12.2d, v12.2d, v11.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
+	MOVD $0, R4
+	MOVD R10, R5
+	CMP R9, R4
+	BGE skip20
+earlier21:
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F11
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F10
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F9
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F13
+	VLD1R 0(R5), [V23.D2]
+	WORD $0x6e77dd6b // fmul v11.2d, v11.2d, v23.2d
+	WORD $0x6e77dd4a // fmul v10.2d, v10.2d, v23.2d
+	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
+	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F23
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F24
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F25
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F4
+	VFMLA V8.D2, V23.D2, V11.D2
+	VFMLA V12.D2, V24.D2, V10.D2
+	VFMLA V5.D2, V25.D2, V9.D2
+	VFMLA V6.D2, V4.D2, V13.D2
+	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
+	WORD $0x4e6ad58c // fadd v12.2d, v12.2d, v10.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
+	ADD R8, R4
+	ADD $8, R5
+	CMP R9, R4
+	BLT earlier21
+skip20:
+	MOVD rates+24(FP), R3
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V13.D2]
+	WORD $0x6e6ddd09 // fmul v9.2d, v8.2d, v13.2d
+	WORD $0x6e6ddd8a // fmul v10.2d, v12.2d, v13.2d
+	WORD $0x6e6ddcab // fmul v11.2d, v5.2d, v13.2d
+	WORD $0x6e6ddcc4 // fmul v4.2d, v6.2d, v13.2d
+	VLD1R 0(R3), [V13.D2]
+	VMOV V13.B16, V25.B16
+	VFMLA V8.D2, V9.D2, V25.D2
+	VMOV V13.B16, V24.B16
+	VFMLA V12.D2, V10.D2, V24.D2
+	VMOV V13.B16, V23.B16
+	VFMLA V5.D2, V11.D2, V23.D2
+	VMOV V13.B16, V7.B16
+	VFMLA V6.D2, V4.D2, V7.D2
+	MOVD $constants<>+1856(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1872(SB), R19
+	FMOVQ 0(R19), F11
+	WORD $0x4e68f568 // fmax v8.2d, v11.2d, v8.2d
+	WORD $0x4e6cf56c // fmax v12.2d, v11.2d, v12.2d
+	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
+	WORD $0x4e66f566 // fmax v6.2d, v11.2d, v6.2d
+	WORD $0x4ee8f488 // fmin v8.2d, v4.2d, v8.2d
+	WORD $0x4eecf48c // fmin v12.2d, v4.2d, v12.2d
+	WORD $0x4ee5f485 // fmin v5.2d, v4.2d, v5.2d
+	WORD $0x4ee6f486 // fmin v6.2d, v4.2d, v6.2d
+	MOVD $constants<>+1696(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1888(SB), R19
+	FMOVQ 0(R19), F11
+	VMOV V11.B16, V10.B16
+	VFMLA V4.D2, V8.D2, V10.D2
+	VMOV V11.B16, V9.B16
+	VFMLA V4.D2, V12.D2, V9.D2
+	VMOV V11.B16, V13.B16
+	VFMLA V4.D2, V5.D2, V13.D2
+	VMOV V11.B16, V17.B16
+	VFMLA V4.D2, V6.D2, V17.D2
+	MOVD $constants<>+1888(SB), R19
+	FMOVQ 0(R19), F4
+	WORD $0x4ee4d54b // fsub v11.2d, v10.2d, v4.2d
+	WORD $0x4ee4d530 // fsub v16.2d, v9.2d, v4.2d
+	WORD $0x4ee4d5af // fsub v15.2d, v13.2d, v4.2d
+	WORD $0x4ee4d62e // fsub v14.2d, v17.2d, v4.2d
+	MOVD $constants<>+1904(SB), R19
+	FMOVQ 0(R19), F4
+	VFMLA V4.D2, V11.D2, V8.D2
+	VFMLA V4.D2, V16.D2, V12.D2
+	VFMLA V4.D2, V15.D2, V5.D2
+	VFMLA V4.D2, V14.D2, V6.D2
+	MOVD $constants<>+1920(SB), R19
+	FMOVQ 0(R19), F4
+	VFMLA V4.D2, V11.D2, V8.D2
+	VFMLA V4.D2, V16.D2, V12.D2
+	VFMLA V4.D2, V15.D2, V5.D2
+	VFMLA V4.D2, V14.D2, V6.D2
+	VSHL $52, V10.D2, V10.D2
+	VSHL $52, V9.D2, V9.D2
+	VSHL $52, V13.D2, V13.D2
+	VSHL $52, V17.D2, V17.D2
+	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
+	WORD $0x6e6cdd8f // fmul v15.2d, v12.2d, v12.2d
+	WORD $0x6e65dcb0 // fmul v16.2d, v5.2d, v5.2d
+	WORD $0x6e66dccb // fmul v11.2d, v6.2d, v6.2d
+	MOVD $constants<>+1744(SB), R19
+	FMOVQ 0(R19), F4
+	MOVD $constants<>+1760(SB), R19
+	FMOVQ 0(R19), F1
+	VMOV V1.B16, V2.B16
+	VFMLA V4.D2, V14.D2, V2.D2
+	VMOV V1.B16, V3.B16
+	VFMLA V4.D2, V15.D2, V3.D2
+	VMOV V1.B16, V18.B16
+	VFMLA V4.D2, V16.D2, V18.D2
+	VMOV V1.B16, V19.B16
+	VFMLA V4.D2, V11.D2, V19.D2
+	MOVD $constants<>+1776(SB), R19
+	FMOVQ 0(R19), F4
+	VMOV V4.B16, V1.B16
+	VFMLA V14.D2, V2.D2, V1.D2
+	VMOV V4.B16, V20.B16
+	VFMLA V15.D2, V3.D2, V20.D2
+	VMOV V4.B16, V21.B16
+	VFMLA V16.D2, V18.D2, V21.D2
+	VMOV V4.B16, V22.B16
+	VFMLA V11.D2, V19.D2, V22.D2
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
+	WORD $0x6e6cde94 // fmul v20.2d, v20.2d, v12.2d
+	WORD $0x6e65deb5 // fmul v21.2d, v21.2d, v5.2d
+	WORD $0x6e66ded6 // fmul v22.2d, v22.2d, v6.2d
+	MOVD $constants<>+1792(SB), R19
+	FMOVQ 0(R19), F6
+	WORD $0x4e66d5c5 // fadd v5.2d, v14.2d, v6.2d
+	WORD $0x4e66d5ec // fadd v12.2d, v15.2d, v6.2d
+	WORD $0x4e66d608 // fadd v8.2d, v16.2d, v6.2d
+	WORD $0x4e66d573 // fadd v19.2d, v11.2d, v6.2d
+	MOVD $constants<>+1808(SB), R19
+	FMOVQ 0(R19), F6
+	VMOV V6.B16, V18.B16
+	VFMLA V14.D2, V5.D2, V18.D2
+	VMOV V6.B16, V3.B16
+	VFMLA V15.D2, V12.D2, V3.D2
+	VMOV V6.B16, V2.B16
+	VFMLA V16.D2, V8.D2, V2.D2
+	VMOV V6.B16, V4.B16
+	VFMLA V11.D2, V19.D2, V4.D2
+	MOVD $constants<>+1824(SB), R19
+	FMOVQ 0(R19), F19
+	VMOV V19.B16, V8.B16
+	VFMLA V14.D2, V18.D2, V8.D2
+	VMOV V19.B16, V12.B16
+	VFMLA V15.D2, V3.D2, V12.D2
+	VMOV V19.B16, V5.B16
+	VFMLA V16.D2, V2.D2, V5.D2
+	VMOV V19.B16, V6.B16
+	VFMLA V11.D2, V4.D2, V6.D2
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x4ef4d58c // fsub v12.2d, v12.2d, v20.2d
+	WORD $0x4ef5d4a5 // fsub v5.2d, v5.2d, v21.2d
+	WORD $0x4ef6d4c6 // fsub v6.2d, v6.2d, v22.2d
+	MOVD $constants<>+1520(SB), R19
+	FMOVQ 0(R19), F11
+	VMOV V8.B16, V16.B16
+	VFMLA V11.D2, V1.D2, V16.D2
+	VMOV V12.B16, V15.B16
+	VFMLA V11.D2, V20.D2, V15.D2
+	VMOV V5.B16, V14.B16
+	VFMLA V11.D2, V21.D2, V14.D2
+	VMOV V6.B16, V4.B16
+	VFMLA V11.D2, V22.D2, V4.D2
+	WORD $0x6e68fe10 // fdiv v16.2d, v16.2d, v8.2d
+	WORD $0x6e6cfdef // fdiv v15.2d, v15.2d, v12.2d
+	WORD $0x6e65fdce // fdiv v14.2d, v14.2d, v5.2d
+	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
+	WORD $0x4e70d606 // fadd v6.2d, v16.2d, v16.2d
+	WORD $0x4e6fd5e5 // fadd v5.2d, v15.2d, v15.2d
+	WORD $0x4e6ed5cc // fadd v12.2d, v14.2d, v14.2d
+	WORD $0x4e64d488 // fadd v8.2d, v4.2d, v4.2d
+	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
+	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V17.D2]
+	WORD $0x4ef1d4c6 // fsub v6.2d, v6.2d, v17.2d
+	WORD $0x4ef1d4a5 // fsub v5.2d, v5.2d, v17.2d
+	WORD $0x4ef1d58c // fsub v12.2d, v12.2d, v17.2d
+	WORD $0x4ef1d508 // fsub v8.2d, v8.2d, v17.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V17.D2]
+	WORD $0x6e71dcc6 // fmul v6.2d, v6.2d, v17.2d
+	WORD $0x6e71dca5 // fmul v5.2d, v5.2d, v17.2d
+	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
+	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
+	MOVD w+40(FP), R4
+	MOVD masks+48(FP), R5
+	CMP $0, R5
+	BEQ holds22
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F13
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F10
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V4.B16]
+	WORD $0x6e71dcc6 // fmul v6.2d, v6.2d, v17.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V4.D2, V17.D2, V17.D2
+	VAND V17.B16, V6.B16, V6.B16
+	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F13
+	VCMTST V4.D2, V13.D2, V13.D2
+	VAND V13.B16, V5.B16, V5.B16
+	WORD $0x6e69dd8c // fmul v12.2d, v12.2d, v9.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V4.D2, V9.D2, V9.D2
+	VAND V9.B16, V12.B16, V12.B16
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V4.D2, V10.D2, V10.D2
+	VAND V10.B16, V8.B16, V8.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F13
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V4.B16]
+	WORD $0x6e6adf39 // fmul v25.2d, v25.2d, v10.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V4.D2, V10.D2, V10.D2
+	VAND V10.B16, V25.B16, V25.B16
+	WORD $0x6e69df18 // fmul v24.2d, v24.2d, v9.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V4.D2, V9.D2, V9.D2
+	VAND V9.B16, V24.B16, V24.B16
+	WORD $0x6e6ddef7 // fmul v23.2d, v23.2d, v13.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F13
+	VCMTST V4.D2, V13.D2, V13.D2
+	VAND V13.B16, V23.B16, V23.B16
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V4.D2, V17.D2, V17.D2
+	VAND V17.B16, V7.B16, V7.B16
+	JMP done23
+holds22:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F17
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F13
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F10
+	WORD $0x6e71dcc6 // fmul v6.2d, v6.2d, v17.2d
+	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x6e69dd8c // fmul v12.2d, v12.2d, v9.2d
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F13
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F17
+	WORD $0x6e6adf39 // fmul v25.2d, v25.2d, v10.2d
+	WORD $0x6e69df18 // fmul v24.2d, v24.2d, v9.2d
+	WORD $0x6e6ddef7 // fmul v23.2d, v23.2d, v13.2d
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+done23:
+	ADD R9, R6, R19
+	FMOVQ F6, 0(R19)
+	ADD R9, R6, R19
+	FMOVQ F5, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F12, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F8, 48(R19)
+	ADD R9, R7, R19
+	FMOVQ F25, 0(R19)
+	ADD R9, R7, R19
+	FMOVQ F24, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F23, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F7, 48(R19)
+	ADD $1, R2
+	ADD $64, R1
+	JMP strip18
+past19:
+	JMP scored2
+skip17:
+	CMP $3, R3
+	BGT skip24
+	MOVD $0, R1
+strip25:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past26
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F7
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F23
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F24
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F25
+	VLD1R 0(R0), [V8.D2]
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	WORD $0x4e68d6f7 // fadd v23.2d, v23.2d, v8.2d
+	WORD $0x4e68d718 // fadd v24.2d, v24.2d, v8.2d
+	WORD $0x4e68d739 // fadd v25.2d, v25.2d, v8.2d
+	MOVD $0, R4
+	MOVD R10, R5
+	CMP R9, R4
+	BGE skip27
+earlier28:
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F8
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F12
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F5
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F6
+	VLD1R 0(R5), [V17.D2]
+	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
+	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
+	WORD $0x6e71dca5 // fmul v5.2d, v5.2d, v17.2d
+	WORD $0x6e71dcc6 // fmul v6.2d, v6.2d, v17.2d
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F17
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F13
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F9
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F10
+	VFMLA V7.D2, V17.D2, V8.D2
+	VFMLA V23.D2, V13.D2, V12.D2
+	VFMLA V24.D2, V9.D2, V5.D2
+	VFMLA V25.D2, V10.D2, V6.D2
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	WORD $0x4e6cd6f7 // fadd v23.2d, v23.2d, v12.2d
+	WORD $0x4e65d718 // fadd v24.2d, v24.2d, v5.2d
+	WORD $0x4e66d739 // fadd v25.2d, v25.2d, v6.2d
+	ADD R8, R4
+	ADD $8, R5
+	CMP R9, R4
+	BLT earlier28
+skip27:
+	MOVD rates+24(FP), R3
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V6.D2]
+	WORD $0x6e66dce5 // fmul v5.2d, v7.2d, v6.2d
+	WORD $0x6e66deec // fmul v12.2d, v23.2d, v6.2d
+	WORD $0x6e66df08 // fmul v8.2d, v24.2d, v6.2d
+	WORD $0x6e66df2a // fmul v10.2d, v25.2d, v6.2d
+	VLD1R 0(R3), [V6.D2]
+	VMOV V6.B16, V9.B16
+	VFMLA V7.D2, V5.D2, V9.D2
+	VMOV V6.B16, V13.B16
+	VFMLA V23.D2, V12.D2, V13.D2
+	VMOV V6.B16, V17.B16
+	VFMLA V24.D2, V8.D2, V17.D2
+	VMOV V6.B16, V4.B16
+	VFMLA V25.D2, V10.D2, V4.D2
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F10
+	MOVD $constants<>+1840(SB), R19
+	FMOVQ 0(R19), F8
+	WORD $0x6eeae4e7 // fcmgt v7.2d, v7.2d, v10.2d
+	VAND V8.B16, V7.B16, V7.B16
+	WORD $0x6eeae6f7 // fcmgt v23.2d, v23.2d, v10.2d
+	VAND V8.B16, V23.B16, V23.B16
+	WORD $0x6eeae718 // fcmgt v24.2d, v24.2d, v10.2d
+	VAND V8.B16, V24.B16, V24.B16
+	WORD $0x6eeae739 // fcmgt v25.2d, v25.2d, v10.2d
+	VAND V8.B16, V25.B16, V25.B16
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V8.D2]
+	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
+	WORD $0x4ee8d6f7 // fsub v23.2d, v23.2d, v8.2d
+	WORD $0x4ee8d718 // fsub v24.2d, v24.2d, v8.2d
+	WORD $0x4ee8d739 // fsub v25.2d, v25.2d, v8.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V8.D2]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	WORD $0x6e68def7 // fmul v23.2d, v23.2d, v8.2d
+	WORD $0x6e68df18 // fmul v24.2d, v24.2d, v8.2d
+	WORD $0x6e68df39 // fmul v25.2d, v25.2d, v8.2d
+	MOVD w+40(FP), R4
+	MOVD masks+48(FP), R5
+	CMP $0, R5
+	BEQ holds29
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F12
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F5
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V6.B16]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V6.D2, V8.D2, V8.D2
+	VAND V8.B16, V7.B16, V7.B16
+	WORD $0x6e6adef7 // fmul v23.2d, v23.2d, v10.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V6.D2, V10.D2, V10.D2
+	VAND V10.B16, V23.B16, V23.B16
+	WORD $0x6e6cdf18 // fmul v24.2d, v24.2d, v12.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F12
+	VCMTST V6.D2, V12.D2, V12.D2
+	VAND V12.B16, V24.B16, V24.B16
+	WORD $0x6e65df39 // fmul v25.2d, v25.2d, v5.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V6.D2, V5.D2, V5.D2
+	VAND V5.B16, V25.B16, V25.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F12
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F8
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V6.B16]
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V6.D2, V5.D2, V5.D2
+	VAND V5.B16, V9.B16, V9.B16
+	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F12
+	VCMTST V6.D2, V12.D2, V12.D2
+	VAND V12.B16, V13.B16, V13.B16
+	WORD $0x6e6ade31 // fmul v17.2d, v17.2d, v10.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V6.D2, V10.D2, V10.D2
+	VAND V10.B16, V17.B16, V17.B16
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F8
+	VCMTST V6.D2, V8.D2, V8.D2
+	VAND V8.B16, V4.B16, V4.B16
+	JMP done30
+holds29:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F8
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F12
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F5
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	WORD $0x6e6adef7 // fmul v23.2d, v23.2d, v10.2d
+	WORD $0x6e6cdf18 // fmul v24.2d, v24.2d, v12.2d
+	WORD $0x6e65df39 // fmul v25.2d, v25.2d, v5.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F12
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F8
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
+	WORD $0x6e6ade31 // fmul v17.2d, v17.2d, v10.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+done30:
+	ADD R9, R6, R19
+	FMOVQ F7, 0(R19)
+	ADD R9, R6, R19
+	FMOVQ F23, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F24, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F25, 48(R19)
+	ADD R9, R7, R19
+	FMOVQ F9, 0(R19)
+	ADD R9, R7, R19
+	FMOVQ F13, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F17, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F4, 48(R19)
+	ADD $1, R2
+	ADD $64, R1
+	JMP strip25
+past26:
+	JMP scored2
+skip24:
+	CMP $4, R3
+	BGT skip31
+	MOVD $0, R1
+strip32:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past33
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	ADD R9, R6, R19
+	FMOVQ 0(R19), F4
+	ADD R9, R6, R19
+	FMOVQ 16(R19), F17
+	ADD R9, R6, R19
+	FMOVQ 32(R19), F13
+	ADD R9, R6, R19
+	FMOVQ 48(R19), F9
+	VLD1R 0(R0), [V25.D2]
+	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
+	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
+	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
+	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
+	MOVD $0, R4
+	MOVD R10, R5
+	CMP R9, R4
+	BGE skip34
+earlier35:
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F25
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F24
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F23
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F7
+	VLD1R 0(R5), [V8.D2]
+	WORD $0x6e68df39 // fmul v25.2d, v25.2d, v8.2d
+	WORD $0x6e68df18 // fmul v24.2d, v24.2d, v8.2d
+	WORD $0x6e68def7 // fmul v23.2d, v23.2d, v8.2d
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F8
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F10
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F12
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F5
+	VFMLA V4.D2, V8.D2, V25.D2
+	VFMLA V17.D2, V10.D2, V24.D2
+	VFMLA V13.D2, V12.D2, V23.D2
+	VFMLA V9.D2, V5.D2, V7.D2
+	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	WORD $0x4e77d5ad // fadd v13.2d, v13.2d, v23.2d
+	WORD $0x4e67d529 // fadd v9.2d, v9.2d, v7.2d
+	ADD R8, R4
+	ADD $8, R5
+	CMP R9, R4
+	BLT earlier35
+skip34:
+	MOVD rates+24(FP), R3
+	ADD $8, R3, R19
+	VLD1R 0(R19), [V7.D2]
+	WORD $0x6e67dc97 // fmul v23.2d, v4.2d, v7.2d
+	WORD $0x6e67de38 // fmul v24.2d, v17.2d, v7.2d
+	WORD $0x6e67ddb9 // fmul v25.2d, v13.2d, v7.2d
+	WORD $0x6e67dd25 // fmul v5.2d, v9.2d, v7.2d
+	VLD1R 0(R3), [V7.D2]
+	VMOV V7.B16, V12.B16
+	VFMLA V4.D2, V23.D2, V12.D2
+	VMOV V7.B16, V10.B16
+	VFMLA V17.D2, V24.D2, V10.D2
+	VMOV V7.B16, V8.B16
+	VFMLA V13.D2, V25.D2, V8.D2
+	VMOV V7.B16, V6.B16
+	VFMLA V9.D2, V5.D2, V6.D2
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F5
+	WORD $0x4ee0d4a5 // fsub v5.2d, v5.2d, v0.2d
+	WORD $0x4e64f404 // fmax v4.2d, v0.2d, v4.2d
+	WORD $0x4e71f411 // fmax v17.2d, v0.2d, v17.2d
+	WORD $0x4e6df40d // fmax v13.2d, v0.2d, v13.2d
+	WORD $0x4e69f409 // fmax v9.2d, v0.2d, v9.2d
+	WORD $0x4ee4f4a4 // fmin v4.2d, v5.2d, v4.2d
+	WORD $0x4ef1f4b1 // fmin v17.2d, v5.2d, v17.2d
+	WORD $0x4eedf4ad // fmin v13.2d, v5.2d, v13.2d
+	WORD $0x4ee9f4a9 // fmin v9.2d, v5.2d, v9.2d
+	ADD $8, R0, R19
+	VLD1R 0(R19), [V5.D2]
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x4ee5d631 // fsub v17.2d, v17.2d, v5.2d
+	WORD $0x4ee5d5ad // fsub v13.2d, v13.2d, v5.2d
+	WORD $0x4ee5d529 // fsub v9.2d, v9.2d, v5.2d
+	ADD $16, R0, R19
+	VLD1R 0(R19), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e65de31 // fmul v17.2d, v17.2d, v5.2d
+	WORD $0x6e65ddad // fmul v13.2d, v13.2d, v5.2d
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	MOVD w+40(FP), R4
+	MOVD masks+48(FP), R5
+	CMP $0, R5
+	BEQ holds36
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F23
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V7.B16]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V7.D2, V5.D2, V5.D2
+	VAND V5.B16, V4.B16, V4.B16
+	WORD $0x6e79de31 // fmul v17.2d, v17.2d, v25.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V7.D2, V25.D2, V25.D2
+	VAND V25.B16, V17.B16, V17.B16
+	WORD $0x6e78ddad // fmul v13.2d, v13.2d, v24.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F24
+	VCMTST V7.D2, V24.D2, V24.D2
+	VAND V24.B16, V13.B16, V13.B16
+	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F23
+	VCMTST V7.D2, V23.D2, V23.D2
+	VAND V23.B16, V9.B16, V9.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F5
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V7.B16]
+	WORD $0x6e77dd8c // fmul v12.2d, v12.2d, v23.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F23
+	VCMTST V7.D2, V23.D2, V23.D2
+	VAND V23.B16, V12.B16, V12.B16
+	WORD $0x6e78dd4a // fmul v10.2d, v10.2d, v24.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F24
+	VCMTST V7.D2, V24.D2, V24.D2
+	VAND V24.B16, V10.B16, V10.B16
+	WORD $0x6e79dd08 // fmul v8.2d, v8.2d, v25.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V7.D2, V25.D2, V25.D2
+	VAND V25.B16, V8.B16, V8.B16
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V7.D2, V5.D2, V5.D2
+	VAND V5.B16, V6.B16, V6.B16
+	JMP done37
+holds36:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F23
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e79de31 // fmul v17.2d, v17.2d, v25.2d
+	WORD $0x6e78ddad // fmul v13.2d, v13.2d, v24.2d
+	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F23
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F5
+	WORD $0x6e77dd8c // fmul v12.2d, v12.2d, v23.2d
+	WORD $0x6e78dd4a // fmul v10.2d, v10.2d, v24.2d
+	WORD $0x6e79dd08 // fmul v8.2d, v8.2d, v25.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+done37:
+	ADD R9, R6, R19
+	FMOVQ F4, 0(R19)
+	ADD R9, R6, R19
+	FMOVQ F17, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F13, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F9, 48(R19)
+	ADD R9, R7, R19
+	FMOVQ F12, 0(R19)
+	ADD R9, R7, R19
+	FMOVQ F10, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F8, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F6, 48(R19)
+	ADD $1, R2
+	ADD $64, R1
+	JMP strip32
+past33:
+	JMP scored2
+skip31:
+scored2:
+	MOVD w+40(FP), R3
+	MOVD ldw+88(FP), R19
+	ADD R19, R3
+	MOVD R3, w+40(FP)
+	MOVD masks+48(FP), R3
+	MOVD ldm+96(FP), R19
+	ADD R19, R3
+	MOVD R3, masks+48(FP)
+	MOVD rates+24(FP), R3
+	ADD $32, R3
+	MOVD R3, rates+24(FP)
+	ADD $24, R0
+	ADD R8, R9
+	MOVD ldg+80(FP), R19
+	ADD R19, R10
+	SUB $1, R11
+	CMP $0, R11
+	BGT row1
+	MOVD $0, R1
+strip38:
+	MOVD R1, R3
+	ADD $64, R3
+	MOVD cols+64(FP), R19
+	CMP R19, R3
+	BGT past39
+	MOVD u+0(FP), R6
+	ADD R1, R6
+	MOVD v+8(FP), R7
+	ADD R1, R7
+	VMOVI $0, V6.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V4.B16
+	MOVD $constants<>+1840(SB), R19
+	FMOVQ 0(R19), F5
+	MOVD $constants<>+240(SB), R19
+	FMOVQ 0(R19), F25
+	MOVD R9, R3
+later40:
+	SUB R8, R3
+	WORD $0x4e65d739 // fadd v25.2d, v25.2d, v5.2d
+	ADD R3, R6, R19
+	FMOVQ 0(R19), F24
+	ADD R3, R6, R19
+	FMOVQ 16(R19), F23
+	ADD R3, R6, R19
+	FMOVQ 32(R19), F7
+	ADD R3, R6, R19
+	FMOVQ 48(R19), F14
+	ADD R3, R7, R19
+	FMOVQ 0(R19), F15
+	ADD R3, R7, R19
+	FMOVQ 16(R19), F16
+	ADD R3, R7, R19
+	FMOVQ 32(R19), F11
+	ADD R3, R7, R19
+	FMOVQ 48(R19), F22
+	WORD $0x4e65d4d5 // fadd v21.2d, v6.2d, v5.2d
+	WORD $0x4e65d514 // fadd v20.2d, v8.2d, v5.2d
+	WORD $0x4e65d541 // fadd v1.2d, v10.2d, v5.2d
+	WORD $0x4e65d582 // fadd v2.2d, v12.2d, v5.2d
+	VFMLA V21.D2, V15.D2, V6.D2
+	VFMLA V20.D2, V16.D2, V8.D2
+	VFMLA V1.D2, V11.D2, V10.D2
+	VFMLA V2.D2, V22.D2, V12.D2
+	WORD $0x6e78deb5 // fmul v21.2d, v21.2d, v24.2d
+	WORD $0x6e77de94 // fmul v20.2d, v20.2d, v23.2d
+	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
+	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	ADD R3, R6, R19
+	FMOVQ F21, 0(R19)
+	ADD R3, R6, R19
+	FMOVQ F20, 16(R19)
+	ADD R3, R6, R19
+	FMOVQ F1, 32(R19)
+	ADD R3, R6, R19
+	FMOVQ F2, 48(R19)
+	WORD $0x4e79d522 // fadd v2.2d, v9.2d, v25.2d
+	WORD $0x4e79d5a1 // fadd v1.2d, v13.2d, v25.2d
+	WORD $0x4e79d634 // fadd v20.2d, v17.2d, v25.2d
+	WORD $0x4e79d495 // fadd v21.2d, v4.2d, v25.2d
+	VFMLA V2.D2, V15.D2, V9.D2
+	VFMLA V1.D2, V16.D2, V13.D2
+	VFMLA V20.D2, V11.D2, V17.D2
+	VFMLA V21.D2, V22.D2, V4.D2
+	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
+	WORD $0x6e77dc21 // fmul v1.2d, v1.2d, v23.2d
+	WORD $0x6e67de94 // fmul v20.2d, v20.2d, v7.2d
+	WORD $0x6e6edeb5 // fmul v21.2d, v21.2d, v14.2d
+	ADD R3, R7, R19
+	FMOVQ F2, 0(R19)
+	ADD R3, R7, R19
+	FMOVQ F1, 16(R19)
+	ADD R3, R7, R19
+	FMOVQ F20, 32(R19)
+	ADD R3, R7, R19
+	FMOVQ F21, 48(R19)
+	CMP $0, R3
+	BGT later40
+	MOVD R9, R3
+	ADD R3, R6, R19
+	FMOVQ F6, 0(R19)
+	ADD R3, R6, R19
+	FMOVQ F8, 16(R19)
+	ADD R3, R6, R19
+	FMOVQ F10, 32(R19)
+	ADD R3, R6, R19
+	FMOVQ F12, 48(R19)
+	ADD R3, R7, R19
+	FMOVQ F9, 0(R19)
+	ADD R3, R7, R19
+	FMOVQ F13, 16(R19)
+	ADD R3, R7, R19
+	FMOVQ F17, 32(R19)
+	ADD R3, R7, R19
+	FMOVQ F4, 48(R19)
+	ADD R8, R3
+	ADD R3, R6, R19
+	FMOVQ F6, 0(R19)
+	ADD R3, R6, R19
+	FMOVQ F8, 16(R19)
+	ADD R3, R6, R19
+	FMOVQ F10, 32(R19)
+	ADD R3, R6, R19
+	FMOVQ F12, 48(R19)
+	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
+	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
+	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
+	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
+	ADD R3, R7, R19
+	FMOVQ F9, 0(R19)
+	ADD R3, R7, R19
+	FMOVQ F13, 16(R19)
+	ADD R3, R7, R19
+	FMOVQ F17, 32(R19)
+	ADD R3, R7, R19
+	FMOVQ F4, 48(R19)
+	ADD $64, R1
+	JMP strip38
+past39:
+	RET
+
+TEXT ·neonF64Compress(SB), NOSPLIT, $0-56
+	MOVD cols+32(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+32(FP)
+	MOVD ldp+40(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldp+40(FP)
+	MOVD ld+48(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ld+48(FP)
+	MOVD packed+0(FP), R0
+	MOVD theta+8(FP), R1
+	MOVD cols+32(FP), R2
+	MOVD $constants<>+2208(SB), R7
+	MOVD rows+24(FP), R9
+row1:
+	MOVD $0, R5
+	MOVD picks+16(FP), R4
+vector2:
+	MOVHU 2(R4), R6
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F0
+	MOVHU 0(R4), R8
+	MOVD $16, R19
+	MUL R19, R8
+	ADD R8, R7, R19
+	FMOVQ 0(R19), F1
+	VTBX V1.B16, [V0.B16], V0.B16
+	ADD R6, R0, R19
+	FMOVQ F0, 0(R19)
+	ADD $4, R4
+	ADD $16, R5
+	CMP R2, R5
+	BLT vector2
+	MOVD ldp+40(FP), R19
+	ADD R19, R0
+	MOVD ld+48(FP), R19
+	ADD R19, R1
+	SUB $1, R9
+	CMP $0, R9
+	BGT row1
+	RET
+
+TEXT ·neonF64Restore(SB), NOSPLIT, $0-64
+	MOVD cols+40(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, cols+40(FP)
+	MOVD ldp+48(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ldp+48(FP)
+	MOVD ld+56(FP), R0
+	MOVD $8, R19
+	MUL R19, R0
+	MOVD R0, ld+56(FP)
+	MOVD packed+0(FP), R0
+	MOVD theta+8(FP), R1
+	MOVD cols+40(FP), R2
+	MOVD sum+16(FP), R3
+	MOVD $constants<>+2272(SB), R7
+	MOVD rows+32(FP), R9
+row1:
+	MOVD $0, R5
+	MOVD picks+24(FP), R4
+vector2:
+	MOVHU 2(R4), R6
+	ADD R5, R1, R19
+	FMOVQ 0(R19), F0
+	ADD R6, R0, R19
+	FMOVQ 0(R19), F1
+	MOVHU 0(R4), R8
+	MOVD $16, R19
+	MUL R19, R8
+	ADD R8, R7, R19
+	FMOVQ 0(R19), F2
+	VTBX V2.B16, [V1.B16], V0.B16
+	ADD R5, R3, R19
+	FMOVQ 0(R19), F1
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	ADD R5, R1, R19
+	FMOVQ F0, 0(R19)
+	ADD R5, R3, R19
+	FMOVQ F1, 0(R19)
+	ADD $4, R4
+	ADD $16, R5
+	CMP R2, R5
+	BLT vector2
+	MOVD ldp+48(FP), R19
+	ADD R19, R0
+	MOVD ld+56(FP), R19
+	ADD R19, R1
+	MOVD ld+56(FP), R19
+	ADD R19, R3
+	SUB $1, R9
+	CMP $0, R9
+	BGT row1
+	RET
+
 TEXT ·neonF64DrawUniform(SB), NOSPLIT, $0-48
 	MOVD cols+32(FP), R0
 	MOVD $8, R19
@@ -32300,7 +43202,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -32314,21 +43216,21 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+1696(SB), R19
+	MOVD $constants<>+2336(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+1712(SB), R19
+	MOVD $constants<>+2352(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1728(SB), R19
+	MOVD $constants<>+2368(SB), R19
 	FMOVQ 0(R19), F8
 	VMOV V8.B16, V7.B16
 	VFMLA V9.D2, V2.D2, V7.D2
@@ -32361,20 +43263,20 @@ strip4:
 	WORD $0x4ea19d6b // mul v11.4s, v11.4s, v1.4s
 	VUSHR $16, V11.S4, V10.S4
 	VEOR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eaa9d6b // mul v11.4s, v11.4s, v10.4s
 	VUSHR $41, V11.D2, V11.D2
 	VSHL $29, V11.D2, V11.D2
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V11.B16, V11.B16
-	MOVD $constants<>+1696(SB), R19
+	MOVD $constants<>+2336(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead56b // fsub v11.2d, v11.2d, v10.2d
-	MOVD $constants<>+1712(SB), R19
+	MOVD $constants<>+2352(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1728(SB), R19
+	MOVD $constants<>+2368(SB), R19
 	FMOVQ 0(R19), F6
 	VFMLA V10.D2, V11.D2, V6.D2
 	ADD R3, R0, R19
@@ -32438,7 +43340,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -32452,19 +43354,19 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+1696(SB), R19
+	MOVD $constants<>+2336(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	WORD $0x4ee9d484 // fsub v4.2d, v4.2d, v9.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1984(SB), R19
 	FMOVQ 0(R19), F9
 	VADD V9.D2, V2.D2, V2.D2
 	VADD V9.D2, V3.D2, V3.D2
@@ -32474,37 +43376,37 @@ strip2:
 	VUSHR $52, V3.D2, V8.D2
 	VUSHR $52, V4.D2, V7.D2
 	VUSHR $52, V5.D2, V6.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F10
 	VORR V10.B16, V9.B16, V9.B16
 	VORR V10.B16, V8.B16, V8.B16
 	VORR V10.B16, V7.B16, V7.B16
 	VORR V10.B16, V6.B16, V6.B16
-	MOVD $constants<>+1488(SB), R19
+	MOVD $constants<>+2000(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
 	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
-	MOVD $constants<>+1504(SB), R19
+	MOVD $constants<>+2016(SB), R19
 	FMOVQ 0(R19), F10
 	VAND V10.B16, V2.B16, V2.B16
 	VAND V10.B16, V3.B16, V3.B16
 	VAND V10.B16, V4.B16, V4.B16
 	VAND V10.B16, V5.B16, V5.B16
-	MOVD $constants<>+1520(SB), R19
+	MOVD $constants<>+2032(SB), R19
 	FMOVQ 0(R19), F10
 	VADD V10.D2, V2.D2, V2.D2
 	VADD V10.D2, V3.D2, V3.D2
 	VADD V10.D2, V4.D2, V4.D2
 	VADD V10.D2, V5.D2, V5.D2
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4eead44b // fsub v11.2d, v2.2d, v10.2d
 	WORD $0x4eead46c // fsub v12.2d, v3.2d, v10.2d
 	WORD $0x4eead48d // fsub v13.2d, v4.2d, v10.2d
 	WORD $0x4eead4ae // fsub v14.2d, v5.2d, v10.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F10
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
@@ -32518,9 +43420,9 @@ strip2:
 	WORD $0x6e6cdd84 // fmul v4.2d, v12.2d, v12.2d
 	WORD $0x6e6ddda3 // fmul v3.2d, v13.2d, v13.2d
 	WORD $0x6e6eddc2 // fmul v2.2d, v14.2d, v14.2d
-	MOVD $constants<>+1744(SB), R19
+	MOVD $constants<>+2384(SB), R19
 	FMOVQ 0(R19), F10
-	MOVD $constants<>+1760(SB), R19
+	MOVD $constants<>+2400(SB), R19
 	FMOVQ 0(R19), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V10.D2, V5.D2, V16.D2
@@ -32530,7 +43432,7 @@ strip2:
 	VFMLA V10.D2, V3.D2, V18.D2
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V2.D2, V19.D2
-	MOVD $constants<>+1776(SB), R19
+	MOVD $constants<>+2416(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V15.B16
 	VFMLA V5.D2, V16.D2, V15.D2
@@ -32540,7 +43442,7 @@ strip2:
 	VFMLA V3.D2, V18.D2, V21.D2
 	VMOV V10.B16, V22.B16
 	VFMLA V2.D2, V19.D2, V22.D2
-	MOVD $constants<>+1792(SB), R19
+	MOVD $constants<>+2432(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V18.B16
 	VFMLA V5.D2, V15.D2, V18.D2
@@ -32550,7 +43452,7 @@ strip2:
 	VFMLA V3.D2, V21.D2, V16.D2
 	VMOV V19.B16, V10.B16
 	VFMLA V2.D2, V22.D2, V10.D2
-	MOVD $constants<>+1808(SB), R19
+	MOVD $constants<>+2448(SB), R19
 	FMOVQ 0(R19), F22
 	VMOV V22.B16, V21.B16
 	VFMLA V5.D2, V18.D2, V21.D2
@@ -32560,7 +43462,7 @@ strip2:
 	VFMLA V3.D2, V16.D2, V15.D2
 	VMOV V22.B16, V19.B16
 	VFMLA V2.D2, V10.D2, V19.D2
-	MOVD $constants<>+1824(SB), R19
+	MOVD $constants<>+2464(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V16.B16
 	VFMLA V5.D2, V21.D2, V16.D2
@@ -32570,7 +43472,7 @@ strip2:
 	VFMLA V3.D2, V15.D2, V18.D2
 	VMOV V10.B16, V22.B16
 	VFMLA V2.D2, V19.D2, V22.D2
-	MOVD $constants<>+1840(SB), R19
+	MOVD $constants<>+2480(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V15.B16
 	VFMLA V5.D2, V16.D2, V15.D2
@@ -32580,7 +43482,7 @@ strip2:
 	VFMLA V3.D2, V18.D2, V21.D2
 	VMOV V19.B16, V10.B16
 	VFMLA V2.D2, V22.D2, V10.D2
-	MOVD $constants<>+1856(SB), R19
+	MOVD $constants<>+2496(SB), R19
 	FMOVQ 0(R19), F22
 	VMOV V22.B16, V18.B16
 	VFMLA V5.D2, V15.D2, V18.D2
@@ -32590,7 +43492,7 @@ strip2:
 	VFMLA V3.D2, V21.D2, V16.D2
 	VMOV V22.B16, V19.B16
 	VFMLA V2.D2, V10.D2, V19.D2
-	MOVD $constants<>+1872(SB), R19
+	MOVD $constants<>+2512(SB), R19
 	FMOVQ 0(R19), F10
 	VMOV V10.B16, V21.B16
 	VFMLA V5.D2, V18.D2, V21.D2
@@ -32600,7 +43502,7 @@ strip2:
 	VFMLA V3.D2, V16.D2, V15.D2
 	VMOV V10.B16, V22.B16
 	VFMLA V2.D2, V19.D2, V22.D2
-	MOVD $constants<>+1888(SB), R19
+	MOVD $constants<>+2528(SB), R19
 	FMOVQ 0(R19), F19
 	VMOV V19.B16, V16.B16
 	VFMLA V5.D2, V21.D2, V16.D2
@@ -32614,7 +43516,7 @@ strip2:
 	WORD $0x6e6cde31 // fmul v17.2d, v17.2d, v12.2d
 	WORD $0x6e6dde52 // fmul v18.2d, v18.2d, v13.2d
 	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V14.D2, V9.D2, V16.D2
 	VFMLA V14.D2, V8.D2, V17.D2
@@ -32643,72 +43545,72 @@ strip4:
 	WORD $0x4ea19d4a // mul v10.4s, v10.4s, v1.4s
 	VUSHR $16, V10.S4, V18.S4
 	VEOR V18.B16, V10.B16, V10.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F18
 	WORD $0x4eb29d4a // mul v10.4s, v10.4s, v18.4s
 	VUSHR $41, V10.D2, V10.D2
 	VSHL $29, V10.D2, V10.D2
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F18
 	VORR V18.B16, V10.B16, V10.B16
-	MOVD $constants<>+1696(SB), R19
+	MOVD $constants<>+2336(SB), R19
 	FMOVQ 0(R19), F18
 	WORD $0x4ef2d54a // fsub v10.2d, v10.2d, v18.2d
-	MOVD $constants<>+1472(SB), R19
+	MOVD $constants<>+1984(SB), R19
 	FMOVQ 0(R19), F18
 	VADD V18.D2, V10.D2, V10.D2
 	VUSHR $52, V10.D2, V18.D2
-	MOVD $constants<>+896(SB), R19
+	MOVD $constants<>+1408(SB), R19
 	FMOVQ 0(R19), F17
 	VORR V17.B16, V18.B16, V18.B16
-	MOVD $constants<>+1488(SB), R19
+	MOVD $constants<>+2000(SB), R19
 	FMOVQ 0(R19), F17
 	WORD $0x4ef1d652 // fsub v18.2d, v18.2d, v17.2d
-	MOVD $constants<>+1504(SB), R19
+	MOVD $constants<>+2016(SB), R19
 	FMOVQ 0(R19), F17
 	VAND V17.B16, V10.B16, V10.B16
-	MOVD $constants<>+1520(SB), R19
+	MOVD $constants<>+2032(SB), R19
 	FMOVQ 0(R19), F17
 	VADD V17.D2, V10.D2, V10.D2
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F17
 	WORD $0x4ef1d551 // fsub v17.2d, v10.2d, v17.2d
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F16
 	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
 	WORD $0x6e6afe31 // fdiv v17.2d, v17.2d, v10.2d
 	WORD $0x6e71de2a // fmul v10.2d, v17.2d, v17.2d
-	MOVD $constants<>+1744(SB), R19
+	MOVD $constants<>+2384(SB), R19
 	FMOVQ 0(R19), F16
-	MOVD $constants<>+1760(SB), R19
+	MOVD $constants<>+2400(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V16.D2, V10.D2, V14.D2
-	MOVD $constants<>+1776(SB), R19
+	MOVD $constants<>+2416(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V10.D2, V14.D2, V16.D2
-	MOVD $constants<>+1792(SB), R19
+	MOVD $constants<>+2432(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.D2, V16.D2, V14.D2
-	MOVD $constants<>+1808(SB), R19
+	MOVD $constants<>+2448(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V10.D2, V14.D2, V16.D2
-	MOVD $constants<>+1824(SB), R19
+	MOVD $constants<>+2464(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.D2, V16.D2, V14.D2
-	MOVD $constants<>+1840(SB), R19
+	MOVD $constants<>+2480(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V10.D2, V14.D2, V16.D2
-	MOVD $constants<>+1856(SB), R19
+	MOVD $constants<>+2496(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.D2, V16.D2, V14.D2
-	MOVD $constants<>+1872(SB), R19
+	MOVD $constants<>+2512(SB), R19
 	FMOVQ 0(R19), F16
 	VFMLA V10.D2, V14.D2, V16.D2
-	MOVD $constants<>+1888(SB), R19
+	MOVD $constants<>+2528(SB), R19
 	FMOVQ 0(R19), F14
 	VFMLA V10.D2, V16.D2, V14.D2
 	WORD $0x6e71ddce // fmul v14.2d, v14.2d, v17.2d
-	MOVD $constants<>+1216(SB), R19
+	MOVD $constants<>+1728(SB), R19
 	FMOVQ 0(R19), F17
 	VFMLA V17.D2, V18.D2, V14.D2
 	ADD R3, R0, R19
@@ -32772,7 +43674,7 @@ strip2:
 	VEOR V7.B16, V3.B16, V3.B16
 	VEOR V8.B16, V4.B16, V4.B16
 	VEOR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ea99c42 // mul v2.4s, v2.4s, v9.4s
 	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
@@ -32786,13 +43688,13 @@ strip2:
 	VSHL $29, V3.D2, V3.D2
 	VSHL $29, V4.D2, V4.D2
 	VSHL $29, V5.D2, V5.D2
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F9
 	VORR V9.B16, V2.B16, V2.B16
 	VORR V9.B16, V3.B16, V3.B16
 	VORR V9.B16, V4.B16, V4.B16
 	VORR V9.B16, V5.B16, V5.B16
-	MOVD $constants<>+1696(SB), R19
+	MOVD $constants<>+2336(SB), R19
 	FMOVQ 0(R19), F9
 	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
 	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
@@ -32800,9 +43702,9 @@ strip2:
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1904(SB), R19
+	MOVD $constants<>+2544(SB), R19
 	FMOVQ 0(R19), F8
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee8e446 // fcmgt v6.2d, v2.2d, v8.2d
 	VAND V7.B16, V6.B16, V6.B16
@@ -32816,9 +43718,9 @@ strip2:
 	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
 	WORD $0x4e69d56b // fadd v11.2d, v11.2d, v9.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	MOVD $constants<>+1920(SB), R19
+	MOVD $constants<>+2560(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e448 // fcmgt v8.2d, v2.2d, v9.2d
 	VAND V7.B16, V8.B16, V8.B16
@@ -32832,9 +43734,9 @@ strip2:
 	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
 	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
-	MOVD $constants<>+1936(SB), R19
+	MOVD $constants<>+2576(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece44a // fcmgt v10.2d, v2.2d, v12.2d
 	VAND V11.B16, V10.B16, V10.B16
@@ -32848,9 +43750,9 @@ strip2:
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	MOVD $constants<>+1952(SB), R19
+	MOVD $constants<>+2592(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe44d // fcmgt v13.2d, v2.2d, v15.2d
 	VAND V14.B16, V13.B16, V13.B16
@@ -32864,9 +43766,9 @@ strip2:
 	WORD $0x4e66d508 // fadd v8.2d, v8.2d, v6.2d
 	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	MOVD $constants<>+1968(SB), R19
+	MOVD $constants<>+2608(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e446 // fcmgt v6.2d, v2.2d, v9.2d
 	VAND V7.B16, V6.B16, V6.B16
@@ -32880,9 +43782,9 @@ strip2:
 	WORD $0x4e68d54a // fadd v10.2d, v10.2d, v8.2d
 	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
-	MOVD $constants<>+1984(SB), R19
+	MOVD $constants<>+2624(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece448 // fcmgt v8.2d, v2.2d, v12.2d
 	VAND V11.B16, V8.B16, V8.B16
@@ -32896,9 +43798,9 @@ strip2:
 	WORD $0x4e6ad5ad // fadd v13.2d, v13.2d, v10.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	MOVD $constants<>+2000(SB), R19
+	MOVD $constants<>+2640(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe44a // fcmgt v10.2d, v2.2d, v15.2d
 	VAND V14.B16, V10.B16, V10.B16
@@ -32912,9 +43814,9 @@ strip2:
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
 	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
-	MOVD $constants<>+2016(SB), R19
+	MOVD $constants<>+2656(SB), R19
 	FMOVQ 0(R19), F9
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F7
 	WORD $0x6ee9e44d // fcmgt v13.2d, v2.2d, v9.2d
 	VAND V7.B16, V13.B16, V13.B16
@@ -32928,9 +43830,9 @@ strip2:
 	WORD $0x4e66d508 // fadd v8.2d, v8.2d, v6.2d
 	WORD $0x4e6bd5ce // fadd v14.2d, v14.2d, v11.2d
 	WORD $0x4e6cd5ef // fadd v15.2d, v15.2d, v12.2d
-	MOVD $constants<>+2032(SB), R19
+	MOVD $constants<>+2672(SB), R19
 	FMOVQ 0(R19), F12
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x6eece446 // fcmgt v6.2d, v2.2d, v12.2d
 	VAND V11.B16, V6.B16, V6.B16
@@ -32944,9 +43846,9 @@ strip2:
 	WORD $0x4e68d54a // fadd v10.2d, v10.2d, v8.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	MOVD $constants<>+2048(SB), R19
+	MOVD $constants<>+2688(SB), R19
 	FMOVQ 0(R19), F15
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F14
 	WORD $0x6eefe448 // fcmgt v8.2d, v2.2d, v15.2d
 	VAND V14.B16, V8.B16, V8.B16
@@ -32983,85 +43885,85 @@ strip4:
 	WORD $0x4ea19d8c // mul v12.4s, v12.4s, v1.4s
 	VUSHR $16, V12.S4, V11.S4
 	VEOR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+608(SB), R19
+	MOVD $constants<>+1120(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4eab9d8c // mul v12.4s, v12.4s, v11.4s
 	VUSHR $41, V12.D2, V12.D2
 	VSHL $29, V12.D2, V12.D2
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F11
 	VORR V11.B16, V12.B16, V12.B16
-	MOVD $constants<>+1696(SB), R19
+	MOVD $constants<>+2336(SB), R19
 	FMOVQ 0(R19), F11
 	WORD $0x4eebd58c // fsub v12.2d, v12.2d, v11.2d
 	MOVD $constants<>+240(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1904(SB), R19
+	MOVD $constants<>+2544(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	MOVD $constants<>+1920(SB), R19
+	MOVD $constants<>+2560(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
-	MOVD $constants<>+1936(SB), R19
+	MOVD $constants<>+2576(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
-	MOVD $constants<>+1952(SB), R19
+	MOVD $constants<>+2592(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	MOVD $constants<>+1968(SB), R19
+	MOVD $constants<>+2608(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
-	MOVD $constants<>+1984(SB), R19
+	MOVD $constants<>+2624(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
-	MOVD $constants<>+2000(SB), R19
+	MOVD $constants<>+2640(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	MOVD $constants<>+2016(SB), R19
+	MOVD $constants<>+2656(SB), R19
 	FMOVQ 0(R19), F11
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
 	VAND V8.B16, V13.B16, V13.B16
 	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
-	MOVD $constants<>+2032(SB), R19
+	MOVD $constants<>+2672(SB), R19
 	FMOVQ 0(R19), F5
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6ee5e58b // fcmgt v11.2d, v12.2d, v5.2d
 	VAND V8.B16, V11.B16, V11.B16
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
-	MOVD $constants<>+2048(SB), R19
+	MOVD $constants<>+2688(SB), R19
 	FMOVQ 0(R19), F13
-	MOVD $constants<>+1328(SB), R19
+	MOVD $constants<>+1840(SB), R19
 	FMOVQ 0(R19), F8
 	WORD $0x6eede585 // fcmgt v5.2d, v12.2d, v13.2d
 	VAND V8.B16, V5.B16, V5.B16

@@ -48,6 +48,7 @@ const (
 	Add           // c += a b
 	Step          // c += a b; sum += c
 	Walk          // for each k: c += a[:,k] b[k,:]; sum += c
+	Scaled        // c += a b + sum * f, for the row f that follows the last of b; sum may be c
 	Stores
 )
 
@@ -115,6 +116,12 @@ type Set[T Float] struct {
 	Network Network[T]
 
 	Product [Stores]Product[T]
+
+	// Descend exists for Identity and Bump.
+	Descend  [Shapes]Descend[T]
+	Compound Compound[T]
+	Compress Compress[T]
+	Restore  Restore[T]
 
 	// Outer computes c[i*ldc+j] += sum over k of a[k*lda+i] * b[k*ldb+j]. Unlike
 	// Product, it is fast for a thin c too, because it may split a sum into parts.

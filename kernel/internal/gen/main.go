@@ -25,7 +25,7 @@ type kernel struct {
 }
 
 var (
-	storeNames    = [abi.Stores]string{"Assign", "Add", "Step", "Walk"}
+	storeNames    = [abi.Stores]string{"Assign", "Add", "Step", "Walk", "Scaled"}
 	shapeNames    = [abi.Shapes]string{"Identity", "Sigmoid", "Exp", "Positive", "Clip", "Square", "Bump", "Log"}
 	operatorNames = [abi.Operators]string{"Plus", "Minus", "Times", "Over", "Minimum", "Maximum", "TanhBackward"}
 	lawNames      = [abi.Laws]string{"Uniform", "Exponential", "Poisson"}
@@ -71,7 +71,11 @@ func kernelsOf(t target) []kernel {
 		}
 		for _, kind := range []int{abi.Identity, abi.Bump} {
 			add("Shrink[abi."+shapeNames[kind]+"]", func(f *function) { f.score(kind, adding) })
+			add("Descend[abi."+shapeNames[kind]+"]", func(f *function) { f.descend(kind) })
 		}
+		add("Compound", (*function).compound)
+		add("Compress", func(f *function) { f.selectLanes(false) })
+		add("Restore", func(f *function) { f.selectLanes(true) })
 		for law, name := range lawNames {
 			add("Draw[abi."+name+"]", func(f *function) { f.draw(law) })
 		}

@@ -82,9 +82,17 @@ func (p product) block(rows int) {
 		}
 	}
 	p.multiply(acc, sums)
+	var scale *value
+	if p.storing == abi.Scaled {
+		scale = p.read(mem{base: p.b})
+		defer p.release(scale)
+	}
 	p.eachOutput(rows, func(i int, c, sum mem) {
 		v := acc[i]
-		if p.storing == abi.Add || p.storing == abi.Step {
+		if scale != nil {
+			p.accumulate(v, p.read(sum), scale.again())
+		}
+		if p.storing != abi.Assign && p.storing != abi.Walk {
 			v = p.op(add, v, p.read(c))
 		}
 		switch p.storing {

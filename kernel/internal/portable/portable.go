@@ -30,6 +30,8 @@ func set[T abi.Float]() abi.Set[T] {
 	}
 	s.Network = network[T]()
 	s.Product[abi.Walk] = walk[T]
+	s.Descend[abi.Identity], s.Descend[abi.Bump] = descend[T](abi.Identity), descend[T](abi.Bump)
+	s.Compound, s.Compress, s.Restore = compound[T], compress[T], restore[T]
 	s.Outer = func(c, a, b *T, rows, depth, cols, ldc, lda, ldb int) {
 		s.Product[abi.Add](c, c, a, b, rows, depth, cols, ldc, 1, lda, ldb)
 	}

@@ -21,6 +21,11 @@ func product[T abi.Float](storing int) abi.Product[T] {
 					oneColumn(&block, upper, lower, at(b, j), depth, depthStep, ldb)
 				}
 				for r := range min(2, rows-i) {
+					if storing == abi.Scaled {
+						for l := range width {
+							block[r][l] += *at(sum, (i+r)*ldc+j+l) * *at(b, depth*ldb+j+l)
+						}
+					}
 					store(storing, c, sum, (i+r)*ldc+j, block[r][:width])
 				}
 			}

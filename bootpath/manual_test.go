@@ -106,17 +106,19 @@ func TestManualSettingsMatchOracle(t *testing.T) {
 		{name: "batch of 5", rows: 23, every: 1, batch: 5},
 		{name: "batch of 7 by row", rows: 600, every: 151, batch: 7, perRow: true},
 		{name: "batch longer than a block", rows: 700, every: 299, batch: 300},
+		{name: "batch of 16", rows: 50, every: 1, batch: 16},
 		{name: "burn-in", rows: 30, every: 1, burnIn: 11},
 		{name: "burn-in of a whole block", rows: 300, every: 128, burnIn: 256},
 		{name: "burn-in of batches", rows: 400, every: 51, batch: 3, burnIn: 101},
 		{name: "weights and offsets", rows: 300, every: 100, extras: extras{weights: true, offsets: true}},
 		{name: "weighted batches", rows: 300, every: 99, batch: 4, extras: extras{weights: true, offsets: true}},
+		{name: "long weighted batches", rows: 2400, every: 1111, batch: 24, burnIn: 13, extras: extras{weights: true, offsets: true}},
 		{name: "clusters", rows: 300, every: 99, batch: 4, extras: extras{clusters: 17}},
 		{name: "past a move of the anchor", rows: 2400, every: 2048},
 		{name: "burn-in past a move of the anchor", rows: 2400, every: 2100, burnIn: 2070},
 	}
 	eachReference(t, func(t *testing.T, ref reference) {
-		for i, c := range cases[:shortOr(4, len(cases))] {
+		for i, c := range cases[:shortOr(5, len(cases))] {
 			for _, law := range []kernel.Law{bootpath.TwoPoint, laws[1+i%3]} {
 				t.Run(c.name+"/"+law.String(), func(t *testing.T) {
 					cfg := manualConfig(ref)

@@ -18,6 +18,10 @@ type block[T kernel.Float] struct {
 	// multiplier of tokens[i]. squares[i] does that for row i, times u².
 	rates, squares []kernel.Term[T]
 
+	pull          kernel.Pull[T] // for steps in one pass
+	overlaps      []T
+	crossProducts crossProducts[T]
+
 	gram        kernel.Matrix[T] // products with the earlier rows of the same group
 	disturbance kernel.Matrix[T] // a row for each token
 	source      rand.PCG
@@ -29,12 +33,7 @@ func (l *laneSet[T]) reserve(slots int) {
 		rows := l.settings.BlockRows()
 		b := &block[T]{x: kernel.NewMatrix[T](rows, l.terms), terms: make([]kernel.Term[T], rows), tokens: make([]kernel.Token, rows)}
 		b.random = rand.New(&b.source)
-		if l.pulls {
-			b.rates, b.squares = make([]kernel.Term[T], rows), make([]kernel.Term[T], rows)
-		}
-		if l.group > l.settings.Batch {
-			b.gram = kernel.Matrix[T]{Data: make([]T, (rows+l.group)*l.group), Rows: rows, Cols: l.group, Stride: l.group}
-		}
+		l.reserveForMethod(b, rows)
 		if l.disturbs() {
 			b.disturbance = kernel.NewMatrix[T](rows, l.terms)
 		}
@@ -74,39 +73,90 @@ func (l *laneSet[T]) pack(slot int, in laneRows) {
 		}
 		b.tokens[i] = l.settings.Multipliers.Token(key)
 	}
-	if b.rates != nil {
-		l.packRates(b)
+	if l.disturbs() {
+		l.drawDisturbance(b)
 	}
-	if l.group > l.settings.Batch {
+	l.packForMethod(b)
+}
+
+func (l *laneSet[T]) reserveForMethod(b *block[T], rows int) {
+	switch l.method {
+	case byBatch:
+		if l.pulls {
+			b.rates, b.squares = make([]kernel.Term[T], rows), make([]kernel.Term[T], rows)
+		}
+	case shrinkingAhead:
+		b.pull.Rates = make([]kernel.PullRate[T], rows)
+		fallthrough
+	case lookingAhead:
+		b.gram = kernel.Matrix[T]{Data: make([]T, (rows+l.group)*l.group), Rows: rows, Cols: l.group, Stride: l.group}
+	case inOnePass:
+		b.pull.Rates, b.overlaps = make([]kernel.PullRate[T], rows), make([]T, 2*rows)
+	case byCrossProducts:
+		b.crossProducts = newCrossProducts[T](rows/l.settings.Batch, l.settings.Batch, l.terms)
+	}
+}
+
+func (l *laneSet[T]) packForMethod(b *block[T]) {
+	switch l.method {
+	case byBatch:
+		if l.pulls {
+			l.packRates(b)
+		}
+	case shrinkingAhead:
+		l.packPullRates(b)
 		l.packGram(b)
+	case lookingAhead:
+		l.packGram(b)
+	case inOnePass:
+		l.packPullRates(b)
+		l.packCentres(b)
+	case byCrossProducts:
+		l.packCrossProducts(b)
 	}
+}
+
+// ratesOf returns the rates of the rows that share a token.
+func (l *laneSet[T]) ratesOf(b *block[T], token int) []float64 {
+	per := l.rowsPerToken()
+	return b.in.rate[token*per : min((token+1)*per, b.in.x.Rows)]
 }
 
 func (l *laneSet[T]) packRates(b *block[T]) {
-	v, per := &l.settings.Loss.Vector, l.rowsPerToken()
-	b.source.Seed(l.settings.Seed, uint64(b.in.firstStep))
 	for i := range b.tokens {
-		var sum, squares float64
-		for row := i * per; row < min((i+1)*per, b.in.x.Rows); row++ {
-			rate := b.in.rate[row]
-			sum, squares = sum+rate, squares+rate*rate
-			if v.ShrinkSquare != 0 {
-				b.squares[row] = kernel.Term[T]{Shift: b.terms[row].Shift, Target: T(-v.Shrink / v.ShrinkSquare), Gain: T(-v.ShrinkSquare * rate)}
-			}
+		var sum float64
+		for _, rate := range l.ratesOf(b, i) {
+			sum += rate
 		}
 		b.rates[i] = kernel.Term[T]{Target: 1, Gain: T(sum)}
-		if l.disturbs() {
-			// One draw stands for the weighted mean of its rows' draws.
-			deviation := math.Sqrt(v.Disturbance*squares) / sum
-			for j, row := 0, b.disturbance.Row(i); j < len(row); j++ {
-				row[j] = T(deviation * b.random.NormFloat64())
-			}
+	}
+	if v := &l.settings.Loss.Vector; v.ShrinkSquare != 0 {
+		for i, rate := range b.in.rate[:b.in.x.Rows] {
+			b.squares[i] = kernel.Term[T]{Shift: b.terms[i].Shift, Target: T(-v.Shrink / v.ShrinkSquare), Gain: T(-v.ShrinkSquare * rate)}
 		}
 	}
 }
 
+func (l *laneSet[T]) drawDisturbance(b *block[T]) {
+	b.source.Seed(l.settings.Seed, uint64(b.in.firstStep))
+	for i := range b.tokens {
+		var sum, squares float64
+		for _, rate := range l.ratesOf(b, i) {
+			sum, squares = sum+rate, squares+rate*rate
+		}
+		// One draw stands for the weighted mean of its rows' draws.
+		deviation := math.Sqrt(l.settings.Loss.Vector.Disturbance*squares) / sum
+		for j, row := 0, b.disturbance.Row(i); j < len(row); j++ {
+			row[j] = T(deviation * b.random.NormFloat64())
+		}
+	}
+}
+
+// paddedTerms is the width of a block's rows in whole vectors.
+func (l *laneSet[T]) paddedTerms(b *block[T]) int { return min(b.x.Stride, (l.terms+15)&^15) }
+
 func (l *laneSet[T]) packGram(b *block[T]) {
-	cols := min(b.x.Stride, (l.terms+15)&^15)
+	cols := l.paddedTerms(b)
 	for i := 1; i < min(l.group, b.in.x.Rows); i++ {
 		// later holds row i of every group, and earlier holds row r.
 		later := kernel.Matrix[T]{Data: b.x.Data[i*b.x.Stride:], Rows: (b.in.x.Rows - i + l.group - 1) / l.group, Cols: cols, Stride: l.group * b.x.Stride}
@@ -116,4 +166,10 @@ func (l *laneSet[T]) packGram(b *block[T]) {
 			l.ops.Dots(b.gram.Data[i*l.group+r:], l.group*l.group, later, earlier)
 		}
 	}
+}
+
+// gramOf returns the inner products among the rows from to to-1, which lie in one group.
+func (b *block[T]) gramOf(from, to int) kernel.Matrix[T] {
+	group := b.gram.Cols
+	return kernel.Matrix[T]{Data: b.gram.Data[from*group+from%group:], Rows: to - from, Cols: to - from, Stride: group}
 }

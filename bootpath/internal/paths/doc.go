@@ -9,4 +9,5 @@
 //
 // The paths lie side by side as the lanes of a kernel matrix. Rows are packed
 // into a block once, and each panel of lanes is then taken through that block.
+// stepping.go chooses how, from the model and the length of a step.
 package paths

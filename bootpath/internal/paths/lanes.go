@@ -64,18 +64,13 @@ type laneSet[T kernel.Float] struct {
 	ops      kernel.Ops[T]
 	wideOps  kernel.Ops[float64]
 
-	terms   int
-	perStep bool
-	masked  bool // multipliers as bits
-	// pulls says that a step has a part that is not along its rows.
-	pulls bool
-	// group is the number of rows that are projected together. If it exceeds
-	// the batch, steps of one row are looking ahead.
-	group int
+	terms int
+	stepping
 
-	anchor []float64
-	pull   []kernel.Term[T] // for each coefficient: its anchor, and the rate of its penalty or shrinkage
-	ones   []T
+	anchor  []float64
+	pull    []kernel.Term[T] // for each coefficient: its anchor, and the rate of its penalty or shrinkage
+	ones    []T
+	centres []T // the anchor, padded like a row
 
 	blocks   []*block[T]
 	panels   []*panel[T]
@@ -84,12 +79,9 @@ type laneSet[T kernel.Float] struct {
 }
 
 func newLaneSet[T kernel.Float](s *Settings, perStep bool) *laneSet[T] {
-	l := &laneSet[T]{settings: s, ops: kernel.For[T](s.Backend), wideOps: kernel.For[float64](s.Backend), terms: len(s.Terms), perStep: perStep,
-		masked: s.Law == kernel.TwoPoint && !s.Loss.HasParams(), pulls: s.Loss.ActsOnTheta() || s.Loss.Vector.Disturbance != 0, group: s.Batch}
-	if s.Batch == 1 && !l.pulls {
-		l.group = lookAhead(l.terms)
-	}
-	l.pull = make([]kernel.Term[T], l.terms)
+	l := &laneSet[T]{settings: s, ops: kernel.For[T](s.Backend), wideOps: kernel.For[float64](s.Backend), terms: len(s.Terms),
+		stepping: chooseStepping(s, perStep)}
+	l.pull, l.centres = make([]kernel.Term[T], l.terms), kernel.NewMatrix[T](1, l.terms).Data
 	l.ones = slices.Repeat([]T{1}, max(l.group, l.terms))
 	tiles := laneCount(s.Paths) / kernel.Tile
 	panels := (tiles + l.panelTiles() - 1) / l.panelTiles()
@@ -105,28 +97,37 @@ func newLaneSet[T kernel.Float](s *Settings, perStep bool) *laneSet[T] {
 	return l
 }
 
-// lookAhead is the number of rows to project together. Correcting a row costs
-// half of that, against twice the coefficients for its step.
-func lookAhead(terms int) int {
-	const fewTerms, short, long = 24, 8, 16
-	if terms < fewTerms {
-		return short
-	}
-	return long
-}
-
 // panelTiles is the number of tiles that take a step together: a few times
 // what the first-level cache holds, since wide panels spread the cost of a call.
 func (l *laneSet[T]) panelTiles() int {
 	const caches = 4
-	tileBytes := (2*l.terms + 2*l.group) * kernel.Tile * int(unsafe.Sizeof(T(0)))
+	switch {
+	case l.skipsDeadLanes:
+		return liveTiles
+	case l.method == inOnePass:
+		return onePassTiles
+	}
+	tileBytes := (2*l.terms + 2*l.scratchRows()) * kernel.Tile * int(unsafe.Sizeof(T(0)))
 	return max(1, caches*kernel.CacheBytes()/tileBytes)
+}
+
+// scratchRows is the height of a panel's projections.
+func (l *laneSet[T]) scratchRows() int {
+	switch l.method {
+	case inOnePass:
+		return kernel.DescendScratch
+	case shrinkingAhead:
+		return 2*l.group + 4
+	case byCrossProducts:
+		return l.terms
+	}
+	return l.group
 }
 
 func (l *laneSet[T]) setAnchor(anchor []float64) {
 	l.anchor = anchor
 	for j := range l.pull {
-		l.pull[j] = kernel.Term[T]{Shift: T(anchor[j]), Gain: 1}
+		l.pull[j], l.centres[j] = kernel.Term[T]{Shift: T(anchor[j]), Gain: 1}, T(anchor[j])
 		if loss := &l.settings.Loss; loss.Vector.ShrinkSquare == 0 {
 			l.pull[j].Gain = T(loss.Vector.Shrink + loss.Penalty.Rate)
 		}

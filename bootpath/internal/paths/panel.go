@@ -27,6 +27,11 @@ type panel[T kernel.Float] struct {
 	score kernel.Score[T]
 	gain  [1]kernel.Term[T]
 
+	rowsAndCentre kernel.Matrix[T] // a group's rows, and then the anchor
+
+	live   *kernel.Selection[T] // the lanes that a step moves
+	packed kernel.Matrix[T]     // their theta
+
 	weighted, laneRate kernel.Matrix[T] // minus rate times multiplier, by row; their sum
 	change             kernel.Matrix[T] // a step that a Gradient gives
 	point, g, gSum     []float64
@@ -38,7 +43,17 @@ func newPanel[T kernel.Float](l *laneSet[T], fromTile, toTile int) *panel[T] {
 	cols := p.tiles * kernel.Tile
 	p.used = min(cols, l.settings.Paths+1-p.firstLane)
 	matrix := func(rows int) kernel.Matrix[T] { return kernel.NewMatrix[T](rows, cols) }
-	p.theta, p.sum, p.u = matrix(l.terms), matrix(l.terms), matrix(l.group)
+	if l.method == inOnePass {
+		// A strip of such a matrix spreads over all the cache's sets, because its rows are an odd number of lines apart.
+		matrix = func(rows int) kernel.Matrix[T] { return kernel.NewMatrix[T](rows, cols+1).Columns(0, cols) }
+	}
+	p.theta, p.sum, p.u = matrix(l.terms), matrix(l.terms), matrix(l.scratchRows())
+	if l.method == shrinkingAhead {
+		p.rowsAndCentre = kernel.NewMatrix[T](l.group+1, l.terms)
+	}
+	if l.skipsDeadLanes {
+		p.live, p.packed = l.ops.NewSelection(p.tiles), matrix(l.terms)
+	}
 	p.total, p.wide = dense.New(l.terms, cols), dense.New(1, cols)
 	p.wideOnes = kernel.RowMatrix(slices.Repeat(dense.One, cols))
 	if l.masked {
@@ -49,7 +64,7 @@ func newPanel[T kernel.Float](l *laneSet[T], fromTile, toTile int) *panel[T] {
 	} else {
 		p.w = matrix(l.group)
 	}
-	if l.pulls {
+	if l.pulls && l.method == byBatch {
 		p.weighted, p.laneRate, p.change = matrix(l.group), matrix(1), matrix(l.terms)
 		p.point, p.g, p.gSum = make([]float64, l.terms), make([]float64, l.terms), make([]float64, l.terms)
 	}
@@ -89,6 +104,15 @@ func (p *panel[T]) advance(b *block[T], from, end int) {
 			p.callLanes(b, from, to)
 		case p.settings.Loss.Gradient != nil:
 			p.callGradient(b, from, to)
+		case p.set.method == inOnePass:
+			p.descend(b, from, to)
+		case p.set.method == shrinkingAhead:
+			p.shrinkAhead(b, from, to)
+		case p.set.skipsDeadLanes:
+			p.stepLiveLanes(b, from, to)
+		case p.set.method == byCrossProducts:
+			p.addByCrossProducts(b, from, p.theta)
+			p.ops.AXPY(p.sum, p.set.ones[:p.set.terms], p.theta)
 		default:
 			p.step(b, from, to)
 		}
@@ -109,18 +133,24 @@ func (p *panel[T]) drawMultipliers(b *block[T], from, to int) {
 	s.W = kernel.Matrix[T]{Data: p.w.Data, Rows: to - from, Cols: p.w.Cols, Stride: stride * p.w.Stride}
 }
 
+// scoreOf completes p.score for the rows from to to-1.
+func (p *panel[T]) scoreOf(b *block[T], from, to int) *kernel.Score[T] {
+	s, v := &p.score, &p.settings.Loss.Vector
+	s.Shape, s.K, s.Terms = v.Shape, T(v.K), b.terms[from:to]
+	return s
+}
+
 func (p *panel[T]) step(b *block[T], from, to int) {
-	rows, ahead := to-from, p.set.group > p.settings.Batch
+	rows, ahead := to-from, p.set.method == lookingAhead
 	x, u := b.x.Slice(from, to), p.u.Slice(0, rows)
 	p.ops.Project(u, x, p.theta)
 	if p.set.pulls {
 		p.pullTheta(b, from, to)
 	}
 
-	s := &p.score
-	s.Shape, s.K, s.Terms = p.settings.Loss.Vector.Shape, T(p.settings.Loss.Vector.K), b.terms[from:to]
+	s := p.scoreOf(b, from, to)
 	if ahead {
-		s.Gram = kernel.Matrix[T]{Data: b.gram.Data[from*p.set.group+from%p.set.group:], Rows: rows, Cols: rows, Stride: p.set.group}
+		s.Gram = b.gramOf(from, to)
 	}
 	if p.settings.Loss.Score != nil {
 		p.callScore(b, from, u)

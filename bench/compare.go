@@ -12,7 +12,7 @@ import (
 
 // A Comparison times sgdboot and its peers in turn. Its tags are the flags of "bench compare".
 type Comparison struct {
-	Only    []string `help:"Suites to run, of c, python, network, peak, avx2, go, threads, fit, stream, fit-threads, fit-hard, conquer and statsmodels (default: all that can)."`
+	Only    []string `help:"Suites to run, of c, nonconvex, batch, one-row, python, network, peak, avx2, go, threads, fit, stream, fit-threads, fit-hard, conquer and statsmodels (default: all that can)."`
 	Rounds  int      `default:"3" help:"Alternating runs of each side; the medians count."`
 	Seconds float64  `default:"0.3" help:"Length of a run."`
 	CC      string   `default:"gcc" help:"C compiler."`
@@ -69,12 +69,16 @@ func (l Load) speed() (float64, error) {
 	return rate.UpdatesPerSecond, err
 }
 
+func (c Comparison) load(model string, d, batch int) Load {
+	return Load{Model: model, D: d, Batch: batch, Paths: 511, Precision: 32, Threads: 1, Seconds: c.Seconds}
+}
+
 // grid returns the loads for linear and logistic at each size, in float32.
 func (c Comparison) grid(dims []int, batches ...int) (loads []Load) {
 	for _, model := range []string{"linear", "logistic"} {
 		for _, d := range dims {
 			for _, batch := range batches {
-				loads = append(loads, Load{Model: model, D: d, Batch: batch, Paths: 511, Precision: 32, Threads: 1, Seconds: c.Seconds})
+				loads = append(loads, c.load(model, d, batch))
 			}
 		}
 	}
@@ -93,10 +97,24 @@ func (c Comparison) matches(ctx context.Context, p peers) (matches []Match) {
 	for _, precision := range []int{32, 64} {
 		for _, law := range []kernel.Law{bootpath.TwoPoint, bootpath.Exponential} {
 			for _, l := range c.grid(usual, 1, 16) {
-				l.Precision, l.Weights = precision, law
+				l.Precision, l.Weights, l.PerRow = precision, law, true
 				add("c", l, "tuned C", 1, p.compiled(ctx, "c_peer.c", native, l.flags()...))
 			}
 		}
+	}
+	for _, model := range []string{"nonconvex", "mixture", "component"} {
+		for _, d := range []int{5, 10, 25, 50, 100} {
+			l := c.load(model, d, 1)
+			// The peer calls the C library's vector exponential.
+			add("nonconvex", l, "plain C", 1.1, p.compiled(ctx, "nonconvex_peer.c", native+" -lmvec", model, fmt.Sprint(d), fmt.Sprint(c.Seconds)))
+		}
+	}
+	// These draw one multiplier for a step, as the paper does. The peer's products cost it the same either way.
+	for _, l := range c.grid([]int{20, 100, 200}, 16, 64, 256) {
+		add("batch", l, "tuned C", 2, p.compiled(ctx, "c_peer.c", native, l.flags()...))
+	}
+	for _, l := range c.grid([]int{20, 100, 200}, 1) {
+		add("one-row", l, "tuned C", 1, p.compiled(ctx, "c_peer.c", native, l.flags()...))
 	}
 	for _, l := range c.grid(usual, 1) {
 		for i, name := range []string{"jax", "numpy", "numba", "vw"} {
@@ -105,7 +123,7 @@ func (c Comparison) matches(ctx context.Context, p peers) (matches []Match) {
 	}
 	for _, model := range timedModels[:7] {
 		for _, l := range c.grid([]int{25, 100}, 64)[:2] {
-			l.Model = model.name
+			l.Model, l.PerRow = model.name, true // so that every lane does every product
 			add("peak", l, "multiply-add peak", 0.7, func() (float64, error) {
 				peak, err := p.compiled(ctx, "peak.c", native)()
 				return peak / float64(2*l.D), err
@@ -114,12 +132,12 @@ func (c Comparison) matches(ctx context.Context, p peers) (matches []Match) {
 	}
 	for _, l := range c.grid(usual, 1, 16) {
 		if _, err := kernel.Open("avx2"); err == nil {
-			l.Backend = "avx2"
+			l.Backend, l.PerRow = "avx2", true
 			add("avx2", l, "tuned C for Haswell", 0.9, p.compiled(ctx, "c_peer.c", "-march=haswell", l.flags()...))
 		}
 	}
 	for _, l := range c.grid(usual, 1, 16) {
-		l.Backend, l.Precision = "go", 64
+		l.Backend, l.Precision, l.PerRow = "go", 64, true
 		add("go", l, "gonum", 1.5, func() (float64, error) { return gonumThroughput(l) })
 	}
 	for _, l := range c.grid(usual, 1, 16) {

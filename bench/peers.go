@@ -27,7 +27,8 @@ func (p peers) compiled(ctx context.Context, source, flags string, args ...strin
 	program := filepath.Join(p.folder, source+strings.ReplaceAll(flags, " ", ""))
 	return func() (float64, error) {
 		if _, err := os.Stat(program); err != nil {
-			build := append(strings.Fields(tunedFlags+" "+flags), filepath.Join(p.folder, "peers", source), "-o", program, "-lm")
+			// The flags follow the source, because they may name libraries.
+			build := append([]string{filepath.Join(p.folder, "peers", source), "-o", program}, strings.Fields(tunedFlags+" "+flags+" -lm")...)
 			if out, err := exec.CommandContext(ctx, p.compiler, build...).CombinedOutput(); err != nil {
 				return 0, fmt.Errorf("building %s: %w: %s", source, err, out)
 			}

@@ -15,6 +15,7 @@ type Load struct {
 	D         int        `default:"10" help:"Columns."`
 	Paths     int        `default:"511" help:"Bootstrap paths, beside the main one."`
 	Batch     int        `help:"Rows in a step of the paper's method (default: 1)."`
+	PerRow    bool       `help:"Draw a multiplier for each row of a step. The paper draws one for the step."`
 	Precision int        `help:"32 or 64 (default: 32, or automatic mode's choice)."`
 	Weights   kernel.Law `default:"two-point" help:"two-point, uniform, exponential or poisson."`
 	Seconds   float64    `default:"1" help:"Time to run for."`
@@ -55,7 +56,7 @@ func (l Load) start() (*runner, error) {
 	cfg := bootpath.Config{NoIntercept: true, Paths: l.Paths, Batch: l.Batch, Precision: l.Precision,
 		Multiplier: l.Weights, Threads: l.Threads, Backend: l.Backend, Start: p.truth}
 	if l.Method != "auto" {
-		cfg.Manual = &bootpath.SGD{C: stepC, Alpha: stepAlpha, PerRow: true}
+		cfg.Manual = &bootpath.SGD{C: stepC, Alpha: stepAlpha, PerRow: l.PerRow}
 		if p.outcome == nil || l.Model == "poisson" {
 			cfg.Manual.C /= 10
 		}
@@ -122,19 +123,24 @@ func (p *problem) theoreticalError(l Load, n int64) float64 {
 			slope = mean * (1 - mean)
 		}
 		curvature += slope * row[0] * row[0] / poolRows
-		noise[i] = (p.y[i] - mean) * row[0] * (p.y[i] - mean) * row[0]
+		noise[i] = (p.y[i] - mean) * row[0]
 	}
 	if l.Method == "auto" {
-		return math.Sqrt(floats.Sum(noise)/poolRows/float64(n)) / curvature
+		return math.Sqrt(floats.Dot(noise, noise)/poolRows/float64(n)) / curvature
 	}
 	// reach is how much of a step's noise all the later iterates hold.
 	steps, reach, variance := n/int64(batch), 1.0, 0.0
 	for k := steps; k > 0; k-- {
 		gamma := stepC * math.Exp(-stepAlpha*math.Log(float64(k)))
 		effect := gamma * reach / float64(batch)
+		var sum, squares float64
 		for row := (k - 1) * int64(batch); row < k*int64(batch); row++ {
-			variance += effect * effect * noise[row%poolRows]
+			sum, squares = sum+noise[row%poolRows], squares+noise[row%poolRows]*noise[row%poolRows]
 		}
+		if !l.PerRow {
+			squares = sum * sum
+		}
+		variance += effect * effect * squares
 		reach = 1 + (1-gamma*curvature)*reach
 	}
 	return math.Sqrt(variance) / float64(steps)

@@ -19,13 +19,13 @@ import (
 
 // A Study describes repeated fits to simulated rows. Its tags are the flags of "bench coverage".
 type Study struct {
-	Model     string     `required:"" help:"gmm or logistic (the paper's), or median, quantile90, huber, component, dose, instruments, td, heteroskedastic, t3, rare, overdispersed, collinear, clusters, few-treated, wide, or drifting- and one of conversion, users, count, huber, p95, median and slope."`
-	Method    string     `default:"auto" enum:"paper,auto" help:"paper or auto."`
+	Model     string     `required:"" help:"gmm or logistic (the paper's), or median, quantile90, huber, component, dose, instruments, td, heteroskedastic, t3, rare, overdispersed, collinear, correlated, clusters, few-treated, wide, or drifting- and one of conversion, users, count, huber, p95, median and slope."`
+	Method    string     `default:"auto" enum:"paper,tuned,auto" help:"paper (its own steps), tuned (self-tuned paths) or auto."`
 	Reps      int        `default:"2000" help:"Runs."`
 	D         int        `default:"5" help:"Dimension of gmm."`
 	Signal    float64    `default:"1" help:"Length of gmm's mean."`
 	Lambda    float64    `help:"Penalty of logistic."`
-	Toeplitz  float64    `help:"Correlation of logistic's neighbouring columns."`
+	Toeplitz  float64    `help:"Correlation of neighbouring columns, in logistic and correlated."`
 	Weights   kernel.Law `default:"two-point" help:"two-point, uniform, exponential or poisson."`
 	BurnIn    bool       `help:"With paper, leave the first tenth of the steps out of the averages."`
 	Stream    bool       `help:"With auto, use a Stream with a short warm-up in place of Fit."`
@@ -80,6 +80,9 @@ func (s Study) Run(ctx context.Context, done func()) (Coverage, error) {
 	}
 	if s.Reps < 1 || s.Reps > 1e7 {
 		return Coverage{}, fmt.Errorf("reps is %d, and must lie between 1 and 10 million", s.Reps)
+	}
+	if s.Method == "tuned" {
+		set.cfg.Engine = bootpath.SGDEngine
 	}
 	set.cfg.Threads, set.cfg.Multiplier, set.cfg.Precision = 1, s.Weights, s.Precision
 	runs, errs := make([][4]Score, s.Reps), make([]error, s.Reps)

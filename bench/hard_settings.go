@@ -47,6 +47,8 @@ func (s Study) hardSetting() (set setting, err error) {
 		})
 	case "collinear":
 		set = collinear(slopes)
+	case "correlated":
+		set = correlated(s.Toeplitz)
 	case "clusters":
 		set = clustered(slopes)
 	case "few-treated":
@@ -102,6 +104,29 @@ func collinear(slopes []float64) setting {
 		x[1] = x[0] + 2e-6*x[1]
 		return binaryOutcome(r, floats.Dot(x, slopes))
 	})
+}
+
+// correlated has 100 dense columns in unequal units, away from zero, and judges all of them.
+func correlated(rho float64) setting {
+	const columns, deviation = 100, 0.15
+	unit := func(j int) float64 { return math.Pow(10, float64(j%4-1)) }
+	slopes, standard := make([]float64, columns), make([]float64, columns)
+	fillNormal(rand.New(rand.NewPCG(1, 1)), standard, deviation)
+	for j, slope := range standard {
+		slopes[j] = slope / unit(j)
+	}
+	set := regression(models.Logistic{}, -floats.Sum(standard), slopes, func(r *rand.Rand, _ float64, x []float64) float64 {
+		fillCorrelated(r, x, rho)
+		u := floats.Dot(x, standard)
+		for j := range x {
+			x[j] = (x[j] + 1) * unit(j)
+		}
+		return binaryOutcome(r, u)
+	})
+	for j := 2; j <= columns; j++ {
+		set.judged = append(set.judged, j)
+	}
+	return set
 }
 
 // clustered scatters 200 clusters with lognormal sizes. Half the variance of

@@ -83,15 +83,10 @@ func (p *Paths) touch(i, entry int) *column {
 // startLanes gives lanes to the columns that have none yet.
 func (p *Paths) startLanes() {
 	first := p.lanes.slots()
-	if first == len(p.columns) {
-		return
+	if p.lanes.grow(len(p.columns)); p.settings.isTuned() {
+		p.measureYoungColumns(first)
 	}
-	p.lanes.grow(len(p.columns))
-	if p.settings.isTuned() {
-		p.scatter(first)
-		return
-	}
-	if !p.settings.scalesLanes() {
+	if !p.settings.scalesLanes() || first == len(p.columns) {
 		return
 	}
 	// A ridge shrinks the whole coefficient, so it has no anchor.

@@ -20,6 +20,8 @@ type column struct {
 	start, size float64
 	// centre is subtracted from x, and lastRow is the number of rows up to the last that touched it.
 	centre, lastRow float64
+	// inBlock is scratch space, and zero between blocks.
+	inBlock struct{ count, squares float64 }
 }
 
 // An anchor moves when the count has doubled, and at least every anchorInterval rows.

@@ -111,54 +111,6 @@ func (r *reader) read(slot int) error {
 	return nil
 }
 
-// addScatter adds to the replicates what is left of the scatter, at the spread that the coefficients have.
-func (p *Paths) addScatter(fit *Fit, left dense.Matrix) {
-	factor := p.scatterFactor(fit, left)
-	for slot := range p.columns {
-		deviations, sign := fit.Deviations.Row(slot), factor
-		for part := range slices.Chunk(deviations, left.Cols) {
-			floats.AddScaled(part, sign, left.Row(slot)[:len(part)])
-			sign = -sign
-		}
-	}
-}
-
-// scatterFactor estimates how many times as far from the start as the scattered lanes the true coefficients lie.
-// The main path has made as much of its way to them as those lanes have made of theirs to it. So, with f for the factor,
-//
-//	E (estimate - start)² = f² E (scatter - what is left of it)² + the multipliers' variance
-//
-// for each column. Those that have moved most beside their noise count most.
-func (p *Paths) scatterFactor(fit *Fit, left dense.Matrix) float64 {
-	type evidence struct{ moved, learnt, noise float64 }
-	var all []evidence
-	p.signs = resized(p.signs, left.Cols)
-	for slot := p.settings.firstFeature(); slot < len(p.columns); slot++ {
-		c, deviations := &p.columns[slot], fit.Deviations.Row(slot)
-		moved, learnt := fit.Estimate[c.term]-c.start, floats.Distance(p.scatterOf(c), left.Row(slot), 2)
-		all = append(all, evidence{moved * moved, learnt * learnt / float64(left.Cols), floats.Dot(deviations, deviations) / float64(len(deviations))})
-	}
-	// The first guess is a usual size for an effect.
-	const firstFactor, rounds = 3, 8
-	squared, error2 := float64(firstFactor*firstFactor), 0.0
-	for range rounds {
-		var sum, information float64
-		for _, e := range all {
-			if variance := squared*e.learnt + e.noise; variance > 0 {
-				share := e.learnt / variance
-				sum, information = sum+share*(e.moved-e.noise)/variance, information+share*share
-			}
-		}
-		if !(information > 0) {
-			return firstFactor
-		}
-		squared, error2 = max(1, sum/information), 2/information
-	}
-	// With few columns the estimate is rough, and too little scatter costs more than too much.
-	const margin = 2
-	return math.Sqrt(squared + margin*math.Sqrt(error2))
-}
-
 // uncentre restates the intercept for the user's columns.
 func (p *Paths) uncentre(fit *Fit) {
 	for slot, c := range p.columns[:p.everyRow] {

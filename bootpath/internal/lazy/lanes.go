@@ -18,6 +18,8 @@ type lanes interface {
 	run(workers *team.Team, b *block)
 	// subtractMain subtracts the main path's offset from all lanes of a slot, and returns it.
 	subtractMain(slot int) float64
+	// scale multiplies all lanes of a slot, and their lags.
+	scale(slot int, factor float64)
 	// save copies a row of all lanes. load copies to one, from the first lane of a panel on.
 	save(row int, dst []float64)
 	load(row, firstLane int, src []float64)
@@ -81,7 +83,7 @@ func (l *laneSet[T]) slots() int          { return l.panels[0].state.Rows / 2 }
 func (l *laneSet[T]) grow(slots int) {
 	for _, p := range l.panels {
 		if old := p.state; 2*slots*old.Stride > len(old.Data) {
-			p.state = kernel.NewMatrix[T](2*slots+old.Rows/2, old.Cols)
+			p.state = kernel.NewMatrix[T](2*slots+old.Rows, old.Cols) // pages that no row has reached take no memory
 			copy(p.state.Data, old.Data[:old.Rows*old.Stride])
 		}
 		p.state.Rows = 2 * slots
@@ -128,6 +130,15 @@ func (l *laneSet[T]) subtractMain(slot int) float64 {
 		p.ops.Sub(p.state.Row(2*slot), p.state.Row(2*slot), first.scalar[:])
 	}
 	return float64(first.scalar[0])
+}
+
+func (l *laneSet[T]) scale(slot int, factor float64) {
+	for _, p := range l.panels {
+		p.scalar[0] = T(factor)
+		for row := 2 * slot; row < 2*slot+2; row++ {
+			p.ops.Mul(p.state.Row(row), p.state.Row(row), p.scalar[:])
+		}
+	}
 }
 
 func (l *laneSet[T]) save(row int, dst []float64) {

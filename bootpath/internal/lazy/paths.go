@@ -74,8 +74,8 @@ type Paths struct {
 	pending  rows.Buffer
 	pendingX rows.Sparse
 	block    block
-	// due lists the slots whose anchors move after this block.
-	due []int
+	// due lists the slots whose anchors move after this block, and young those of its slots that have had few rows.
+	due, young []int
 	// These are scratch space for self-tuned steps.
 	units, bounds, signs []float64
 	probe                [2]float64

@@ -50,7 +50,7 @@ func (p *Paths) tune() error {
 		if err := f.Start(&at, &p.pending.Block); err != nil {
 			return err
 		}
-		p.columns[0].anchor = at.Theta[0]
+		p.columns[0].anchor = at.Theta[0] + p.startForEvents()
 	case !traits.Link:
 		p.startOnOutcome()
 	}
@@ -61,6 +61,23 @@ func (p *Paths) tune() error {
 		p.columns[0].start = p.columns[0].anchor
 	}
 	return nil
+}
+
+// startForEvents returns what the first rows' share of events adds to a family's own start. Steps would be slow to reach a rare one.
+func (p *Paths) startForEvents() float64 {
+	in, v, events := &p.pending, &p.settings.Loss.Vector, 0.0
+	for i, y := range in.Y {
+		events += max(0, y) * in.Weight[i]
+	}
+	n := float64(in.Len())
+	share := (events*n/floats.Sum(in.Weight) + 0.5) / (n + 1) // half an event keeps it finite
+	switch {
+	case v.Shape == kernel.Sigmoid && share < 1:
+		return math.Log(share/(1-share)) / v.K
+	case v.Shape == kernel.Exp && events == 0:
+		return math.Log(share)
+	}
+	return 0
 }
 
 // chooseEveryRow gives slots to the columns that are centred, or to all if the loss moves all at every step.
@@ -169,7 +186,7 @@ func (p *Paths) curvatureAt(u, y float64) (curvature, bound float64) {
 	case v.Shape == kernel.Exp:
 		const maxExponent = 240
 		mean := v.Gain * math.Exp(min(u, maxExponent))
-		return mean, max(mean, v.Gain*y)
+		return mean, mean
 	case p.settings.Loss.Score != nil && p.settings.Loss.Outcome != rows.Real:
 		const reach = 0.5 // of the natural unit of u
 		curvature = math.Abs(p.slopeOfScore(u, y, reach))
@@ -189,7 +206,7 @@ func (p *Paths) setTunedSteps() {
 		for entry := b.starts[i]; entry < b.starts[i+1]; entry++ {
 			c := p.touch(i, entry)
 			// Each iterate weighs as much as its number.
-			b.earlier[entry], p.units[entry] = c.count*(c.count-1)/2, p.tuning.curvature*c.squares/c.count
+			b.earlier[entry], p.units[entry] = c.count*(c.count-1)/2, p.tuning.curvature*(c.squares+c.size*c.size)/(c.count+1)
 			if c.lastRow = float64(p.rows + int64(i) + 1); loss.ActsOnTheta() {
 				b.pull[entry], b.anchors[entry] = p.pullOn(c), c.anchor
 			}
@@ -203,7 +220,6 @@ func (p *Paths) setTunedSteps() {
 			} else if loss.ActsOnTheta() {
 				gained, p.units[entry] = gained+b.pull[entry], p.units[entry]+b.pull[entry]
 			}
-			// A centred column has no size yet while it is constant.
 			c.information, p.units[entry] = c.information+weight*gained, max(p.units[entry], leastUnit)
 			b.step[entry] = priorInformation + c.information/p.units[entry]
 		}
@@ -242,35 +258,4 @@ func (p *Paths) limitSteps() {
 			b.limit = append(b.limit, maxRowMove/max(effect, leastUnit))
 		}
 	}
-}
-
-// scatter starts the scattered lanes of the columns from the given slot on.
-func (p *Paths) scatter(first int) {
-	b := &p.block
-	for entry, slot := range b.slots {
-		if c := &p.columns[slot]; int(slot) >= first {
-			c.size, c.lastRow = c.size+b.x[entry]*b.x[entry], c.lastRow+1
-		}
-	}
-	from := p.lanes.firstScattered()
-	p.signs = resized(p.signs, p.lanes.count()-from)
-	for slot := first; slot < len(p.columns); slot++ {
-		c := &p.columns[slot]
-		if c.size = math.Sqrt(c.size / max(1, c.lastRow)); !(c.size > math.Sqrt(leastUnit)) {
-			c.size = max(1, math.Abs(c.centre))
-		}
-		p.lanes.load(2*slot, from, p.scatterOf(c))
-	}
-}
-
-// scatterOf returns where a column's scattered lanes start. The next call overwrites that.
-func (p *Paths) scatterOf(c *column) []float64 {
-	var bits uint64
-	for b := range p.signs {
-		if b%kernel.Tile == 0 {
-			bits = rows.Scramble(rows.Scramble(p.settings.Seed^uint64(b)<<32) + uint64(c.term))
-		}
-		p.signs[b] = float64(int(bits>>(b%kernel.Tile)&1)*2-1) * p.tuning.spread / c.size
-	}
-	return p.signs
 }

@@ -107,6 +107,9 @@ func (f *feed) countPending() {
 // take is push for a feed that has started, and rows that are counted already.
 func (f *feed) take(b rows.Block) error {
 	allPositive := !slices.Contains(b.Weight, 0)
+	if f.paths != nil && allPositive && b.Len() >= f.paths.DirectRows() {
+		return f.takeDirectly(b)
+	}
 	for b.Len() > 0 {
 		b.FirstKey = f.nextKey
 		taken := min(b.Len(), f.chunkRows-f.pending.Len())
@@ -125,6 +128,20 @@ func (f *feed) take(b rows.Block) error {
 		}
 	}
 	return nil
+}
+
+// takeDirectly is take for at least a block of rows, all of positive weight. It copies only those that share a block with another call's.
+func (f *feed) takeDirectly(b rows.Block) error {
+	from := (f.blockRows - f.pending.Len()%f.blockRows) % f.blockRows
+	to := b.Len() - (b.Len()-from)%f.blockRows
+	b.FirstKey, f.nextKey = f.nextKey, f.nextKey+uint64(b.Len())
+	head, tail := b.Slice(0, from), b.Slice(to, b.Len())
+	f.pending.Append(&head)
+	if err := f.flush(); err != nil {
+		return err
+	}
+	f.pending.Append(&tail)
+	return f.engine.Consume(b.Slice(from, to))
 }
 
 // flush hands over the whole blocks, and keeps the rest.

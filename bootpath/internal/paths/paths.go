@@ -74,7 +74,8 @@ type Paths struct {
 // A slot is the memory of one block on its way to the lanes.
 type slot struct {
 	laneRows
-	weights, stepSizes []float64
+	weights, stepSizes                    []float64
+	rowsBefore, weightBefore, outcomeSize float64
 }
 
 // New returns paths at their start.
@@ -93,8 +94,15 @@ func (p *Paths) BlockRows() int { return p.settings.BlockRows() }
 
 // ChunkBlocks returns the number of blocks that make it worth starting the
 // threads: about a millisecond's work, in bounded memory.
-func (p *Paths) ChunkBlocks() int {
-	const multiplyAdds, scoreWork, maxBlocks, maxBytes = 1 << 25, 8, 64, 16 << 20
+func (p *Paths) ChunkBlocks() int { return p.blocksFor(1 << 25) }
+
+// DirectRows returns the number of rows from which a call's own are worth a job. Gathering
+// a chunk would copy them, on one thread, and that costs more than a shorter job does.
+func (p *Paths) DirectRows() int { return p.blocksFor(1<<23) * p.BlockRows() }
+
+// blocksFor returns the number of blocks that give each thread about that many multiply-adds.
+func (p *Paths) blocksFor(multiplyAdds int) int {
+	const scoreWork, maxBlocks, maxBytes = 8, 64, 16 << 20
 	s := p.settings
 	if s.Threads == 1 {
 		return 1
@@ -124,10 +132,13 @@ func (p *Paths) Consume(b rows.Block) error {
 		for len(p.slots) < count {
 			p.slots = append(p.slots, newSlot(s))
 		}
-		p.weighRows()
+		p.countWeights()
 		p.lanes.reserve(count)
 		if p.workers.Run(count, p.packSlot); p.blocks == 0 {
 			p.measureColumns(p.slots[0].x)
+		}
+		for k := range count {
+			p.outcomeSize = max(p.outcomeSize, p.slots[k].outcomeSize)
 		}
 		p.lanes.run(p.workers, count)
 		p.chunk = rows.Block{} // a stream keeps none of the caller's slices
@@ -145,35 +156,48 @@ func (p *Paths) Consume(b rows.Block) error {
 func newSlot(s *Settings) slot {
 	size := s.BlockRows()
 	column := func() []float64 { return make([]float64, size) }
-	out := slot{laneRows{x: dense.New(size, s.width()), y: column(), keys: make([]uint64, size), shift: column(), rate: column()},
-		column(), dense.Vector(size / s.Batch)}
+	out := slot{laneRows: laneRows{x: dense.New(size, s.width()), y: column(), keys: make([]uint64, size), shift: column(), rate: column()},
+		weights: column(), stepSizes: dense.Vector(size / s.Batch)}
 	for i := 0; s.Intercept && i < size; i++ {
 		out.x.Row(i)[0] = 1
 	}
 	return out
 }
 
-// weighRows sets the slots' outcomes and weights. It divides each weight by the mean so far, so that their scale does not matter.
-func (p *Paths) weighRows() {
-	count, total, largest := float64(p.rows), p.weight, p.outcomeSize
+// countWeights tells each slot the rows and the weight that came before it. It is all that packing needs in order.
+func (p *Paths) countWeights() {
 	for from, k := 0, 0; from < p.chunk.Len(); from, k = from+p.BlockRows(), k+1 {
-		b, s := p.chunk.Slice(from, min(from+p.BlockRows(), p.chunk.Len())), &p.slots[k]
-		y, weights := s.y[:b.Len()], s.weights[:b.Len()]
-		if copy(y, b.Y); p.settings.Loss.Outcome == rows.Binary {
-			p.ops.Max(y, y, []float64{0})
-		}
-		for i := range weights {
-			w := b.WeightOf(i)
-			if count, total = count+1, total+w; count != total {
-				w *= count / total
+		to, total := min(from+p.BlockRows(), p.chunk.Len()), p.weight
+		p.slots[k].rowsBefore, p.slots[k].weightBefore = float64(p.rows), total
+		if p.chunk.Weight == nil && total == float64(p.rows) {
+			total += float64(to - from)
+		} else {
+			for i := from; i < to; i++ {
+				total += p.chunk.WeightOf(i)
 			}
-			if size := math.Abs(y[i] - b.OffsetOf(i)); size > largest {
-				largest = size
-			}
-			weights[i] = w
 		}
+		p.rows, p.weight = p.rows+int64(to-from), total
 	}
-	p.rows, p.weight, p.outcomeSize = int64(count), total, largest
+}
+
+// weighRows sets a slot's outcomes and weights. It divides each weight by the mean so far, so that their scale does not matter.
+func (p *Paths) weighRows(s *slot, b *rows.Block) {
+	count, total, largest := s.rowsBefore, s.weightBefore, 0.0
+	y, weights := s.y[:b.Len()], s.weights[:b.Len()]
+	if copy(y, b.Y); p.settings.Loss.Outcome == rows.Binary {
+		p.ops.Max(y, y, []float64{0})
+	}
+	for i := range weights {
+		w := b.WeightOf(i)
+		if count, total = count+1, total+w; count != total {
+			w *= count / total
+		}
+		if size := math.Abs(y[i] - b.OffsetOf(i)); size > largest {
+			largest = size
+		}
+		weights[i] = w
+	}
+	s.outcomeSize = largest
 }
 
 func (p *Paths) measureColumns(x dense.Matrix) {
@@ -190,6 +214,7 @@ func (p *Paths) pack(_, index int) {
 	size, s := p.BlockRows(), &p.slots[index]
 	b := p.chunk.Slice(index*size, min((index+1)*size, p.chunk.Len()))
 	s.x.Rows, s.firstStep = b.Len(), p.steps+int64(index*len(s.stepSizes))
+	p.weighRows(s, &b)
 	dense.Copy(s.x.Columns(s.x.Cols-b.X.Cols, s.x.Cols), b.X)
 	for i := range b.Len() {
 		s.keys[i] = b.Key(i)

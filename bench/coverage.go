@@ -74,18 +74,35 @@ const (
 
 // Run carries out the study on all cores. done, if not nil, is called after each run, from any goroutine.
 func (s Study) Run(ctx context.Context, done func()) (Coverage, error) {
-	set, err := s.setting()
+	set, err := s.prepare()
 	if err != nil {
 		return Coverage{}, err
 	}
-	if s.Reps < 1 || s.Reps > 1e7 {
-		return Coverage{}, fmt.Errorf("reps is %d, and must lie between 1 and 10 million", s.Reps)
+	runs := newRuns(s.Reps)
+	s.eachRun(ctx, &set, func(rep int, rows bootpath.Rows, cfg bootpath.Config) {
+		res, err := s.fit(ctx, &set, rows, cfg)
+		if runs.record(rep, &set, res, err); done != nil {
+			done()
+		}
+	})
+	return runs.coverage(ctx)
+}
+
+// prepare checks the study, and returns its population with the study's own settings.
+func (s Study) prepare() (setting, error) {
+	set, err := s.setting()
+	if err == nil && (s.Reps < 1 || s.Reps > 1e7) {
+		err = fmt.Errorf("reps is %d, and must lie between 1 and 10 million", s.Reps)
 	}
 	if s.Method == "tuned" {
 		set.cfg.Engine = bootpath.SGDEngine
 	}
 	set.cfg.Threads, set.cfg.Multiplier, set.cfg.Precision = 1, s.Weights, s.Precision
-	runs, errs := make([][4]Score, s.Reps), make([]error, s.Reps)
+	return set, err
+}
+
+// eachRun draws the rows of every run, and visits them on all cores.
+func (s Study) eachRun(ctx context.Context, set *setting, visit func(rep int, rows bootpath.Rows, cfg bootpath.Config)) {
 	var next atomic.Int64
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
@@ -96,21 +113,32 @@ func (s Study) Run(ctx context.Context, done func()) (Coverage, error) {
 				r, cfg := rand.New(rand.NewPCG(s.Seed, uint64(rep)*0x9e3779b97f4a7c15)), set.cfg
 				cfg.Seed = r.Uint64()
 				set.draw(r, x, &rows, &cfg)
-				var res *bootpath.Result
-				if res, errs[rep] = s.fit(ctx, &set, rows, cfg); errs[rep] == nil {
-					runs[rep], errs[rep] = set.judge(res)
-				}
-				if done != nil {
-					done()
-				}
+				visit(int(rep), rows, cfg)
 			}
 		})
 	}
 	workers.Wait()
-	if errors.Is(errs[0], bootpath.ErrConfig) {
-		return Coverage{}, errs[0]
+}
+
+// studyRuns holds the outcome of each run of a study.
+type studyRuns struct {
+	scores [][4]Score
+	errs   []error
+}
+
+func newRuns(reps int) studyRuns { return studyRuns{make([][4]Score, reps), make([]error, reps)} }
+
+func (r studyRuns) record(rep int, set *setting, res *bootpath.Result, err error) {
+	if r.errs[rep] = err; err == nil {
+		r.scores[rep], r.errs[rep] = set.judge(res)
 	}
-	return summarise(runs, errs), ctx.Err()
+}
+
+func (r studyRuns) coverage(ctx context.Context) (Coverage, error) {
+	if errors.Is(r.errs[0], bootpath.ErrConfig) {
+		return Coverage{}, r.errs[0]
+	}
+	return summarise(r.scores, r.errs), ctx.Err()
 }
 
 func (s Study) fit(ctx context.Context, set *setting, rows bootpath.Rows, cfg bootpath.Config) (*bootpath.Result, error) {

@@ -95,16 +95,13 @@ type paperCmd struct {
 	Plot string `default:"coverage.svg" help:"File for the plot: .svg, .png or .pdf."`
 }
 
-func (c *paperCmd) Run() (err error) {
+func (c *paperCmd) Run() error {
 	cells, total := bench.PaperCells(c.Reps), 0
 	for _, cell := range cells {
 		total += cell.Reps
 	}
-	progress := newProgress(total)
-	for i := range cells {
-		if cells[i].Ours, err = cells[i].Run(context.Background(), progress); err != nil {
-			return err
-		}
+	if err := bench.RunPaper(context.Background(), cells, newProgress(total)); err != nil {
+		return err
 	}
 	fmt.Print(bench.PaperTables(cells))
 	return bench.PlotPaper(cells, c.Plot)

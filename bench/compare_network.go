@@ -32,16 +32,22 @@ func (s networkShape) speed(seconds float64) (float64, error) {
 		return 0, err
 	}
 	r := rand.New(rand.NewPCG(1, 1))
-	n := newNetwork(backend, s, s.start(r), 1)
+	// Each tile of lanes takes many steps in turn, so that its layers stay in the cache.
+	var tiles []*network
+	for lane, start := 0, s.start(r); lane < networkLanes; lane += kernel.Tile {
+		tiles = append(tiles, newNetwork(backend, s, start, 1, lane, lane+kernel.Tile))
+	}
 	x, y := s.draw(r, poolRows)
-	feed := func() {
-		from := n.steps * s.Batch % poolRows
-		n.train(x.Slice(from, from+partRows), y[from:from+partRows])
+	feed := func(part int) {
+		from := part * partRows % poolRows
+		for _, n := range tiles {
+			n.train(x.Slice(from, from+partRows), y[from:from+partRows])
+		}
 	}
-	feed() // to leave out the first touch of the memory
-	first, start := n.steps, cpuSeconds()
-	for n.steps == first || cpuSeconds()-start < seconds {
-		feed()
+	feed(0) // to leave out the first touch of the memory
+	parts, start := 0, cpuSeconds()
+	for ; parts == 0 || cpuSeconds()-start < seconds; parts++ {
+		feed(parts + 1)
 	}
-	return float64((n.steps-first)*s.Batch) * networkLanes / (cpuSeconds() - start), nil
+	return float64(parts) * partRows * networkLanes / (cpuSeconds() - start), nil
 }

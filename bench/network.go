@@ -81,6 +81,7 @@ type layer struct {
 type network struct {
 	ops         kernel.Ops[float32]
 	multipliers *kernel.Multipliers
+	firstLane   int
 	batch       int
 	steps       int
 
@@ -90,21 +91,23 @@ type network struct {
 	tokens                             []kernel.Token
 }
 
-func newNetwork(backend kernel.Backend, s networkShape, start []float32, seed uint64) *network {
-	matrix := func(rows int) kernel.Matrix[float32] { return kernel.NewMatrix[float32](rows, networkLanes) }
+// newNetwork returns the lanes from to to-1, at their first weights.
+func newNetwork(backend kernel.Backend, s networkShape, start []float32, seed uint64, from, to int) *network {
+	matrix := func(rows int) kernel.Matrix[float32] { return kernel.NewMatrix[float32](rows, to-from) }
 	params := len(start)
-	n := &network{ops: kernel.For[float32](backend), multipliers: kernel.NewMultipliers(kernel.TwoPoint, seed, networkLanes), batch: s.Batch,
+	n := &network{ops: kernel.For[float32](backend), multipliers: kernel.NewMultipliers(kernel.TwoPoint, seed, to),
+		firstLane: from, batch: s.Batch,
 		theta: matrix(params), gradient: matrix(params), mean: matrix(params), square: matrix(params), sum: matrix(params),
 		score: kernel.Score[float32]{Terms: make([]kernel.Term[float32], s.Batch), W: matrix(s.Batch)}, tokens: make([]kernel.Token, s.Batch)}
 	for j := range start {
 		n.ops.Add(n.theta.Row(j), n.theta.Row(j), start[j:j+1])
 	}
-	widths, from := s.widths(), 0
+	widths, first := s.widths(), 0
 	for l, units := range widths[1:] {
-		to, outputs := from+units*(widths[l]+1), matrix((units+1)*s.Batch)
+		end, outputs := first+units*(widths[l]+1), matrix((units+1)*s.Batch)
 		n.ops.Add(outputs.Flat(), outputs.Flat(), []float32{1})
-		n.layers = append(n.layers, layer{units, widths[l] + 1, n.theta.Slice(from, to), n.gradient.Slice(from, to), outputs, matrix(outputs.Rows)})
-		from = to
+		n.layers = append(n.layers, layer{units, widths[l] + 1, n.theta.Slice(first, end), n.gradient.Slice(first, end), outputs, matrix(outputs.Rows)})
+		first = end
 	}
 	return n
 }
@@ -131,7 +134,7 @@ func (n *network) differentiate(x kernel.Matrix[float32], y []float32) {
 	for i := range rows {
 		n.tokens[i], n.score.Terms[i] = n.multipliers.Token(uint64(n.steps*rows+i)), kernel.Term[float32]{Target: y[i], Gain: 1 / float32(rows)}
 	}
-	n.ops.Draw(n.score.W, n.multipliers, n.tokens, 0)
+	n.ops.Draw(n.score.W, n.multipliers, n.tokens, n.firstLane)
 	n.ops.Score(n.layers[len(n.layers)-1].deltas.Slice(0, rows), n.predict(x), &n.score)
 	for l := len(n.layers) - 1; l > 0; l-- {
 		this, below := &n.layers[l], &n.layers[l-1]

@@ -54,7 +54,7 @@ func (s NetworkStudy) Run(ctx context.Context, done func()) (c NetworkCoverage, 
 	points, _ := s.Shape.draw(r, s.Shape.Batch)
 	start, runs := s.Shape.start(r), make([]networkIntervals, s.Reps)
 	for rep := range runs {
-		if runs[rep], err = s.intervals(newNetwork(backend, s.Shape, start, r.Uint64()), r, points); err != nil {
+		if runs[rep], err = s.intervals(newNetwork(backend, s.Shape, start, r.Uint64(), 0, networkLanes), r, points); err != nil {
 			return c, err
 		}
 		if err := ctx.Err(); err != nil {

@@ -14,11 +14,11 @@ import (
 func TestNetworkGradientMatchesDifferences(t *testing.T) {
 	testkit.EachBackend(t, func(t *testing.T, backend kernel.Backend) {
 		s, r := networkShape{3, []int{5, 6}, 7, false}, rand.New(rand.NewPCG(1, 2))
-		n := newNetwork(backend, s, s.start(r), 1)
+		n := newNetwork(backend, s, s.start(r), 1, kernel.Tile, networkLanes)
 		n.train(s.draw(r, 5*s.Batch)) // so that the lanes differ
 		x, y := s.draw(r, s.Batch)
 		n.differentiate(x, y)
-		for _, lane := range []int{0, 77, networkLanes - 1} {
+		for _, lane := range []int{0, 77, n.theta.Cols - 1} {
 			theta, got := make([]float64, n.theta.Rows), make([]float64, n.theta.Rows)
 			for j := range theta {
 				theta[j], got[j] = float64(n.theta.Row(j)[lane]), float64(n.gradient.Row(j)[lane])
@@ -26,7 +26,7 @@ func TestNetworkGradientMatchesDifferences(t *testing.T) {
 			want := fd.Gradient(nil, func(theta []float64) (loss float64) {
 				for i := range y {
 					residual := s.predictOne(theta, x.Row(i)) - float64(y[i])
-					loss += n.multipliers.At(uint64(5*s.Batch+i), lane) * residual * residual / float64(2*s.Batch)
+					loss += n.multipliers.At(uint64(5*s.Batch+i), kernel.Tile+lane) * residual * residual / float64(2*s.Batch)
 				}
 				return loss
 			}, theta, &fd.Settings{Formula: fd.Central})

@@ -194,6 +194,7 @@ func TestNetworkOperationsRefuseWrongOperands(t *testing.T) {
 		"the shape is 2×3":             func() { m(7, 64).Stack(2, 3) },
 		"the shape is 0×3":             func() { m(0, 64).Stack(0, 3) },
 		"the shape is 3×0":             func() { m(0, 64).Stack(3, 0) },
+		"the matrix is 1×64":           func() { m(1, 64).Stack(math.MaxInt, math.MaxInt) }, // their product wraps to 1
 		"100 elements":                 func() { short.Stack(2, 3) },
 		"MatMul: c is 3×4 in 64 lanes": func() { ops.MatMul(s(3, 4, 64), s(2, 3, 64), s(3, 4, 64)) },
 		"b is 2×4":                     func() { ops.MatMul(s(2, 4, 64), s(2, 3, 64), s(2, 4, 64)) },

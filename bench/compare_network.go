@@ -33,14 +33,19 @@ func (s networkShape) speed(seconds float64) (float64, error) {
 	}
 	r := rand.New(rand.NewPCG(1, 1))
 	// Each tile of lanes takes many steps in turn, so that its layers stay in the cache.
-	var tiles []*network
-	for lane, start := 0, s.start(r); lane < networkLanes; lane += kernel.Tile {
-		tiles = append(tiles, newNetwork(backend, s, start, 1, lane, lane+kernel.Tile))
+	// A step of one row is small enough as it is, and needs all the lanes to spread the cost of its calls.
+	width := kernel.Tile
+	if s.Batch == 1 {
+		width = networkLanes
+	}
+	var panels []*network
+	for lane, start := 0, s.start(r); lane < networkLanes; lane += width {
+		panels = append(panels, newNetwork(backend, s, start, 1, lane, lane+width))
 	}
 	x, y := s.draw(r, poolRows)
 	feed := func(part int) {
 		from := part * partRows % poolRows
-		for _, n := range tiles {
+		for _, n := range panels {
 			n.train(x.Slice(from, from+partRows), y[from:from+partRows])
 		}
 	}

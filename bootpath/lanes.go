@@ -45,7 +45,8 @@ type Lanes[T kernel.Float] struct {
 }
 
 // Result returns a result like that of [Config.Manual], which shares no memory with l.
-// It knows no model, so use [Result.IntervalOf] in place of [Result.Predict].
+// It knows no model, so use [Result.IntervalOf] in place of [Result.Predict]. But if the rows do
+// not identify the coefficients, as with a neural network, let each lane predict and give those as Estimates.
 // A kept lane that is not finite gives [ErrDiverged].
 func (l Lanes[T]) Result() (*Result, error) {
 	if l.Last.Rows == 0 {

@@ -41,7 +41,9 @@ func TestLanesGiveTheResultOfTheEngine(t *testing.T) {
 			for _, method := range []bootpath.Method{bootpath.Normal, bootpath.Quantile, bootpath.Simultaneous, bootpath.Sequential} {
 				all = append(append(all, testkit.Must(r.Intervals(method, 0.9))...), testkit.Must(r.Interval([]float64{1, 0, -1, 0}, method, 0.9)))
 			}
-			out := slices.Concat(r.SE, r.P, r.TermDF, r.Covariance().RawSymmetric().Data)
+			contrast := mat.NewDense(1, 4, []float64{0, 1, 0, -1})
+			out := slices.Concat(r.SE, r.P, r.TermDF, r.Covariance().RawSymmetric().Data, r.SequentialPValues(),
+				testkit.Must(r.Combine([]string{"gap"}, contrast)).SE, []float64{testkit.Must(r.Wald(contrast, []float64{1})).P})
 			for _, c := range all {
 				out = append(out, c.Estimate, c.Lower, c.Upper)
 			}

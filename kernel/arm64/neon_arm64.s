@@ -13099,30 +13099,58 @@ block9:
 	MOVD R4, R5
 	MOVD rowStep+64(FP), R19
 	ADD R19, R5
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V20.B16
-	VMOVI $0, V21.B16
-	VMOVI $0, V22.B16
-	VMOVI $0, V23.B16
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F1
+	FMOVQ 32(R6), F2
+	FMOVQ 48(R6), F3
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F4
+	FMOVQ 16(R6), F5
+	FMOVQ 32(R6), F6
+	FMOVQ 48(R6), F7
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 48(R6), F11
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F20
+	FMOVQ 16(R6), F21
+	FMOVQ 32(R6), F22
+	FMOVQ 48(R6), F23
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
 	MOVD $0, R6
 	MOVD b+24(FP), R7
 	ADD R8, R7
@@ -13181,14 +13209,6 @@ depth11:
 	VFMLA V27.S4, V29.S4, V1.S4
 	VFMLA V26.S4, V30.S4, V2.S4
 	VFMLA V25.S4, V31.S4, V3.S4
-	FMOVQ 0(R6), F31
-	FMOVQ 16(R6), F30
-	FMOVQ 32(R6), F29
-	FMOVQ 48(R6), F24
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	WORD $0x4e3ed421 // fadd v1.4s, v1.4s, v30.4s
-	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
-	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
 	FMOVQ F0, 0(R6)
 	FMOVQ F1, 16(R6)
 	FMOVQ F2, 32(R6)
@@ -13205,14 +13225,6 @@ depth11:
 	VFMLA V27.S4, V2.S4, V5.S4
 	VFMLA V26.S4, V1.S4, V6.S4
 	VFMLA V25.S4, V0.S4, V7.S4
-	FMOVQ 0(R6), F0
-	FMOVQ 16(R6), F1
-	FMOVQ 32(R6), F2
-	FMOVQ 48(R6), F3
-	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
-	WORD $0x4e23d4e7 // fadd v7.4s, v7.4s, v3.4s
 	FMOVQ F4, 0(R6)
 	FMOVQ F5, 16(R6)
 	FMOVQ F6, 32(R6)
@@ -13229,14 +13241,6 @@ depth11:
 	VFMLA V27.S4, V6.S4, V9.S4
 	VFMLA V26.S4, V5.S4, V10.S4
 	VFMLA V25.S4, V4.S4, V11.S4
-	FMOVQ 0(R6), F4
-	FMOVQ 16(R6), F5
-	FMOVQ 32(R6), F6
-	FMOVQ 48(R6), F7
-	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
-	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
 	FMOVQ F8, 0(R6)
 	FMOVQ F9, 16(R6)
 	FMOVQ F10, 32(R6)
@@ -13253,14 +13257,6 @@ depth11:
 	VFMLA V27.S4, V10.S4, V13.S4
 	VFMLA V26.S4, V9.S4, V14.S4
 	VFMLA V25.S4, V8.S4, V15.S4
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
 	FMOVQ F12, 0(R6)
 	FMOVQ F13, 16(R6)
 	FMOVQ F14, 32(R6)
@@ -13277,14 +13273,6 @@ depth11:
 	VFMLA V27.S4, V14.S4, V17.S4
 	VFMLA V26.S4, V13.S4, V18.S4
 	VFMLA V25.S4, V12.S4, V19.S4
-	FMOVQ 0(R6), F12
-	FMOVQ 16(R6), F13
-	FMOVQ 32(R6), F14
-	FMOVQ 48(R6), F15
-	WORD $0x4e2cd610 // fadd v16.4s, v16.4s, v12.4s
-	WORD $0x4e2dd631 // fadd v17.4s, v17.4s, v13.4s
-	WORD $0x4e2ed652 // fadd v18.4s, v18.4s, v14.4s
-	WORD $0x4e2fd673 // fadd v19.4s, v19.4s, v15.4s
 	FMOVQ F16, 0(R6)
 	FMOVQ F17, 16(R6)
 	FMOVQ F18, 32(R6)
@@ -13301,14 +13289,6 @@ depth11:
 	VFMLA V27.S4, V18.S4, V21.S4
 	VFMLA V26.S4, V17.S4, V22.S4
 	VFMLA V25.S4, V16.S4, V23.S4
-	FMOVQ 0(R6), F16
-	FMOVQ 16(R6), F17
-	FMOVQ 32(R6), F18
-	FMOVQ 48(R6), F19
-	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
-	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
-	WORD $0x4e32d6d6 // fadd v22.4s, v22.4s, v18.4s
-	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
 	FMOVQ F20, 0(R6)
 	FMOVQ F21, 16(R6)
 	FMOVQ F22, 32(R6)
@@ -13338,87 +13318,103 @@ block8:
 	MOVD R3, R4
 	MOVD rowStep+64(FP), R19
 	ADD R19, R4
-	VMOVI $0, V25.B16
-	VMOVI $0, V26.B16
-	VMOVI $0, V27.B16
-	VMOVI $0, V28.B16
-	VMOVI $0, V23.B16
-	VMOVI $0, V22.B16
-	VMOVI $0, V21.B16
-	VMOVI $0, V20.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V8.B16
-	MOVD $0, R6
-	MOVD b+24(FP), R7
-	ADD R8, R7
-depth12:
-	FMOVQ 0(R7), F7
-	FMOVQ 16(R7), F6
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F4
-	FMOVS (R0)(R6), F3
-	WORD $0x4f8310f9 // fmla v25.4s, v7.4s, v3.s[0]
-	WORD $0x4f8310da // fmla v26.4s, v6.4s, v3.s[0]
-	WORD $0x4f8310bb // fmla v27.4s, v5.4s, v3.s[0]
-	WORD $0x4f83109c // fmla v28.4s, v4.4s, v3.s[0]
-	FMOVS (R1)(R6), F3
-	WORD $0x4f8310f7 // fmla v23.4s, v7.4s, v3.s[0]
-	WORD $0x4f8310d6 // fmla v22.4s, v6.4s, v3.s[0]
-	WORD $0x4f8310b5 // fmla v21.4s, v5.4s, v3.s[0]
-	WORD $0x4f831094 // fmla v20.4s, v4.4s, v3.s[0]
-	FMOVS (R2)(R6), F3
-	WORD $0x4f8310f3 // fmla v19.4s, v7.4s, v3.s[0]
-	WORD $0x4f8310d2 // fmla v18.4s, v6.4s, v3.s[0]
-	WORD $0x4f8310b1 // fmla v17.4s, v5.4s, v3.s[0]
-	WORD $0x4f831090 // fmla v16.4s, v4.4s, v3.s[0]
-	FMOVS (R3)(R6), F3
-	WORD $0x4f8310ef // fmla v15.4s, v7.4s, v3.s[0]
-	WORD $0x4f8310ce // fmla v14.4s, v6.4s, v3.s[0]
-	WORD $0x4f8310ad // fmla v13.4s, v5.4s, v3.s[0]
-	WORD $0x4f83108c // fmla v12.4s, v4.4s, v3.s[0]
-	FMOVS (R4)(R6), F3
-	WORD $0x4f8310eb // fmla v11.4s, v7.4s, v3.s[0]
-	WORD $0x4f8310ca // fmla v10.4s, v6.4s, v3.s[0]
-	WORD $0x4f8310a9 // fmla v9.4s, v5.4s, v3.s[0]
-	WORD $0x4f831088 // fmla v8.4s, v4.4s, v3.s[0]
-	ADD R12, R7
-	ADD R11, R6
-	CMP R13, R6
-	BLT depth12
-	FMOVQ 0(R7), F3
-	FMOVQ 16(R7), F4
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F6
 	MOVD c+0(FP), R6
 	ADD R9, R6
 	MOVD sum+8(FP), R7
 	ADD R9, R7
-	FMOVQ 0(R7), F7
-	FMOVQ 16(R7), F2
-	FMOVQ 32(R7), F1
-	FMOVQ 48(R7), F0
-	VFMLA V3.S4, V7.S4, V25.S4
-	VFMLA V4.S4, V2.S4, V26.S4
-	VFMLA V5.S4, V1.S4, V27.S4
-	VFMLA V6.S4, V0.S4, V28.S4
-	FMOVQ 0(R6), F0
-	FMOVQ 16(R6), F1
-	FMOVQ 32(R6), F2
-	FMOVQ 48(R6), F7
-	WORD $0x4e20d739 // fadd v25.4s, v25.4s, v0.4s
-	WORD $0x4e21d75a // fadd v26.4s, v26.4s, v1.4s
-	WORD $0x4e22d77b // fadd v27.4s, v27.4s, v2.4s
-	WORD $0x4e27d79c // fadd v28.4s, v28.4s, v7.4s
+	FMOVQ 0(R6), F25
+	FMOVQ 16(R6), F26
+	FMOVQ 32(R6), F27
+	FMOVQ 48(R6), F28
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F23
+	FMOVQ 16(R6), F22
+	FMOVQ 32(R6), F21
+	FMOVQ 48(R6), F20
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 48(R6), F11
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth12:
+	FMOVQ 0(R7), F4
+	FMOVQ 16(R7), F5
+	FMOVQ 32(R7), F6
+	FMOVQ 48(R7), F7
+	FMOVS (R0)(R6), F0
+	WORD $0x4f801099 // fmla v25.4s, v4.4s, v0.s[0]
+	WORD $0x4f8010ba // fmla v26.4s, v5.4s, v0.s[0]
+	WORD $0x4f8010db // fmla v27.4s, v6.4s, v0.s[0]
+	WORD $0x4f8010fc // fmla v28.4s, v7.4s, v0.s[0]
+	FMOVS (R1)(R6), F0
+	WORD $0x4f801097 // fmla v23.4s, v4.4s, v0.s[0]
+	WORD $0x4f8010b6 // fmla v22.4s, v5.4s, v0.s[0]
+	WORD $0x4f8010d5 // fmla v21.4s, v6.4s, v0.s[0]
+	WORD $0x4f8010f4 // fmla v20.4s, v7.4s, v0.s[0]
+	FMOVS (R2)(R6), F0
+	WORD $0x4f801090 // fmla v16.4s, v4.4s, v0.s[0]
+	WORD $0x4f8010b1 // fmla v17.4s, v5.4s, v0.s[0]
+	WORD $0x4f8010d2 // fmla v18.4s, v6.4s, v0.s[0]
+	WORD $0x4f8010f3 // fmla v19.4s, v7.4s, v0.s[0]
+	FMOVS (R3)(R6), F0
+	WORD $0x4f80108c // fmla v12.4s, v4.4s, v0.s[0]
+	WORD $0x4f8010ad // fmla v13.4s, v5.4s, v0.s[0]
+	WORD $0x4f8010ce // fmla v14.4s, v6.4s, v0.s[0]
+	WORD $0x4f8010ef // fmla v15.4s, v7.4s, v0.s[0]
+	FMOVS (R4)(R6), F0
+	WORD $0x4f801088 // fmla v8.4s, v4.4s, v0.s[0]
+	WORD $0x4f8010a9 // fmla v9.4s, v5.4s, v0.s[0]
+	WORD $0x4f8010ca // fmla v10.4s, v6.4s, v0.s[0]
+	WORD $0x4f8010eb // fmla v11.4s, v7.4s, v0.s[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth12
+	FMOVQ 0(R7), F0
+	FMOVQ 16(R7), F7
+	FMOVQ 32(R7), F6
+	FMOVQ 48(R7), F5
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F4
+	FMOVQ 16(R7), F1
+	FMOVQ 32(R7), F2
+	FMOVQ 48(R7), F3
+	VFMLA V0.S4, V4.S4, V25.S4
+	VFMLA V7.S4, V1.S4, V26.S4
+	VFMLA V6.S4, V2.S4, V27.S4
+	VFMLA V5.S4, V3.S4, V28.S4
 	FMOVQ F25, 0(R6)
 	FMOVQ F26, 16(R6)
 	FMOVQ F27, 32(R6)
@@ -13431,18 +13427,10 @@ depth12:
 	FMOVQ 16(R7), F27
 	FMOVQ 32(R7), F26
 	FMOVQ 48(R7), F25
-	VFMLA V3.S4, V28.S4, V23.S4
-	VFMLA V4.S4, V27.S4, V22.S4
-	VFMLA V5.S4, V26.S4, V21.S4
-	VFMLA V6.S4, V25.S4, V20.S4
-	FMOVQ 0(R6), F25
-	FMOVQ 16(R6), F26
-	FMOVQ 32(R6), F27
-	FMOVQ 48(R6), F28
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6b5 // fadd v21.4s, v21.4s, v27.4s
-	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
+	VFMLA V0.S4, V28.S4, V23.S4
+	VFMLA V7.S4, V27.S4, V22.S4
+	VFMLA V6.S4, V26.S4, V21.S4
+	VFMLA V5.S4, V25.S4, V20.S4
 	FMOVQ F23, 0(R6)
 	FMOVQ F22, 16(R6)
 	FMOVQ F21, 32(R6)
@@ -13455,70 +13443,46 @@ depth12:
 	FMOVQ 16(R7), F21
 	FMOVQ 32(R7), F22
 	FMOVQ 48(R7), F23
-	VFMLA V3.S4, V20.S4, V19.S4
-	VFMLA V4.S4, V21.S4, V18.S4
-	VFMLA V5.S4, V22.S4, V17.S4
-	VFMLA V6.S4, V23.S4, V16.S4
-	FMOVQ 0(R6), F23
-	FMOVQ 16(R6), F22
-	FMOVQ 32(R6), F21
-	FMOVQ 48(R6), F20
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVQ F19, 0(R6)
-	FMOVQ F18, 16(R6)
-	FMOVQ F17, 32(R6)
-	FMOVQ F16, 48(R6)
+	VFMLA V0.S4, V20.S4, V16.S4
+	VFMLA V7.S4, V21.S4, V17.S4
+	VFMLA V6.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	FMOVQ F16, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F18, 32(R6)
+	FMOVQ F19, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F16
-	FMOVQ 16(R7), F17
-	FMOVQ 32(R7), F18
-	FMOVQ 48(R7), F19
-	VFMLA V3.S4, V16.S4, V15.S4
-	VFMLA V4.S4, V17.S4, V14.S4
-	VFMLA V5.S4, V18.S4, V13.S4
-	VFMLA V6.S4, V19.S4, V12.S4
-	FMOVQ 0(R6), F19
-	FMOVQ 16(R6), F18
-	FMOVQ 32(R6), F17
-	FMOVQ 48(R6), F16
-	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ F15, 0(R6)
-	FMOVQ F14, 16(R6)
-	FMOVQ F13, 32(R6)
-	FMOVQ F12, 48(R6)
+	FMOVQ 0(R7), F19
+	FMOVQ 16(R7), F18
+	FMOVQ 32(R7), F17
+	FMOVQ 48(R7), F16
+	VFMLA V0.S4, V19.S4, V12.S4
+	VFMLA V7.S4, V18.S4, V13.S4
+	VFMLA V6.S4, V17.S4, V14.S4
+	VFMLA V5.S4, V16.S4, V15.S4
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F12
-	FMOVQ 16(R7), F13
-	FMOVQ 32(R7), F14
-	FMOVQ 48(R7), F15
-	VFMLA V3.S4, V12.S4, V11.S4
-	VFMLA V4.S4, V13.S4, V10.S4
-	VFMLA V5.S4, V14.S4, V9.S4
-	VFMLA V6.S4, V15.S4, V8.S4
-	FMOVQ 0(R6), F15
-	FMOVQ 16(R6), F14
-	FMOVQ 32(R6), F13
-	FMOVQ 48(R6), F12
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ F11, 0(R6)
-	FMOVQ F10, 16(R6)
-	FMOVQ F9, 32(R6)
-	FMOVQ F8, 48(R6)
+	FMOVQ 0(R7), F15
+	FMOVQ 16(R7), F14
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F12
+	VFMLA V0.S4, V15.S4, V8.S4
+	VFMLA V7.S4, V14.S4, V9.S4
+	VFMLA V6.S4, V13.S4, V10.S4
+	VFMLA V5.S4, V12.S4, V11.S4
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
@@ -13541,126 +13505,122 @@ block7:
 	MOVD R2, R3
 	MOVD rowStep+64(FP), R19
 	ADD R19, R3
-	VMOVI $0, V6.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	MOVD $0, R6
-	MOVD b+24(FP), R7
-	ADD R8, R7
-depth13:
-	FMOVQ 0(R7), F20
-	FMOVQ 16(R7), F21
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F23
-	FMOVS (R0)(R6), F28
-	WORD $0x4f9c1286 // fmla v6.4s, v20.4s, v28.s[0]
-	WORD $0x4f9c12a5 // fmla v5.4s, v21.4s, v28.s[0]
-	WORD $0x4f9c12c4 // fmla v4.4s, v22.4s, v28.s[0]
-	WORD $0x4f9c12e3 // fmla v3.4s, v23.4s, v28.s[0]
-	FMOVS (R1)(R6), F28
-	WORD $0x4f9c1288 // fmla v8.4s, v20.4s, v28.s[0]
-	WORD $0x4f9c12a9 // fmla v9.4s, v21.4s, v28.s[0]
-	WORD $0x4f9c12ca // fmla v10.4s, v22.4s, v28.s[0]
-	WORD $0x4f9c12eb // fmla v11.4s, v23.4s, v28.s[0]
-	FMOVS (R2)(R6), F28
-	WORD $0x4f9c128c // fmla v12.4s, v20.4s, v28.s[0]
-	WORD $0x4f9c12ad // fmla v13.4s, v21.4s, v28.s[0]
-	WORD $0x4f9c12ce // fmla v14.4s, v22.4s, v28.s[0]
-	WORD $0x4f9c12ef // fmla v15.4s, v23.4s, v28.s[0]
-	FMOVS (R3)(R6), F28
-	WORD $0x4f9c1290 // fmla v16.4s, v20.4s, v28.s[0]
-	WORD $0x4f9c12b1 // fmla v17.4s, v21.4s, v28.s[0]
-	WORD $0x4f9c12d2 // fmla v18.4s, v22.4s, v28.s[0]
-	WORD $0x4f9c12f3 // fmla v19.4s, v23.4s, v28.s[0]
-	ADD R12, R7
-	ADD R11, R6
-	CMP R13, R6
-	BLT depth13
-	FMOVQ 0(R7), F28
-	FMOVQ 16(R7), F23
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F21
 	MOVD c+0(FP), R6
 	ADD R9, R6
 	MOVD sum+8(FP), R7
 	ADD R9, R7
-	FMOVQ 0(R7), F20
-	FMOVQ 16(R7), F27
-	FMOVQ 32(R7), F26
-	FMOVQ 48(R7), F25
-	VFMLA V28.S4, V20.S4, V6.S4
-	VFMLA V23.S4, V27.S4, V5.S4
-	VFMLA V22.S4, V26.S4, V4.S4
-	VFMLA V21.S4, V25.S4, V3.S4
-	FMOVQ 0(R6), F25
-	FMOVQ 16(R6), F26
-	FMOVQ 32(R6), F27
-	FMOVQ 48(R6), F20
-	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
-	WORD $0x4e3ad4a5 // fadd v5.4s, v5.4s, v26.4s
-	WORD $0x4e3bd484 // fadd v4.4s, v4.4s, v27.4s
-	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
-	FMOVQ F6, 0(R6)
-	FMOVQ F5, 16(R6)
-	FMOVQ F4, 32(R6)
-	FMOVQ F3, 48(R6)
+	FMOVQ 0(R6), F5
+	FMOVQ 16(R6), F6
+	FMOVQ 32(R6), F7
+	FMOVQ 48(R6), F0
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F3
-	FMOVQ 16(R7), F4
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F6
-	VFMLA V28.S4, V3.S4, V8.S4
-	VFMLA V23.S4, V4.S4, V9.S4
-	VFMLA V22.S4, V5.S4, V10.S4
-	VFMLA V21.S4, V6.S4, V11.S4
-	FMOVQ 0(R6), F6
-	FMOVQ 16(R6), F5
-	FMOVQ 32(R6), F4
-	FMOVQ 48(R6), F3
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e24d54a // fadd v10.4s, v10.4s, v4.4s
-	WORD $0x4e23d56b // fadd v11.4s, v11.4s, v3.4s
-	FMOVQ F8, 0(R6)
-	FMOVQ F9, 16(R6)
-	FMOVQ F10, 32(R6)
-	FMOVQ F11, 48(R6)
+	FMOVQ 0(R6), F11
+	FMOVQ 16(R6), F10
+	FMOVQ 32(R6), F9
+	FMOVQ 48(R6), F8
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F11
-	FMOVQ 16(R7), F10
-	FMOVQ 32(R7), F9
-	FMOVQ 48(R7), F8
-	VFMLA V28.S4, V11.S4, V12.S4
-	VFMLA V23.S4, V10.S4, V13.S4
-	VFMLA V22.S4, V9.S4, V14.S4
-	VFMLA V21.S4, V8.S4, V15.S4
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth13:
+	FMOVQ 0(R7), F23
+	FMOVQ 16(R7), F22
+	FMOVQ 32(R7), F21
+	FMOVQ 48(R7), F20
+	FMOVS (R0)(R6), F25
+	WORD $0x4f9912e5 // fmla v5.4s, v23.4s, v25.s[0]
+	WORD $0x4f9912c6 // fmla v6.4s, v22.4s, v25.s[0]
+	WORD $0x4f9912a7 // fmla v7.4s, v21.4s, v25.s[0]
+	WORD $0x4f991280 // fmla v0.4s, v20.4s, v25.s[0]
+	FMOVS (R1)(R6), F25
+	WORD $0x4f9912eb // fmla v11.4s, v23.4s, v25.s[0]
+	WORD $0x4f9912ca // fmla v10.4s, v22.4s, v25.s[0]
+	WORD $0x4f9912a9 // fmla v9.4s, v21.4s, v25.s[0]
+	WORD $0x4f991288 // fmla v8.4s, v20.4s, v25.s[0]
+	FMOVS (R2)(R6), F25
+	WORD $0x4f9912ec // fmla v12.4s, v23.4s, v25.s[0]
+	WORD $0x4f9912cd // fmla v13.4s, v22.4s, v25.s[0]
+	WORD $0x4f9912ae // fmla v14.4s, v21.4s, v25.s[0]
+	WORD $0x4f99128f // fmla v15.4s, v20.4s, v25.s[0]
+	FMOVS (R3)(R6), F25
+	WORD $0x4f9912f0 // fmla v16.4s, v23.4s, v25.s[0]
+	WORD $0x4f9912d1 // fmla v17.4s, v22.4s, v25.s[0]
+	WORD $0x4f9912b2 // fmla v18.4s, v21.4s, v25.s[0]
+	WORD $0x4f991293 // fmla v19.4s, v20.4s, v25.s[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth13
+	FMOVQ 0(R7), F25
+	FMOVQ 16(R7), F20
+	FMOVQ 32(R7), F21
+	FMOVQ 48(R7), F22
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F23
+	FMOVQ 16(R7), F26
+	FMOVQ 32(R7), F27
+	FMOVQ 48(R7), F28
+	VFMLA V25.S4, V23.S4, V5.S4
+	VFMLA V20.S4, V26.S4, V6.S4
+	VFMLA V21.S4, V27.S4, V7.S4
+	VFMLA V22.S4, V28.S4, V0.S4
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F0, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F0
+	FMOVQ 16(R7), F7
+	FMOVQ 32(R7), F6
+	FMOVQ 48(R7), F5
+	VFMLA V25.S4, V0.S4, V11.S4
+	VFMLA V20.S4, V7.S4, V10.S4
+	VFMLA V21.S4, V6.S4, V9.S4
+	VFMLA V22.S4, V5.S4, V8.S4
+	FMOVQ F11, 0(R6)
+	FMOVQ F10, 16(R6)
+	FMOVQ F9, 32(R6)
+	FMOVQ F8, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F8
+	FMOVQ 16(R7), F9
+	FMOVQ 32(R7), F10
+	FMOVQ 48(R7), F11
+	VFMLA V25.S4, V8.S4, V12.S4
+	VFMLA V20.S4, V9.S4, V13.S4
+	VFMLA V21.S4, V10.S4, V14.S4
+	VFMLA V22.S4, V11.S4, V15.S4
 	FMOVQ F12, 0(R6)
 	FMOVQ F13, 16(R6)
 	FMOVQ F14, 32(R6)
@@ -13673,18 +13633,10 @@ depth13:
 	FMOVQ 16(R7), F14
 	FMOVQ 32(R7), F13
 	FMOVQ 48(R7), F12
-	VFMLA V28.S4, V15.S4, V16.S4
-	VFMLA V23.S4, V14.S4, V17.S4
-	VFMLA V22.S4, V13.S4, V18.S4
-	VFMLA V21.S4, V12.S4, V19.S4
-	FMOVQ 0(R6), F12
-	FMOVQ 16(R6), F13
-	FMOVQ 32(R6), F14
-	FMOVQ 48(R6), F15
-	WORD $0x4e2cd610 // fadd v16.4s, v16.4s, v12.4s
-	WORD $0x4e2dd631 // fadd v17.4s, v17.4s, v13.4s
-	WORD $0x4e2ed652 // fadd v18.4s, v18.4s, v14.4s
-	WORD $0x4e2fd673 // fadd v19.4s, v19.4s, v15.4s
+	VFMLA V25.S4, V15.S4, V16.S4
+	VFMLA V20.S4, V14.S4, V17.S4
+	VFMLA V21.S4, V13.S4, V18.S4
+	VFMLA V22.S4, V12.S4, V19.S4
 	FMOVQ F16, 0(R6)
 	FMOVQ F17, 16(R6)
 	FMOVQ F18, 32(R6)
@@ -13708,18 +13660,34 @@ block6:
 	MOVD R1, R2
 	MOVD rowStep+64(FP), R19
 	ADD R19, R2
-	VMOVI $0, V21.B16
-	VMOVI $0, V22.B16
-	VMOVI $0, V23.B16
-	VMOVI $0, V28.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V12.B16
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R6), F22
+	FMOVQ 16(R6), F21
+	FMOVQ 32(R6), F20
+	FMOVQ 48(R6), F25
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F19
+	FMOVQ 16(R6), F18
+	FMOVQ 32(R6), F17
+	FMOVQ 48(R6), F16
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
 	MOVD $0, R6
 	MOVD b+24(FP), R7
 	ADD R8, R7
@@ -13728,26 +13696,26 @@ depth14:
 	FMOVQ 16(R7), F10
 	FMOVQ 32(R7), F9
 	FMOVQ 48(R7), F8
-	FMOVS (R0)(R6), F3
-	WORD $0x4f831175 // fmla v21.4s, v11.4s, v3.s[0]
-	WORD $0x4f831156 // fmla v22.4s, v10.4s, v3.s[0]
-	WORD $0x4f831137 // fmla v23.4s, v9.4s, v3.s[0]
-	WORD $0x4f83111c // fmla v28.4s, v8.4s, v3.s[0]
-	FMOVS (R1)(R6), F3
-	WORD $0x4f831173 // fmla v19.4s, v11.4s, v3.s[0]
-	WORD $0x4f831152 // fmla v18.4s, v10.4s, v3.s[0]
-	WORD $0x4f831131 // fmla v17.4s, v9.4s, v3.s[0]
-	WORD $0x4f831110 // fmla v16.4s, v8.4s, v3.s[0]
-	FMOVS (R2)(R6), F3
-	WORD $0x4f83116f // fmla v15.4s, v11.4s, v3.s[0]
-	WORD $0x4f83114e // fmla v14.4s, v10.4s, v3.s[0]
-	WORD $0x4f83112d // fmla v13.4s, v9.4s, v3.s[0]
-	WORD $0x4f83110c // fmla v12.4s, v8.4s, v3.s[0]
+	FMOVS (R0)(R6), F5
+	WORD $0x4f851176 // fmla v22.4s, v11.4s, v5.s[0]
+	WORD $0x4f851155 // fmla v21.4s, v10.4s, v5.s[0]
+	WORD $0x4f851134 // fmla v20.4s, v9.4s, v5.s[0]
+	WORD $0x4f851119 // fmla v25.4s, v8.4s, v5.s[0]
+	FMOVS (R1)(R6), F5
+	WORD $0x4f851173 // fmla v19.4s, v11.4s, v5.s[0]
+	WORD $0x4f851152 // fmla v18.4s, v10.4s, v5.s[0]
+	WORD $0x4f851131 // fmla v17.4s, v9.4s, v5.s[0]
+	WORD $0x4f851110 // fmla v16.4s, v8.4s, v5.s[0]
+	FMOVS (R2)(R6), F5
+	WORD $0x4f85116c // fmla v12.4s, v11.4s, v5.s[0]
+	WORD $0x4f85114d // fmla v13.4s, v10.4s, v5.s[0]
+	WORD $0x4f85112e // fmla v14.4s, v9.4s, v5.s[0]
+	WORD $0x4f85110f // fmla v15.4s, v8.4s, v5.s[0]
 	ADD R12, R7
 	ADD R11, R6
 	CMP R13, R6
 	BLT depth14
-	FMOVQ 0(R7), F3
+	FMOVQ 0(R7), F5
 	FMOVQ 16(R7), F8
 	FMOVQ 32(R7), F9
 	FMOVQ 48(R7), F10
@@ -13756,45 +13724,29 @@ depth14:
 	MOVD sum+8(FP), R7
 	ADD R9, R7
 	FMOVQ 0(R7), F11
-	FMOVQ 16(R7), F4
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F6
-	VFMLA V3.S4, V11.S4, V21.S4
-	VFMLA V8.S4, V4.S4, V22.S4
-	VFMLA V9.S4, V5.S4, V23.S4
-	VFMLA V10.S4, V6.S4, V28.S4
-	FMOVQ 0(R6), F6
-	FMOVQ 16(R6), F5
-	FMOVQ 32(R6), F4
-	FMOVQ 48(R6), F11
-	WORD $0x4e26d6b5 // fadd v21.4s, v21.4s, v6.4s
-	WORD $0x4e25d6d6 // fadd v22.4s, v22.4s, v5.4s
-	WORD $0x4e24d6f7 // fadd v23.4s, v23.4s, v4.4s
-	WORD $0x4e2bd79c // fadd v28.4s, v28.4s, v11.4s
-	FMOVQ F21, 0(R6)
-	FMOVQ F22, 16(R6)
-	FMOVQ F23, 32(R6)
-	FMOVQ F28, 48(R6)
+	FMOVQ 16(R7), F6
+	FMOVQ 32(R7), F7
+	FMOVQ 48(R7), F0
+	VFMLA V5.S4, V11.S4, V22.S4
+	VFMLA V8.S4, V6.S4, V21.S4
+	VFMLA V9.S4, V7.S4, V20.S4
+	VFMLA V10.S4, V0.S4, V25.S4
+	FMOVQ F22, 0(R6)
+	FMOVQ F21, 16(R6)
+	FMOVQ F20, 32(R6)
+	FMOVQ F25, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F28
-	FMOVQ 16(R7), F23
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F21
-	VFMLA V3.S4, V28.S4, V19.S4
-	VFMLA V8.S4, V23.S4, V18.S4
-	VFMLA V9.S4, V22.S4, V17.S4
-	VFMLA V10.S4, V21.S4, V16.S4
-	FMOVQ 0(R6), F21
-	FMOVQ 16(R6), F22
-	FMOVQ 32(R6), F23
-	FMOVQ 48(R6), F28
-	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
-	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
+	FMOVQ 0(R7), F25
+	FMOVQ 16(R7), F20
+	FMOVQ 32(R7), F21
+	FMOVQ 48(R7), F22
+	VFMLA V5.S4, V25.S4, V19.S4
+	VFMLA V8.S4, V20.S4, V18.S4
+	VFMLA V9.S4, V21.S4, V17.S4
+	VFMLA V10.S4, V22.S4, V16.S4
 	FMOVQ F19, 0(R6)
 	FMOVQ F18, 16(R6)
 	FMOVQ F17, 32(R6)
@@ -13807,22 +13759,14 @@ depth14:
 	FMOVQ 16(R7), F17
 	FMOVQ 32(R7), F18
 	FMOVQ 48(R7), F19
-	VFMLA V3.S4, V16.S4, V15.S4
-	VFMLA V8.S4, V17.S4, V14.S4
-	VFMLA V9.S4, V18.S4, V13.S4
-	VFMLA V10.S4, V19.S4, V12.S4
-	FMOVQ 0(R6), F19
-	FMOVQ 16(R6), F18
-	FMOVQ 32(R6), F17
-	FMOVQ 48(R6), F16
-	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ F15, 0(R6)
-	FMOVQ F14, 16(R6)
-	FMOVQ F13, 32(R6)
-	FMOVQ F12, 48(R6)
+	VFMLA V5.S4, V16.S4, V12.S4
+	VFMLA V8.S4, V17.S4, V13.S4
+	VFMLA V9.S4, V18.S4, V14.S4
+	VFMLA V10.S4, V19.S4, V15.S4
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
@@ -13839,88 +13783,84 @@ block5:
 	MOVD R0, R1
 	MOVD rowStep+64(FP), R19
 	ADD R19, R1
-	VMOVI $0, V10.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD $0, R6
-	MOVD b+24(FP), R7
-	ADD R8, R7
-depth15:
-	FMOVQ 0(R7), F16
-	FMOVQ 16(R7), F17
-	FMOVQ 32(R7), F18
-	FMOVQ 48(R7), F19
-	FMOVS (R0)(R6), F28
-	WORD $0x4f9c120a // fmla v10.4s, v16.4s, v28.s[0]
-	WORD $0x4f9c1229 // fmla v9.4s, v17.4s, v28.s[0]
-	WORD $0x4f9c1248 // fmla v8.4s, v18.4s, v28.s[0]
-	WORD $0x4f9c1263 // fmla v3.4s, v19.4s, v28.s[0]
-	FMOVS (R1)(R6), F28
-	WORD $0x4f9c120c // fmla v12.4s, v16.4s, v28.s[0]
-	WORD $0x4f9c122d // fmla v13.4s, v17.4s, v28.s[0]
-	WORD $0x4f9c124e // fmla v14.4s, v18.4s, v28.s[0]
-	WORD $0x4f9c126f // fmla v15.4s, v19.4s, v28.s[0]
-	ADD R12, R7
-	ADD R11, R6
-	CMP R13, R6
-	BLT depth15
-	FMOVQ 0(R7), F28
-	FMOVQ 16(R7), F19
-	FMOVQ 32(R7), F18
-	FMOVQ 48(R7), F17
 	MOVD c+0(FP), R6
 	ADD R9, R6
 	MOVD sum+8(FP), R7
 	ADD R9, R7
-	FMOVQ 0(R7), F16
-	FMOVQ 16(R7), F23
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F21
-	VFMLA V28.S4, V16.S4, V10.S4
-	VFMLA V19.S4, V23.S4, V9.S4
-	VFMLA V18.S4, V22.S4, V8.S4
-	VFMLA V17.S4, V21.S4, V3.S4
-	FMOVQ 0(R6), F21
-	FMOVQ 16(R6), F22
-	FMOVQ 32(R6), F23
-	FMOVQ 48(R6), F16
-	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
-	WORD $0x4e36d529 // fadd v9.4s, v9.4s, v22.4s
-	WORD $0x4e37d508 // fadd v8.4s, v8.4s, v23.4s
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	FMOVQ F10, 0(R6)
-	FMOVQ F9, 16(R6)
-	FMOVQ F8, 32(R6)
-	FMOVQ F3, 48(R6)
+	FMOVQ 0(R6), F10
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F8
+	FMOVQ 48(R6), F5
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F3
+	FMOVQ 0(R6), F15
+	FMOVQ 16(R6), F14
+	FMOVQ 32(R6), F13
+	FMOVQ 48(R6), F12
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth15:
+	FMOVQ 0(R7), F19
+	FMOVQ 16(R7), F18
+	FMOVQ 32(R7), F17
+	FMOVQ 48(R7), F16
+	FMOVS (R0)(R6), F22
+	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
+	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
+	WORD $0x4f961228 // fmla v8.4s, v17.4s, v22.s[0]
+	WORD $0x4f961205 // fmla v5.4s, v16.4s, v22.s[0]
+	FMOVS (R1)(R6), F22
+	WORD $0x4f96126f // fmla v15.4s, v19.4s, v22.s[0]
+	WORD $0x4f96124e // fmla v14.4s, v18.4s, v22.s[0]
+	WORD $0x4f96122d // fmla v13.4s, v17.4s, v22.s[0]
+	WORD $0x4f96120c // fmla v12.4s, v16.4s, v22.s[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth15
+	FMOVQ 0(R7), F22
+	FMOVQ 16(R7), F16
+	FMOVQ 32(R7), F17
+	FMOVQ 48(R7), F18
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F19
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F20
+	FMOVQ 48(R7), F25
+	VFMLA V22.S4, V19.S4, V10.S4
+	VFMLA V16.S4, V21.S4, V9.S4
+	VFMLA V17.S4, V20.S4, V8.S4
+	VFMLA V18.S4, V25.S4, V5.S4
+	FMOVQ F10, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F8, 32(R6)
+	FMOVQ F5, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F5
 	FMOVQ 16(R7), F8
 	FMOVQ 32(R7), F9
 	FMOVQ 48(R7), F10
-	VFMLA V28.S4, V3.S4, V12.S4
-	VFMLA V19.S4, V8.S4, V13.S4
-	VFMLA V18.S4, V9.S4, V14.S4
-	VFMLA V17.S4, V10.S4, V15.S4
-	FMOVQ 0(R6), F10
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F8
-	FMOVQ 48(R6), F3
-	WORD $0x4e2ad58c // fadd v12.4s, v12.4s, v10.4s
-	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
-	WORD $0x4e28d5ce // fadd v14.4s, v14.4s, v8.4s
-	WORD $0x4e23d5ef // fadd v15.4s, v15.4s, v3.4s
-	FMOVQ F12, 0(R6)
-	FMOVQ F13, 16(R6)
-	FMOVQ F14, 32(R6)
-	FMOVQ F15, 48(R6)
+	VFMLA V22.S4, V5.S4, V15.S4
+	VFMLA V16.S4, V8.S4, V14.S4
+	VFMLA V17.S4, V9.S4, V13.S4
+	VFMLA V18.S4, V10.S4, V12.S4
+	FMOVQ F15, 0(R6)
+	FMOVQ F14, 16(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ F12, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
@@ -13934,55 +13874,55 @@ depth15:
 	SUB $2, R10
 	JMP choose10
 block4:
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V28.B16
-	MOVD $0, R6
-	MOVD b+24(FP), R7
-	ADD R8, R7
-depth16:
-	FMOVQ 0(R7), F15
-	FMOVQ 16(R7), F14
-	FMOVQ 32(R7), F13
-	FMOVQ 48(R7), F12
-	FMOVS (R0)(R6), F3
-	WORD $0x4f8311f1 // fmla v17.4s, v15.4s, v3.s[0]
-	WORD $0x4f8311d2 // fmla v18.4s, v14.4s, v3.s[0]
-	WORD $0x4f8311b3 // fmla v19.4s, v13.4s, v3.s[0]
-	WORD $0x4f83119c // fmla v28.4s, v12.4s, v3.s[0]
-	ADD R12, R7
-	ADD R11, R6
-	CMP R13, R6
-	BLT depth16
-	FMOVQ 0(R7), F3
-	FMOVQ 16(R7), F12
-	FMOVQ 32(R7), F13
-	FMOVQ 48(R7), F14
 	MOVD c+0(FP), R6
 	ADD R9, R6
 	MOVD sum+8(FP), R7
 	ADD R9, R7
-	FMOVQ 0(R7), F15
-	FMOVQ 16(R7), F8
-	FMOVQ 32(R7), F9
-	FMOVQ 48(R7), F10
-	VFMLA V3.S4, V15.S4, V17.S4
-	VFMLA V12.S4, V8.S4, V18.S4
-	VFMLA V13.S4, V9.S4, V19.S4
-	VFMLA V14.S4, V10.S4, V28.S4
-	FMOVQ 0(R6), F10
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F8
-	FMOVQ 48(R6), F15
-	WORD $0x4e2ad631 // fadd v17.4s, v17.4s, v10.4s
-	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
-	WORD $0x4e28d673 // fadd v19.4s, v19.4s, v8.4s
-	WORD $0x4e2fd79c // fadd v28.4s, v28.4s, v15.4s
-	FMOVQ F17, 0(R6)
-	FMOVQ F18, 16(R6)
-	FMOVQ F19, 32(R6)
-	FMOVQ F28, 48(R6)
+	FMOVQ 0(R6), F18
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F16
+	FMOVQ 48(R6), F22
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth16:
+	FMOVQ 0(R7), F12
+	FMOVQ 16(R7), F13
+	FMOVQ 32(R7), F14
+	FMOVQ 48(R7), F15
+	FMOVS (R0)(R6), F10
+	WORD $0x4f8a1192 // fmla v18.4s, v12.4s, v10.s[0]
+	WORD $0x4f8a11b1 // fmla v17.4s, v13.4s, v10.s[0]
+	WORD $0x4f8a11d0 // fmla v16.4s, v14.4s, v10.s[0]
+	WORD $0x4f8a11f6 // fmla v22.4s, v15.4s, v10.s[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth16
+	FMOVQ 0(R7), F10
+	FMOVQ 16(R7), F15
+	FMOVQ 32(R7), F14
+	FMOVQ 48(R7), F13
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F12
+	FMOVQ 16(R7), F9
+	FMOVQ 32(R7), F8
+	FMOVQ 48(R7), F5
+	VFMLA V10.S4, V12.S4, V18.S4
+	VFMLA V15.S4, V9.S4, V17.S4
+	VFMLA V14.S4, V8.S4, V16.S4
+	VFMLA V13.S4, V5.S4, V22.S4
+	FMOVQ F18, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F16, 32(R6)
+	FMOVQ F22, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
@@ -19680,35 +19620,31 @@ strip4:
 	CMP R9, R4
 	BGE skip6
 earlier7:
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 0(R19), F5
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 16(R19), F6
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 32(R19), F7
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 48(R19), F8
+	VFMLA V1.S4, V5.S4, V1.S4
+	VFMLA V2.S4, V6.S4, V2.S4
+	VFMLA V3.S4, V7.S4, V3.S4
+	VFMLA V4.S4, V8.S4, V4.S4
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F8
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F6
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F5
 	VLD1R 0(R5), [V9.S4]
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	ADD R4, R7, R19
-	FMOVQ 0(R19), F9
-	ADD R4, R7, R19
-	FMOVQ 16(R19), F10
-	ADD R4, R7, R19
-	FMOVQ 32(R19), F11
-	ADD R4, R7, R19
-	FMOVQ 48(R19), F12
-	VFMLA V1.S4, V9.S4, V5.S4
-	VFMLA V2.S4, V10.S4, V6.S4
-	VFMLA V3.S4, V11.S4, V7.S4
-	VFMLA V4.S4, V12.S4, V8.S4
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	VFMLA V9.S4, V8.S4, V1.S4
+	VFMLA V9.S4, V7.S4, V2.S4
+	VFMLA V9.S4, V6.S4, V3.S4
+	VFMLA V9.S4, V5.S4, V4.S4
 	ADD R8, R4
 	ADD $4, R5
 	CMP R9, R4
@@ -19716,122 +19652,122 @@ earlier7:
 skip6:
 	MOVD rates+24(FP), R3
 	ADD $4, R3, R19
-	VLD1R 0(R19), [V8.S4]
-	WORD $0x6e28dc27 // fmul v7.4s, v1.4s, v8.4s
-	WORD $0x6e28dc46 // fmul v6.4s, v2.4s, v8.4s
-	WORD $0x6e28dc65 // fmul v5.4s, v3.4s, v8.4s
-	WORD $0x6e28dc8c // fmul v12.4s, v4.4s, v8.4s
-	VLD1R 0(R3), [V8.S4]
-	VMOV V8.B16, V11.B16
-	VFMLA V1.S4, V7.S4, V11.S4
-	VMOV V8.B16, V10.B16
-	VFMLA V2.S4, V6.S4, V10.S4
-	VMOV V8.B16, V9.B16
-	VFMLA V3.S4, V5.S4, V9.S4
-	VMOV V8.B16, V13.B16
-	VFMLA V4.S4, V12.S4, V13.S4
+	VLD1R 0(R19), [V9.S4]
+	WORD $0x6e29dc25 // fmul v5.4s, v1.4s, v9.4s
+	WORD $0x6e29dc46 // fmul v6.4s, v2.4s, v9.4s
+	WORD $0x6e29dc67 // fmul v7.4s, v3.4s, v9.4s
+	WORD $0x6e29dc88 // fmul v8.4s, v4.4s, v9.4s
+	VLD1R 0(R3), [V9.S4]
+	VMOV V9.B16, V10.B16
+	VFMLA V1.S4, V5.S4, V10.S4
+	VMOV V9.B16, V11.B16
+	VFMLA V2.S4, V6.S4, V11.S4
+	VMOV V9.B16, V12.B16
+	VFMLA V3.S4, V7.S4, V12.S4
+	VMOV V9.B16, V13.B16
+	VFMLA V4.S4, V8.S4, V13.S4
 	ADD $4, R0, R19
-	VLD1R 0(R19), [V12.S4]
-	WORD $0x4eacd421 // fsub v1.4s, v1.4s, v12.4s
-	WORD $0x4eacd442 // fsub v2.4s, v2.4s, v12.4s
-	WORD $0x4eacd463 // fsub v3.4s, v3.4s, v12.4s
-	WORD $0x4eacd484 // fsub v4.4s, v4.4s, v12.4s
+	VLD1R 0(R19), [V8.S4]
+	WORD $0x4ea8d421 // fsub v1.4s, v1.4s, v8.4s
+	WORD $0x4ea8d442 // fsub v2.4s, v2.4s, v8.4s
+	WORD $0x4ea8d463 // fsub v3.4s, v3.4s, v8.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	ADD $8, R0, R19
-	VLD1R 0(R19), [V12.S4]
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	VLD1R 0(R19), [V8.S4]
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	MOVD w+40(FP), R4
 	MOVD masks+48(FP), R5
 	CMP $0, R5
 	BEQ holds8
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F12
+	FMOVQ 0(R19), F8
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F5
+	FMOVQ 16(R19), F7
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F6
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F7
+	FMOVQ 48(R19), F5
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V8.H8]
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	VLD1R 0(R19), [V9.H8]
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
 	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F12
-	VCMTST V8.S4, V12.S4, V12.S4
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	FMOVQ 0(R19), F8
+	VCMTST V9.S4, V8.S4, V8.S4
+	VAND V8.B16, V1.B16, V1.B16
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
 	MOVD $constants<>+160(SB), R19
-	FMOVQ 0(R19), F5
-	VCMTST V8.S4, V5.S4, V5.S4
-	VAND V5.B16, V2.B16, V2.B16
+	FMOVQ 0(R19), F7
+	VCMTST V9.S4, V7.S4, V7.S4
+	VAND V7.B16, V2.B16, V2.B16
 	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
 	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F6
-	VCMTST V8.S4, V6.S4, V6.S4
+	VCMTST V9.S4, V6.S4, V6.S4
 	VAND V6.B16, V3.B16, V3.B16
-	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	MOVD $constants<>+192(SB), R19
-	FMOVQ 0(R19), F7
-	VCMTST V8.S4, V7.S4, V7.S4
-	VAND V7.B16, V4.B16, V4.B16
+	FMOVQ 0(R19), F5
+	VCMTST V9.S4, V5.S4, V5.S4
+	VAND V5.B16, V4.B16, V4.B16
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F5
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F6
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F5
+	FMOVQ 32(R19), F7
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F12
+	FMOVQ 48(R19), F8
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V8.H8]
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	VLD1R 0(R19), [V9.H8]
+	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
 	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F7
-	VCMTST V8.S4, V7.S4, V7.S4
-	VAND V7.B16, V11.B16, V11.B16
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	FMOVQ 0(R19), F5
+	VCMTST V9.S4, V5.S4, V5.S4
+	VAND V5.B16, V10.B16, V10.B16
+	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
 	MOVD $constants<>+160(SB), R19
 	FMOVQ 0(R19), F6
-	VCMTST V8.S4, V6.S4, V6.S4
-	VAND V6.B16, V10.B16, V10.B16
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	VCMTST V9.S4, V6.S4, V6.S4
+	VAND V6.B16, V11.B16, V11.B16
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
 	MOVD $constants<>+176(SB), R19
-	FMOVQ 0(R19), F5
-	VCMTST V8.S4, V5.S4, V5.S4
-	VAND V5.B16, V9.B16, V9.B16
-	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
+	FMOVQ 0(R19), F7
+	VCMTST V9.S4, V7.S4, V7.S4
+	VAND V7.B16, V12.B16, V12.B16
+	WORD $0x6e28ddad // fmul v13.4s, v13.4s, v8.4s
 	MOVD $constants<>+192(SB), R19
-	FMOVQ 0(R19), F12
-	VCMTST V8.S4, V12.S4, V12.S4
-	VAND V12.B16, V13.B16, V13.B16
+	FMOVQ 0(R19), F8
+	VCMTST V9.S4, V8.S4, V8.S4
+	VAND V8.B16, V13.B16, V13.B16
 	JMP done9
 holds8:
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F12
+	FMOVQ 0(R19), F8
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F5
+	FMOVQ 16(R19), F7
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F6
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F7
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	FMOVQ 48(R19), F5
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
 	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F5
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F6
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F5
+	FMOVQ 32(R19), F7
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F12
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
+	FMOVQ 48(R19), F8
+	WORD $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
+	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e28ddad // fmul v13.4s, v13.4s, v8.4s
 done9:
 	ADD R9, R6, R19
 	FMOVQ F1, 0(R19)
@@ -19842,11 +19778,11 @@ done9:
 	ADD R9, R6, R19
 	FMOVQ F4, 48(R19)
 	ADD R9, R7, R19
-	FMOVQ F11, 0(R19)
+	FMOVQ F10, 0(R19)
 	ADD R9, R7, R19
-	FMOVQ F10, 16(R19)
+	FMOVQ F11, 16(R19)
 	ADD R9, R7, R19
-	FMOVQ F9, 32(R19)
+	FMOVQ F12, 32(R19)
 	ADD R9, R7, R19
 	FMOVQ F13, 48(R19)
 	ADD $2, R2
@@ -19871,50 +19807,46 @@ strip11:
 	ADD R9, R6, R19
 	FMOVQ 0(R19), F13
 	ADD R9, R6, R19
-	FMOVQ 16(R19), F9
+	FMOVQ 16(R19), F12
 	ADD R9, R6, R19
-	FMOVQ 32(R19), F10
+	FMOVQ 32(R19), F11
 	ADD R9, R6, R19
-	FMOVQ 48(R19), F11
+	FMOVQ 48(R19), F10
 	VLD1R 0(R0), [V4.S4]
 	WORD $0x4e24d5ad // fadd v13.4s, v13.4s, v4.4s
-	WORD $0x4e24d529 // fadd v9.4s, v9.4s, v4.4s
-	WORD $0x4e24d54a // fadd v10.4s, v10.4s, v4.4s
+	WORD $0x4e24d58c // fadd v12.4s, v12.4s, v4.4s
 	WORD $0x4e24d56b // fadd v11.4s, v11.4s, v4.4s
+	WORD $0x4e24d54a // fadd v10.4s, v10.4s, v4.4s
 	MOVD $0, R4
 	MOVD R10, R5
 	CMP R9, R4
 	BGE skip13
 earlier14:
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 0(R19), F4
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 16(R19), F3
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 32(R19), F2
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 48(R19), F1
-	VLD1R 0(R5), [V12.S4]
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	ADD R4, R7, R19
-	FMOVQ 0(R19), F12
-	ADD R4, R7, R19
-	FMOVQ 16(R19), F5
-	ADD R4, R7, R19
-	FMOVQ 32(R19), F6
-	ADD R4, R7, R19
-	FMOVQ 48(R19), F7
-	VFMLA V13.S4, V12.S4, V4.S4
-	VFMLA V9.S4, V5.S4, V3.S4
-	VFMLA V10.S4, V6.S4, V2.S4
-	VFMLA V11.S4, V7.S4, V1.S4
-	WORD $0x4e24d5ad // fadd v13.4s, v13.4s, v4.4s
-	WORD $0x4e23d529 // fadd v9.4s, v9.4s, v3.4s
-	WORD $0x4e22d54a // fadd v10.4s, v10.4s, v2.4s
-	WORD $0x4e21d56b // fadd v11.4s, v11.4s, v1.4s
+	VFMLA V13.S4, V4.S4, V13.S4
+	VFMLA V12.S4, V3.S4, V12.S4
+	VFMLA V11.S4, V2.S4, V11.S4
+	VFMLA V10.S4, V1.S4, V10.S4
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F1
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F2
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F4
+	VLD1R 0(R5), [V8.S4]
+	VFMLA V8.S4, V1.S4, V13.S4
+	VFMLA V8.S4, V2.S4, V12.S4
+	VFMLA V8.S4, V3.S4, V11.S4
+	VFMLA V8.S4, V4.S4, V10.S4
 	ADD R8, R4
 	ADD $4, R5
 	CMP R9, R4
@@ -19922,78 +19854,78 @@ earlier14:
 skip13:
 	MOVD rates+24(FP), R3
 	ADD $4, R3, R19
-	VLD1R 0(R19), [V1.S4]
-	WORD $0x6e21dda2 // fmul v2.4s, v13.4s, v1.4s
-	WORD $0x6e21dd23 // fmul v3.4s, v9.4s, v1.4s
-	WORD $0x6e21dd44 // fmul v4.4s, v10.4s, v1.4s
-	WORD $0x6e21dd67 // fmul v7.4s, v11.4s, v1.4s
-	VLD1R 0(R3), [V1.S4]
-	VMOV V1.B16, V6.B16
-	VFMLA V13.S4, V2.S4, V6.S4
-	VMOV V1.B16, V5.B16
-	VFMLA V9.S4, V3.S4, V5.S4
-	VMOV V1.B16, V12.B16
-	VFMLA V10.S4, V4.S4, V12.S4
-	VMOV V1.B16, V8.B16
-	VFMLA V11.S4, V7.S4, V8.S4
+	VLD1R 0(R19), [V8.S4]
+	WORD $0x6e28dda4 // fmul v4.4s, v13.4s, v8.4s
+	WORD $0x6e28dd83 // fmul v3.4s, v12.4s, v8.4s
+	WORD $0x6e28dd62 // fmul v2.4s, v11.4s, v8.4s
+	WORD $0x6e28dd41 // fmul v1.4s, v10.4s, v8.4s
+	VLD1R 0(R3), [V8.S4]
+	VMOV V8.B16, V7.B16
+	VFMLA V13.S4, V4.S4, V7.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V12.S4, V3.S4, V6.S4
+	VMOV V8.B16, V5.B16
+	VFMLA V11.S4, V2.S4, V5.S4
+	VMOV V8.B16, V9.B16
+	VFMLA V10.S4, V1.S4, V9.S4
 	WORD $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
-	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
-	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
+	WORD $0x6e20dd8c // fmul v12.4s, v12.4s, v0.4s
 	WORD $0x6e20dd6b // fmul v11.4s, v11.4s, v0.4s
+	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
 	MOVD $constants<>+224(SB), R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F1
 	MOVD $constants<>+464(SB), R19
-	FMOVQ 0(R19), F4
-	WORD $0x4e2df48d // fmax v13.4s, v4.4s, v13.4s
-	WORD $0x4e29f489 // fmax v9.4s, v4.4s, v9.4s
-	WORD $0x4e2af48a // fmax v10.4s, v4.4s, v10.4s
-	WORD $0x4e2bf48b // fmax v11.4s, v4.4s, v11.4s
-	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
-	WORD $0x4ea9f4e9 // fmin v9.4s, v7.4s, v9.4s
-	WORD $0x4eaaf4ea // fmin v10.4s, v7.4s, v10.4s
-	WORD $0x4eabf4eb // fmin v11.4s, v7.4s, v11.4s
+	FMOVQ 0(R19), F2
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4e2cf44c // fmax v12.4s, v2.4s, v12.4s
+	WORD $0x4e2bf44b // fmax v11.4s, v2.4s, v11.4s
+	WORD $0x4e2af44a // fmax v10.4s, v2.4s, v10.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	WORD $0x4eacf42c // fmin v12.4s, v1.4s, v12.4s
+	WORD $0x4eabf42b // fmin v11.4s, v1.4s, v11.4s
+	WORD $0x4eaaf42a // fmin v10.4s, v1.4s, v10.4s
 	MOVD $constants<>+256(SB), R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F1
 	MOVD $constants<>+272(SB), R19
-	FMOVQ 0(R19), F4
-	VMOV V4.B16, V3.B16
-	VFMLA V7.S4, V13.S4, V3.S4
-	VMOV V4.B16, V2.B16
-	VFMLA V7.S4, V9.S4, V2.S4
-	VMOV V4.B16, V1.B16
-	VFMLA V7.S4, V10.S4, V1.S4
-	VMOV V4.B16, V14.B16
-	VFMLA V7.S4, V11.S4, V14.S4
+	FMOVQ 0(R19), F2
+	VMOV V2.B16, V3.B16
+	VFMLA V1.S4, V13.S4, V3.S4
+	VMOV V2.B16, V4.B16
+	VFMLA V1.S4, V12.S4, V4.S4
+	VMOV V2.B16, V8.B16
+	VFMLA V1.S4, V11.S4, V8.S4
+	VMOV V2.B16, V14.B16
+	VFMLA V1.S4, V10.S4, V14.S4
 	MOVD $constants<>+272(SB), R19
-	FMOVQ 0(R19), F7
-	WORD $0x4ea7d464 // fsub v4.4s, v3.4s, v7.4s
-	WORD $0x4ea7d44f // fsub v15.4s, v2.4s, v7.4s
-	WORD $0x4ea7d430 // fsub v16.4s, v1.4s, v7.4s
-	WORD $0x4ea7d5d1 // fsub v17.4s, v14.4s, v7.4s
+	FMOVQ 0(R19), F1
+	WORD $0x4ea1d462 // fsub v2.4s, v3.4s, v1.4s
+	WORD $0x4ea1d48f // fsub v15.4s, v4.4s, v1.4s
+	WORD $0x4ea1d510 // fsub v16.4s, v8.4s, v1.4s
+	WORD $0x4ea1d5d1 // fsub v17.4s, v14.4s, v1.4s
 	MOVD $constants<>+288(SB), R19
-	FMOVQ 0(R19), F7
-	VFMLA V7.S4, V4.S4, V13.S4
-	VFMLA V7.S4, V15.S4, V9.S4
-	VFMLA V7.S4, V16.S4, V10.S4
-	VFMLA V7.S4, V17.S4, V11.S4
+	FMOVQ 0(R19), F1
+	VFMLA V1.S4, V2.S4, V13.S4
+	VFMLA V1.S4, V15.S4, V12.S4
+	VFMLA V1.S4, V16.S4, V11.S4
+	VFMLA V1.S4, V17.S4, V10.S4
 	VSHL $23, V3.S4, V3.S4
-	VSHL $23, V2.S4, V2.S4
-	VSHL $23, V1.S4, V1.S4
+	VSHL $23, V4.S4, V4.S4
+	VSHL $23, V8.S4, V8.S4
 	VSHL $23, V14.S4, V14.S4
 	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F17
 	VMOV V17.B16, V16.B16
 	VFMLA V13.S4, V13.S4, V16.S4
 	VMOV V17.B16, V15.B16
-	VFMLA V9.S4, V9.S4, V15.S4
-	VMOV V17.B16, V4.B16
-	VFMLA V10.S4, V10.S4, V4.S4
-	VMOV V17.B16, V7.B16
-	VFMLA V11.S4, V11.S4, V7.S4
+	VFMLA V12.S4, V12.S4, V15.S4
+	VMOV V17.B16, V2.B16
+	VFMLA V11.S4, V11.S4, V2.S4
+	VMOV V17.B16, V1.B16
+	VFMLA V10.S4, V10.S4, V1.S4
 	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
-	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
-	WORD $0x6e24dd4a // fmul v10.4s, v10.4s, v4.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
 	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F17
 	MOVD $constants<>+336(SB), R19
@@ -20003,76 +19935,76 @@ skip13:
 	VMOV V18.B16, V20.B16
 	VFMLA V17.S4, V15.S4, V20.S4
 	VMOV V18.B16, V21.B16
-	VFMLA V17.S4, V4.S4, V21.S4
+	VFMLA V17.S4, V2.S4, V21.S4
 	VMOV V18.B16, V22.B16
-	VFMLA V17.S4, V7.S4, V22.S4
+	VFMLA V17.S4, V1.S4, V22.S4
 	WORD $0x4eadd673 // fsub v19.4s, v19.4s, v13.4s
-	WORD $0x4ea9d694 // fsub v20.4s, v20.4s, v9.4s
-	WORD $0x4eaad6b5 // fsub v21.4s, v21.4s, v10.4s
-	WORD $0x4eabd6d6 // fsub v22.4s, v22.4s, v11.4s
+	WORD $0x4eacd694 // fsub v20.4s, v20.4s, v12.4s
+	WORD $0x4eabd6b5 // fsub v21.4s, v21.4s, v11.4s
+	WORD $0x4eaad6d6 // fsub v22.4s, v22.4s, v10.4s
 	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F17
-	VMOV V19.B16, V7.B16
-	VFMLA V17.S4, V13.S4, V7.S4
-	VMOV V20.B16, V4.B16
-	VFMLA V17.S4, V9.S4, V4.S4
+	VMOV V19.B16, V1.B16
+	VFMLA V17.S4, V13.S4, V1.S4
+	VMOV V20.B16, V2.B16
+	VFMLA V17.S4, V12.S4, V2.S4
 	VMOV V21.B16, V15.B16
-	VFMLA V17.S4, V10.S4, V15.S4
+	VFMLA V17.S4, V11.S4, V15.S4
 	VMOV V22.B16, V16.B16
-	VFMLA V17.S4, V11.S4, V16.S4
+	VFMLA V17.S4, V10.S4, V16.S4
 	VMOV V19.B16, V17.B16
-	VFMLA V7.S4, V3.S4, V17.S4
-	VMOV V20.B16, V11.B16
-	VFMLA V4.S4, V2.S4, V11.S4
-	VMOV V21.B16, V10.B16
-	VFMLA V15.S4, V1.S4, V10.S4
-	VMOV V22.B16, V9.B16
-	VFMLA V16.S4, V14.S4, V9.S4
+	VFMLA V1.S4, V3.S4, V17.S4
+	VMOV V20.B16, V10.B16
+	VFMLA V2.S4, V4.S4, V10.S4
+	VMOV V21.B16, V11.B16
+	VFMLA V15.S4, V8.S4, V11.S4
+	VMOV V22.B16, V12.B16
+	VFMLA V16.S4, V14.S4, V12.S4
 	WORD $0x6e31fe73 // fdiv v19.4s, v19.4s, v17.4s
-	WORD $0x6e2bfe94 // fdiv v20.4s, v20.4s, v11.4s
-	WORD $0x6e2afeb5 // fdiv v21.4s, v21.4s, v10.4s
-	WORD $0x6e29fed6 // fdiv v22.4s, v22.4s, v9.4s
+	WORD $0x6e2afe94 // fdiv v20.4s, v20.4s, v10.4s
+	WORD $0x6e2bfeb5 // fdiv v21.4s, v21.4s, v11.4s
+	WORD $0x6e2cfed6 // fdiv v22.4s, v22.4s, v12.4s
 	ADD $4, R0, R19
-	VLD1R 0(R19), [V9.S4]
-	WORD $0x4ea9d673 // fsub v19.4s, v19.4s, v9.4s
-	WORD $0x4ea9d694 // fsub v20.4s, v20.4s, v9.4s
-	WORD $0x4ea9d6b5 // fsub v21.4s, v21.4s, v9.4s
-	WORD $0x4ea9d6d6 // fsub v22.4s, v22.4s, v9.4s
+	VLD1R 0(R19), [V12.S4]
+	WORD $0x4eacd673 // fsub v19.4s, v19.4s, v12.4s
+	WORD $0x4eacd694 // fsub v20.4s, v20.4s, v12.4s
+	WORD $0x4eacd6b5 // fsub v21.4s, v21.4s, v12.4s
+	WORD $0x4eacd6d6 // fsub v22.4s, v22.4s, v12.4s
 	ADD $8, R0, R19
-	VLD1R 0(R19), [V9.S4]
-	WORD $0x6e29de73 // fmul v19.4s, v19.4s, v9.4s
-	WORD $0x6e29de94 // fmul v20.4s, v20.4s, v9.4s
-	WORD $0x6e29deb5 // fmul v21.4s, v21.4s, v9.4s
-	WORD $0x6e29ded6 // fmul v22.4s, v22.4s, v9.4s
+	VLD1R 0(R19), [V12.S4]
+	WORD $0x6e2cde73 // fmul v19.4s, v19.4s, v12.4s
+	WORD $0x6e2cde94 // fmul v20.4s, v20.4s, v12.4s
+	WORD $0x6e2cdeb5 // fmul v21.4s, v21.4s, v12.4s
+	WORD $0x6e2cded6 // fmul v22.4s, v22.4s, v12.4s
 	MOVD w+40(FP), R4
 	MOVD masks+48(FP), R5
 	CMP $0, R5
 	BEQ holds15
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F9
+	FMOVQ 0(R19), F12
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F10
+	FMOVQ 16(R19), F11
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F10
 	ADD R1, R4, R19
 	FMOVQ 48(R19), F17
 	ADD R2, R5, R19
 	VLD1R 0(R19), [V16.H8]
-	WORD $0x6e29de73 // fmul v19.4s, v19.4s, v9.4s
+	WORD $0x6e2cde73 // fmul v19.4s, v19.4s, v12.4s
 	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F9
-	VCMTST V16.S4, V9.S4, V9.S4
-	VAND V9.B16, V19.B16, V19.B16
-	WORD $0x6e2ade94 // fmul v20.4s, v20.4s, v10.4s
+	FMOVQ 0(R19), F12
+	VCMTST V16.S4, V12.S4, V12.S4
+	VAND V12.B16, V19.B16, V19.B16
+	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
 	MOVD $constants<>+160(SB), R19
-	FMOVQ 0(R19), F10
-	VCMTST V16.S4, V10.S4, V10.S4
-	VAND V10.B16, V20.B16, V20.B16
-	WORD $0x6e2bdeb5 // fmul v21.4s, v21.4s, v11.4s
-	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F11
 	VCMTST V16.S4, V11.S4, V11.S4
-	VAND V11.B16, V21.B16, V21.B16
+	VAND V11.B16, V20.B16, V20.B16
+	WORD $0x6e2adeb5 // fmul v21.4s, v21.4s, v10.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V16.S4, V10.S4, V10.S4
+	VAND V10.B16, V21.B16, V21.B16
 	WORD $0x6e31ded6 // fmul v22.4s, v22.4s, v17.4s
 	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F17
@@ -20081,59 +20013,59 @@ skip13:
 	ADD R1, R4, R19
 	FMOVQ 0(R19), F17
 	ADD R1, R4, R19
+	FMOVQ 16(R19), F10
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F11
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F12
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V16.H8]
+	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
+	MOVD $constants<>+144(SB), R19
+	FMOVQ 0(R19), F17
+	VCMTST V16.S4, V17.S4, V17.S4
+	VAND V17.B16, V7.B16, V7.B16
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	MOVD $constants<>+160(SB), R19
+	FMOVQ 0(R19), F10
+	VCMTST V16.S4, V10.S4, V10.S4
+	VAND V10.B16, V6.B16, V6.B16
+	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
+	MOVD $constants<>+176(SB), R19
+	FMOVQ 0(R19), F11
+	VCMTST V16.S4, V11.S4, V11.S4
+	VAND V11.B16, V5.B16, V5.B16
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	MOVD $constants<>+192(SB), R19
+	FMOVQ 0(R19), F12
+	VCMTST V16.S4, V12.S4, V12.S4
+	VAND V12.B16, V9.B16, V9.B16
+	JMP done16
+holds15:
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F12
+	ADD R1, R4, R19
 	FMOVQ 16(R19), F11
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F10
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F9
-	ADD R2, R5, R19
-	VLD1R 0(R19), [V16.H8]
-	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
-	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F17
-	VCMTST V16.S4, V17.S4, V17.S4
-	VAND V17.B16, V6.B16, V6.B16
-	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
-	MOVD $constants<>+160(SB), R19
-	FMOVQ 0(R19), F11
-	VCMTST V16.S4, V11.S4, V11.S4
-	VAND V11.B16, V5.B16, V5.B16
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	MOVD $constants<>+176(SB), R19
-	FMOVQ 0(R19), F10
-	VCMTST V16.S4, V10.S4, V10.S4
-	VAND V10.B16, V12.B16, V12.B16
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	MOVD $constants<>+192(SB), R19
-	FMOVQ 0(R19), F9
-	VCMTST V16.S4, V9.S4, V9.S4
-	VAND V9.B16, V8.B16, V8.B16
-	JMP done16
-holds15:
+	FMOVQ 48(R19), F17
+	WORD $0x6e2cde73 // fmul v19.4s, v19.4s, v12.4s
+	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
+	WORD $0x6e2adeb5 // fmul v21.4s, v21.4s, v10.4s
+	WORD $0x6e31ded6 // fmul v22.4s, v22.4s, v17.4s
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F9
+	FMOVQ 0(R19), F17
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F10
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F11
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F17
-	WORD $0x6e29de73 // fmul v19.4s, v19.4s, v9.4s
-	WORD $0x6e2ade94 // fmul v20.4s, v20.4s, v10.4s
-	WORD $0x6e2bdeb5 // fmul v21.4s, v21.4s, v11.4s
-	WORD $0x6e31ded6 // fmul v22.4s, v22.4s, v17.4s
-	ADD R1, R4, R19
-	FMOVQ 0(R19), F17
-	ADD R1, R4, R19
-	FMOVQ 16(R19), F11
-	ADD R1, R4, R19
-	FMOVQ 32(R19), F10
-	ADD R1, R4, R19
-	FMOVQ 48(R19), F9
-	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	FMOVQ 48(R19), F12
+	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
 done16:
 	ADD R9, R6, R19
 	FMOVQ F19, 0(R19)
@@ -20144,13 +20076,13 @@ done16:
 	ADD R9, R6, R19
 	FMOVQ F22, 48(R19)
 	ADD R9, R7, R19
-	FMOVQ F6, 0(R19)
+	FMOVQ F7, 0(R19)
 	ADD R9, R7, R19
-	FMOVQ F5, 16(R19)
+	FMOVQ F6, 16(R19)
 	ADD R9, R7, R19
-	FMOVQ F12, 32(R19)
+	FMOVQ F5, 32(R19)
 	ADD R9, R7, R19
-	FMOVQ F8, 48(R19)
+	FMOVQ F9, 48(R19)
 	ADD $2, R2
 	ADD $64, R1
 	JMP strip11
@@ -20171,52 +20103,48 @@ strip18:
 	MOVD v+8(FP), R7
 	ADD R1, R7
 	ADD R9, R6, R19
-	FMOVQ 0(R19), F8
+	FMOVQ 0(R19), F9
 	ADD R9, R6, R19
-	FMOVQ 16(R19), F12
+	FMOVQ 16(R19), F5
 	ADD R9, R6, R19
-	FMOVQ 32(R19), F5
+	FMOVQ 32(R19), F6
 	ADD R9, R6, R19
-	FMOVQ 48(R19), F6
+	FMOVQ 48(R19), F7
 	VLD1R 0(R0), [V22.S4]
-	WORD $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
-	WORD $0x4e36d58c // fadd v12.4s, v12.4s, v22.4s
+	WORD $0x4e36d529 // fadd v9.4s, v9.4s, v22.4s
 	WORD $0x4e36d4a5 // fadd v5.4s, v5.4s, v22.4s
 	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
+	WORD $0x4e36d4e7 // fadd v7.4s, v7.4s, v22.4s
 	MOVD $0, R4
 	MOVD R10, R5
 	CMP R9, R4
 	BGE skip20
 earlier21:
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 0(R19), F22
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 16(R19), F21
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 32(R19), F20
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 48(R19), F19
-	VLD1R 0(R5), [V9.S4]
-	WORD $0x6e29ded6 // fmul v22.4s, v22.4s, v9.4s
-	WORD $0x6e29deb5 // fmul v21.4s, v21.4s, v9.4s
-	WORD $0x6e29de94 // fmul v20.4s, v20.4s, v9.4s
-	WORD $0x6e29de73 // fmul v19.4s, v19.4s, v9.4s
-	ADD R4, R7, R19
-	FMOVQ 0(R19), F9
-	ADD R4, R7, R19
-	FMOVQ 16(R19), F10
-	ADD R4, R7, R19
-	FMOVQ 32(R19), F11
-	ADD R4, R7, R19
-	FMOVQ 48(R19), F17
-	VFMLA V8.S4, V9.S4, V22.S4
-	VFMLA V12.S4, V10.S4, V21.S4
-	VFMLA V5.S4, V11.S4, V20.S4
-	VFMLA V6.S4, V17.S4, V19.S4
-	WORD $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
-	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	VFMLA V9.S4, V22.S4, V9.S4
+	VFMLA V5.S4, V21.S4, V5.S4
+	VFMLA V6.S4, V20.S4, V6.S4
+	VFMLA V7.S4, V19.S4, V7.S4
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F19
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F20
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F21
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F22
+	VLD1R 0(R5), [V12.S4]
+	VFMLA V12.S4, V19.S4, V9.S4
+	VFMLA V12.S4, V20.S4, V5.S4
+	VFMLA V12.S4, V21.S4, V6.S4
+	VFMLA V12.S4, V22.S4, V7.S4
 	ADD R8, R4
 	ADD $4, R5
 	CMP R9, R4
@@ -20224,130 +20152,130 @@ earlier21:
 skip20:
 	MOVD rates+24(FP), R3
 	ADD $4, R3, R19
-	VLD1R 0(R19), [V19.S4]
-	WORD $0x6e33dd14 // fmul v20.4s, v8.4s, v19.4s
-	WORD $0x6e33dd95 // fmul v21.4s, v12.4s, v19.4s
-	WORD $0x6e33dcb6 // fmul v22.4s, v5.4s, v19.4s
-	WORD $0x6e33dcd1 // fmul v17.4s, v6.4s, v19.4s
-	VLD1R 0(R3), [V19.S4]
-	VMOV V19.B16, V11.B16
-	VFMLA V8.S4, V20.S4, V11.S4
-	VMOV V19.B16, V10.B16
-	VFMLA V12.S4, V21.S4, V10.S4
-	VMOV V19.B16, V9.B16
-	VFMLA V5.S4, V22.S4, V9.S4
-	VMOV V19.B16, V16.B16
-	VFMLA V6.S4, V17.S4, V16.S4
+	VLD1R 0(R19), [V12.S4]
+	WORD $0x6e2cdd36 // fmul v22.4s, v9.4s, v12.4s
+	WORD $0x6e2cdcb5 // fmul v21.4s, v5.4s, v12.4s
+	WORD $0x6e2cdcd4 // fmul v20.4s, v6.4s, v12.4s
+	WORD $0x6e2cdcf3 // fmul v19.4s, v7.4s, v12.4s
+	VLD1R 0(R3), [V12.S4]
+	VMOV V12.B16, V11.B16
+	VFMLA V9.S4, V22.S4, V11.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V5.S4, V21.S4, V10.S4
+	VMOV V12.B16, V17.B16
+	VFMLA V6.S4, V20.S4, V17.S4
+	VMOV V12.B16, V16.B16
+	VFMLA V7.S4, V19.S4, V16.S4
 	MOVD $constants<>+368(SB), R19
-	FMOVQ 0(R19), F17
+	FMOVQ 0(R19), F19
 	MOVD $constants<>+384(SB), R19
-	FMOVQ 0(R19), F22
-	WORD $0x4e28f6c8 // fmax v8.4s, v22.4s, v8.4s
-	WORD $0x4e2cf6cc // fmax v12.4s, v22.4s, v12.4s
-	WORD $0x4e25f6c5 // fmax v5.4s, v22.4s, v5.4s
-	WORD $0x4e26f6c6 // fmax v6.4s, v22.4s, v6.4s
-	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
-	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
-	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
-	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	FMOVQ 0(R19), F20
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4ea9f669 // fmin v9.4s, v19.4s, v9.4s
+	WORD $0x4ea5f665 // fmin v5.4s, v19.4s, v5.4s
+	WORD $0x4ea6f666 // fmin v6.4s, v19.4s, v6.4s
+	WORD $0x4ea7f667 // fmin v7.4s, v19.4s, v7.4s
 	MOVD $constants<>+256(SB), R19
-	FMOVQ 0(R19), F17
+	FMOVQ 0(R19), F19
 	MOVD $constants<>+400(SB), R19
-	FMOVQ 0(R19), F22
-	VMOV V22.B16, V21.B16
-	VFMLA V17.S4, V8.S4, V21.S4
-	VMOV V22.B16, V20.B16
-	VFMLA V17.S4, V12.S4, V20.S4
-	VMOV V22.B16, V19.B16
-	VFMLA V17.S4, V5.S4, V19.S4
-	VMOV V22.B16, V15.B16
-	VFMLA V17.S4, V6.S4, V15.S4
+	FMOVQ 0(R19), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V19.S4, V9.S4, V21.S4
+	VMOV V20.B16, V22.B16
+	VFMLA V19.S4, V5.S4, V22.S4
+	VMOV V20.B16, V12.B16
+	VFMLA V19.S4, V6.S4, V12.S4
+	VMOV V20.B16, V15.B16
+	VFMLA V19.S4, V7.S4, V15.S4
 	MOVD $constants<>+400(SB), R19
-	FMOVQ 0(R19), F17
-	WORD $0x4eb1d6b6 // fsub v22.4s, v21.4s, v17.4s
-	WORD $0x4eb1d684 // fsub v4.4s, v20.4s, v17.4s
-	WORD $0x4eb1d667 // fsub v7.4s, v19.4s, v17.4s
-	WORD $0x4eb1d5ee // fsub v14.4s, v15.4s, v17.4s
+	FMOVQ 0(R19), F19
+	WORD $0x4eb3d6b4 // fsub v20.4s, v21.4s, v19.4s
+	WORD $0x4eb3d6c2 // fsub v2.4s, v22.4s, v19.4s
+	WORD $0x4eb3d581 // fsub v1.4s, v12.4s, v19.4s
+	WORD $0x4eb3d5ee // fsub v14.4s, v15.4s, v19.4s
 	MOVD $constants<>+416(SB), R19
-	FMOVQ 0(R19), F17
-	VFMLA V17.S4, V22.S4, V8.S4
-	VFMLA V17.S4, V4.S4, V12.S4
-	VFMLA V17.S4, V7.S4, V5.S4
-	VFMLA V17.S4, V14.S4, V6.S4
+	FMOVQ 0(R19), F19
+	VFMLA V19.S4, V20.S4, V9.S4
+	VFMLA V19.S4, V2.S4, V5.S4
+	VFMLA V19.S4, V1.S4, V6.S4
+	VFMLA V19.S4, V14.S4, V7.S4
 	MOVD $constants<>+432(SB), R19
-	FMOVQ 0(R19), F17
-	VFMLA V17.S4, V22.S4, V8.S4
-	VFMLA V17.S4, V4.S4, V12.S4
-	VFMLA V17.S4, V7.S4, V5.S4
-	VFMLA V17.S4, V14.S4, V6.S4
+	FMOVQ 0(R19), F19
+	VFMLA V19.S4, V20.S4, V9.S4
+	VFMLA V19.S4, V2.S4, V5.S4
+	VFMLA V19.S4, V1.S4, V6.S4
+	VFMLA V19.S4, V14.S4, V7.S4
 	VSHL $23, V21.S4, V21.S4
-	VSHL $23, V20.S4, V20.S4
-	VSHL $23, V19.S4, V19.S4
+	VSHL $23, V22.S4, V22.S4
+	VSHL $23, V12.S4, V12.S4
 	VSHL $23, V15.S4, V15.S4
 	MOVD $constants<>+304(SB), R19
 	FMOVQ 0(R19), F14
-	VMOV V14.B16, V7.B16
-	VFMLA V8.S4, V8.S4, V7.S4
-	VMOV V14.B16, V4.B16
-	VFMLA V12.S4, V12.S4, V4.S4
-	VMOV V14.B16, V22.B16
-	VFMLA V5.S4, V5.S4, V22.S4
-	VMOV V14.B16, V17.B16
-	VFMLA V6.S4, V6.S4, V17.S4
-	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
-	WORD $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
-	WORD $0x6e36dca5 // fmul v5.4s, v5.4s, v22.4s
-	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	VMOV V14.B16, V1.B16
+	VFMLA V9.S4, V9.S4, V1.S4
+	VMOV V14.B16, V2.B16
+	VFMLA V5.S4, V5.S4, V2.S4
+	VMOV V14.B16, V20.B16
+	VFMLA V6.S4, V6.S4, V20.S4
+	VMOV V14.B16, V19.B16
+	VFMLA V7.S4, V7.S4, V19.S4
+	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
 	MOVD $constants<>+320(SB), R19
 	FMOVQ 0(R19), F14
 	MOVD $constants<>+336(SB), R19
-	FMOVQ 0(R19), F1
-	VMOV V1.B16, V2.B16
-	VFMLA V14.S4, V7.S4, V2.S4
-	VMOV V1.B16, V3.B16
-	VFMLA V14.S4, V4.S4, V3.S4
-	VMOV V1.B16, V13.B16
-	VFMLA V14.S4, V22.S4, V13.S4
-	VMOV V1.B16, V18.B16
-	VFMLA V14.S4, V17.S4, V18.S4
-	WORD $0x4ea8d442 // fsub v2.4s, v2.4s, v8.4s
-	WORD $0x4eacd463 // fsub v3.4s, v3.4s, v12.4s
-	WORD $0x4ea5d5ad // fsub v13.4s, v13.4s, v5.4s
-	WORD $0x4ea6d652 // fsub v18.4s, v18.4s, v6.4s
+	FMOVQ 0(R19), F8
+	VMOV V8.B16, V4.B16
+	VFMLA V14.S4, V1.S4, V4.S4
+	VMOV V8.B16, V3.B16
+	VFMLA V14.S4, V2.S4, V3.S4
+	VMOV V8.B16, V13.B16
+	VFMLA V14.S4, V20.S4, V13.S4
+	VMOV V8.B16, V18.B16
+	VFMLA V14.S4, V19.S4, V18.S4
+	WORD $0x4ea9d484 // fsub v4.4s, v4.4s, v9.4s
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4ea6d5ad // fsub v13.4s, v13.4s, v6.4s
+	WORD $0x4ea7d652 // fsub v18.4s, v18.4s, v7.4s
 	MOVD $constants<>+128(SB), R19
 	FMOVQ 0(R19), F14
-	VMOV V2.B16, V17.B16
-	VFMLA V14.S4, V8.S4, V17.S4
-	VMOV V3.B16, V22.B16
-	VFMLA V14.S4, V12.S4, V22.S4
-	VMOV V13.B16, V4.B16
-	VFMLA V14.S4, V5.S4, V4.S4
-	VMOV V18.B16, V7.B16
-	VFMLA V14.S4, V6.S4, V7.S4
-	WORD $0x6e22fe31 // fdiv v17.4s, v17.4s, v2.4s
-	WORD $0x6e23fed6 // fdiv v22.4s, v22.4s, v3.4s
-	WORD $0x6e2dfc84 // fdiv v4.4s, v4.4s, v13.4s
-	WORD $0x6e32fce7 // fdiv v7.4s, v7.4s, v18.4s
-	WORD $0x4e31d632 // fadd v18.4s, v17.4s, v17.4s
-	WORD $0x4e36d6cd // fadd v13.4s, v22.4s, v22.4s
-	WORD $0x4e24d483 // fadd v3.4s, v4.4s, v4.4s
-	WORD $0x4e27d4e2 // fadd v2.4s, v7.4s, v7.4s
+	VMOV V4.B16, V19.B16
+	VFMLA V14.S4, V9.S4, V19.S4
+	VMOV V3.B16, V20.B16
+	VFMLA V14.S4, V5.S4, V20.S4
+	VMOV V13.B16, V2.B16
+	VFMLA V14.S4, V6.S4, V2.S4
+	VMOV V18.B16, V1.B16
+	VFMLA V14.S4, V7.S4, V1.S4
+	WORD $0x6e24fe73 // fdiv v19.4s, v19.4s, v4.4s
+	WORD $0x6e23fe94 // fdiv v20.4s, v20.4s, v3.4s
+	WORD $0x6e2dfc42 // fdiv v2.4s, v2.4s, v13.4s
+	WORD $0x6e32fc21 // fdiv v1.4s, v1.4s, v18.4s
+	WORD $0x4e33d672 // fadd v18.4s, v19.4s, v19.4s
+	WORD $0x4e34d68d // fadd v13.4s, v20.4s, v20.4s
+	WORD $0x4e22d443 // fadd v3.4s, v2.4s, v2.4s
+	WORD $0x4e21d424 // fadd v4.4s, v1.4s, v1.4s
 	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
-	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
-	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
-	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	WORD $0x6e36ddad // fmul v13.4s, v13.4s, v22.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
 	ADD $4, R0, R19
 	VLD1R 0(R19), [V15.S4]
 	WORD $0x4eafd652 // fsub v18.4s, v18.4s, v15.4s
 	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
 	WORD $0x4eafd463 // fsub v3.4s, v3.4s, v15.4s
-	WORD $0x4eafd442 // fsub v2.4s, v2.4s, v15.4s
+	WORD $0x4eafd484 // fsub v4.4s, v4.4s, v15.4s
 	ADD $8, R0, R19
 	VLD1R 0(R19), [V15.S4]
 	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
 	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
 	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
-	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
 	MOVD w+40(FP), R4
 	MOVD masks+48(FP), R5
 	CMP $0, R5
@@ -20355,88 +20283,88 @@ skip20:
 	ADD R1, R4, R19
 	FMOVQ 0(R19), F15
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F19
+	FMOVQ 16(R19), F12
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F20
+	FMOVQ 32(R19), F22
 	ADD R1, R4, R19
 	FMOVQ 48(R19), F21
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V7.H8]
+	VLD1R 0(R19), [V1.H8]
 	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
 	MOVD $constants<>+144(SB), R19
 	FMOVQ 0(R19), F15
-	VCMTST V7.S4, V15.S4, V15.S4
+	VCMTST V1.S4, V15.S4, V15.S4
 	VAND V15.B16, V18.B16, V18.B16
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
 	MOVD $constants<>+160(SB), R19
-	FMOVQ 0(R19), F19
-	VCMTST V7.S4, V19.S4, V19.S4
-	VAND V19.B16, V13.B16, V13.B16
-	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	FMOVQ 0(R19), F12
+	VCMTST V1.S4, V12.S4, V12.S4
+	VAND V12.B16, V13.B16, V13.B16
+	WORD $0x6e36dc63 // fmul v3.4s, v3.4s, v22.4s
 	MOVD $constants<>+176(SB), R19
-	FMOVQ 0(R19), F20
-	VCMTST V7.S4, V20.S4, V20.S4
-	VAND V20.B16, V3.B16, V3.B16
-	WORD $0x6e35dc42 // fmul v2.4s, v2.4s, v21.4s
+	FMOVQ 0(R19), F22
+	VCMTST V1.S4, V22.S4, V22.S4
+	VAND V22.B16, V3.B16, V3.B16
+	WORD $0x6e35dc84 // fmul v4.4s, v4.4s, v21.4s
 	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F21
-	VCMTST V7.S4, V21.S4, V21.S4
-	VAND V21.B16, V2.B16, V2.B16
+	VCMTST V1.S4, V21.S4, V21.S4
+	VAND V21.B16, V4.B16, V4.B16
 	ADD R1, R4, R19
 	FMOVQ 0(R19), F21
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F20
+	FMOVQ 16(R19), F22
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F19
+	FMOVQ 32(R19), F12
 	ADD R1, R4, R19
 	FMOVQ 48(R19), F15
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V7.H8]
+	VLD1R 0(R19), [V1.H8]
 	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
 	MOVD $constants<>+144(SB), R19
 	FMOVQ 0(R19), F21
-	VCMTST V7.S4, V21.S4, V21.S4
+	VCMTST V1.S4, V21.S4, V21.S4
 	VAND V21.B16, V11.B16, V11.B16
-	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	WORD $0x6e36dd4a // fmul v10.4s, v10.4s, v22.4s
 	MOVD $constants<>+160(SB), R19
-	FMOVQ 0(R19), F20
-	VCMTST V7.S4, V20.S4, V20.S4
-	VAND V20.B16, V10.B16, V10.B16
-	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	FMOVQ 0(R19), F22
+	VCMTST V1.S4, V22.S4, V22.S4
+	VAND V22.B16, V10.B16, V10.B16
+	WORD $0x6e2cde31 // fmul v17.4s, v17.4s, v12.4s
 	MOVD $constants<>+176(SB), R19
-	FMOVQ 0(R19), F19
-	VCMTST V7.S4, V19.S4, V19.S4
-	VAND V19.B16, V9.B16, V9.B16
+	FMOVQ 0(R19), F12
+	VCMTST V1.S4, V12.S4, V12.S4
+	VAND V12.B16, V17.B16, V17.B16
 	WORD $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
 	MOVD $constants<>+192(SB), R19
 	FMOVQ 0(R19), F15
-	VCMTST V7.S4, V15.S4, V15.S4
+	VCMTST V1.S4, V15.S4, V15.S4
 	VAND V15.B16, V16.B16, V16.B16
 	JMP done23
 holds22:
 	ADD R1, R4, R19
 	FMOVQ 0(R19), F15
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F19
+	FMOVQ 16(R19), F12
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F20
+	FMOVQ 32(R19), F22
 	ADD R1, R4, R19
 	FMOVQ 48(R19), F21
 	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
-	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
-	WORD $0x6e35dc42 // fmul v2.4s, v2.4s, v21.4s
+	WORD $0x6e2cddad // fmul v13.4s, v13.4s, v12.4s
+	WORD $0x6e36dc63 // fmul v3.4s, v3.4s, v22.4s
+	WORD $0x6e35dc84 // fmul v4.4s, v4.4s, v21.4s
 	ADD R1, R4, R19
 	FMOVQ 0(R19), F21
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F20
+	FMOVQ 16(R19), F22
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F19
+	FMOVQ 32(R19), F12
 	ADD R1, R4, R19
 	FMOVQ 48(R19), F15
 	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
-	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
-	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x6e36dd4a // fmul v10.4s, v10.4s, v22.4s
+	WORD $0x6e2cde31 // fmul v17.4s, v17.4s, v12.4s
 	WORD $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
 done23:
 	ADD R9, R6, R19
@@ -20446,13 +20374,13 @@ done23:
 	ADD R9, R6, R19
 	FMOVQ F3, 32(R19)
 	ADD R9, R6, R19
-	FMOVQ F2, 48(R19)
+	FMOVQ F4, 48(R19)
 	ADD R9, R7, R19
 	FMOVQ F11, 0(R19)
 	ADD R9, R7, R19
 	FMOVQ F10, 16(R19)
 	ADD R9, R7, R19
-	FMOVQ F9, 32(R19)
+	FMOVQ F17, 32(R19)
 	ADD R9, R7, R19
 	FMOVQ F16, 48(R19)
 	ADD $2, R2
@@ -20477,50 +20405,46 @@ strip25:
 	ADD R9, R6, R19
 	FMOVQ 0(R19), F16
 	ADD R9, R6, R19
-	FMOVQ 16(R19), F9
+	FMOVQ 16(R19), F17
 	ADD R9, R6, R19
 	FMOVQ 32(R19), F10
 	ADD R9, R6, R19
 	FMOVQ 48(R19), F11
-	VLD1R 0(R0), [V2.S4]
-	WORD $0x4e22d610 // fadd v16.4s, v16.4s, v2.4s
-	WORD $0x4e22d529 // fadd v9.4s, v9.4s, v2.4s
-	WORD $0x4e22d54a // fadd v10.4s, v10.4s, v2.4s
-	WORD $0x4e22d56b // fadd v11.4s, v11.4s, v2.4s
+	VLD1R 0(R0), [V4.S4]
+	WORD $0x4e24d610 // fadd v16.4s, v16.4s, v4.4s
+	WORD $0x4e24d631 // fadd v17.4s, v17.4s, v4.4s
+	WORD $0x4e24d54a // fadd v10.4s, v10.4s, v4.4s
+	WORD $0x4e24d56b // fadd v11.4s, v11.4s, v4.4s
 	MOVD $0, R4
 	MOVD R10, R5
 	CMP R9, R4
 	BGE skip27
 earlier28:
-	ADD R4, R6, R19
-	FMOVQ 0(R19), F2
-	ADD R4, R6, R19
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F4
+	ADD R4, R7, R19
 	FMOVQ 16(R19), F3
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 32(R19), F13
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 48(R19), F18
+	VFMLA V16.S4, V4.S4, V16.S4
+	VFMLA V17.S4, V3.S4, V17.S4
+	VFMLA V10.S4, V13.S4, V10.S4
+	VFMLA V11.S4, V18.S4, V11.S4
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F18
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F13
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F4
 	VLD1R 0(R5), [V15.S4]
-	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
-	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
-	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
-	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
-	ADD R4, R7, R19
-	FMOVQ 0(R19), F15
-	ADD R4, R7, R19
-	FMOVQ 16(R19), F19
-	ADD R4, R7, R19
-	FMOVQ 32(R19), F20
-	ADD R4, R7, R19
-	FMOVQ 48(R19), F21
-	VFMLA V16.S4, V15.S4, V2.S4
-	VFMLA V9.S4, V19.S4, V3.S4
-	VFMLA V10.S4, V20.S4, V13.S4
-	VFMLA V11.S4, V21.S4, V18.S4
-	WORD $0x4e22d610 // fadd v16.4s, v16.4s, v2.4s
-	WORD $0x4e23d529 // fadd v9.4s, v9.4s, v3.4s
-	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	VFMLA V15.S4, V18.S4, V16.S4
+	VFMLA V15.S4, V13.S4, V17.S4
+	VFMLA V15.S4, V3.S4, V10.S4
+	VFMLA V15.S4, V4.S4, V11.S4
 	ADD R8, R4
 	ADD $4, R5
 	CMP R9, R4
@@ -20528,151 +20452,151 @@ earlier28:
 skip27:
 	MOVD rates+24(FP), R3
 	ADD $4, R3, R19
-	VLD1R 0(R19), [V18.S4]
-	WORD $0x6e32de0d // fmul v13.4s, v16.4s, v18.4s
-	WORD $0x6e32dd23 // fmul v3.4s, v9.4s, v18.4s
-	WORD $0x6e32dd42 // fmul v2.4s, v10.4s, v18.4s
-	WORD $0x6e32dd75 // fmul v21.4s, v11.4s, v18.4s
-	VLD1R 0(R3), [V18.S4]
-	VMOV V18.B16, V20.B16
-	VFMLA V16.S4, V13.S4, V20.S4
-	VMOV V18.B16, V19.B16
-	VFMLA V9.S4, V3.S4, V19.S4
-	VMOV V18.B16, V15.B16
-	VFMLA V10.S4, V2.S4, V15.S4
-	VMOV V18.B16, V7.B16
-	VFMLA V11.S4, V21.S4, V7.S4
+	VLD1R 0(R19), [V15.S4]
+	WORD $0x6e2fde04 // fmul v4.4s, v16.4s, v15.4s
+	WORD $0x6e2fde23 // fmul v3.4s, v17.4s, v15.4s
+	WORD $0x6e2fdd4d // fmul v13.4s, v10.4s, v15.4s
+	WORD $0x6e2fdd72 // fmul v18.4s, v11.4s, v15.4s
+	VLD1R 0(R3), [V15.S4]
+	VMOV V15.B16, V12.B16
+	VFMLA V16.S4, V4.S4, V12.S4
+	VMOV V15.B16, V22.B16
+	VFMLA V17.S4, V3.S4, V22.S4
+	VMOV V15.B16, V21.B16
+	VFMLA V10.S4, V13.S4, V21.S4
+	VMOV V15.B16, V1.B16
+	VFMLA V11.S4, V18.S4, V1.S4
 	MOVD $constants<>+240(SB), R19
-	FMOVQ 0(R19), F21
+	FMOVQ 0(R19), F18
 	MOVD $constants<>+352(SB), R19
-	FMOVQ 0(R19), F2
-	WORD $0x6eb5e610 // fcmgt v16.4s, v16.4s, v21.4s
-	VAND V2.B16, V16.B16, V16.B16
-	WORD $0x6eb5e529 // fcmgt v9.4s, v9.4s, v21.4s
-	VAND V2.B16, V9.B16, V9.B16
-	WORD $0x6eb5e54a // fcmgt v10.4s, v10.4s, v21.4s
-	VAND V2.B16, V10.B16, V10.B16
-	WORD $0x6eb5e56b // fcmgt v11.4s, v11.4s, v21.4s
-	VAND V2.B16, V11.B16, V11.B16
+	FMOVQ 0(R19), F13
+	WORD $0x6eb2e610 // fcmgt v16.4s, v16.4s, v18.4s
+	VAND V13.B16, V16.B16, V16.B16
+	WORD $0x6eb2e631 // fcmgt v17.4s, v17.4s, v18.4s
+	VAND V13.B16, V17.B16, V17.B16
+	WORD $0x6eb2e54a // fcmgt v10.4s, v10.4s, v18.4s
+	VAND V13.B16, V10.B16, V10.B16
+	WORD $0x6eb2e56b // fcmgt v11.4s, v11.4s, v18.4s
+	VAND V13.B16, V11.B16, V11.B16
 	ADD $4, R0, R19
-	VLD1R 0(R19), [V2.S4]
-	WORD $0x4ea2d610 // fsub v16.4s, v16.4s, v2.4s
-	WORD $0x4ea2d529 // fsub v9.4s, v9.4s, v2.4s
-	WORD $0x4ea2d54a // fsub v10.4s, v10.4s, v2.4s
-	WORD $0x4ea2d56b // fsub v11.4s, v11.4s, v2.4s
+	VLD1R 0(R19), [V13.S4]
+	WORD $0x4eadd610 // fsub v16.4s, v16.4s, v13.4s
+	WORD $0x4eadd631 // fsub v17.4s, v17.4s, v13.4s
+	WORD $0x4eadd54a // fsub v10.4s, v10.4s, v13.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
 	ADD $8, R0, R19
-	VLD1R 0(R19), [V2.S4]
-	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
-	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
-	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
-	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	VLD1R 0(R19), [V13.S4]
+	WORD $0x6e2dde10 // fmul v16.4s, v16.4s, v13.4s
+	WORD $0x6e2dde31 // fmul v17.4s, v17.4s, v13.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
 	MOVD w+40(FP), R4
 	MOVD masks+48(FP), R5
 	CMP $0, R5
 	BEQ holds29
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F2
+	FMOVQ 0(R19), F13
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F21
+	FMOVQ 16(R19), F18
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F3
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F13
+	FMOVQ 48(R19), F4
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V18.H8]
-	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	VLD1R 0(R19), [V15.H8]
+	WORD $0x6e2dde10 // fmul v16.4s, v16.4s, v13.4s
 	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F2
-	VCMTST V18.S4, V2.S4, V2.S4
-	VAND V2.B16, V16.B16, V16.B16
-	WORD $0x6e35dd29 // fmul v9.4s, v9.4s, v21.4s
+	FMOVQ 0(R19), F13
+	VCMTST V15.S4, V13.S4, V13.S4
+	VAND V13.B16, V16.B16, V16.B16
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	MOVD $constants<>+160(SB), R19
-	FMOVQ 0(R19), F21
-	VCMTST V18.S4, V21.S4, V21.S4
-	VAND V21.B16, V9.B16, V9.B16
+	FMOVQ 0(R19), F18
+	VCMTST V15.S4, V18.S4, V18.S4
+	VAND V18.B16, V17.B16, V17.B16
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F3
-	VCMTST V18.S4, V3.S4, V3.S4
+	VCMTST V15.S4, V3.S4, V3.S4
 	VAND V3.B16, V10.B16, V10.B16
-	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	WORD $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
 	MOVD $constants<>+192(SB), R19
-	FMOVQ 0(R19), F13
-	VCMTST V18.S4, V13.S4, V13.S4
-	VAND V13.B16, V11.B16, V11.B16
+	FMOVQ 0(R19), F4
+	VCMTST V15.S4, V4.S4, V4.S4
+	VAND V4.B16, V11.B16, V11.B16
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F13
+	FMOVQ 0(R19), F4
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F3
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F21
+	FMOVQ 32(R19), F18
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F2
+	FMOVQ 48(R19), F13
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V18.H8]
-	WORD $0x6e2dde94 // fmul v20.4s, v20.4s, v13.4s
+	VLD1R 0(R19), [V15.H8]
+	WORD $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
 	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F13
-	VCMTST V18.S4, V13.S4, V13.S4
-	VAND V13.B16, V20.B16, V20.B16
-	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
+	FMOVQ 0(R19), F4
+	VCMTST V15.S4, V4.S4, V4.S4
+	VAND V4.B16, V12.B16, V12.B16
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
 	MOVD $constants<>+160(SB), R19
 	FMOVQ 0(R19), F3
-	VCMTST V18.S4, V3.S4, V3.S4
-	VAND V3.B16, V19.B16, V19.B16
-	WORD $0x6e35ddef // fmul v15.4s, v15.4s, v21.4s
+	VCMTST V15.S4, V3.S4, V3.S4
+	VAND V3.B16, V22.B16, V22.B16
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	MOVD $constants<>+176(SB), R19
-	FMOVQ 0(R19), F21
-	VCMTST V18.S4, V21.S4, V21.S4
-	VAND V21.B16, V15.B16, V15.B16
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	FMOVQ 0(R19), F18
+	VCMTST V15.S4, V18.S4, V18.S4
+	VAND V18.B16, V21.B16, V21.B16
+	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	MOVD $constants<>+192(SB), R19
-	FMOVQ 0(R19), F2
-	VCMTST V18.S4, V2.S4, V2.S4
-	VAND V2.B16, V7.B16, V7.B16
+	FMOVQ 0(R19), F13
+	VCMTST V15.S4, V13.S4, V13.S4
+	VAND V13.B16, V1.B16, V1.B16
 	JMP done30
 holds29:
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F2
+	FMOVQ 0(R19), F13
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F21
+	FMOVQ 16(R19), F18
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F3
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F13
-	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
-	WORD $0x6e35dd29 // fmul v9.4s, v9.4s, v21.4s
+	FMOVQ 48(R19), F4
+	WORD $0x6e2dde10 // fmul v16.4s, v16.4s, v13.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
-	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	WORD $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F13
+	FMOVQ 0(R19), F4
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F3
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F21
+	FMOVQ 32(R19), F18
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F2
-	WORD $0x6e2dde94 // fmul v20.4s, v20.4s, v13.4s
-	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
-	WORD $0x6e35ddef // fmul v15.4s, v15.4s, v21.4s
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	FMOVQ 48(R19), F13
+	WORD $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 done30:
 	ADD R9, R6, R19
 	FMOVQ F16, 0(R19)
 	ADD R9, R6, R19
-	FMOVQ F9, 16(R19)
+	FMOVQ F17, 16(R19)
 	ADD R9, R6, R19
 	FMOVQ F10, 32(R19)
 	ADD R9, R6, R19
 	FMOVQ F11, 48(R19)
 	ADD R9, R7, R19
-	FMOVQ F20, 0(R19)
+	FMOVQ F12, 0(R19)
 	ADD R9, R7, R19
-	FMOVQ F19, 16(R19)
+	FMOVQ F22, 16(R19)
 	ADD R9, R7, R19
-	FMOVQ F15, 32(R19)
+	FMOVQ F21, 32(R19)
 	ADD R9, R7, R19
-	FMOVQ F7, 48(R19)
+	FMOVQ F1, 48(R19)
 	ADD $2, R2
 	ADD $64, R1
 	JMP strip25
@@ -20693,52 +20617,48 @@ strip32:
 	MOVD v+8(FP), R7
 	ADD R1, R7
 	ADD R9, R6, R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F1
 	ADD R9, R6, R19
-	FMOVQ 16(R19), F15
+	FMOVQ 16(R19), F21
 	ADD R9, R6, R19
-	FMOVQ 32(R19), F19
+	FMOVQ 32(R19), F22
 	ADD R9, R6, R19
-	FMOVQ 48(R19), F20
+	FMOVQ 48(R19), F12
 	VLD1R 0(R0), [V11.S4]
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
-	WORD $0x4e2bd673 // fadd v19.4s, v19.4s, v11.4s
-	WORD $0x4e2bd694 // fadd v20.4s, v20.4s, v11.4s
+	WORD $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
+	WORD $0x4e2bd6b5 // fadd v21.4s, v21.4s, v11.4s
+	WORD $0x4e2bd6d6 // fadd v22.4s, v22.4s, v11.4s
+	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
 	MOVD $0, R4
 	MOVD R10, R5
 	CMP R9, R4
 	BGE skip34
 earlier35:
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 0(R19), F11
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 16(R19), F10
-	ADD R4, R6, R19
-	FMOVQ 32(R19), F9
-	ADD R4, R6, R19
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F17
+	ADD R4, R7, R19
 	FMOVQ 48(R19), F16
-	VLD1R 0(R5), [V2.S4]
-	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
-	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
-	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
-	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
-	ADD R4, R7, R19
-	FMOVQ 0(R19), F2
-	ADD R4, R7, R19
-	FMOVQ 16(R19), F21
-	ADD R4, R7, R19
-	FMOVQ 32(R19), F3
-	ADD R4, R7, R19
-	FMOVQ 48(R19), F13
-	VFMLA V7.S4, V2.S4, V11.S4
-	VFMLA V15.S4, V21.S4, V10.S4
-	VFMLA V19.S4, V3.S4, V9.S4
-	VFMLA V20.S4, V13.S4, V16.S4
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e29d673 // fadd v19.4s, v19.4s, v9.4s
-	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	VFMLA V1.S4, V11.S4, V1.S4
+	VFMLA V21.S4, V10.S4, V21.S4
+	VFMLA V22.S4, V17.S4, V22.S4
+	VFMLA V12.S4, V16.S4, V12.S4
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F16
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F17
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F10
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F11
+	VLD1R 0(R5), [V13.S4]
+	VFMLA V13.S4, V16.S4, V1.S4
+	VFMLA V13.S4, V17.S4, V21.S4
+	VFMLA V13.S4, V10.S4, V22.S4
+	VFMLA V13.S4, V11.S4, V12.S4
 	ADD R8, R4
 	ADD $4, R5
 	CMP R9, R4
@@ -20746,150 +20666,150 @@ earlier35:
 skip34:
 	MOVD rates+24(FP), R3
 	ADD $4, R3, R19
-	VLD1R 0(R19), [V16.S4]
-	WORD $0x6e30dce9 // fmul v9.4s, v7.4s, v16.4s
-	WORD $0x6e30ddea // fmul v10.4s, v15.4s, v16.4s
-	WORD $0x6e30de6b // fmul v11.4s, v19.4s, v16.4s
-	WORD $0x6e30de8d // fmul v13.4s, v20.4s, v16.4s
-	VLD1R 0(R3), [V16.S4]
-	VMOV V16.B16, V3.B16
-	VFMLA V7.S4, V9.S4, V3.S4
-	VMOV V16.B16, V21.B16
-	VFMLA V15.S4, V10.S4, V21.S4
-	VMOV V16.B16, V2.B16
-	VFMLA V19.S4, V11.S4, V2.S4
-	VMOV V16.B16, V18.B16
-	VFMLA V20.S4, V13.S4, V18.S4
+	VLD1R 0(R19), [V13.S4]
+	WORD $0x6e2ddc2b // fmul v11.4s, v1.4s, v13.4s
+	WORD $0x6e2ddeaa // fmul v10.4s, v21.4s, v13.4s
+	WORD $0x6e2dded1 // fmul v17.4s, v22.4s, v13.4s
+	WORD $0x6e2ddd90 // fmul v16.4s, v12.4s, v13.4s
+	VLD1R 0(R3), [V13.S4]
+	VMOV V13.B16, V18.B16
+	VFMLA V1.S4, V11.S4, V18.S4
+	VMOV V13.B16, V3.B16
+	VFMLA V21.S4, V10.S4, V3.S4
+	VMOV V13.B16, V4.B16
+	VFMLA V22.S4, V17.S4, V4.S4
+	VMOV V13.B16, V15.B16
+	VFMLA V12.S4, V16.S4, V15.S4
 	MOVD $constants<>+240(SB), R19
-	FMOVQ 0(R19), F13
-	WORD $0x4ea0d5ad // fsub v13.4s, v13.4s, v0.4s
-	WORD $0x4e27f407 // fmax v7.4s, v0.4s, v7.4s
-	WORD $0x4e2ff40f // fmax v15.4s, v0.4s, v15.4s
-	WORD $0x4e33f413 // fmax v19.4s, v0.4s, v19.4s
-	WORD $0x4e34f414 // fmax v20.4s, v0.4s, v20.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4eaff5af // fmin v15.4s, v13.4s, v15.4s
-	WORD $0x4eb3f5b3 // fmin v19.4s, v13.4s, v19.4s
-	WORD $0x4eb4f5b4 // fmin v20.4s, v13.4s, v20.4s
+	FMOVQ 0(R19), F16
+	WORD $0x4ea0d610 // fsub v16.4s, v16.4s, v0.4s
+	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
+	WORD $0x4e35f415 // fmax v21.4s, v0.4s, v21.4s
+	WORD $0x4e36f416 // fmax v22.4s, v0.4s, v22.4s
+	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4eb5f615 // fmin v21.4s, v16.4s, v21.4s
+	WORD $0x4eb6f616 // fmin v22.4s, v16.4s, v22.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
 	ADD $4, R0, R19
-	VLD1R 0(R19), [V13.S4]
-	WORD $0x4eadd4e7 // fsub v7.4s, v7.4s, v13.4s
-	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
-	WORD $0x4eadd673 // fsub v19.4s, v19.4s, v13.4s
-	WORD $0x4eadd694 // fsub v20.4s, v20.4s, v13.4s
+	VLD1R 0(R19), [V16.S4]
+	WORD $0x4eb0d421 // fsub v1.4s, v1.4s, v16.4s
+	WORD $0x4eb0d6b5 // fsub v21.4s, v21.4s, v16.4s
+	WORD $0x4eb0d6d6 // fsub v22.4s, v22.4s, v16.4s
+	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
 	ADD $8, R0, R19
-	VLD1R 0(R19), [V13.S4]
-	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x6e2dde73 // fmul v19.4s, v19.4s, v13.4s
-	WORD $0x6e2dde94 // fmul v20.4s, v20.4s, v13.4s
+	VLD1R 0(R19), [V16.S4]
+	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	WORD $0x6e30deb5 // fmul v21.4s, v21.4s, v16.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
 	MOVD w+40(FP), R4
 	MOVD masks+48(FP), R5
 	CMP $0, R5
 	BEQ holds36
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F13
+	FMOVQ 0(R19), F16
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F11
+	FMOVQ 16(R19), F17
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F10
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F9
+	FMOVQ 48(R19), F11
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V16.H8]
-	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
+	VLD1R 0(R19), [V13.H8]
+	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
 	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F13
-	VCMTST V16.S4, V13.S4, V13.S4
-	VAND V13.B16, V7.B16, V7.B16
-	WORD $0x6e2bddef // fmul v15.4s, v15.4s, v11.4s
+	FMOVQ 0(R19), F16
+	VCMTST V13.S4, V16.S4, V16.S4
+	VAND V16.B16, V1.B16, V1.B16
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	MOVD $constants<>+160(SB), R19
-	FMOVQ 0(R19), F11
-	VCMTST V16.S4, V11.S4, V11.S4
-	VAND V11.B16, V15.B16, V15.B16
-	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
+	FMOVQ 0(R19), F17
+	VCMTST V13.S4, V17.S4, V17.S4
+	VAND V17.B16, V21.B16, V21.B16
+	WORD $0x6e2aded6 // fmul v22.4s, v22.4s, v10.4s
 	MOVD $constants<>+176(SB), R19
 	FMOVQ 0(R19), F10
-	VCMTST V16.S4, V10.S4, V10.S4
-	VAND V10.B16, V19.B16, V19.B16
-	WORD $0x6e29de94 // fmul v20.4s, v20.4s, v9.4s
+	VCMTST V13.S4, V10.S4, V10.S4
+	VAND V10.B16, V22.B16, V22.B16
+	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
 	MOVD $constants<>+192(SB), R19
-	FMOVQ 0(R19), F9
-	VCMTST V16.S4, V9.S4, V9.S4
-	VAND V9.B16, V20.B16, V20.B16
+	FMOVQ 0(R19), F11
+	VCMTST V13.S4, V11.S4, V11.S4
+	VAND V11.B16, V12.B16, V12.B16
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F9
+	FMOVQ 0(R19), F11
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F10
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F17
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F13
+	FMOVQ 48(R19), F16
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V16.H8]
-	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	VLD1R 0(R19), [V13.H8]
+	WORD $0x6e2bde52 // fmul v18.4s, v18.4s, v11.4s
 	MOVD $constants<>+144(SB), R19
-	FMOVQ 0(R19), F9
-	VCMTST V16.S4, V9.S4, V9.S4
-	VAND V9.B16, V3.B16, V3.B16
-	WORD $0x6e2adeb5 // fmul v21.4s, v21.4s, v10.4s
+	FMOVQ 0(R19), F11
+	VCMTST V13.S4, V11.S4, V11.S4
+	VAND V11.B16, V18.B16, V18.B16
+	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
 	MOVD $constants<>+160(SB), R19
 	FMOVQ 0(R19), F10
-	VCMTST V16.S4, V10.S4, V10.S4
-	VAND V10.B16, V21.B16, V21.B16
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	VCMTST V13.S4, V10.S4, V10.S4
+	VAND V10.B16, V3.B16, V3.B16
+	WORD $0x6e31dc84 // fmul v4.4s, v4.4s, v17.4s
 	MOVD $constants<>+176(SB), R19
-	FMOVQ 0(R19), F11
-	VCMTST V16.S4, V11.S4, V11.S4
-	VAND V11.B16, V2.B16, V2.B16
-	WORD $0x6e2dde52 // fmul v18.4s, v18.4s, v13.4s
+	FMOVQ 0(R19), F17
+	VCMTST V13.S4, V17.S4, V17.S4
+	VAND V17.B16, V4.B16, V4.B16
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
 	MOVD $constants<>+192(SB), R19
-	FMOVQ 0(R19), F13
-	VCMTST V16.S4, V13.S4, V13.S4
-	VAND V13.B16, V18.B16, V18.B16
+	FMOVQ 0(R19), F16
+	VCMTST V13.S4, V16.S4, V16.S4
+	VAND V16.B16, V15.B16, V15.B16
 	JMP done37
 holds36:
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F13
+	FMOVQ 0(R19), F16
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F11
+	FMOVQ 16(R19), F17
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F10
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F9
-	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
-	WORD $0x6e2bddef // fmul v15.4s, v15.4s, v11.4s
-	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
-	WORD $0x6e29de94 // fmul v20.4s, v20.4s, v9.4s
+	FMOVQ 48(R19), F11
+	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e2aded6 // fmul v22.4s, v22.4s, v10.4s
+	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F9
+	FMOVQ 0(R19), F11
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F10
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F17
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F13
-	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
-	WORD $0x6e2adeb5 // fmul v21.4s, v21.4s, v10.4s
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	WORD $0x6e2dde52 // fmul v18.4s, v18.4s, v13.4s
+	FMOVQ 48(R19), F16
+	WORD $0x6e2bde52 // fmul v18.4s, v18.4s, v11.4s
+	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
+	WORD $0x6e31dc84 // fmul v4.4s, v4.4s, v17.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
 done37:
 	ADD R9, R6, R19
-	FMOVQ F7, 0(R19)
+	FMOVQ F1, 0(R19)
 	ADD R9, R6, R19
-	FMOVQ F15, 16(R19)
-	ADD R9, R6, R19
-	FMOVQ F19, 32(R19)
-	ADD R9, R6, R19
-	FMOVQ F20, 48(R19)
-	ADD R9, R7, R19
-	FMOVQ F3, 0(R19)
-	ADD R9, R7, R19
 	FMOVQ F21, 16(R19)
+	ADD R9, R6, R19
+	FMOVQ F22, 32(R19)
+	ADD R9, R6, R19
+	FMOVQ F12, 48(R19)
 	ADD R9, R7, R19
-	FMOVQ F2, 32(R19)
+	FMOVQ F18, 0(R19)
 	ADD R9, R7, R19
-	FMOVQ F18, 48(R19)
+	FMOVQ F3, 16(R19)
+	ADD R9, R7, R19
+	FMOVQ F4, 32(R19)
+	ADD R9, R7, R19
+	FMOVQ F15, 48(R19)
 	ADD $2, R2
 	ADD $64, R1
 	JMP strip32
@@ -20926,118 +20846,118 @@ strip38:
 	ADD R1, R6
 	MOVD v+8(FP), R7
 	ADD R1, R7
-	VMOVI $0, V18.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V21.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V20.B16
-	VMOVI $0, V19.B16
 	VMOVI $0, V15.B16
-	VMOVI $0, V7.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V1.B16
 	MOVD $constants<>+352(SB), R19
-	FMOVQ 0(R19), F13
+	FMOVQ 0(R19), F16
 	MOVD $constants<>+240(SB), R19
-	FMOVQ 0(R19), F11
+	FMOVQ 0(R19), F17
 	MOVD R9, R3
 later40:
 	SUB R8, R3
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	ADD R3, R6, R19
 	FMOVQ 0(R19), F10
 	ADD R3, R6, R19
-	FMOVQ 16(R19), F9
+	FMOVQ 16(R19), F11
 	ADD R3, R6, R19
-	FMOVQ 32(R19), F16
+	FMOVQ 32(R19), F13
 	ADD R3, R6, R19
-	FMOVQ 48(R19), F4
+	FMOVQ 48(R19), F2
 	ADD R3, R7, R19
-	FMOVQ 0(R19), F22
+	FMOVQ 0(R19), F20
 	ADD R3, R7, R19
-	FMOVQ 16(R19), F17
+	FMOVQ 16(R19), F19
 	ADD R3, R7, R19
 	FMOVQ 32(R19), F14
 	ADD R3, R7, R19
-	FMOVQ 48(R19), F6
-	WORD $0x4e2dd645 // fadd v5.4s, v18.4s, v13.4s
-	WORD $0x4e2dd44c // fadd v12.4s, v2.4s, v13.4s
-	WORD $0x4e2dd6a8 // fadd v8.4s, v21.4s, v13.4s
-	WORD $0x4e2dd461 // fadd v1.4s, v3.4s, v13.4s
-	VFMLA V5.S4, V22.S4, V18.S4
-	VFMLA V12.S4, V17.S4, V2.S4
-	VFMLA V8.S4, V14.S4, V21.S4
-	VFMLA V1.S4, V6.S4, V3.S4
-	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
-	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	FMOVQ 48(R19), F7
+	WORD $0x4e30d5e6 // fadd v6.4s, v15.4s, v16.4s
+	WORD $0x4e30d485 // fadd v5.4s, v4.4s, v16.4s
+	WORD $0x4e30d469 // fadd v9.4s, v3.4s, v16.4s
+	WORD $0x4e30d648 // fadd v8.4s, v18.4s, v16.4s
+	VFMLA V6.S4, V20.S4, V15.S4
+	VFMLA V5.S4, V19.S4, V4.S4
+	VFMLA V9.S4, V14.S4, V3.S4
+	VFMLA V8.S4, V7.S4, V18.S4
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
 	ADD R3, R6, R19
-	FMOVQ F5, 0(R19)
+	FMOVQ F6, 0(R19)
 	ADD R3, R6, R19
-	FMOVQ F12, 16(R19)
+	FMOVQ F5, 16(R19)
 	ADD R3, R6, R19
-	FMOVQ F8, 32(R19)
+	FMOVQ F9, 32(R19)
 	ADD R3, R6, R19
-	FMOVQ F1, 48(R19)
-	WORD $0x4e2bd681 // fadd v1.4s, v20.4s, v11.4s
-	WORD $0x4e2bd668 // fadd v8.4s, v19.4s, v11.4s
-	WORD $0x4e2bd5ec // fadd v12.4s, v15.4s, v11.4s
-	WORD $0x4e2bd4e5 // fadd v5.4s, v7.4s, v11.4s
-	VFMLA V1.S4, V22.S4, V20.S4
-	VFMLA V8.S4, V17.S4, V19.S4
-	VFMLA V12.S4, V14.S4, V15.S4
-	VFMLA V5.S4, V6.S4, V7.S4
-	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	FMOVQ F8, 48(R19)
+	WORD $0x4e31d588 // fadd v8.4s, v12.4s, v17.4s
+	WORD $0x4e31d6c9 // fadd v9.4s, v22.4s, v17.4s
+	WORD $0x4e31d6a5 // fadd v5.4s, v21.4s, v17.4s
+	WORD $0x4e31d426 // fadd v6.4s, v1.4s, v17.4s
+	VFMLA V8.S4, V20.S4, V12.S4
+	VFMLA V9.S4, V19.S4, V22.S4
+	VFMLA V5.S4, V14.S4, V21.S4
+	VFMLA V6.S4, V7.S4, V1.S4
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	ADD R3, R7, R19
-	FMOVQ F1, 0(R19)
+	FMOVQ F8, 0(R19)
 	ADD R3, R7, R19
-	FMOVQ F8, 16(R19)
+	FMOVQ F9, 16(R19)
 	ADD R3, R7, R19
-	FMOVQ F12, 32(R19)
+	FMOVQ F5, 32(R19)
 	ADD R3, R7, R19
-	FMOVQ F5, 48(R19)
+	FMOVQ F6, 48(R19)
 	CMP $0, R3
 	BGT later40
 	MOVD R9, R3
 	ADD R3, R6, R19
-	FMOVQ F18, 0(R19)
+	FMOVQ F15, 0(R19)
 	ADD R3, R6, R19
-	FMOVQ F2, 16(R19)
+	FMOVQ F4, 16(R19)
 	ADD R3, R6, R19
+	FMOVQ F3, 32(R19)
+	ADD R3, R6, R19
+	FMOVQ F18, 48(R19)
+	ADD R3, R7, R19
+	FMOVQ F12, 0(R19)
+	ADD R3, R7, R19
+	FMOVQ F22, 16(R19)
+	ADD R3, R7, R19
 	FMOVQ F21, 32(R19)
-	ADD R3, R6, R19
-	FMOVQ F3, 48(R19)
 	ADD R3, R7, R19
-	FMOVQ F20, 0(R19)
-	ADD R3, R7, R19
-	FMOVQ F19, 16(R19)
-	ADD R3, R7, R19
-	FMOVQ F15, 32(R19)
-	ADD R3, R7, R19
-	FMOVQ F7, 48(R19)
+	FMOVQ F1, 48(R19)
 	ADD R8, R3
 	ADD R3, R6, R19
-	FMOVQ F18, 0(R19)
+	FMOVQ F15, 0(R19)
 	ADD R3, R6, R19
-	FMOVQ F2, 16(R19)
+	FMOVQ F4, 16(R19)
 	ADD R3, R6, R19
+	FMOVQ F3, 32(R19)
+	ADD R3, R6, R19
+	FMOVQ F18, 48(R19)
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e31d6d6 // fadd v22.4s, v22.4s, v17.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	ADD R3, R7, R19
+	FMOVQ F12, 0(R19)
+	ADD R3, R7, R19
+	FMOVQ F22, 16(R19)
+	ADD R3, R7, R19
 	FMOVQ F21, 32(R19)
-	ADD R3, R6, R19
-	FMOVQ F3, 48(R19)
-	WORD $0x4e2bd694 // fadd v20.4s, v20.4s, v11.4s
-	WORD $0x4e2bd673 // fadd v19.4s, v19.4s, v11.4s
-	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	ADD R3, R7, R19
-	FMOVQ F20, 0(R19)
-	ADD R3, R7, R19
-	FMOVQ F19, 16(R19)
-	ADD R3, R7, R19
-	FMOVQ F15, 32(R19)
-	ADD R3, R7, R19
-	FMOVQ F7, 48(R19)
+	FMOVQ F1, 48(R19)
 	ADD $64, R1
 	JMP strip38
 past39:
@@ -34650,30 +34570,58 @@ block9:
 	MOVD R4, R5
 	MOVD rowStep+64(FP), R19
 	ADD R19, R5
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V20.B16
-	VMOVI $0, V21.B16
-	VMOVI $0, V22.B16
-	VMOVI $0, V23.B16
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F1
+	FMOVQ 32(R6), F2
+	FMOVQ 48(R6), F3
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F4
+	FMOVQ 16(R6), F5
+	FMOVQ 32(R6), F6
+	FMOVQ 48(R6), F7
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 48(R6), F11
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F20
+	FMOVQ 16(R6), F21
+	FMOVQ 32(R6), F22
+	FMOVQ 48(R6), F23
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
 	MOVD $0, R6
 	MOVD b+24(FP), R7
 	ADD R8, R7
@@ -34732,14 +34680,6 @@ depth11:
 	VFMLA V27.D2, V29.D2, V1.D2
 	VFMLA V26.D2, V30.D2, V2.D2
 	VFMLA V25.D2, V31.D2, V3.D2
-	FMOVQ 0(R6), F31
-	FMOVQ 16(R6), F30
-	FMOVQ 32(R6), F29
-	FMOVQ 48(R6), F24
-	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
-	WORD $0x4e7ed421 // fadd v1.2d, v1.2d, v30.2d
-	WORD $0x4e7dd442 // fadd v2.2d, v2.2d, v29.2d
-	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
 	FMOVQ F0, 0(R6)
 	FMOVQ F1, 16(R6)
 	FMOVQ F2, 32(R6)
@@ -34756,14 +34696,6 @@ depth11:
 	VFMLA V27.D2, V2.D2, V5.D2
 	VFMLA V26.D2, V1.D2, V6.D2
 	VFMLA V25.D2, V0.D2, V7.D2
-	FMOVQ 0(R6), F0
-	FMOVQ 16(R6), F1
-	FMOVQ 32(R6), F2
-	FMOVQ 48(R6), F3
-	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
-	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
-	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
-	WORD $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
 	FMOVQ F4, 0(R6)
 	FMOVQ F5, 16(R6)
 	FMOVQ F6, 32(R6)
@@ -34780,14 +34712,6 @@ depth11:
 	VFMLA V27.D2, V6.D2, V9.D2
 	VFMLA V26.D2, V5.D2, V10.D2
 	VFMLA V25.D2, V4.D2, V11.D2
-	FMOVQ 0(R6), F4
-	FMOVQ 16(R6), F5
-	FMOVQ 32(R6), F6
-	FMOVQ 48(R6), F7
-	WORD $0x4e64d508 // fadd v8.2d, v8.2d, v4.2d
-	WORD $0x4e65d529 // fadd v9.2d, v9.2d, v5.2d
-	WORD $0x4e66d54a // fadd v10.2d, v10.2d, v6.2d
-	WORD $0x4e67d56b // fadd v11.2d, v11.2d, v7.2d
 	FMOVQ F8, 0(R6)
 	FMOVQ F9, 16(R6)
 	FMOVQ F10, 32(R6)
@@ -34804,14 +34728,6 @@ depth11:
 	VFMLA V27.D2, V10.D2, V13.D2
 	VFMLA V26.D2, V9.D2, V14.D2
 	VFMLA V25.D2, V8.D2, V15.D2
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
-	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
-	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
-	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
 	FMOVQ F12, 0(R6)
 	FMOVQ F13, 16(R6)
 	FMOVQ F14, 32(R6)
@@ -34828,14 +34744,6 @@ depth11:
 	VFMLA V27.D2, V14.D2, V17.D2
 	VFMLA V26.D2, V13.D2, V18.D2
 	VFMLA V25.D2, V12.D2, V19.D2
-	FMOVQ 0(R6), F12
-	FMOVQ 16(R6), F13
-	FMOVQ 32(R6), F14
-	FMOVQ 48(R6), F15
-	WORD $0x4e6cd610 // fadd v16.2d, v16.2d, v12.2d
-	WORD $0x4e6dd631 // fadd v17.2d, v17.2d, v13.2d
-	WORD $0x4e6ed652 // fadd v18.2d, v18.2d, v14.2d
-	WORD $0x4e6fd673 // fadd v19.2d, v19.2d, v15.2d
 	FMOVQ F16, 0(R6)
 	FMOVQ F17, 16(R6)
 	FMOVQ F18, 32(R6)
@@ -34852,14 +34760,6 @@ depth11:
 	VFMLA V27.D2, V18.D2, V21.D2
 	VFMLA V26.D2, V17.D2, V22.D2
 	VFMLA V25.D2, V16.D2, V23.D2
-	FMOVQ 0(R6), F16
-	FMOVQ 16(R6), F17
-	FMOVQ 32(R6), F18
-	FMOVQ 48(R6), F19
-	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
-	WORD $0x4e71d6b5 // fadd v21.2d, v21.2d, v17.2d
-	WORD $0x4e72d6d6 // fadd v22.2d, v22.2d, v18.2d
-	WORD $0x4e73d6f7 // fadd v23.2d, v23.2d, v19.2d
 	FMOVQ F20, 0(R6)
 	FMOVQ F21, 16(R6)
 	FMOVQ F22, 32(R6)
@@ -34889,87 +34789,103 @@ block8:
 	MOVD R3, R4
 	MOVD rowStep+64(FP), R19
 	ADD R19, R4
-	VMOVI $0, V25.B16
-	VMOVI $0, V26.B16
-	VMOVI $0, V27.B16
-	VMOVI $0, V28.B16
-	VMOVI $0, V23.B16
-	VMOVI $0, V22.B16
-	VMOVI $0, V21.B16
-	VMOVI $0, V20.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V8.B16
-	MOVD $0, R6
-	MOVD b+24(FP), R7
-	ADD R8, R7
-depth12:
-	FMOVQ 0(R7), F7
-	FMOVQ 16(R7), F6
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F4
-	FMOVD (R0)(R6), F3
-	WORD $0x4fc310f9 // fmla v25.2d, v7.2d, v3.d[0]
-	WORD $0x4fc310da // fmla v26.2d, v6.2d, v3.d[0]
-	WORD $0x4fc310bb // fmla v27.2d, v5.2d, v3.d[0]
-	WORD $0x4fc3109c // fmla v28.2d, v4.2d, v3.d[0]
-	FMOVD (R1)(R6), F3
-	WORD $0x4fc310f7 // fmla v23.2d, v7.2d, v3.d[0]
-	WORD $0x4fc310d6 // fmla v22.2d, v6.2d, v3.d[0]
-	WORD $0x4fc310b5 // fmla v21.2d, v5.2d, v3.d[0]
-	WORD $0x4fc31094 // fmla v20.2d, v4.2d, v3.d[0]
-	FMOVD (R2)(R6), F3
-	WORD $0x4fc310f3 // fmla v19.2d, v7.2d, v3.d[0]
-	WORD $0x4fc310d2 // fmla v18.2d, v6.2d, v3.d[0]
-	WORD $0x4fc310b1 // fmla v17.2d, v5.2d, v3.d[0]
-	WORD $0x4fc31090 // fmla v16.2d, v4.2d, v3.d[0]
-	FMOVD (R3)(R6), F3
-	WORD $0x4fc310ef // fmla v15.2d, v7.2d, v3.d[0]
-	WORD $0x4fc310ce // fmla v14.2d, v6.2d, v3.d[0]
-	WORD $0x4fc310ad // fmla v13.2d, v5.2d, v3.d[0]
-	WORD $0x4fc3108c // fmla v12.2d, v4.2d, v3.d[0]
-	FMOVD (R4)(R6), F3
-	WORD $0x4fc310eb // fmla v11.2d, v7.2d, v3.d[0]
-	WORD $0x4fc310ca // fmla v10.2d, v6.2d, v3.d[0]
-	WORD $0x4fc310a9 // fmla v9.2d, v5.2d, v3.d[0]
-	WORD $0x4fc31088 // fmla v8.2d, v4.2d, v3.d[0]
-	ADD R12, R7
-	ADD R11, R6
-	CMP R13, R6
-	BLT depth12
-	FMOVQ 0(R7), F3
-	FMOVQ 16(R7), F4
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F6
 	MOVD c+0(FP), R6
 	ADD R9, R6
 	MOVD sum+8(FP), R7
 	ADD R9, R7
-	FMOVQ 0(R7), F7
-	FMOVQ 16(R7), F2
-	FMOVQ 32(R7), F1
-	FMOVQ 48(R7), F0
-	VFMLA V3.D2, V7.D2, V25.D2
-	VFMLA V4.D2, V2.D2, V26.D2
-	VFMLA V5.D2, V1.D2, V27.D2
-	VFMLA V6.D2, V0.D2, V28.D2
-	FMOVQ 0(R6), F0
-	FMOVQ 16(R6), F1
-	FMOVQ 32(R6), F2
-	FMOVQ 48(R6), F7
-	WORD $0x4e60d739 // fadd v25.2d, v25.2d, v0.2d
-	WORD $0x4e61d75a // fadd v26.2d, v26.2d, v1.2d
-	WORD $0x4e62d77b // fadd v27.2d, v27.2d, v2.2d
-	WORD $0x4e67d79c // fadd v28.2d, v28.2d, v7.2d
+	FMOVQ 0(R6), F25
+	FMOVQ 16(R6), F26
+	FMOVQ 32(R6), F27
+	FMOVQ 48(R6), F28
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F23
+	FMOVQ 16(R6), F22
+	FMOVQ 32(R6), F21
+	FMOVQ 48(R6), F20
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 48(R6), F11
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth12:
+	FMOVQ 0(R7), F4
+	FMOVQ 16(R7), F5
+	FMOVQ 32(R7), F6
+	FMOVQ 48(R7), F7
+	FMOVD (R0)(R6), F0
+	WORD $0x4fc01099 // fmla v25.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010ba // fmla v26.2d, v5.2d, v0.d[0]
+	WORD $0x4fc010db // fmla v27.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010fc // fmla v28.2d, v7.2d, v0.d[0]
+	FMOVD (R1)(R6), F0
+	WORD $0x4fc01097 // fmla v23.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010b6 // fmla v22.2d, v5.2d, v0.d[0]
+	WORD $0x4fc010d5 // fmla v21.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010f4 // fmla v20.2d, v7.2d, v0.d[0]
+	FMOVD (R2)(R6), F0
+	WORD $0x4fc01090 // fmla v16.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010b1 // fmla v17.2d, v5.2d, v0.d[0]
+	WORD $0x4fc010d2 // fmla v18.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010f3 // fmla v19.2d, v7.2d, v0.d[0]
+	FMOVD (R3)(R6), F0
+	WORD $0x4fc0108c // fmla v12.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010ad // fmla v13.2d, v5.2d, v0.d[0]
+	WORD $0x4fc010ce // fmla v14.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010ef // fmla v15.2d, v7.2d, v0.d[0]
+	FMOVD (R4)(R6), F0
+	WORD $0x4fc01088 // fmla v8.2d, v4.2d, v0.d[0]
+	WORD $0x4fc010a9 // fmla v9.2d, v5.2d, v0.d[0]
+	WORD $0x4fc010ca // fmla v10.2d, v6.2d, v0.d[0]
+	WORD $0x4fc010eb // fmla v11.2d, v7.2d, v0.d[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth12
+	FMOVQ 0(R7), F0
+	FMOVQ 16(R7), F7
+	FMOVQ 32(R7), F6
+	FMOVQ 48(R7), F5
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F4
+	FMOVQ 16(R7), F1
+	FMOVQ 32(R7), F2
+	FMOVQ 48(R7), F3
+	VFMLA V0.D2, V4.D2, V25.D2
+	VFMLA V7.D2, V1.D2, V26.D2
+	VFMLA V6.D2, V2.D2, V27.D2
+	VFMLA V5.D2, V3.D2, V28.D2
 	FMOVQ F25, 0(R6)
 	FMOVQ F26, 16(R6)
 	FMOVQ F27, 32(R6)
@@ -34982,18 +34898,10 @@ depth12:
 	FMOVQ 16(R7), F27
 	FMOVQ 32(R7), F26
 	FMOVQ 48(R7), F25
-	VFMLA V3.D2, V28.D2, V23.D2
-	VFMLA V4.D2, V27.D2, V22.D2
-	VFMLA V5.D2, V26.D2, V21.D2
-	VFMLA V6.D2, V25.D2, V20.D2
-	FMOVQ 0(R6), F25
-	FMOVQ 16(R6), F26
-	FMOVQ 32(R6), F27
-	FMOVQ 48(R6), F28
-	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
-	WORD $0x4e7ad6d6 // fadd v22.2d, v22.2d, v26.2d
-	WORD $0x4e7bd6b5 // fadd v21.2d, v21.2d, v27.2d
-	WORD $0x4e7cd694 // fadd v20.2d, v20.2d, v28.2d
+	VFMLA V0.D2, V28.D2, V23.D2
+	VFMLA V7.D2, V27.D2, V22.D2
+	VFMLA V6.D2, V26.D2, V21.D2
+	VFMLA V5.D2, V25.D2, V20.D2
 	FMOVQ F23, 0(R6)
 	FMOVQ F22, 16(R6)
 	FMOVQ F21, 32(R6)
@@ -35006,70 +34914,46 @@ depth12:
 	FMOVQ 16(R7), F21
 	FMOVQ 32(R7), F22
 	FMOVQ 48(R7), F23
-	VFMLA V3.D2, V20.D2, V19.D2
-	VFMLA V4.D2, V21.D2, V18.D2
-	VFMLA V5.D2, V22.D2, V17.D2
-	VFMLA V6.D2, V23.D2, V16.D2
-	FMOVQ 0(R6), F23
-	FMOVQ 16(R6), F22
-	FMOVQ 32(R6), F21
-	FMOVQ 48(R6), F20
-	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
-	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
-	FMOVQ F19, 0(R6)
-	FMOVQ F18, 16(R6)
-	FMOVQ F17, 32(R6)
-	FMOVQ F16, 48(R6)
+	VFMLA V0.D2, V20.D2, V16.D2
+	VFMLA V7.D2, V21.D2, V17.D2
+	VFMLA V6.D2, V22.D2, V18.D2
+	VFMLA V5.D2, V23.D2, V19.D2
+	FMOVQ F16, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F18, 32(R6)
+	FMOVQ F19, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F16
-	FMOVQ 16(R7), F17
-	FMOVQ 32(R7), F18
-	FMOVQ 48(R7), F19
-	VFMLA V3.D2, V16.D2, V15.D2
-	VFMLA V4.D2, V17.D2, V14.D2
-	VFMLA V5.D2, V18.D2, V13.D2
-	VFMLA V6.D2, V19.D2, V12.D2
-	FMOVQ 0(R6), F19
-	FMOVQ 16(R6), F18
-	FMOVQ 32(R6), F17
-	FMOVQ 48(R6), F16
-	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	FMOVQ F15, 0(R6)
-	FMOVQ F14, 16(R6)
-	FMOVQ F13, 32(R6)
-	FMOVQ F12, 48(R6)
+	FMOVQ 0(R7), F19
+	FMOVQ 16(R7), F18
+	FMOVQ 32(R7), F17
+	FMOVQ 48(R7), F16
+	VFMLA V0.D2, V19.D2, V12.D2
+	VFMLA V7.D2, V18.D2, V13.D2
+	VFMLA V6.D2, V17.D2, V14.D2
+	VFMLA V5.D2, V16.D2, V15.D2
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F12
-	FMOVQ 16(R7), F13
-	FMOVQ 32(R7), F14
-	FMOVQ 48(R7), F15
-	VFMLA V3.D2, V12.D2, V11.D2
-	VFMLA V4.D2, V13.D2, V10.D2
-	VFMLA V5.D2, V14.D2, V9.D2
-	VFMLA V6.D2, V15.D2, V8.D2
-	FMOVQ 0(R6), F15
-	FMOVQ 16(R6), F14
-	FMOVQ 32(R6), F13
-	FMOVQ 48(R6), F12
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	FMOVQ F11, 0(R6)
-	FMOVQ F10, 16(R6)
-	FMOVQ F9, 32(R6)
-	FMOVQ F8, 48(R6)
+	FMOVQ 0(R7), F15
+	FMOVQ 16(R7), F14
+	FMOVQ 32(R7), F13
+	FMOVQ 48(R7), F12
+	VFMLA V0.D2, V15.D2, V8.D2
+	VFMLA V7.D2, V14.D2, V9.D2
+	VFMLA V6.D2, V13.D2, V10.D2
+	VFMLA V5.D2, V12.D2, V11.D2
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
@@ -35092,126 +34976,122 @@ block7:
 	MOVD R2, R3
 	MOVD rowStep+64(FP), R19
 	ADD R19, R3
-	VMOVI $0, V6.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	MOVD $0, R6
-	MOVD b+24(FP), R7
-	ADD R8, R7
-depth13:
-	FMOVQ 0(R7), F20
-	FMOVQ 16(R7), F21
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F23
-	FMOVD (R0)(R6), F28
-	WORD $0x4fdc1286 // fmla v6.2d, v20.2d, v28.d[0]
-	WORD $0x4fdc12a5 // fmla v5.2d, v21.2d, v28.d[0]
-	WORD $0x4fdc12c4 // fmla v4.2d, v22.2d, v28.d[0]
-	WORD $0x4fdc12e3 // fmla v3.2d, v23.2d, v28.d[0]
-	FMOVD (R1)(R6), F28
-	WORD $0x4fdc1288 // fmla v8.2d, v20.2d, v28.d[0]
-	WORD $0x4fdc12a9 // fmla v9.2d, v21.2d, v28.d[0]
-	WORD $0x4fdc12ca // fmla v10.2d, v22.2d, v28.d[0]
-	WORD $0x4fdc12eb // fmla v11.2d, v23.2d, v28.d[0]
-	FMOVD (R2)(R6), F28
-	WORD $0x4fdc128c // fmla v12.2d, v20.2d, v28.d[0]
-	WORD $0x4fdc12ad // fmla v13.2d, v21.2d, v28.d[0]
-	WORD $0x4fdc12ce // fmla v14.2d, v22.2d, v28.d[0]
-	WORD $0x4fdc12ef // fmla v15.2d, v23.2d, v28.d[0]
-	FMOVD (R3)(R6), F28
-	WORD $0x4fdc1290 // fmla v16.2d, v20.2d, v28.d[0]
-	WORD $0x4fdc12b1 // fmla v17.2d, v21.2d, v28.d[0]
-	WORD $0x4fdc12d2 // fmla v18.2d, v22.2d, v28.d[0]
-	WORD $0x4fdc12f3 // fmla v19.2d, v23.2d, v28.d[0]
-	ADD R12, R7
-	ADD R11, R6
-	CMP R13, R6
-	BLT depth13
-	FMOVQ 0(R7), F28
-	FMOVQ 16(R7), F23
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F21
 	MOVD c+0(FP), R6
 	ADD R9, R6
 	MOVD sum+8(FP), R7
 	ADD R9, R7
-	FMOVQ 0(R7), F20
-	FMOVQ 16(R7), F27
-	FMOVQ 32(R7), F26
-	FMOVQ 48(R7), F25
-	VFMLA V28.D2, V20.D2, V6.D2
-	VFMLA V23.D2, V27.D2, V5.D2
-	VFMLA V22.D2, V26.D2, V4.D2
-	VFMLA V21.D2, V25.D2, V3.D2
-	FMOVQ 0(R6), F25
-	FMOVQ 16(R6), F26
-	FMOVQ 32(R6), F27
-	FMOVQ 48(R6), F20
-	WORD $0x4e79d4c6 // fadd v6.2d, v6.2d, v25.2d
-	WORD $0x4e7ad4a5 // fadd v5.2d, v5.2d, v26.2d
-	WORD $0x4e7bd484 // fadd v4.2d, v4.2d, v27.2d
-	WORD $0x4e74d463 // fadd v3.2d, v3.2d, v20.2d
-	FMOVQ F6, 0(R6)
-	FMOVQ F5, 16(R6)
-	FMOVQ F4, 32(R6)
-	FMOVQ F3, 48(R6)
+	FMOVQ 0(R6), F5
+	FMOVQ 16(R6), F6
+	FMOVQ 32(R6), F7
+	FMOVQ 48(R6), F0
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F3
-	FMOVQ 16(R7), F4
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F6
-	VFMLA V28.D2, V3.D2, V8.D2
-	VFMLA V23.D2, V4.D2, V9.D2
-	VFMLA V22.D2, V5.D2, V10.D2
-	VFMLA V21.D2, V6.D2, V11.D2
-	FMOVQ 0(R6), F6
-	FMOVQ 16(R6), F5
-	FMOVQ 32(R6), F4
-	FMOVQ 48(R6), F3
-	WORD $0x4e66d508 // fadd v8.2d, v8.2d, v6.2d
-	WORD $0x4e65d529 // fadd v9.2d, v9.2d, v5.2d
-	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
-	WORD $0x4e63d56b // fadd v11.2d, v11.2d, v3.2d
-	FMOVQ F8, 0(R6)
-	FMOVQ F9, 16(R6)
-	FMOVQ F10, 32(R6)
-	FMOVQ F11, 48(R6)
+	FMOVQ 0(R6), F11
+	FMOVQ 16(R6), F10
+	FMOVQ 32(R6), F9
+	FMOVQ 48(R6), F8
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F11
-	FMOVQ 16(R7), F10
-	FMOVQ 32(R7), F9
-	FMOVQ 48(R7), F8
-	VFMLA V28.D2, V11.D2, V12.D2
-	VFMLA V23.D2, V10.D2, V13.D2
-	VFMLA V22.D2, V9.D2, V14.D2
-	VFMLA V21.D2, V8.D2, V15.D2
-	FMOVQ 0(R6), F8
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 48(R6), F11
-	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
-	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
-	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
-	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F18
+	FMOVQ 48(R6), F19
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth13:
+	FMOVQ 0(R7), F23
+	FMOVQ 16(R7), F22
+	FMOVQ 32(R7), F21
+	FMOVQ 48(R7), F20
+	FMOVD (R0)(R6), F25
+	WORD $0x4fd912e5 // fmla v5.2d, v23.2d, v25.d[0]
+	WORD $0x4fd912c6 // fmla v6.2d, v22.2d, v25.d[0]
+	WORD $0x4fd912a7 // fmla v7.2d, v21.2d, v25.d[0]
+	WORD $0x4fd91280 // fmla v0.2d, v20.2d, v25.d[0]
+	FMOVD (R1)(R6), F25
+	WORD $0x4fd912eb // fmla v11.2d, v23.2d, v25.d[0]
+	WORD $0x4fd912ca // fmla v10.2d, v22.2d, v25.d[0]
+	WORD $0x4fd912a9 // fmla v9.2d, v21.2d, v25.d[0]
+	WORD $0x4fd91288 // fmla v8.2d, v20.2d, v25.d[0]
+	FMOVD (R2)(R6), F25
+	WORD $0x4fd912ec // fmla v12.2d, v23.2d, v25.d[0]
+	WORD $0x4fd912cd // fmla v13.2d, v22.2d, v25.d[0]
+	WORD $0x4fd912ae // fmla v14.2d, v21.2d, v25.d[0]
+	WORD $0x4fd9128f // fmla v15.2d, v20.2d, v25.d[0]
+	FMOVD (R3)(R6), F25
+	WORD $0x4fd912f0 // fmla v16.2d, v23.2d, v25.d[0]
+	WORD $0x4fd912d1 // fmla v17.2d, v22.2d, v25.d[0]
+	WORD $0x4fd912b2 // fmla v18.2d, v21.2d, v25.d[0]
+	WORD $0x4fd91293 // fmla v19.2d, v20.2d, v25.d[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth13
+	FMOVQ 0(R7), F25
+	FMOVQ 16(R7), F20
+	FMOVQ 32(R7), F21
+	FMOVQ 48(R7), F22
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F23
+	FMOVQ 16(R7), F26
+	FMOVQ 32(R7), F27
+	FMOVQ 48(R7), F28
+	VFMLA V25.D2, V23.D2, V5.D2
+	VFMLA V20.D2, V26.D2, V6.D2
+	VFMLA V21.D2, V27.D2, V7.D2
+	VFMLA V22.D2, V28.D2, V0.D2
+	FMOVQ F5, 0(R6)
+	FMOVQ F6, 16(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ F0, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F0
+	FMOVQ 16(R7), F7
+	FMOVQ 32(R7), F6
+	FMOVQ 48(R7), F5
+	VFMLA V25.D2, V0.D2, V11.D2
+	VFMLA V20.D2, V7.D2, V10.D2
+	VFMLA V21.D2, V6.D2, V9.D2
+	VFMLA V22.D2, V5.D2, V8.D2
+	FMOVQ F11, 0(R6)
+	FMOVQ F10, 16(R6)
+	FMOVQ F9, 32(R6)
+	FMOVQ F8, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F8
+	FMOVQ 16(R7), F9
+	FMOVQ 32(R7), F10
+	FMOVQ 48(R7), F11
+	VFMLA V25.D2, V8.D2, V12.D2
+	VFMLA V20.D2, V9.D2, V13.D2
+	VFMLA V21.D2, V10.D2, V14.D2
+	VFMLA V22.D2, V11.D2, V15.D2
 	FMOVQ F12, 0(R6)
 	FMOVQ F13, 16(R6)
 	FMOVQ F14, 32(R6)
@@ -35224,18 +35104,10 @@ depth13:
 	FMOVQ 16(R7), F14
 	FMOVQ 32(R7), F13
 	FMOVQ 48(R7), F12
-	VFMLA V28.D2, V15.D2, V16.D2
-	VFMLA V23.D2, V14.D2, V17.D2
-	VFMLA V22.D2, V13.D2, V18.D2
-	VFMLA V21.D2, V12.D2, V19.D2
-	FMOVQ 0(R6), F12
-	FMOVQ 16(R6), F13
-	FMOVQ 32(R6), F14
-	FMOVQ 48(R6), F15
-	WORD $0x4e6cd610 // fadd v16.2d, v16.2d, v12.2d
-	WORD $0x4e6dd631 // fadd v17.2d, v17.2d, v13.2d
-	WORD $0x4e6ed652 // fadd v18.2d, v18.2d, v14.2d
-	WORD $0x4e6fd673 // fadd v19.2d, v19.2d, v15.2d
+	VFMLA V25.D2, V15.D2, V16.D2
+	VFMLA V20.D2, V14.D2, V17.D2
+	VFMLA V21.D2, V13.D2, V18.D2
+	VFMLA V22.D2, V12.D2, V19.D2
 	FMOVQ F16, 0(R6)
 	FMOVQ F17, 16(R6)
 	FMOVQ F18, 32(R6)
@@ -35259,18 +35131,34 @@ block6:
 	MOVD R1, R2
 	MOVD rowStep+64(FP), R19
 	ADD R19, R2
-	VMOVI $0, V21.B16
-	VMOVI $0, V22.B16
-	VMOVI $0, V23.B16
-	VMOVI $0, V28.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V12.B16
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R6), F22
+	FMOVQ 16(R6), F21
+	FMOVQ 32(R6), F20
+	FMOVQ 48(R6), F25
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F19
+	FMOVQ 16(R6), F18
+	FMOVQ 32(R6), F17
+	FMOVQ 48(R6), F16
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
 	MOVD $0, R6
 	MOVD b+24(FP), R7
 	ADD R8, R7
@@ -35279,26 +35167,26 @@ depth14:
 	FMOVQ 16(R7), F10
 	FMOVQ 32(R7), F9
 	FMOVQ 48(R7), F8
-	FMOVD (R0)(R6), F3
-	WORD $0x4fc31175 // fmla v21.2d, v11.2d, v3.d[0]
-	WORD $0x4fc31156 // fmla v22.2d, v10.2d, v3.d[0]
-	WORD $0x4fc31137 // fmla v23.2d, v9.2d, v3.d[0]
-	WORD $0x4fc3111c // fmla v28.2d, v8.2d, v3.d[0]
-	FMOVD (R1)(R6), F3
-	WORD $0x4fc31173 // fmla v19.2d, v11.2d, v3.d[0]
-	WORD $0x4fc31152 // fmla v18.2d, v10.2d, v3.d[0]
-	WORD $0x4fc31131 // fmla v17.2d, v9.2d, v3.d[0]
-	WORD $0x4fc31110 // fmla v16.2d, v8.2d, v3.d[0]
-	FMOVD (R2)(R6), F3
-	WORD $0x4fc3116f // fmla v15.2d, v11.2d, v3.d[0]
-	WORD $0x4fc3114e // fmla v14.2d, v10.2d, v3.d[0]
-	WORD $0x4fc3112d // fmla v13.2d, v9.2d, v3.d[0]
-	WORD $0x4fc3110c // fmla v12.2d, v8.2d, v3.d[0]
+	FMOVD (R0)(R6), F5
+	WORD $0x4fc51176 // fmla v22.2d, v11.2d, v5.d[0]
+	WORD $0x4fc51155 // fmla v21.2d, v10.2d, v5.d[0]
+	WORD $0x4fc51134 // fmla v20.2d, v9.2d, v5.d[0]
+	WORD $0x4fc51119 // fmla v25.2d, v8.2d, v5.d[0]
+	FMOVD (R1)(R6), F5
+	WORD $0x4fc51173 // fmla v19.2d, v11.2d, v5.d[0]
+	WORD $0x4fc51152 // fmla v18.2d, v10.2d, v5.d[0]
+	WORD $0x4fc51131 // fmla v17.2d, v9.2d, v5.d[0]
+	WORD $0x4fc51110 // fmla v16.2d, v8.2d, v5.d[0]
+	FMOVD (R2)(R6), F5
+	WORD $0x4fc5116c // fmla v12.2d, v11.2d, v5.d[0]
+	WORD $0x4fc5114d // fmla v13.2d, v10.2d, v5.d[0]
+	WORD $0x4fc5112e // fmla v14.2d, v9.2d, v5.d[0]
+	WORD $0x4fc5110f // fmla v15.2d, v8.2d, v5.d[0]
 	ADD R12, R7
 	ADD R11, R6
 	CMP R13, R6
 	BLT depth14
-	FMOVQ 0(R7), F3
+	FMOVQ 0(R7), F5
 	FMOVQ 16(R7), F8
 	FMOVQ 32(R7), F9
 	FMOVQ 48(R7), F10
@@ -35307,45 +35195,29 @@ depth14:
 	MOVD sum+8(FP), R7
 	ADD R9, R7
 	FMOVQ 0(R7), F11
-	FMOVQ 16(R7), F4
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F6
-	VFMLA V3.D2, V11.D2, V21.D2
-	VFMLA V8.D2, V4.D2, V22.D2
-	VFMLA V9.D2, V5.D2, V23.D2
-	VFMLA V10.D2, V6.D2, V28.D2
-	FMOVQ 0(R6), F6
-	FMOVQ 16(R6), F5
-	FMOVQ 32(R6), F4
-	FMOVQ 48(R6), F11
-	WORD $0x4e66d6b5 // fadd v21.2d, v21.2d, v6.2d
-	WORD $0x4e65d6d6 // fadd v22.2d, v22.2d, v5.2d
-	WORD $0x4e64d6f7 // fadd v23.2d, v23.2d, v4.2d
-	WORD $0x4e6bd79c // fadd v28.2d, v28.2d, v11.2d
-	FMOVQ F21, 0(R6)
-	FMOVQ F22, 16(R6)
-	FMOVQ F23, 32(R6)
-	FMOVQ F28, 48(R6)
+	FMOVQ 16(R7), F6
+	FMOVQ 32(R7), F7
+	FMOVQ 48(R7), F0
+	VFMLA V5.D2, V11.D2, V22.D2
+	VFMLA V8.D2, V6.D2, V21.D2
+	VFMLA V9.D2, V7.D2, V20.D2
+	VFMLA V10.D2, V0.D2, V25.D2
+	FMOVQ F22, 0(R6)
+	FMOVQ F21, 16(R6)
+	FMOVQ F20, 32(R6)
+	FMOVQ F25, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F28
-	FMOVQ 16(R7), F23
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F21
-	VFMLA V3.D2, V28.D2, V19.D2
-	VFMLA V8.D2, V23.D2, V18.D2
-	VFMLA V9.D2, V22.D2, V17.D2
-	VFMLA V10.D2, V21.D2, V16.D2
-	FMOVQ 0(R6), F21
-	FMOVQ 16(R6), F22
-	FMOVQ 32(R6), F23
-	FMOVQ 48(R6), F28
-	WORD $0x4e75d673 // fadd v19.2d, v19.2d, v21.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x4e77d631 // fadd v17.2d, v17.2d, v23.2d
-	WORD $0x4e7cd610 // fadd v16.2d, v16.2d, v28.2d
+	FMOVQ 0(R7), F25
+	FMOVQ 16(R7), F20
+	FMOVQ 32(R7), F21
+	FMOVQ 48(R7), F22
+	VFMLA V5.D2, V25.D2, V19.D2
+	VFMLA V8.D2, V20.D2, V18.D2
+	VFMLA V9.D2, V21.D2, V17.D2
+	VFMLA V10.D2, V22.D2, V16.D2
 	FMOVQ F19, 0(R6)
 	FMOVQ F18, 16(R6)
 	FMOVQ F17, 32(R6)
@@ -35358,22 +35230,14 @@ depth14:
 	FMOVQ 16(R7), F17
 	FMOVQ 32(R7), F18
 	FMOVQ 48(R7), F19
-	VFMLA V3.D2, V16.D2, V15.D2
-	VFMLA V8.D2, V17.D2, V14.D2
-	VFMLA V9.D2, V18.D2, V13.D2
-	VFMLA V10.D2, V19.D2, V12.D2
-	FMOVQ 0(R6), F19
-	FMOVQ 16(R6), F18
-	FMOVQ 32(R6), F17
-	FMOVQ 48(R6), F16
-	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	FMOVQ F15, 0(R6)
-	FMOVQ F14, 16(R6)
-	FMOVQ F13, 32(R6)
-	FMOVQ F12, 48(R6)
+	VFMLA V5.D2, V16.D2, V12.D2
+	VFMLA V8.D2, V17.D2, V13.D2
+	VFMLA V9.D2, V18.D2, V14.D2
+	VFMLA V10.D2, V19.D2, V15.D2
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 16(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ F15, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
@@ -35390,88 +35254,84 @@ block5:
 	MOVD R0, R1
 	MOVD rowStep+64(FP), R19
 	ADD R19, R1
-	VMOVI $0, V10.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD $0, R6
-	MOVD b+24(FP), R7
-	ADD R8, R7
-depth15:
-	FMOVQ 0(R7), F16
-	FMOVQ 16(R7), F17
-	FMOVQ 32(R7), F18
-	FMOVQ 48(R7), F19
-	FMOVD (R0)(R6), F28
-	WORD $0x4fdc120a // fmla v10.2d, v16.2d, v28.d[0]
-	WORD $0x4fdc1229 // fmla v9.2d, v17.2d, v28.d[0]
-	WORD $0x4fdc1248 // fmla v8.2d, v18.2d, v28.d[0]
-	WORD $0x4fdc1263 // fmla v3.2d, v19.2d, v28.d[0]
-	FMOVD (R1)(R6), F28
-	WORD $0x4fdc120c // fmla v12.2d, v16.2d, v28.d[0]
-	WORD $0x4fdc122d // fmla v13.2d, v17.2d, v28.d[0]
-	WORD $0x4fdc124e // fmla v14.2d, v18.2d, v28.d[0]
-	WORD $0x4fdc126f // fmla v15.2d, v19.2d, v28.d[0]
-	ADD R12, R7
-	ADD R11, R6
-	CMP R13, R6
-	BLT depth15
-	FMOVQ 0(R7), F28
-	FMOVQ 16(R7), F19
-	FMOVQ 32(R7), F18
-	FMOVQ 48(R7), F17
 	MOVD c+0(FP), R6
 	ADD R9, R6
 	MOVD sum+8(FP), R7
 	ADD R9, R7
-	FMOVQ 0(R7), F16
-	FMOVQ 16(R7), F23
-	FMOVQ 32(R7), F22
-	FMOVQ 48(R7), F21
-	VFMLA V28.D2, V16.D2, V10.D2
-	VFMLA V19.D2, V23.D2, V9.D2
-	VFMLA V18.D2, V22.D2, V8.D2
-	VFMLA V17.D2, V21.D2, V3.D2
-	FMOVQ 0(R6), F21
-	FMOVQ 16(R6), F22
-	FMOVQ 32(R6), F23
-	FMOVQ 48(R6), F16
-	WORD $0x4e75d54a // fadd v10.2d, v10.2d, v21.2d
-	WORD $0x4e76d529 // fadd v9.2d, v9.2d, v22.2d
-	WORD $0x4e77d508 // fadd v8.2d, v8.2d, v23.2d
-	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
-	FMOVQ F10, 0(R6)
-	FMOVQ F9, 16(R6)
-	FMOVQ F8, 32(R6)
-	FMOVQ F3, 48(R6)
+	FMOVQ 0(R6), F10
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F8
+	FMOVQ 48(R6), F5
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
 	ADD R19, R7
-	FMOVQ 0(R7), F3
+	FMOVQ 0(R6), F15
+	FMOVQ 16(R6), F14
+	FMOVQ 32(R6), F13
+	FMOVQ 48(R6), F12
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth15:
+	FMOVQ 0(R7), F19
+	FMOVQ 16(R7), F18
+	FMOVQ 32(R7), F17
+	FMOVQ 48(R7), F16
+	FMOVD (R0)(R6), F22
+	WORD $0x4fd6126a // fmla v10.2d, v19.2d, v22.d[0]
+	WORD $0x4fd61249 // fmla v9.2d, v18.2d, v22.d[0]
+	WORD $0x4fd61228 // fmla v8.2d, v17.2d, v22.d[0]
+	WORD $0x4fd61205 // fmla v5.2d, v16.2d, v22.d[0]
+	FMOVD (R1)(R6), F22
+	WORD $0x4fd6126f // fmla v15.2d, v19.2d, v22.d[0]
+	WORD $0x4fd6124e // fmla v14.2d, v18.2d, v22.d[0]
+	WORD $0x4fd6122d // fmla v13.2d, v17.2d, v22.d[0]
+	WORD $0x4fd6120c // fmla v12.2d, v16.2d, v22.d[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth15
+	FMOVQ 0(R7), F22
+	FMOVQ 16(R7), F16
+	FMOVQ 32(R7), F17
+	FMOVQ 48(R7), F18
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F19
+	FMOVQ 16(R7), F21
+	FMOVQ 32(R7), F20
+	FMOVQ 48(R7), F25
+	VFMLA V22.D2, V19.D2, V10.D2
+	VFMLA V16.D2, V21.D2, V9.D2
+	VFMLA V17.D2, V20.D2, V8.D2
+	VFMLA V18.D2, V25.D2, V5.D2
+	FMOVQ F10, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F8, 32(R6)
+	FMOVQ F5, 48(R6)
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	FMOVQ 0(R7), F5
 	FMOVQ 16(R7), F8
 	FMOVQ 32(R7), F9
 	FMOVQ 48(R7), F10
-	VFMLA V28.D2, V3.D2, V12.D2
-	VFMLA V19.D2, V8.D2, V13.D2
-	VFMLA V18.D2, V9.D2, V14.D2
-	VFMLA V17.D2, V10.D2, V15.D2
-	FMOVQ 0(R6), F10
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F8
-	FMOVQ 48(R6), F3
-	WORD $0x4e6ad58c // fadd v12.2d, v12.2d, v10.2d
-	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
-	WORD $0x4e68d5ce // fadd v14.2d, v14.2d, v8.2d
-	WORD $0x4e63d5ef // fadd v15.2d, v15.2d, v3.2d
-	FMOVQ F12, 0(R6)
-	FMOVQ F13, 16(R6)
-	FMOVQ F14, 32(R6)
-	FMOVQ F15, 48(R6)
+	VFMLA V22.D2, V5.D2, V15.D2
+	VFMLA V16.D2, V8.D2, V14.D2
+	VFMLA V17.D2, V9.D2, V13.D2
+	VFMLA V18.D2, V10.D2, V12.D2
+	FMOVQ F15, 0(R6)
+	FMOVQ F14, 16(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ F12, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
@@ -35485,55 +35345,55 @@ depth15:
 	SUB $2, R10
 	JMP choose10
 block4:
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V28.B16
-	MOVD $0, R6
-	MOVD b+24(FP), R7
-	ADD R8, R7
-depth16:
-	FMOVQ 0(R7), F15
-	FMOVQ 16(R7), F14
-	FMOVQ 32(R7), F13
-	FMOVQ 48(R7), F12
-	FMOVD (R0)(R6), F3
-	WORD $0x4fc311f1 // fmla v17.2d, v15.2d, v3.d[0]
-	WORD $0x4fc311d2 // fmla v18.2d, v14.2d, v3.d[0]
-	WORD $0x4fc311b3 // fmla v19.2d, v13.2d, v3.d[0]
-	WORD $0x4fc3119c // fmla v28.2d, v12.2d, v3.d[0]
-	ADD R12, R7
-	ADD R11, R6
-	CMP R13, R6
-	BLT depth16
-	FMOVQ 0(R7), F3
-	FMOVQ 16(R7), F12
-	FMOVQ 32(R7), F13
-	FMOVQ 48(R7), F14
 	MOVD c+0(FP), R6
 	ADD R9, R6
 	MOVD sum+8(FP), R7
 	ADD R9, R7
-	FMOVQ 0(R7), F15
-	FMOVQ 16(R7), F8
-	FMOVQ 32(R7), F9
-	FMOVQ 48(R7), F10
-	VFMLA V3.D2, V15.D2, V17.D2
-	VFMLA V12.D2, V8.D2, V18.D2
-	VFMLA V13.D2, V9.D2, V19.D2
-	VFMLA V14.D2, V10.D2, V28.D2
-	FMOVQ 0(R6), F10
-	FMOVQ 16(R6), F9
-	FMOVQ 32(R6), F8
-	FMOVQ 48(R6), F15
-	WORD $0x4e6ad631 // fadd v17.2d, v17.2d, v10.2d
-	WORD $0x4e69d652 // fadd v18.2d, v18.2d, v9.2d
-	WORD $0x4e68d673 // fadd v19.2d, v19.2d, v8.2d
-	WORD $0x4e6fd79c // fadd v28.2d, v28.2d, v15.2d
-	FMOVQ F17, 0(R6)
-	FMOVQ F18, 16(R6)
-	FMOVQ F19, 32(R6)
-	FMOVQ F28, 48(R6)
+	FMOVQ 0(R6), F18
+	FMOVQ 16(R6), F17
+	FMOVQ 32(R6), F16
+	FMOVQ 48(R6), F22
+	MOVD ldc+56(FP), R19
+	ADD R19, R6
+	MOVD ldc+56(FP), R19
+	ADD R19, R7
+	MOVD $0, R6
+	MOVD b+24(FP), R7
+	ADD R8, R7
+depth16:
+	FMOVQ 0(R7), F12
+	FMOVQ 16(R7), F13
+	FMOVQ 32(R7), F14
+	FMOVQ 48(R7), F15
+	FMOVD (R0)(R6), F10
+	WORD $0x4fca1192 // fmla v18.2d, v12.2d, v10.d[0]
+	WORD $0x4fca11b1 // fmla v17.2d, v13.2d, v10.d[0]
+	WORD $0x4fca11d0 // fmla v16.2d, v14.2d, v10.d[0]
+	WORD $0x4fca11f6 // fmla v22.2d, v15.2d, v10.d[0]
+	ADD R12, R7
+	ADD R11, R6
+	CMP R13, R6
+	BLT depth16
+	FMOVQ 0(R7), F10
+	FMOVQ 16(R7), F15
+	FMOVQ 32(R7), F14
+	FMOVQ 48(R7), F13
+	MOVD c+0(FP), R6
+	ADD R9, R6
+	MOVD sum+8(FP), R7
+	ADD R9, R7
+	FMOVQ 0(R7), F12
+	FMOVQ 16(R7), F9
+	FMOVQ 32(R7), F8
+	FMOVQ 48(R7), F5
+	VFMLA V10.D2, V12.D2, V18.D2
+	VFMLA V15.D2, V9.D2, V17.D2
+	VFMLA V14.D2, V8.D2, V16.D2
+	VFMLA V13.D2, V5.D2, V22.D2
+	FMOVQ F18, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F16, 32(R6)
+	FMOVQ F22, 48(R6)
 	MOVD ldc+56(FP), R19
 	ADD R19, R6
 	MOVD ldc+56(FP), R19
@@ -41629,35 +41489,31 @@ strip4:
 	CMP R9, R4
 	BGE skip6
 earlier7:
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 0(R19), F5
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 16(R19), F6
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 32(R19), F7
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 48(R19), F8
+	VFMLA V1.D2, V5.D2, V1.D2
+	VFMLA V2.D2, V6.D2, V2.D2
+	VFMLA V3.D2, V7.D2, V3.D2
+	VFMLA V4.D2, V8.D2, V4.D2
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F8
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F7
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F6
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F5
 	VLD1R 0(R5), [V9.D2]
-	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
-	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
-	ADD R4, R7, R19
-	FMOVQ 0(R19), F9
-	ADD R4, R7, R19
-	FMOVQ 16(R19), F10
-	ADD R4, R7, R19
-	FMOVQ 32(R19), F11
-	ADD R4, R7, R19
-	FMOVQ 48(R19), F12
-	VFMLA V1.D2, V9.D2, V5.D2
-	VFMLA V2.D2, V10.D2, V6.D2
-	VFMLA V3.D2, V11.D2, V7.D2
-	VFMLA V4.D2, V12.D2, V8.D2
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	VFMLA V9.D2, V8.D2, V1.D2
+	VFMLA V9.D2, V7.D2, V2.D2
+	VFMLA V9.D2, V6.D2, V3.D2
+	VFMLA V9.D2, V5.D2, V4.D2
 	ADD R8, R4
 	ADD $8, R5
 	CMP R9, R4
@@ -41665,122 +41521,122 @@ earlier7:
 skip6:
 	MOVD rates+24(FP), R3
 	ADD $8, R3, R19
-	VLD1R 0(R19), [V8.D2]
-	WORD $0x6e68dc27 // fmul v7.2d, v1.2d, v8.2d
-	WORD $0x6e68dc46 // fmul v6.2d, v2.2d, v8.2d
-	WORD $0x6e68dc65 // fmul v5.2d, v3.2d, v8.2d
-	WORD $0x6e68dc8c // fmul v12.2d, v4.2d, v8.2d
-	VLD1R 0(R3), [V8.D2]
-	VMOV V8.B16, V11.B16
-	VFMLA V1.D2, V7.D2, V11.D2
-	VMOV V8.B16, V10.B16
-	VFMLA V2.D2, V6.D2, V10.D2
-	VMOV V8.B16, V9.B16
-	VFMLA V3.D2, V5.D2, V9.D2
-	VMOV V8.B16, V13.B16
-	VFMLA V4.D2, V12.D2, V13.D2
+	VLD1R 0(R19), [V9.D2]
+	WORD $0x6e69dc25 // fmul v5.2d, v1.2d, v9.2d
+	WORD $0x6e69dc46 // fmul v6.2d, v2.2d, v9.2d
+	WORD $0x6e69dc67 // fmul v7.2d, v3.2d, v9.2d
+	WORD $0x6e69dc88 // fmul v8.2d, v4.2d, v9.2d
+	VLD1R 0(R3), [V9.D2]
+	VMOV V9.B16, V10.B16
+	VFMLA V1.D2, V5.D2, V10.D2
+	VMOV V9.B16, V11.B16
+	VFMLA V2.D2, V6.D2, V11.D2
+	VMOV V9.B16, V12.B16
+	VFMLA V3.D2, V7.D2, V12.D2
+	VMOV V9.B16, V13.B16
+	VFMLA V4.D2, V8.D2, V13.D2
 	ADD $8, R0, R19
-	VLD1R 0(R19), [V12.D2]
-	WORD $0x4eecd421 // fsub v1.2d, v1.2d, v12.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eecd463 // fsub v3.2d, v3.2d, v12.2d
-	WORD $0x4eecd484 // fsub v4.2d, v4.2d, v12.2d
+	VLD1R 0(R19), [V8.D2]
+	WORD $0x4ee8d421 // fsub v1.2d, v1.2d, v8.2d
+	WORD $0x4ee8d442 // fsub v2.2d, v2.2d, v8.2d
+	WORD $0x4ee8d463 // fsub v3.2d, v3.2d, v8.2d
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	ADD $16, R0, R19
-	VLD1R 0(R19), [V12.D2]
-	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
-	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
-	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
-	WORD $0x6e6cdc84 // fmul v4.2d, v4.2d, v12.2d
+	VLD1R 0(R19), [V8.D2]
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
 	MOVD w+40(FP), R4
 	MOVD masks+48(FP), R5
 	CMP $0, R5
 	BEQ holds8
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F12
+	FMOVQ 0(R19), F8
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F5
+	FMOVQ 16(R19), F7
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F6
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F7
+	FMOVQ 48(R19), F5
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V8.B16]
-	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
+	VLD1R 0(R19), [V9.B16]
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
 	MOVD $constants<>+1536(SB), R19
-	FMOVQ 0(R19), F12
-	VCMTST V8.D2, V12.D2, V12.D2
-	VAND V12.B16, V1.B16, V1.B16
-	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	FMOVQ 0(R19), F8
+	VCMTST V9.D2, V8.D2, V8.D2
+	VAND V8.B16, V1.B16, V1.B16
+	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
 	MOVD $constants<>+1552(SB), R19
-	FMOVQ 0(R19), F5
-	VCMTST V8.D2, V5.D2, V5.D2
-	VAND V5.B16, V2.B16, V2.B16
+	FMOVQ 0(R19), F7
+	VCMTST V9.D2, V7.D2, V7.D2
+	VAND V7.B16, V2.B16, V2.B16
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F6
-	VCMTST V8.D2, V6.D2, V6.D2
+	VCMTST V9.D2, V6.D2, V6.D2
 	VAND V6.B16, V3.B16, V3.B16
-	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	MOVD $constants<>+1584(SB), R19
-	FMOVQ 0(R19), F7
-	VCMTST V8.D2, V7.D2, V7.D2
-	VAND V7.B16, V4.B16, V4.B16
+	FMOVQ 0(R19), F5
+	VCMTST V9.D2, V5.D2, V5.D2
+	VAND V5.B16, V4.B16, V4.B16
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F5
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F6
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F5
+	FMOVQ 32(R19), F7
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F12
+	FMOVQ 48(R19), F8
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V8.B16]
-	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	VLD1R 0(R19), [V9.B16]
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
 	MOVD $constants<>+1536(SB), R19
-	FMOVQ 0(R19), F7
-	VCMTST V8.D2, V7.D2, V7.D2
-	VAND V7.B16, V11.B16, V11.B16
-	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
+	FMOVQ 0(R19), F5
+	VCMTST V9.D2, V5.D2, V5.D2
+	VAND V5.B16, V10.B16, V10.B16
+	WORD $0x6e66dd6b // fmul v11.2d, v11.2d, v6.2d
 	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F6
-	VCMTST V8.D2, V6.D2, V6.D2
-	VAND V6.B16, V10.B16, V10.B16
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	VCMTST V9.D2, V6.D2, V6.D2
+	VAND V6.B16, V11.B16, V11.B16
+	WORD $0x6e67dd8c // fmul v12.2d, v12.2d, v7.2d
 	MOVD $constants<>+1568(SB), R19
-	FMOVQ 0(R19), F5
-	VCMTST V8.D2, V5.D2, V5.D2
-	VAND V5.B16, V9.B16, V9.B16
-	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
+	FMOVQ 0(R19), F7
+	VCMTST V9.D2, V7.D2, V7.D2
+	VAND V7.B16, V12.B16, V12.B16
+	WORD $0x6e68ddad // fmul v13.2d, v13.2d, v8.2d
 	MOVD $constants<>+1584(SB), R19
-	FMOVQ 0(R19), F12
-	VCMTST V8.D2, V12.D2, V12.D2
-	VAND V12.B16, V13.B16, V13.B16
+	FMOVQ 0(R19), F8
+	VCMTST V9.D2, V8.D2, V8.D2
+	VAND V8.B16, V13.B16, V13.B16
 	JMP done9
 holds8:
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F12
+	FMOVQ 0(R19), F8
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F5
+	FMOVQ 16(R19), F7
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F6
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F7
-	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
-	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	FMOVQ 48(R19), F5
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
+	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
-	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F5
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F6
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F5
+	FMOVQ 32(R19), F7
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F12
-	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
-	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
+	FMOVQ 48(R19), F8
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	WORD $0x6e66dd6b // fmul v11.2d, v11.2d, v6.2d
+	WORD $0x6e67dd8c // fmul v12.2d, v12.2d, v7.2d
+	WORD $0x6e68ddad // fmul v13.2d, v13.2d, v8.2d
 done9:
 	ADD R9, R6, R19
 	FMOVQ F1, 0(R19)
@@ -41791,11 +41647,11 @@ done9:
 	ADD R9, R6, R19
 	FMOVQ F4, 48(R19)
 	ADD R9, R7, R19
-	FMOVQ F11, 0(R19)
+	FMOVQ F10, 0(R19)
 	ADD R9, R7, R19
-	FMOVQ F10, 16(R19)
+	FMOVQ F11, 16(R19)
 	ADD R9, R7, R19
-	FMOVQ F9, 32(R19)
+	FMOVQ F12, 32(R19)
 	ADD R9, R7, R19
 	FMOVQ F13, 48(R19)
 	ADD $1, R2
@@ -41820,50 +41676,46 @@ strip11:
 	ADD R9, R6, R19
 	FMOVQ 0(R19), F13
 	ADD R9, R6, R19
-	FMOVQ 16(R19), F9
+	FMOVQ 16(R19), F12
 	ADD R9, R6, R19
-	FMOVQ 32(R19), F10
+	FMOVQ 32(R19), F11
 	ADD R9, R6, R19
-	FMOVQ 48(R19), F11
+	FMOVQ 48(R19), F10
 	VLD1R 0(R0), [V4.D2]
 	WORD $0x4e64d5ad // fadd v13.2d, v13.2d, v4.2d
-	WORD $0x4e64d529 // fadd v9.2d, v9.2d, v4.2d
-	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
+	WORD $0x4e64d58c // fadd v12.2d, v12.2d, v4.2d
 	WORD $0x4e64d56b // fadd v11.2d, v11.2d, v4.2d
+	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
 	MOVD $0, R4
 	MOVD R10, R5
 	CMP R9, R4
 	BGE skip13
 earlier14:
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 0(R19), F4
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 16(R19), F3
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 32(R19), F2
-	ADD R4, R6, R19
+	ADD R4, R7, R19
 	FMOVQ 48(R19), F1
-	VLD1R 0(R5), [V12.D2]
-	WORD $0x6e6cdc84 // fmul v4.2d, v4.2d, v12.2d
-	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
-	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
-	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
-	ADD R4, R7, R19
-	FMOVQ 0(R19), F12
-	ADD R4, R7, R19
-	FMOVQ 16(R19), F5
-	ADD R4, R7, R19
-	FMOVQ 32(R19), F6
-	ADD R4, R7, R19
-	FMOVQ 48(R19), F7
-	VFMLA V13.D2, V12.D2, V4.D2
-	VFMLA V9.D2, V5.D2, V3.D2
-	VFMLA V10.D2, V6.D2, V2.D2
-	VFMLA V11.D2, V7.D2, V1.D2
-	WORD $0x4e64d5ad // fadd v13.2d, v13.2d, v4.2d
-	WORD $0x4e63d529 // fadd v9.2d, v9.2d, v3.2d
-	WORD $0x4e62d54a // fadd v10.2d, v10.2d, v2.2d
-	WORD $0x4e61d56b // fadd v11.2d, v11.2d, v1.2d
+	VFMLA V13.D2, V4.D2, V13.D2
+	VFMLA V12.D2, V3.D2, V12.D2
+	VFMLA V11.D2, V2.D2, V11.D2
+	VFMLA V10.D2, V1.D2, V10.D2
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F1
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F2
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F3
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F4
+	VLD1R 0(R5), [V8.D2]
+	VFMLA V8.D2, V1.D2, V13.D2
+	VFMLA V8.D2, V2.D2, V12.D2
+	VFMLA V8.D2, V3.D2, V11.D2
+	VFMLA V8.D2, V4.D2, V10.D2
 	ADD R8, R4
 	ADD $8, R5
 	CMP R9, R4
@@ -41871,158 +41723,158 @@ earlier14:
 skip13:
 	MOVD rates+24(FP), R3
 	ADD $8, R3, R19
-	VLD1R 0(R19), [V1.D2]
-	WORD $0x6e61dda2 // fmul v2.2d, v13.2d, v1.2d
-	WORD $0x6e61dd23 // fmul v3.2d, v9.2d, v1.2d
-	WORD $0x6e61dd44 // fmul v4.2d, v10.2d, v1.2d
-	WORD $0x6e61dd67 // fmul v7.2d, v11.2d, v1.2d
-	VLD1R 0(R3), [V1.D2]
-	VMOV V1.B16, V6.B16
-	VFMLA V13.D2, V2.D2, V6.D2
-	VMOV V1.B16, V5.B16
-	VFMLA V9.D2, V3.D2, V5.D2
-	VMOV V1.B16, V12.B16
-	VFMLA V10.D2, V4.D2, V12.D2
-	VMOV V1.B16, V8.B16
-	VFMLA V11.D2, V7.D2, V8.D2
+	VLD1R 0(R19), [V8.D2]
+	WORD $0x6e68dda4 // fmul v4.2d, v13.2d, v8.2d
+	WORD $0x6e68dd83 // fmul v3.2d, v12.2d, v8.2d
+	WORD $0x6e68dd62 // fmul v2.2d, v11.2d, v8.2d
+	WORD $0x6e68dd41 // fmul v1.2d, v10.2d, v8.2d
+	VLD1R 0(R3), [V8.D2]
+	VMOV V8.B16, V7.B16
+	VFMLA V13.D2, V4.D2, V7.D2
+	VMOV V8.B16, V6.B16
+	VFMLA V12.D2, V3.D2, V6.D2
+	VMOV V8.B16, V5.B16
+	VFMLA V11.D2, V2.D2, V5.D2
+	VMOV V8.B16, V9.B16
+	VFMLA V10.D2, V1.D2, V9.D2
 	WORD $0x6e60ddad // fmul v13.2d, v13.2d, v0.2d
-	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
-	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
+	WORD $0x6e60dd8c // fmul v12.2d, v12.2d, v0.2d
 	WORD $0x6e60dd6b // fmul v11.2d, v11.2d, v0.2d
+	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
 	MOVD $constants<>+1952(SB), R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F1
 	MOVD $constants<>+1968(SB), R19
-	FMOVQ 0(R19), F4
-	WORD $0x4e6df48d // fmax v13.2d, v4.2d, v13.2d
-	WORD $0x4e69f489 // fmax v9.2d, v4.2d, v9.2d
-	WORD $0x4e6af48a // fmax v10.2d, v4.2d, v10.2d
-	WORD $0x4e6bf48b // fmax v11.2d, v4.2d, v11.2d
-	WORD $0x4eedf4ed // fmin v13.2d, v7.2d, v13.2d
-	WORD $0x4ee9f4e9 // fmin v9.2d, v7.2d, v9.2d
-	WORD $0x4eeaf4ea // fmin v10.2d, v7.2d, v10.2d
-	WORD $0x4eebf4eb // fmin v11.2d, v7.2d, v11.2d
+	FMOVQ 0(R19), F2
+	WORD $0x4e6df44d // fmax v13.2d, v2.2d, v13.2d
+	WORD $0x4e6cf44c // fmax v12.2d, v2.2d, v12.2d
+	WORD $0x4e6bf44b // fmax v11.2d, v2.2d, v11.2d
+	WORD $0x4e6af44a // fmax v10.2d, v2.2d, v10.2d
+	WORD $0x4eedf42d // fmin v13.2d, v1.2d, v13.2d
+	WORD $0x4eecf42c // fmin v12.2d, v1.2d, v12.2d
+	WORD $0x4eebf42b // fmin v11.2d, v1.2d, v11.2d
+	WORD $0x4eeaf42a // fmin v10.2d, v1.2d, v10.2d
 	MOVD $constants<>+1696(SB), R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F1
 	MOVD $constants<>+1712(SB), R19
-	FMOVQ 0(R19), F4
-	VMOV V4.B16, V3.B16
-	VFMLA V7.D2, V13.D2, V3.D2
-	VMOV V4.B16, V2.B16
-	VFMLA V7.D2, V9.D2, V2.D2
-	VMOV V4.B16, V1.B16
-	VFMLA V7.D2, V10.D2, V1.D2
-	VMOV V4.B16, V14.B16
-	VFMLA V7.D2, V11.D2, V14.D2
+	FMOVQ 0(R19), F2
+	VMOV V2.B16, V3.B16
+	VFMLA V1.D2, V13.D2, V3.D2
+	VMOV V2.B16, V4.B16
+	VFMLA V1.D2, V12.D2, V4.D2
+	VMOV V2.B16, V8.B16
+	VFMLA V1.D2, V11.D2, V8.D2
+	VMOV V2.B16, V14.B16
+	VFMLA V1.D2, V10.D2, V14.D2
 	MOVD $constants<>+1712(SB), R19
-	FMOVQ 0(R19), F7
-	WORD $0x4ee7d464 // fsub v4.2d, v3.2d, v7.2d
-	WORD $0x4ee7d44f // fsub v15.2d, v2.2d, v7.2d
-	WORD $0x4ee7d430 // fsub v16.2d, v1.2d, v7.2d
-	WORD $0x4ee7d5d1 // fsub v17.2d, v14.2d, v7.2d
+	FMOVQ 0(R19), F1
+	WORD $0x4ee1d462 // fsub v2.2d, v3.2d, v1.2d
+	WORD $0x4ee1d48f // fsub v15.2d, v4.2d, v1.2d
+	WORD $0x4ee1d510 // fsub v16.2d, v8.2d, v1.2d
+	WORD $0x4ee1d5d1 // fsub v17.2d, v14.2d, v1.2d
 	MOVD $constants<>+1728(SB), R19
-	FMOVQ 0(R19), F7
-	VFMLA V7.D2, V4.D2, V13.D2
-	VFMLA V7.D2, V15.D2, V9.D2
-	VFMLA V7.D2, V16.D2, V10.D2
-	VFMLA V7.D2, V17.D2, V11.D2
+	FMOVQ 0(R19), F1
+	VFMLA V1.D2, V2.D2, V13.D2
+	VFMLA V1.D2, V15.D2, V12.D2
+	VFMLA V1.D2, V16.D2, V11.D2
+	VFMLA V1.D2, V17.D2, V10.D2
 	VSHL $52, V3.D2, V3.D2
-	VSHL $52, V2.D2, V2.D2
-	VSHL $52, V1.D2, V1.D2
+	VSHL $52, V4.D2, V4.D2
+	VSHL $52, V8.D2, V8.D2
 	VSHL $52, V14.D2, V14.D2
 	WORD $0x6e6dddb1 // fmul v17.2d, v13.2d, v13.2d
-	WORD $0x6e69dd30 // fmul v16.2d, v9.2d, v9.2d
-	WORD $0x6e6add4f // fmul v15.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd64 // fmul v4.2d, v11.2d, v11.2d
+	WORD $0x6e6cdd90 // fmul v16.2d, v12.2d, v12.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	WORD $0x6e6add42 // fmul v2.2d, v10.2d, v10.2d
 	MOVD $constants<>+1744(SB), R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F1
 	MOVD $constants<>+1760(SB), R19
 	FMOVQ 0(R19), F18
 	VMOV V18.B16, V19.B16
-	VFMLA V7.D2, V17.D2, V19.D2
+	VFMLA V1.D2, V17.D2, V19.D2
 	VMOV V18.B16, V20.B16
-	VFMLA V7.D2, V16.D2, V20.D2
+	VFMLA V1.D2, V16.D2, V20.D2
 	VMOV V18.B16, V21.B16
-	VFMLA V7.D2, V15.D2, V21.D2
+	VFMLA V1.D2, V15.D2, V21.D2
 	VMOV V18.B16, V22.B16
-	VFMLA V7.D2, V4.D2, V22.D2
+	VFMLA V1.D2, V2.D2, V22.D2
 	MOVD $constants<>+1776(SB), R19
-	FMOVQ 0(R19), F7
-	VMOV V7.B16, V18.B16
+	FMOVQ 0(R19), F1
+	VMOV V1.B16, V18.B16
 	VFMLA V17.D2, V19.D2, V18.D2
-	VMOV V7.B16, V23.B16
+	VMOV V1.B16, V23.B16
 	VFMLA V16.D2, V20.D2, V23.D2
-	VMOV V7.B16, V24.B16
+	VMOV V1.B16, V24.B16
 	VFMLA V15.D2, V21.D2, V24.D2
-	VMOV V7.B16, V25.B16
-	VFMLA V4.D2, V22.D2, V25.D2
+	VMOV V1.B16, V25.B16
+	VFMLA V2.D2, V22.D2, V25.D2
 	WORD $0x6e6dde52 // fmul v18.2d, v18.2d, v13.2d
-	WORD $0x6e69def7 // fmul v23.2d, v23.2d, v9.2d
-	WORD $0x6e6adf18 // fmul v24.2d, v24.2d, v10.2d
-	WORD $0x6e6bdf39 // fmul v25.2d, v25.2d, v11.2d
+	WORD $0x6e6cdef7 // fmul v23.2d, v23.2d, v12.2d
+	WORD $0x6e6bdf18 // fmul v24.2d, v24.2d, v11.2d
+	WORD $0x6e6adf39 // fmul v25.2d, v25.2d, v10.2d
 	MOVD $constants<>+1792(SB), R19
-	FMOVQ 0(R19), F11
-	WORD $0x4e6bd62a // fadd v10.2d, v17.2d, v11.2d
-	WORD $0x4e6bd609 // fadd v9.2d, v16.2d, v11.2d
-	WORD $0x4e6bd5ed // fadd v13.2d, v15.2d, v11.2d
-	WORD $0x4e6bd496 // fadd v22.2d, v4.2d, v11.2d
+	FMOVQ 0(R19), F10
+	WORD $0x4e6ad62b // fadd v11.2d, v17.2d, v10.2d
+	WORD $0x4e6ad60c // fadd v12.2d, v16.2d, v10.2d
+	WORD $0x4e6ad5ed // fadd v13.2d, v15.2d, v10.2d
+	WORD $0x4e6ad456 // fadd v22.2d, v2.2d, v10.2d
 	MOVD $constants<>+1808(SB), R19
-	FMOVQ 0(R19), F11
-	VMOV V11.B16, V21.B16
-	VFMLA V17.D2, V10.D2, V21.D2
-	VMOV V11.B16, V20.B16
-	VFMLA V16.D2, V9.D2, V20.D2
-	VMOV V11.B16, V19.B16
+	FMOVQ 0(R19), F10
+	VMOV V10.B16, V21.B16
+	VFMLA V17.D2, V11.D2, V21.D2
+	VMOV V10.B16, V20.B16
+	VFMLA V16.D2, V12.D2, V20.D2
+	VMOV V10.B16, V19.B16
 	VFMLA V15.D2, V13.D2, V19.D2
-	VMOV V11.B16, V7.B16
-	VFMLA V4.D2, V22.D2, V7.D2
+	VMOV V10.B16, V1.B16
+	VFMLA V2.D2, V22.D2, V1.D2
 	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F22
 	VMOV V22.B16, V13.B16
 	VFMLA V17.D2, V21.D2, V13.D2
-	VMOV V22.B16, V9.B16
-	VFMLA V16.D2, V20.D2, V9.D2
-	VMOV V22.B16, V10.B16
-	VFMLA V15.D2, V19.D2, V10.D2
+	VMOV V22.B16, V12.B16
+	VFMLA V16.D2, V20.D2, V12.D2
 	VMOV V22.B16, V11.B16
-	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V15.D2, V19.D2, V11.D2
+	VMOV V22.B16, V10.B16
+	VFMLA V2.D2, V1.D2, V10.D2
 	WORD $0x4ef2d5ad // fsub v13.2d, v13.2d, v18.2d
-	WORD $0x4ef7d529 // fsub v9.2d, v9.2d, v23.2d
-	WORD $0x4ef8d54a // fsub v10.2d, v10.2d, v24.2d
-	WORD $0x4ef9d56b // fsub v11.2d, v11.2d, v25.2d
+	WORD $0x4ef7d58c // fsub v12.2d, v12.2d, v23.2d
+	WORD $0x4ef8d56b // fsub v11.2d, v11.2d, v24.2d
+	WORD $0x4ef9d54a // fsub v10.2d, v10.2d, v25.2d
 	MOVD $constants<>+1520(SB), R19
-	FMOVQ 0(R19), F4
+	FMOVQ 0(R19), F2
 	VMOV V13.B16, V15.B16
-	VFMLA V4.D2, V18.D2, V15.D2
-	VMOV V9.B16, V16.B16
-	VFMLA V4.D2, V23.D2, V16.D2
-	VMOV V10.B16, V17.B16
-	VFMLA V4.D2, V24.D2, V17.D2
-	VMOV V11.B16, V7.B16
-	VFMLA V4.D2, V25.D2, V7.D2
-	VMOV V13.B16, V4.B16
-	VFMLA V15.D2, V3.D2, V4.D2
-	VMOV V9.B16, V25.B16
-	VFMLA V16.D2, V2.D2, V25.D2
-	VMOV V10.B16, V24.B16
-	VFMLA V17.D2, V1.D2, V24.D2
-	VMOV V11.B16, V23.B16
-	VFMLA V7.D2, V14.D2, V23.D2
-	WORD $0x6e64fdad // fdiv v13.2d, v13.2d, v4.2d
-	WORD $0x6e79fd29 // fdiv v9.2d, v9.2d, v25.2d
-	WORD $0x6e78fd4a // fdiv v10.2d, v10.2d, v24.2d
-	WORD $0x6e77fd6b // fdiv v11.2d, v11.2d, v23.2d
+	VFMLA V2.D2, V18.D2, V15.D2
+	VMOV V12.B16, V16.B16
+	VFMLA V2.D2, V23.D2, V16.D2
+	VMOV V11.B16, V17.B16
+	VFMLA V2.D2, V24.D2, V17.D2
+	VMOV V10.B16, V1.B16
+	VFMLA V2.D2, V25.D2, V1.D2
+	VMOV V13.B16, V2.B16
+	VFMLA V15.D2, V3.D2, V2.D2
+	VMOV V12.B16, V25.B16
+	VFMLA V16.D2, V4.D2, V25.D2
+	VMOV V11.B16, V24.B16
+	VFMLA V17.D2, V8.D2, V24.D2
+	VMOV V10.B16, V23.B16
+	VFMLA V1.D2, V14.D2, V23.D2
+	WORD $0x6e62fdad // fdiv v13.2d, v13.2d, v2.2d
+	WORD $0x6e79fd8c // fdiv v12.2d, v12.2d, v25.2d
+	WORD $0x6e78fd6b // fdiv v11.2d, v11.2d, v24.2d
+	WORD $0x6e77fd4a // fdiv v10.2d, v10.2d, v23.2d
 	ADD $8, R0, R19
 	VLD1R 0(R19), [V23.D2]
 	WORD $0x4ef7d5ad // fsub v13.2d, v13.2d, v23.2d
-	WORD $0x4ef7d529 // fsub v9.2d, v9.2d, v23.2d
-	WORD $0x4ef7d54a // fsub v10.2d, v10.2d, v23.2d
+	WORD $0x4ef7d58c // fsub v12.2d, v12.2d, v23.2d
 	WORD $0x4ef7d56b // fsub v11.2d, v11.2d, v23.2d
+	WORD $0x4ef7d54a // fsub v10.2d, v10.2d, v23.2d
 	ADD $16, R0, R19
 	VLD1R 0(R19), [V23.D2]
 	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
-	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
-	WORD $0x6e77dd4a // fmul v10.2d, v10.2d, v23.2d
+	WORD $0x6e77dd8c // fmul v12.2d, v12.2d, v23.2d
 	WORD $0x6e77dd6b // fmul v11.2d, v11.2d, v23.2d
+	WORD $0x6e77dd4a // fmul v10.2d, v10.2d, v23.2d
 	MOVD w+40(FP), R4
 	MOVD masks+48(FP), R5
 	CMP $0, R5
@@ -42034,31 +41886,31 @@ skip13:
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F25
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F4
+	FMOVQ 48(R19), F2
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V7.B16]
+	VLD1R 0(R19), [V1.B16]
 	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
 	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F23
-	VCMTST V7.D2, V23.D2, V23.D2
+	VCMTST V1.D2, V23.D2, V23.D2
 	VAND V23.B16, V13.B16, V13.B16
-	WORD $0x6e78dd29 // fmul v9.2d, v9.2d, v24.2d
+	WORD $0x6e78dd8c // fmul v12.2d, v12.2d, v24.2d
 	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F24
-	VCMTST V7.D2, V24.D2, V24.D2
-	VAND V24.B16, V9.B16, V9.B16
-	WORD $0x6e79dd4a // fmul v10.2d, v10.2d, v25.2d
+	VCMTST V1.D2, V24.D2, V24.D2
+	VAND V24.B16, V12.B16, V12.B16
+	WORD $0x6e79dd6b // fmul v11.2d, v11.2d, v25.2d
 	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F25
-	VCMTST V7.D2, V25.D2, V25.D2
-	VAND V25.B16, V10.B16, V10.B16
-	WORD $0x6e64dd6b // fmul v11.2d, v11.2d, v4.2d
+	VCMTST V1.D2, V25.D2, V25.D2
+	VAND V25.B16, V11.B16, V11.B16
+	WORD $0x6e62dd4a // fmul v10.2d, v10.2d, v2.2d
 	MOVD $constants<>+1584(SB), R19
-	FMOVQ 0(R19), F4
-	VCMTST V7.D2, V4.D2, V4.D2
-	VAND V4.B16, V11.B16, V11.B16
+	FMOVQ 0(R19), F2
+	VCMTST V1.D2, V2.D2, V2.D2
+	VAND V2.B16, V10.B16, V10.B16
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F4
+	FMOVQ 0(R19), F2
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F25
 	ADD R1, R4, R19
@@ -42066,27 +41918,27 @@ skip13:
 	ADD R1, R4, R19
 	FMOVQ 48(R19), F23
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V7.B16]
-	WORD $0x6e64dcc6 // fmul v6.2d, v6.2d, v4.2d
+	VLD1R 0(R19), [V1.B16]
+	WORD $0x6e62dce7 // fmul v7.2d, v7.2d, v2.2d
 	MOVD $constants<>+1536(SB), R19
-	FMOVQ 0(R19), F4
-	VCMTST V7.D2, V4.D2, V4.D2
-	VAND V4.B16, V6.B16, V6.B16
-	WORD $0x6e79dca5 // fmul v5.2d, v5.2d, v25.2d
+	FMOVQ 0(R19), F2
+	VCMTST V1.D2, V2.D2, V2.D2
+	VAND V2.B16, V7.B16, V7.B16
+	WORD $0x6e79dcc6 // fmul v6.2d, v6.2d, v25.2d
 	MOVD $constants<>+1552(SB), R19
 	FMOVQ 0(R19), F25
-	VCMTST V7.D2, V25.D2, V25.D2
-	VAND V25.B16, V5.B16, V5.B16
-	WORD $0x6e78dd8c // fmul v12.2d, v12.2d, v24.2d
+	VCMTST V1.D2, V25.D2, V25.D2
+	VAND V25.B16, V6.B16, V6.B16
+	WORD $0x6e78dca5 // fmul v5.2d, v5.2d, v24.2d
 	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F24
-	VCMTST V7.D2, V24.D2, V24.D2
-	VAND V24.B16, V12.B16, V12.B16
-	WORD $0x6e77dd08 // fmul v8.2d, v8.2d, v23.2d
+	VCMTST V1.D2, V24.D2, V24.D2
+	VAND V24.B16, V5.B16, V5.B16
+	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
 	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F23
-	VCMTST V7.D2, V23.D2, V23.D2
-	VAND V23.B16, V8.B16, V8.B16
+	VCMTST V1.D2, V23.D2, V23.D2
+	VAND V23.B16, V9.B16, V9.B16
 	JMP done16
 holds15:
 	ADD R1, R4, R19
@@ -42096,40 +41948,40 @@ holds15:
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F25
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F4
+	FMOVQ 48(R19), F2
 	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
-	WORD $0x6e78dd29 // fmul v9.2d, v9.2d, v24.2d
-	WORD $0x6e79dd4a // fmul v10.2d, v10.2d, v25.2d
-	WORD $0x6e64dd6b // fmul v11.2d, v11.2d, v4.2d
+	WORD $0x6e78dd8c // fmul v12.2d, v12.2d, v24.2d
+	WORD $0x6e79dd6b // fmul v11.2d, v11.2d, v25.2d
+	WORD $0x6e62dd4a // fmul v10.2d, v10.2d, v2.2d
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F4
+	FMOVQ 0(R19), F2
 	ADD R1, R4, R19
 	FMOVQ 16(R19), F25
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F24
 	ADD R1, R4, R19
 	FMOVQ 48(R19), F23
-	WORD $0x6e64dcc6 // fmul v6.2d, v6.2d, v4.2d
-	WORD $0x6e79dca5 // fmul v5.2d, v5.2d, v25.2d
-	WORD $0x6e78dd8c // fmul v12.2d, v12.2d, v24.2d
-	WORD $0x6e77dd08 // fmul v8.2d, v8.2d, v23.2d
+	WORD $0x6e62dce7 // fmul v7.2d, v7.2d, v2.2d
+	WORD $0x6e79dcc6 // fmul v6.2d, v6.2d, v25.2d
+	WORD $0x6e78dca5 // fmul v5.2d, v5.2d, v24.2d
+	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
 done16:
 	ADD R9, R6, R19
 	FMOVQ F13, 0(R19)
 	ADD R9, R6, R19
-	FMOVQ F9, 16(R19)
+	FMOVQ F12, 16(R19)
 	ADD R9, R6, R19
-	FMOVQ F10, 32(R19)
+	FMOVQ F11, 32(R19)
 	ADD R9, R6, R19
-	FMOVQ F11, 48(R19)
+	FMOVQ F10, 48(R19)
 	ADD R9, R7, R19
-	FMOVQ F6, 0(R19)
+	FMOVQ F7, 0(R19)
 	ADD R9, R7, R19
-	FMOVQ F5, 16(R19)
+	FMOVQ F6, 16(R19)
 	ADD R9, R7, R19
-	FMOVQ F12, 32(R19)
+	FMOVQ F5, 32(R19)
 	ADD R9, R7, R19
-	FMOVQ F8, 48(R19)
+	FMOVQ F9, 48(R19)
 	ADD $1, R2
 	ADD $64, R1
 	JMP strip11
@@ -42150,52 +42002,48 @@ strip18:
 	MOVD v+8(FP), R7
 	ADD R1, R7
 	ADD R9, R6, R19
-	FMOVQ 0(R19), F8
+	FMOVQ 0(R19), F9
 	ADD R9, R6, R19
-	FMOVQ 16(R19), F12
+	FMOVQ 16(R19), F5
 	ADD R9, R6, R19
-	FMOVQ 32(R19), F5
+	FMOVQ 32(R19), F6
 	ADD R9, R6, R19
-	FMOVQ 48(R19), F6
-	VLD1R 0(R0), [V11.D2]
-	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
-	WORD $0x4e6bd58c // fadd v12.2d, v12.2d, v11.2d
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
+	FMOVQ 48(R19), F7
+	VLD1R 0(R0), [V10.D2]
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	WORD $0x4e6ad4e7 // fadd v7.2d, v7.2d, v10.2d
 	MOVD $0, R4
 	MOVD R10, R5
 	CMP R9, R4
 	BGE skip20
 earlier21:
-	ADD R4, R6, R19
-	FMOVQ 0(R19), F11
-	ADD R4, R6, R19
-	FMOVQ 16(R19), F10
-	ADD R4, R6, R19
-	FMOVQ 32(R19), F9
-	ADD R4, R6, R19
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F10
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F11
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F12
+	ADD R4, R7, R19
 	FMOVQ 48(R19), F13
+	VFMLA V9.D2, V10.D2, V9.D2
+	VFMLA V5.D2, V11.D2, V5.D2
+	VFMLA V6.D2, V12.D2, V6.D2
+	VFMLA V7.D2, V13.D2, V7.D2
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F13
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F12
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F11
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F10
 	VLD1R 0(R5), [V23.D2]
-	WORD $0x6e77dd6b // fmul v11.2d, v11.2d, v23.2d
-	WORD $0x6e77dd4a // fmul v10.2d, v10.2d, v23.2d
-	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
-	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
-	ADD R4, R7, R19
-	FMOVQ 0(R19), F23
-	ADD R4, R7, R19
-	FMOVQ 16(R19), F24
-	ADD R4, R7, R19
-	FMOVQ 32(R19), F25
-	ADD R4, R7, R19
-	FMOVQ 48(R19), F4
-	VFMLA V8.D2, V23.D2, V11.D2
-	VFMLA V12.D2, V24.D2, V10.D2
-	VFMLA V5.D2, V25.D2, V9.D2
-	VFMLA V6.D2, V4.D2, V13.D2
-	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
-	WORD $0x4e6ad58c // fadd v12.2d, v12.2d, v10.2d
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
-	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
+	VFMLA V23.D2, V13.D2, V9.D2
+	VFMLA V23.D2, V12.D2, V5.D2
+	VFMLA V23.D2, V11.D2, V6.D2
+	VFMLA V23.D2, V10.D2, V7.D2
 	ADD R8, R4
 	ADD $8, R5
 	CMP R9, R4
@@ -42203,160 +42051,160 @@ earlier21:
 skip20:
 	MOVD rates+24(FP), R3
 	ADD $8, R3, R19
-	VLD1R 0(R19), [V13.D2]
-	WORD $0x6e6ddd09 // fmul v9.2d, v8.2d, v13.2d
-	WORD $0x6e6ddd8a // fmul v10.2d, v12.2d, v13.2d
-	WORD $0x6e6ddcab // fmul v11.2d, v5.2d, v13.2d
-	WORD $0x6e6ddcc4 // fmul v4.2d, v6.2d, v13.2d
-	VLD1R 0(R3), [V13.D2]
-	VMOV V13.B16, V25.B16
-	VFMLA V8.D2, V9.D2, V25.D2
-	VMOV V13.B16, V24.B16
-	VFMLA V12.D2, V10.D2, V24.D2
-	VMOV V13.B16, V23.B16
-	VFMLA V5.D2, V11.D2, V23.D2
-	VMOV V13.B16, V7.B16
-	VFMLA V6.D2, V4.D2, V7.D2
+	VLD1R 0(R19), [V23.D2]
+	WORD $0x6e77dd2a // fmul v10.2d, v9.2d, v23.2d
+	WORD $0x6e77dcab // fmul v11.2d, v5.2d, v23.2d
+	WORD $0x6e77dccc // fmul v12.2d, v6.2d, v23.2d
+	WORD $0x6e77dced // fmul v13.2d, v7.2d, v23.2d
+	VLD1R 0(R3), [V23.D2]
+	VMOV V23.B16, V24.B16
+	VFMLA V9.D2, V10.D2, V24.D2
+	VMOV V23.B16, V25.B16
+	VFMLA V5.D2, V11.D2, V25.D2
+	VMOV V23.B16, V2.B16
+	VFMLA V6.D2, V12.D2, V2.D2
+	VMOV V23.B16, V1.B16
+	VFMLA V7.D2, V13.D2, V1.D2
 	MOVD $constants<>+1856(SB), R19
-	FMOVQ 0(R19), F4
+	FMOVQ 0(R19), F13
 	MOVD $constants<>+1872(SB), R19
-	FMOVQ 0(R19), F11
-	WORD $0x4e68f568 // fmax v8.2d, v11.2d, v8.2d
-	WORD $0x4e6cf56c // fmax v12.2d, v11.2d, v12.2d
-	WORD $0x4e65f565 // fmax v5.2d, v11.2d, v5.2d
-	WORD $0x4e66f566 // fmax v6.2d, v11.2d, v6.2d
-	WORD $0x4ee8f488 // fmin v8.2d, v4.2d, v8.2d
-	WORD $0x4eecf48c // fmin v12.2d, v4.2d, v12.2d
-	WORD $0x4ee5f485 // fmin v5.2d, v4.2d, v5.2d
-	WORD $0x4ee6f486 // fmin v6.2d, v4.2d, v6.2d
+	FMOVQ 0(R19), F12
+	WORD $0x4e69f589 // fmax v9.2d, v12.2d, v9.2d
+	WORD $0x4e65f585 // fmax v5.2d, v12.2d, v5.2d
+	WORD $0x4e66f586 // fmax v6.2d, v12.2d, v6.2d
+	WORD $0x4e67f587 // fmax v7.2d, v12.2d, v7.2d
+	WORD $0x4ee9f5a9 // fmin v9.2d, v13.2d, v9.2d
+	WORD $0x4ee5f5a5 // fmin v5.2d, v13.2d, v5.2d
+	WORD $0x4ee6f5a6 // fmin v6.2d, v13.2d, v6.2d
+	WORD $0x4ee7f5a7 // fmin v7.2d, v13.2d, v7.2d
 	MOVD $constants<>+1696(SB), R19
-	FMOVQ 0(R19), F4
+	FMOVQ 0(R19), F13
 	MOVD $constants<>+1888(SB), R19
-	FMOVQ 0(R19), F11
-	VMOV V11.B16, V10.B16
-	VFMLA V4.D2, V8.D2, V10.D2
-	VMOV V11.B16, V9.B16
-	VFMLA V4.D2, V12.D2, V9.D2
-	VMOV V11.B16, V13.B16
-	VFMLA V4.D2, V5.D2, V13.D2
-	VMOV V11.B16, V17.B16
-	VFMLA V4.D2, V6.D2, V17.D2
+	FMOVQ 0(R19), F12
+	VMOV V12.B16, V11.B16
+	VFMLA V13.D2, V9.D2, V11.D2
+	VMOV V12.B16, V10.B16
+	VFMLA V13.D2, V5.D2, V10.D2
+	VMOV V12.B16, V23.B16
+	VFMLA V13.D2, V6.D2, V23.D2
+	VMOV V12.B16, V17.B16
+	VFMLA V13.D2, V7.D2, V17.D2
 	MOVD $constants<>+1888(SB), R19
-	FMOVQ 0(R19), F4
-	WORD $0x4ee4d54b // fsub v11.2d, v10.2d, v4.2d
-	WORD $0x4ee4d530 // fsub v16.2d, v9.2d, v4.2d
-	WORD $0x4ee4d5af // fsub v15.2d, v13.2d, v4.2d
-	WORD $0x4ee4d62e // fsub v14.2d, v17.2d, v4.2d
+	FMOVQ 0(R19), F13
+	WORD $0x4eedd56c // fsub v12.2d, v11.2d, v13.2d
+	WORD $0x4eedd550 // fsub v16.2d, v10.2d, v13.2d
+	WORD $0x4eedd6ef // fsub v15.2d, v23.2d, v13.2d
+	WORD $0x4eedd62e // fsub v14.2d, v17.2d, v13.2d
 	MOVD $constants<>+1904(SB), R19
-	FMOVQ 0(R19), F4
-	VFMLA V4.D2, V11.D2, V8.D2
-	VFMLA V4.D2, V16.D2, V12.D2
-	VFMLA V4.D2, V15.D2, V5.D2
-	VFMLA V4.D2, V14.D2, V6.D2
+	FMOVQ 0(R19), F13
+	VFMLA V13.D2, V12.D2, V9.D2
+	VFMLA V13.D2, V16.D2, V5.D2
+	VFMLA V13.D2, V15.D2, V6.D2
+	VFMLA V13.D2, V14.D2, V7.D2
 	MOVD $constants<>+1920(SB), R19
-	FMOVQ 0(R19), F4
-	VFMLA V4.D2, V11.D2, V8.D2
-	VFMLA V4.D2, V16.D2, V12.D2
-	VFMLA V4.D2, V15.D2, V5.D2
-	VFMLA V4.D2, V14.D2, V6.D2
+	FMOVQ 0(R19), F13
+	VFMLA V13.D2, V12.D2, V9.D2
+	VFMLA V13.D2, V16.D2, V5.D2
+	VFMLA V13.D2, V15.D2, V6.D2
+	VFMLA V13.D2, V14.D2, V7.D2
+	VSHL $52, V11.D2, V11.D2
 	VSHL $52, V10.D2, V10.D2
-	VSHL $52, V9.D2, V9.D2
-	VSHL $52, V13.D2, V13.D2
+	VSHL $52, V23.D2, V23.D2
 	VSHL $52, V17.D2, V17.D2
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e6cdd8f // fmul v15.2d, v12.2d, v12.2d
-	WORD $0x6e65dcb0 // fmul v16.2d, v5.2d, v5.2d
-	WORD $0x6e66dccb // fmul v11.2d, v6.2d, v6.2d
+	WORD $0x6e69dd2e // fmul v14.2d, v9.2d, v9.2d
+	WORD $0x6e65dcaf // fmul v15.2d, v5.2d, v5.2d
+	WORD $0x6e66dcd0 // fmul v16.2d, v6.2d, v6.2d
+	WORD $0x6e67dcec // fmul v12.2d, v7.2d, v7.2d
 	MOVD $constants<>+1744(SB), R19
-	FMOVQ 0(R19), F4
+	FMOVQ 0(R19), F13
 	MOVD $constants<>+1760(SB), R19
-	FMOVQ 0(R19), F1
-	VMOV V1.B16, V2.B16
-	VFMLA V4.D2, V14.D2, V2.D2
-	VMOV V1.B16, V3.B16
-	VFMLA V4.D2, V15.D2, V3.D2
-	VMOV V1.B16, V18.B16
-	VFMLA V4.D2, V16.D2, V18.D2
-	VMOV V1.B16, V19.B16
-	VFMLA V4.D2, V11.D2, V19.D2
+	FMOVQ 0(R19), F8
+	VMOV V8.B16, V4.B16
+	VFMLA V13.D2, V14.D2, V4.D2
+	VMOV V8.B16, V3.B16
+	VFMLA V13.D2, V15.D2, V3.D2
+	VMOV V8.B16, V18.B16
+	VFMLA V13.D2, V16.D2, V18.D2
+	VMOV V8.B16, V19.B16
+	VFMLA V13.D2, V12.D2, V19.D2
 	MOVD $constants<>+1776(SB), R19
-	FMOVQ 0(R19), F4
-	VMOV V4.B16, V1.B16
-	VFMLA V14.D2, V2.D2, V1.D2
-	VMOV V4.B16, V20.B16
+	FMOVQ 0(R19), F13
+	VMOV V13.B16, V8.B16
+	VFMLA V14.D2, V4.D2, V8.D2
+	VMOV V13.B16, V20.B16
 	VFMLA V15.D2, V3.D2, V20.D2
-	VMOV V4.B16, V21.B16
+	VMOV V13.B16, V21.B16
 	VFMLA V16.D2, V18.D2, V21.D2
-	VMOV V4.B16, V22.B16
-	VFMLA V11.D2, V19.D2, V22.D2
-	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
-	WORD $0x6e6cde94 // fmul v20.2d, v20.2d, v12.2d
-	WORD $0x6e65deb5 // fmul v21.2d, v21.2d, v5.2d
-	WORD $0x6e66ded6 // fmul v22.2d, v22.2d, v6.2d
+	VMOV V13.B16, V22.B16
+	VFMLA V12.D2, V19.D2, V22.D2
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e65de94 // fmul v20.2d, v20.2d, v5.2d
+	WORD $0x6e66deb5 // fmul v21.2d, v21.2d, v6.2d
+	WORD $0x6e67ded6 // fmul v22.2d, v22.2d, v7.2d
 	MOVD $constants<>+1792(SB), R19
-	FMOVQ 0(R19), F6
-	WORD $0x4e66d5c5 // fadd v5.2d, v14.2d, v6.2d
-	WORD $0x4e66d5ec // fadd v12.2d, v15.2d, v6.2d
-	WORD $0x4e66d608 // fadd v8.2d, v16.2d, v6.2d
-	WORD $0x4e66d573 // fadd v19.2d, v11.2d, v6.2d
+	FMOVQ 0(R19), F7
+	WORD $0x4e67d5c6 // fadd v6.2d, v14.2d, v7.2d
+	WORD $0x4e67d5e5 // fadd v5.2d, v15.2d, v7.2d
+	WORD $0x4e67d609 // fadd v9.2d, v16.2d, v7.2d
+	WORD $0x4e67d593 // fadd v19.2d, v12.2d, v7.2d
 	MOVD $constants<>+1808(SB), R19
-	FMOVQ 0(R19), F6
-	VMOV V6.B16, V18.B16
-	VFMLA V14.D2, V5.D2, V18.D2
-	VMOV V6.B16, V3.B16
-	VFMLA V15.D2, V12.D2, V3.D2
-	VMOV V6.B16, V2.B16
-	VFMLA V16.D2, V8.D2, V2.D2
-	VMOV V6.B16, V4.B16
-	VFMLA V11.D2, V19.D2, V4.D2
+	FMOVQ 0(R19), F7
+	VMOV V7.B16, V18.B16
+	VFMLA V14.D2, V6.D2, V18.D2
+	VMOV V7.B16, V3.B16
+	VFMLA V15.D2, V5.D2, V3.D2
+	VMOV V7.B16, V4.B16
+	VFMLA V16.D2, V9.D2, V4.D2
+	VMOV V7.B16, V13.B16
+	VFMLA V12.D2, V19.D2, V13.D2
 	MOVD $constants<>+1824(SB), R19
 	FMOVQ 0(R19), F19
-	VMOV V19.B16, V8.B16
-	VFMLA V14.D2, V18.D2, V8.D2
-	VMOV V19.B16, V12.B16
-	VFMLA V15.D2, V3.D2, V12.D2
+	VMOV V19.B16, V9.B16
+	VFMLA V14.D2, V18.D2, V9.D2
 	VMOV V19.B16, V5.B16
-	VFMLA V16.D2, V2.D2, V5.D2
+	VFMLA V15.D2, V3.D2, V5.D2
 	VMOV V19.B16, V6.B16
-	VFMLA V11.D2, V4.D2, V6.D2
-	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
-	WORD $0x4ef4d58c // fsub v12.2d, v12.2d, v20.2d
-	WORD $0x4ef5d4a5 // fsub v5.2d, v5.2d, v21.2d
-	WORD $0x4ef6d4c6 // fsub v6.2d, v6.2d, v22.2d
+	VFMLA V16.D2, V4.D2, V6.D2
+	VMOV V19.B16, V7.B16
+	VFMLA V12.D2, V13.D2, V7.D2
+	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
+	WORD $0x4ef4d4a5 // fsub v5.2d, v5.2d, v20.2d
+	WORD $0x4ef5d4c6 // fsub v6.2d, v6.2d, v21.2d
+	WORD $0x4ef6d4e7 // fsub v7.2d, v7.2d, v22.2d
 	MOVD $constants<>+1520(SB), R19
-	FMOVQ 0(R19), F11
-	VMOV V8.B16, V16.B16
-	VFMLA V11.D2, V1.D2, V16.D2
-	VMOV V12.B16, V15.B16
-	VFMLA V11.D2, V20.D2, V15.D2
-	VMOV V5.B16, V14.B16
-	VFMLA V11.D2, V21.D2, V14.D2
-	VMOV V6.B16, V4.B16
-	VFMLA V11.D2, V22.D2, V4.D2
-	WORD $0x6e68fe10 // fdiv v16.2d, v16.2d, v8.2d
-	WORD $0x6e6cfdef // fdiv v15.2d, v15.2d, v12.2d
-	WORD $0x6e65fdce // fdiv v14.2d, v14.2d, v5.2d
-	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
-	WORD $0x4e70d606 // fadd v6.2d, v16.2d, v16.2d
-	WORD $0x4e6fd5e5 // fadd v5.2d, v15.2d, v15.2d
-	WORD $0x4e6ed5cc // fadd v12.2d, v14.2d, v14.2d
-	WORD $0x4e64d488 // fadd v8.2d, v4.2d, v4.2d
+	FMOVQ 0(R19), F12
+	VMOV V9.B16, V16.B16
+	VFMLA V12.D2, V8.D2, V16.D2
+	VMOV V5.B16, V15.B16
+	VFMLA V12.D2, V20.D2, V15.D2
+	VMOV V6.B16, V14.B16
+	VFMLA V12.D2, V21.D2, V14.D2
+	VMOV V7.B16, V13.B16
+	VFMLA V12.D2, V22.D2, V13.D2
+	WORD $0x6e69fe10 // fdiv v16.2d, v16.2d, v9.2d
+	WORD $0x6e65fdef // fdiv v15.2d, v15.2d, v5.2d
+	WORD $0x6e66fdce // fdiv v14.2d, v14.2d, v6.2d
+	WORD $0x6e67fdad // fdiv v13.2d, v13.2d, v7.2d
+	WORD $0x4e70d607 // fadd v7.2d, v16.2d, v16.2d
+	WORD $0x4e6fd5e6 // fadd v6.2d, v15.2d, v15.2d
+	WORD $0x4e6ed5c5 // fadd v5.2d, v14.2d, v14.2d
+	WORD $0x4e6dd5a9 // fadd v9.2d, v13.2d, v13.2d
+	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
 	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
-	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
+	WORD $0x6e77dca5 // fmul v5.2d, v5.2d, v23.2d
+	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 	ADD $8, R0, R19
 	VLD1R 0(R19), [V17.D2]
+	WORD $0x4ef1d4e7 // fsub v7.2d, v7.2d, v17.2d
 	WORD $0x4ef1d4c6 // fsub v6.2d, v6.2d, v17.2d
 	WORD $0x4ef1d4a5 // fsub v5.2d, v5.2d, v17.2d
-	WORD $0x4ef1d58c // fsub v12.2d, v12.2d, v17.2d
-	WORD $0x4ef1d508 // fsub v8.2d, v8.2d, v17.2d
+	WORD $0x4ef1d529 // fsub v9.2d, v9.2d, v17.2d
 	ADD $16, R0, R19
 	VLD1R 0(R19), [V17.D2]
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
 	WORD $0x6e71dcc6 // fmul v6.2d, v6.2d, v17.2d
 	WORD $0x6e71dca5 // fmul v5.2d, v5.2d, v17.2d
-	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
-	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
+	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
 	MOVD w+40(FP), R4
 	MOVD masks+48(FP), R5
 	CMP $0, R5
@@ -42364,106 +42212,106 @@ skip20:
 	ADD R1, R4, R19
 	FMOVQ 0(R19), F17
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F13
+	FMOVQ 16(R19), F23
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F9
+	FMOVQ 32(R19), F10
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F10
+	FMOVQ 48(R19), F11
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V4.B16]
-	WORD $0x6e71dcc6 // fmul v6.2d, v6.2d, v17.2d
+	VLD1R 0(R19), [V13.B16]
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
 	MOVD $constants<>+1536(SB), R19
 	FMOVQ 0(R19), F17
-	VCMTST V4.D2, V17.D2, V17.D2
-	VAND V17.B16, V6.B16, V6.B16
-	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	VCMTST V13.D2, V17.D2, V17.D2
+	VAND V17.B16, V7.B16, V7.B16
+	WORD $0x6e77dcc6 // fmul v6.2d, v6.2d, v23.2d
 	MOVD $constants<>+1552(SB), R19
-	FMOVQ 0(R19), F13
-	VCMTST V4.D2, V13.D2, V13.D2
-	VAND V13.B16, V5.B16, V5.B16
-	WORD $0x6e69dd8c // fmul v12.2d, v12.2d, v9.2d
+	FMOVQ 0(R19), F23
+	VCMTST V13.D2, V23.D2, V23.D2
+	VAND V23.B16, V6.B16, V6.B16
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	MOVD $constants<>+1568(SB), R19
-	FMOVQ 0(R19), F9
-	VCMTST V4.D2, V9.D2, V9.D2
-	VAND V9.B16, V12.B16, V12.B16
-	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	FMOVQ 0(R19), F10
+	VCMTST V13.D2, V10.D2, V10.D2
+	VAND V10.B16, V5.B16, V5.B16
+	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	MOVD $constants<>+1584(SB), R19
-	FMOVQ 0(R19), F10
-	VCMTST V4.D2, V10.D2, V10.D2
-	VAND V10.B16, V8.B16, V8.B16
+	FMOVQ 0(R19), F11
+	VCMTST V13.D2, V11.D2, V11.D2
+	VAND V11.B16, V9.B16, V9.B16
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F10
+	FMOVQ 0(R19), F11
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F9
+	FMOVQ 16(R19), F10
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F23
 	ADD R1, R4, R19
 	FMOVQ 48(R19), F17
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V4.B16]
-	WORD $0x6e6adf39 // fmul v25.2d, v25.2d, v10.2d
+	VLD1R 0(R19), [V13.B16]
+	WORD $0x6e6bdf18 // fmul v24.2d, v24.2d, v11.2d
 	MOVD $constants<>+1536(SB), R19
-	FMOVQ 0(R19), F10
-	VCMTST V4.D2, V10.D2, V10.D2
-	VAND V10.B16, V25.B16, V25.B16
-	WORD $0x6e69df18 // fmul v24.2d, v24.2d, v9.2d
+	FMOVQ 0(R19), F11
+	VCMTST V13.D2, V11.D2, V11.D2
+	VAND V11.B16, V24.B16, V24.B16
+	WORD $0x6e6adf39 // fmul v25.2d, v25.2d, v10.2d
 	MOVD $constants<>+1552(SB), R19
-	FMOVQ 0(R19), F9
-	VCMTST V4.D2, V9.D2, V9.D2
-	VAND V9.B16, V24.B16, V24.B16
-	WORD $0x6e6ddef7 // fmul v23.2d, v23.2d, v13.2d
+	FMOVQ 0(R19), F10
+	VCMTST V13.D2, V10.D2, V10.D2
+	VAND V10.B16, V25.B16, V25.B16
+	WORD $0x6e77dc42 // fmul v2.2d, v2.2d, v23.2d
 	MOVD $constants<>+1568(SB), R19
-	FMOVQ 0(R19), F13
-	VCMTST V4.D2, V13.D2, V13.D2
-	VAND V13.B16, V23.B16, V23.B16
-	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	FMOVQ 0(R19), F23
+	VCMTST V13.D2, V23.D2, V23.D2
+	VAND V23.B16, V2.B16, V2.B16
+	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	MOVD $constants<>+1584(SB), R19
 	FMOVQ 0(R19), F17
-	VCMTST V4.D2, V17.D2, V17.D2
-	VAND V17.B16, V7.B16, V7.B16
+	VCMTST V13.D2, V17.D2, V17.D2
+	VAND V17.B16, V1.B16, V1.B16
 	JMP done23
 holds22:
 	ADD R1, R4, R19
 	FMOVQ 0(R19), F17
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F13
+	FMOVQ 16(R19), F23
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F9
+	FMOVQ 32(R19), F10
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F10
-	WORD $0x6e71dcc6 // fmul v6.2d, v6.2d, v17.2d
-	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
-	WORD $0x6e69dd8c // fmul v12.2d, v12.2d, v9.2d
-	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	FMOVQ 48(R19), F11
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	WORD $0x6e77dcc6 // fmul v6.2d, v6.2d, v23.2d
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F10
+	FMOVQ 0(R19), F11
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F9
+	FMOVQ 16(R19), F10
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F23
 	ADD R1, R4, R19
 	FMOVQ 48(R19), F17
+	WORD $0x6e6bdf18 // fmul v24.2d, v24.2d, v11.2d
 	WORD $0x6e6adf39 // fmul v25.2d, v25.2d, v10.2d
-	WORD $0x6e69df18 // fmul v24.2d, v24.2d, v9.2d
-	WORD $0x6e6ddef7 // fmul v23.2d, v23.2d, v13.2d
-	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	WORD $0x6e77dc42 // fmul v2.2d, v2.2d, v23.2d
+	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 done23:
 	ADD R9, R6, R19
-	FMOVQ F6, 0(R19)
+	FMOVQ F7, 0(R19)
 	ADD R9, R6, R19
-	FMOVQ F5, 16(R19)
+	FMOVQ F6, 16(R19)
 	ADD R9, R6, R19
-	FMOVQ F12, 32(R19)
+	FMOVQ F5, 32(R19)
 	ADD R9, R6, R19
-	FMOVQ F8, 48(R19)
+	FMOVQ F9, 48(R19)
 	ADD R9, R7, R19
-	FMOVQ F25, 0(R19)
+	FMOVQ F24, 0(R19)
 	ADD R9, R7, R19
-	FMOVQ F24, 16(R19)
+	FMOVQ F25, 16(R19)
 	ADD R9, R7, R19
-	FMOVQ F23, 32(R19)
+	FMOVQ F2, 32(R19)
 	ADD R9, R7, R19
-	FMOVQ F7, 48(R19)
+	FMOVQ F1, 48(R19)
 	ADD $1, R2
 	ADD $64, R1
 	JMP strip18
@@ -42484,52 +42332,48 @@ strip25:
 	MOVD v+8(FP), R7
 	ADD R1, R7
 	ADD R9, R6, R19
-	FMOVQ 0(R19), F7
+	FMOVQ 0(R19), F1
 	ADD R9, R6, R19
-	FMOVQ 16(R19), F23
+	FMOVQ 16(R19), F2
 	ADD R9, R6, R19
-	FMOVQ 32(R19), F24
+	FMOVQ 32(R19), F25
 	ADD R9, R6, R19
-	FMOVQ 48(R19), F25
-	VLD1R 0(R0), [V8.D2]
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	WORD $0x4e68d6f7 // fadd v23.2d, v23.2d, v8.2d
-	WORD $0x4e68d718 // fadd v24.2d, v24.2d, v8.2d
-	WORD $0x4e68d739 // fadd v25.2d, v25.2d, v8.2d
+	FMOVQ 48(R19), F24
+	VLD1R 0(R0), [V9.D2]
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e69d739 // fadd v25.2d, v25.2d, v9.2d
+	WORD $0x4e69d718 // fadd v24.2d, v24.2d, v9.2d
 	MOVD $0, R4
 	MOVD R10, R5
 	CMP R9, R4
 	BGE skip27
 earlier28:
+	ADD R4, R7, R19
+	FMOVQ 0(R19), F9
+	ADD R4, R7, R19
+	FMOVQ 16(R19), F5
+	ADD R4, R7, R19
+	FMOVQ 32(R19), F6
+	ADD R4, R7, R19
+	FMOVQ 48(R19), F7
+	VFMLA V1.D2, V9.D2, V1.D2
+	VFMLA V2.D2, V5.D2, V2.D2
+	VFMLA V25.D2, V6.D2, V25.D2
+	VFMLA V24.D2, V7.D2, V24.D2
 	ADD R4, R6, R19
-	FMOVQ 0(R19), F8
+	FMOVQ 0(R19), F7
 	ADD R4, R6, R19
-	FMOVQ 16(R19), F12
+	FMOVQ 16(R19), F6
 	ADD R4, R6, R19
 	FMOVQ 32(R19), F5
 	ADD R4, R6, R19
-	FMOVQ 48(R19), F6
+	FMOVQ 48(R19), F9
 	VLD1R 0(R5), [V17.D2]
-	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
-	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
-	WORD $0x6e71dca5 // fmul v5.2d, v5.2d, v17.2d
-	WORD $0x6e71dcc6 // fmul v6.2d, v6.2d, v17.2d
-	ADD R4, R7, R19
-	FMOVQ 0(R19), F17
-	ADD R4, R7, R19
-	FMOVQ 16(R19), F13
-	ADD R4, R7, R19
-	FMOVQ 32(R19), F9
-	ADD R4, R7, R19
-	FMOVQ 48(R19), F10
-	VFMLA V7.D2, V17.D2, V8.D2
-	VFMLA V23.D2, V13.D2, V12.D2
-	VFMLA V24.D2, V9.D2, V5.D2
-	VFMLA V25.D2, V10.D2, V6.D2
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	WORD $0x4e6cd6f7 // fadd v23.2d, v23.2d, v12.2d
-	WORD $0x4e65d718 // fadd v24.2d, v24.2d, v5.2d
-	WORD $0x4e66d739 // fadd v25.2d, v25.2d, v6.2d
+	VFMLA V17.D2, V7.D2, V1.D2
+	VFMLA V17.D2, V6.D2, V2.D2
+	VFMLA V17.D2, V5.D2, V25.D2
+	VFMLA V17.D2, V9.D2, V24.D2
 	ADD R8, R4
 	ADD $8, R5
 	CMP R9, R4
@@ -42537,151 +42381,151 @@ earlier28:
 skip27:
 	MOVD rates+24(FP), R3
 	ADD $8, R3, R19
-	VLD1R 0(R19), [V6.D2]
-	WORD $0x6e66dce5 // fmul v5.2d, v7.2d, v6.2d
-	WORD $0x6e66deec // fmul v12.2d, v23.2d, v6.2d
-	WORD $0x6e66df08 // fmul v8.2d, v24.2d, v6.2d
-	WORD $0x6e66df2a // fmul v10.2d, v25.2d, v6.2d
-	VLD1R 0(R3), [V6.D2]
-	VMOV V6.B16, V9.B16
-	VFMLA V7.D2, V5.D2, V9.D2
-	VMOV V6.B16, V13.B16
-	VFMLA V23.D2, V12.D2, V13.D2
-	VMOV V6.B16, V17.B16
-	VFMLA V24.D2, V8.D2, V17.D2
-	VMOV V6.B16, V4.B16
-	VFMLA V25.D2, V10.D2, V4.D2
+	VLD1R 0(R19), [V17.D2]
+	WORD $0x6e71dc29 // fmul v9.2d, v1.2d, v17.2d
+	WORD $0x6e71dc45 // fmul v5.2d, v2.2d, v17.2d
+	WORD $0x6e71df26 // fmul v6.2d, v25.2d, v17.2d
+	WORD $0x6e71df07 // fmul v7.2d, v24.2d, v17.2d
+	VLD1R 0(R3), [V17.D2]
+	VMOV V17.B16, V23.B16
+	VFMLA V1.D2, V9.D2, V23.D2
+	VMOV V17.B16, V10.B16
+	VFMLA V2.D2, V5.D2, V10.D2
+	VMOV V17.B16, V11.B16
+	VFMLA V25.D2, V6.D2, V11.D2
+	VMOV V17.B16, V13.B16
+	VFMLA V24.D2, V7.D2, V13.D2
 	MOVD $constants<>+240(SB), R19
-	FMOVQ 0(R19), F10
+	FMOVQ 0(R19), F7
 	MOVD $constants<>+1840(SB), R19
-	FMOVQ 0(R19), F8
-	WORD $0x6eeae4e7 // fcmgt v7.2d, v7.2d, v10.2d
-	VAND V8.B16, V7.B16, V7.B16
-	WORD $0x6eeae6f7 // fcmgt v23.2d, v23.2d, v10.2d
-	VAND V8.B16, V23.B16, V23.B16
-	WORD $0x6eeae718 // fcmgt v24.2d, v24.2d, v10.2d
-	VAND V8.B16, V24.B16, V24.B16
-	WORD $0x6eeae739 // fcmgt v25.2d, v25.2d, v10.2d
-	VAND V8.B16, V25.B16, V25.B16
+	FMOVQ 0(R19), F6
+	WORD $0x6ee7e421 // fcmgt v1.2d, v1.2d, v7.2d
+	VAND V6.B16, V1.B16, V1.B16
+	WORD $0x6ee7e442 // fcmgt v2.2d, v2.2d, v7.2d
+	VAND V6.B16, V2.B16, V2.B16
+	WORD $0x6ee7e739 // fcmgt v25.2d, v25.2d, v7.2d
+	VAND V6.B16, V25.B16, V25.B16
+	WORD $0x6ee7e718 // fcmgt v24.2d, v24.2d, v7.2d
+	VAND V6.B16, V24.B16, V24.B16
 	ADD $8, R0, R19
-	VLD1R 0(R19), [V8.D2]
-	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	WORD $0x4ee8d6f7 // fsub v23.2d, v23.2d, v8.2d
-	WORD $0x4ee8d718 // fsub v24.2d, v24.2d, v8.2d
-	WORD $0x4ee8d739 // fsub v25.2d, v25.2d, v8.2d
+	VLD1R 0(R19), [V6.D2]
+	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	WORD $0x4ee6d739 // fsub v25.2d, v25.2d, v6.2d
+	WORD $0x4ee6d718 // fsub v24.2d, v24.2d, v6.2d
 	ADD $16, R0, R19
-	VLD1R 0(R19), [V8.D2]
-	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
-	WORD $0x6e68def7 // fmul v23.2d, v23.2d, v8.2d
-	WORD $0x6e68df18 // fmul v24.2d, v24.2d, v8.2d
-	WORD $0x6e68df39 // fmul v25.2d, v25.2d, v8.2d
+	VLD1R 0(R19), [V6.D2]
+	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e66df39 // fmul v25.2d, v25.2d, v6.2d
+	WORD $0x6e66df18 // fmul v24.2d, v24.2d, v6.2d
 	MOVD w+40(FP), R4
 	MOVD masks+48(FP), R5
 	CMP $0, R5
 	BEQ holds29
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F8
+	FMOVQ 0(R19), F6
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F10
+	FMOVQ 16(R19), F7
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F12
+	FMOVQ 32(R19), F5
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F5
+	FMOVQ 48(R19), F9
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V6.B16]
-	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	VLD1R 0(R19), [V17.B16]
+	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
 	MOVD $constants<>+1536(SB), R19
-	FMOVQ 0(R19), F8
-	VCMTST V6.D2, V8.D2, V8.D2
-	VAND V8.B16, V7.B16, V7.B16
-	WORD $0x6e6adef7 // fmul v23.2d, v23.2d, v10.2d
+	FMOVQ 0(R19), F6
+	VCMTST V17.D2, V6.D2, V6.D2
+	VAND V6.B16, V1.B16, V1.B16
+	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
 	MOVD $constants<>+1552(SB), R19
-	FMOVQ 0(R19), F10
-	VCMTST V6.D2, V10.D2, V10.D2
-	VAND V10.B16, V23.B16, V23.B16
-	WORD $0x6e6cdf18 // fmul v24.2d, v24.2d, v12.2d
-	MOVD $constants<>+1568(SB), R19
-	FMOVQ 0(R19), F12
-	VCMTST V6.D2, V12.D2, V12.D2
-	VAND V12.B16, V24.B16, V24.B16
+	FMOVQ 0(R19), F7
+	VCMTST V17.D2, V7.D2, V7.D2
+	VAND V7.B16, V2.B16, V2.B16
 	WORD $0x6e65df39 // fmul v25.2d, v25.2d, v5.2d
-	MOVD $constants<>+1584(SB), R19
-	FMOVQ 0(R19), F5
-	VCMTST V6.D2, V5.D2, V5.D2
-	VAND V5.B16, V25.B16, V25.B16
-	ADD R1, R4, R19
-	FMOVQ 0(R19), F5
-	ADD R1, R4, R19
-	FMOVQ 16(R19), F12
-	ADD R1, R4, R19
-	FMOVQ 32(R19), F10
-	ADD R1, R4, R19
-	FMOVQ 48(R19), F8
-	ADD R2, R5, R19
-	VLD1R 0(R19), [V6.B16]
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	MOVD $constants<>+1536(SB), R19
-	FMOVQ 0(R19), F5
-	VCMTST V6.D2, V5.D2, V5.D2
-	VAND V5.B16, V9.B16, V9.B16
-	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
-	MOVD $constants<>+1552(SB), R19
-	FMOVQ 0(R19), F12
-	VCMTST V6.D2, V12.D2, V12.D2
-	VAND V12.B16, V13.B16, V13.B16
-	WORD $0x6e6ade31 // fmul v17.2d, v17.2d, v10.2d
 	MOVD $constants<>+1568(SB), R19
-	FMOVQ 0(R19), F10
-	VCMTST V6.D2, V10.D2, V10.D2
-	VAND V10.B16, V17.B16, V17.B16
-	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	FMOVQ 0(R19), F5
+	VCMTST V17.D2, V5.D2, V5.D2
+	VAND V5.B16, V25.B16, V25.B16
+	WORD $0x6e69df18 // fmul v24.2d, v24.2d, v9.2d
 	MOVD $constants<>+1584(SB), R19
-	FMOVQ 0(R19), F8
-	VCMTST V6.D2, V8.D2, V8.D2
-	VAND V8.B16, V4.B16, V4.B16
+	FMOVQ 0(R19), F9
+	VCMTST V17.D2, V9.D2, V9.D2
+	VAND V9.B16, V24.B16, V24.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F9
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F5
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F7
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F6
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V17.B16]
+	WORD $0x6e69def7 // fmul v23.2d, v23.2d, v9.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F9
+	VCMTST V17.D2, V9.D2, V9.D2
+	VAND V9.B16, V23.B16, V23.B16
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F5
+	VCMTST V17.D2, V5.D2, V5.D2
+	VAND V5.B16, V10.B16, V10.B16
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F7
+	VCMTST V17.D2, V7.D2, V7.D2
+	VAND V7.B16, V11.B16, V11.B16
+	WORD $0x6e66ddad // fmul v13.2d, v13.2d, v6.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F6
+	VCMTST V17.D2, V6.D2, V6.D2
+	VAND V6.B16, V13.B16, V13.B16
 	JMP done30
 holds29:
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F8
+	FMOVQ 0(R19), F6
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F10
+	FMOVQ 16(R19), F7
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F12
+	FMOVQ 32(R19), F5
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F5
-	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
-	WORD $0x6e6adef7 // fmul v23.2d, v23.2d, v10.2d
-	WORD $0x6e6cdf18 // fmul v24.2d, v24.2d, v12.2d
+	FMOVQ 48(R19), F9
+	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
+	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
 	WORD $0x6e65df39 // fmul v25.2d, v25.2d, v5.2d
+	WORD $0x6e69df18 // fmul v24.2d, v24.2d, v9.2d
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F5
+	FMOVQ 0(R19), F9
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F12
+	FMOVQ 16(R19), F5
 	ADD R1, R4, R19
-	FMOVQ 32(R19), F10
+	FMOVQ 32(R19), F7
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F8
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	WORD $0x6e6cddad // fmul v13.2d, v13.2d, v12.2d
-	WORD $0x6e6ade31 // fmul v17.2d, v17.2d, v10.2d
-	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	FMOVQ 48(R19), F6
+	WORD $0x6e69def7 // fmul v23.2d, v23.2d, v9.2d
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	WORD $0x6e66ddad // fmul v13.2d, v13.2d, v6.2d
 done30:
 	ADD R9, R6, R19
-	FMOVQ F7, 0(R19)
+	FMOVQ F1, 0(R19)
 	ADD R9, R6, R19
-	FMOVQ F23, 16(R19)
+	FMOVQ F2, 16(R19)
 	ADD R9, R6, R19
-	FMOVQ F24, 32(R19)
+	FMOVQ F25, 32(R19)
 	ADD R9, R6, R19
-	FMOVQ F25, 48(R19)
+	FMOVQ F24, 48(R19)
 	ADD R9, R7, R19
-	FMOVQ F9, 0(R19)
+	FMOVQ F23, 0(R19)
 	ADD R9, R7, R19
-	FMOVQ F13, 16(R19)
+	FMOVQ F10, 16(R19)
 	ADD R9, R7, R19
-	FMOVQ F17, 32(R19)
+	FMOVQ F11, 32(R19)
 	ADD R9, R7, R19
-	FMOVQ F4, 48(R19)
+	FMOVQ F13, 48(R19)
 	ADD $1, R2
 	ADD $64, R1
 	JMP strip25
@@ -42702,52 +42546,48 @@ strip32:
 	MOVD v+8(FP), R7
 	ADD R1, R7
 	ADD R9, R6, R19
-	FMOVQ 0(R19), F4
+	FMOVQ 0(R19), F13
 	ADD R9, R6, R19
-	FMOVQ 16(R19), F17
+	FMOVQ 16(R19), F11
 	ADD R9, R6, R19
-	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F10
 	ADD R9, R6, R19
-	FMOVQ 48(R19), F9
-	VLD1R 0(R0), [V25.D2]
-	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
-	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
-	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
-	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
+	FMOVQ 48(R19), F23
+	VLD1R 0(R0), [V24.D2]
+	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
 	MOVD $0, R4
 	MOVD R10, R5
 	CMP R9, R4
 	BGE skip34
 earlier35:
-	ADD R4, R6, R19
-	FMOVQ 0(R19), F25
-	ADD R4, R6, R19
-	FMOVQ 16(R19), F24
-	ADD R4, R6, R19
-	FMOVQ 32(R19), F23
-	ADD R4, R6, R19
-	FMOVQ 48(R19), F7
-	VLD1R 0(R5), [V8.D2]
-	WORD $0x6e68df39 // fmul v25.2d, v25.2d, v8.2d
-	WORD $0x6e68df18 // fmul v24.2d, v24.2d, v8.2d
-	WORD $0x6e68def7 // fmul v23.2d, v23.2d, v8.2d
-	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	ADD R4, R7, R19
-	FMOVQ 0(R19), F8
+	FMOVQ 0(R19), F24
 	ADD R4, R7, R19
-	FMOVQ 16(R19), F10
+	FMOVQ 16(R19), F25
 	ADD R4, R7, R19
-	FMOVQ 32(R19), F12
+	FMOVQ 32(R19), F2
 	ADD R4, R7, R19
-	FMOVQ 48(R19), F5
-	VFMLA V4.D2, V8.D2, V25.D2
-	VFMLA V17.D2, V10.D2, V24.D2
-	VFMLA V13.D2, V12.D2, V23.D2
-	VFMLA V9.D2, V5.D2, V7.D2
-	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
-	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
-	WORD $0x4e77d5ad // fadd v13.2d, v13.2d, v23.2d
-	WORD $0x4e67d529 // fadd v9.2d, v9.2d, v7.2d
+	FMOVQ 48(R19), F1
+	VFMLA V13.D2, V24.D2, V13.D2
+	VFMLA V11.D2, V25.D2, V11.D2
+	VFMLA V10.D2, V2.D2, V10.D2
+	VFMLA V23.D2, V1.D2, V23.D2
+	ADD R4, R6, R19
+	FMOVQ 0(R19), F1
+	ADD R4, R6, R19
+	FMOVQ 16(R19), F2
+	ADD R4, R6, R19
+	FMOVQ 32(R19), F25
+	ADD R4, R6, R19
+	FMOVQ 48(R19), F24
+	VLD1R 0(R5), [V6.D2]
+	VFMLA V6.D2, V1.D2, V13.D2
+	VFMLA V6.D2, V2.D2, V11.D2
+	VFMLA V6.D2, V25.D2, V10.D2
+	VFMLA V6.D2, V24.D2, V23.D2
 	ADD R8, R4
 	ADD $8, R5
 	CMP R9, R4
@@ -42755,150 +42595,150 @@ earlier35:
 skip34:
 	MOVD rates+24(FP), R3
 	ADD $8, R3, R19
-	VLD1R 0(R19), [V7.D2]
-	WORD $0x6e67dc97 // fmul v23.2d, v4.2d, v7.2d
-	WORD $0x6e67de38 // fmul v24.2d, v17.2d, v7.2d
-	WORD $0x6e67ddb9 // fmul v25.2d, v13.2d, v7.2d
-	WORD $0x6e67dd25 // fmul v5.2d, v9.2d, v7.2d
-	VLD1R 0(R3), [V7.D2]
-	VMOV V7.B16, V12.B16
-	VFMLA V4.D2, V23.D2, V12.D2
-	VMOV V7.B16, V10.B16
-	VFMLA V17.D2, V24.D2, V10.D2
-	VMOV V7.B16, V8.B16
-	VFMLA V13.D2, V25.D2, V8.D2
-	VMOV V7.B16, V6.B16
-	VFMLA V9.D2, V5.D2, V6.D2
+	VLD1R 0(R19), [V6.D2]
+	WORD $0x6e66ddb8 // fmul v24.2d, v13.2d, v6.2d
+	WORD $0x6e66dd79 // fmul v25.2d, v11.2d, v6.2d
+	WORD $0x6e66dd42 // fmul v2.2d, v10.2d, v6.2d
+	WORD $0x6e66dee1 // fmul v1.2d, v23.2d, v6.2d
+	VLD1R 0(R3), [V6.D2]
+	VMOV V6.B16, V7.B16
+	VFMLA V13.D2, V24.D2, V7.D2
+	VMOV V6.B16, V5.B16
+	VFMLA V11.D2, V25.D2, V5.D2
+	VMOV V6.B16, V9.B16
+	VFMLA V10.D2, V2.D2, V9.D2
+	VMOV V6.B16, V17.B16
+	VFMLA V23.D2, V1.D2, V17.D2
 	MOVD $constants<>+240(SB), R19
-	FMOVQ 0(R19), F5
-	WORD $0x4ee0d4a5 // fsub v5.2d, v5.2d, v0.2d
-	WORD $0x4e64f404 // fmax v4.2d, v0.2d, v4.2d
-	WORD $0x4e71f411 // fmax v17.2d, v0.2d, v17.2d
+	FMOVQ 0(R19), F1
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
 	WORD $0x4e6df40d // fmax v13.2d, v0.2d, v13.2d
-	WORD $0x4e69f409 // fmax v9.2d, v0.2d, v9.2d
-	WORD $0x4ee4f4a4 // fmin v4.2d, v5.2d, v4.2d
-	WORD $0x4ef1f4b1 // fmin v17.2d, v5.2d, v17.2d
-	WORD $0x4eedf4ad // fmin v13.2d, v5.2d, v13.2d
-	WORD $0x4ee9f4a9 // fmin v9.2d, v5.2d, v9.2d
+	WORD $0x4e6bf40b // fmax v11.2d, v0.2d, v11.2d
+	WORD $0x4e6af40a // fmax v10.2d, v0.2d, v10.2d
+	WORD $0x4e77f417 // fmax v23.2d, v0.2d, v23.2d
+	WORD $0x4eedf42d // fmin v13.2d, v1.2d, v13.2d
+	WORD $0x4eebf42b // fmin v11.2d, v1.2d, v11.2d
+	WORD $0x4eeaf42a // fmin v10.2d, v1.2d, v10.2d
+	WORD $0x4ef7f437 // fmin v23.2d, v1.2d, v23.2d
 	ADD $8, R0, R19
-	VLD1R 0(R19), [V5.D2]
-	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	WORD $0x4ee5d631 // fsub v17.2d, v17.2d, v5.2d
-	WORD $0x4ee5d5ad // fsub v13.2d, v13.2d, v5.2d
-	WORD $0x4ee5d529 // fsub v9.2d, v9.2d, v5.2d
+	VLD1R 0(R19), [V1.D2]
+	WORD $0x4ee1d5ad // fsub v13.2d, v13.2d, v1.2d
+	WORD $0x4ee1d56b // fsub v11.2d, v11.2d, v1.2d
+	WORD $0x4ee1d54a // fsub v10.2d, v10.2d, v1.2d
+	WORD $0x4ee1d6f7 // fsub v23.2d, v23.2d, v1.2d
 	ADD $16, R0, R19
-	VLD1R 0(R19), [V5.D2]
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x6e65de31 // fmul v17.2d, v17.2d, v5.2d
-	WORD $0x6e65ddad // fmul v13.2d, v13.2d, v5.2d
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	VLD1R 0(R19), [V1.D2]
+	WORD $0x6e61ddad // fmul v13.2d, v13.2d, v1.2d
+	WORD $0x6e61dd6b // fmul v11.2d, v11.2d, v1.2d
+	WORD $0x6e61dd4a // fmul v10.2d, v10.2d, v1.2d
+	WORD $0x6e61def7 // fmul v23.2d, v23.2d, v1.2d
 	MOVD w+40(FP), R4
 	MOVD masks+48(FP), R5
 	CMP $0, R5
 	BEQ holds36
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F5
+	FMOVQ 0(R19), F1
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F25
-	ADD R1, R4, R19
-	FMOVQ 32(R19), F24
-	ADD R1, R4, R19
-	FMOVQ 48(R19), F23
-	ADD R2, R5, R19
-	VLD1R 0(R19), [V7.B16]
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	MOVD $constants<>+1536(SB), R19
-	FMOVQ 0(R19), F5
-	VCMTST V7.D2, V5.D2, V5.D2
-	VAND V5.B16, V4.B16, V4.B16
-	WORD $0x6e79de31 // fmul v17.2d, v17.2d, v25.2d
-	MOVD $constants<>+1552(SB), R19
-	FMOVQ 0(R19), F25
-	VCMTST V7.D2, V25.D2, V25.D2
-	VAND V25.B16, V17.B16, V17.B16
-	WORD $0x6e78ddad // fmul v13.2d, v13.2d, v24.2d
-	MOVD $constants<>+1568(SB), R19
-	FMOVQ 0(R19), F24
-	VCMTST V7.D2, V24.D2, V24.D2
-	VAND V24.B16, V13.B16, V13.B16
-	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
-	MOVD $constants<>+1584(SB), R19
-	FMOVQ 0(R19), F23
-	VCMTST V7.D2, V23.D2, V23.D2
-	VAND V23.B16, V9.B16, V9.B16
-	ADD R1, R4, R19
-	FMOVQ 0(R19), F23
-	ADD R1, R4, R19
-	FMOVQ 16(R19), F24
+	FMOVQ 16(R19), F2
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F25
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F5
+	FMOVQ 48(R19), F24
 	ADD R2, R5, R19
-	VLD1R 0(R19), [V7.B16]
-	WORD $0x6e77dd8c // fmul v12.2d, v12.2d, v23.2d
+	VLD1R 0(R19), [V6.B16]
+	WORD $0x6e61ddad // fmul v13.2d, v13.2d, v1.2d
 	MOVD $constants<>+1536(SB), R19
-	FMOVQ 0(R19), F23
-	VCMTST V7.D2, V23.D2, V23.D2
-	VAND V23.B16, V12.B16, V12.B16
-	WORD $0x6e78dd4a // fmul v10.2d, v10.2d, v24.2d
+	FMOVQ 0(R19), F1
+	VCMTST V6.D2, V1.D2, V1.D2
+	VAND V1.B16, V13.B16, V13.B16
+	WORD $0x6e62dd6b // fmul v11.2d, v11.2d, v2.2d
 	MOVD $constants<>+1552(SB), R19
-	FMOVQ 0(R19), F24
-	VCMTST V7.D2, V24.D2, V24.D2
-	VAND V24.B16, V10.B16, V10.B16
-	WORD $0x6e79dd08 // fmul v8.2d, v8.2d, v25.2d
+	FMOVQ 0(R19), F2
+	VCMTST V6.D2, V2.D2, V2.D2
+	VAND V2.B16, V11.B16, V11.B16
+	WORD $0x6e79dd4a // fmul v10.2d, v10.2d, v25.2d
 	MOVD $constants<>+1568(SB), R19
 	FMOVQ 0(R19), F25
-	VCMTST V7.D2, V25.D2, V25.D2
-	VAND V25.B16, V8.B16, V8.B16
-	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	VCMTST V6.D2, V25.D2, V25.D2
+	VAND V25.B16, V10.B16, V10.B16
+	WORD $0x6e78def7 // fmul v23.2d, v23.2d, v24.2d
 	MOVD $constants<>+1584(SB), R19
-	FMOVQ 0(R19), F5
-	VCMTST V7.D2, V5.D2, V5.D2
-	VAND V5.B16, V6.B16, V6.B16
+	FMOVQ 0(R19), F24
+	VCMTST V6.D2, V24.D2, V24.D2
+	VAND V24.B16, V23.B16, V23.B16
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F1
+	ADD R2, R5, R19
+	VLD1R 0(R19), [V6.B16]
+	WORD $0x6e78dce7 // fmul v7.2d, v7.2d, v24.2d
+	MOVD $constants<>+1536(SB), R19
+	FMOVQ 0(R19), F24
+	VCMTST V6.D2, V24.D2, V24.D2
+	VAND V24.B16, V7.B16, V7.B16
+	WORD $0x6e79dca5 // fmul v5.2d, v5.2d, v25.2d
+	MOVD $constants<>+1552(SB), R19
+	FMOVQ 0(R19), F25
+	VCMTST V6.D2, V25.D2, V25.D2
+	VAND V25.B16, V5.B16, V5.B16
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	MOVD $constants<>+1568(SB), R19
+	FMOVQ 0(R19), F2
+	VCMTST V6.D2, V2.D2, V2.D2
+	VAND V2.B16, V9.B16, V9.B16
+	WORD $0x6e61de31 // fmul v17.2d, v17.2d, v1.2d
+	MOVD $constants<>+1584(SB), R19
+	FMOVQ 0(R19), F1
+	VCMTST V6.D2, V1.D2, V1.D2
+	VAND V1.B16, V17.B16, V17.B16
 	JMP done37
 holds36:
 	ADD R1, R4, R19
-	FMOVQ 0(R19), F5
+	FMOVQ 0(R19), F1
 	ADD R1, R4, R19
-	FMOVQ 16(R19), F25
-	ADD R1, R4, R19
-	FMOVQ 32(R19), F24
-	ADD R1, R4, R19
-	FMOVQ 48(R19), F23
-	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	WORD $0x6e79de31 // fmul v17.2d, v17.2d, v25.2d
-	WORD $0x6e78ddad // fmul v13.2d, v13.2d, v24.2d
-	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
-	ADD R1, R4, R19
-	FMOVQ 0(R19), F23
-	ADD R1, R4, R19
-	FMOVQ 16(R19), F24
+	FMOVQ 16(R19), F2
 	ADD R1, R4, R19
 	FMOVQ 32(R19), F25
 	ADD R1, R4, R19
-	FMOVQ 48(R19), F5
-	WORD $0x6e77dd8c // fmul v12.2d, v12.2d, v23.2d
-	WORD $0x6e78dd4a // fmul v10.2d, v10.2d, v24.2d
-	WORD $0x6e79dd08 // fmul v8.2d, v8.2d, v25.2d
-	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 48(R19), F24
+	WORD $0x6e61ddad // fmul v13.2d, v13.2d, v1.2d
+	WORD $0x6e62dd6b // fmul v11.2d, v11.2d, v2.2d
+	WORD $0x6e79dd4a // fmul v10.2d, v10.2d, v25.2d
+	WORD $0x6e78def7 // fmul v23.2d, v23.2d, v24.2d
+	ADD R1, R4, R19
+	FMOVQ 0(R19), F24
+	ADD R1, R4, R19
+	FMOVQ 16(R19), F25
+	ADD R1, R4, R19
+	FMOVQ 32(R19), F2
+	ADD R1, R4, R19
+	FMOVQ 48(R19), F1
+	WORD $0x6e78dce7 // fmul v7.2d, v7.2d, v24.2d
+	WORD $0x6e79dca5 // fmul v5.2d, v5.2d, v25.2d
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	WORD $0x6e61de31 // fmul v17.2d, v17.2d, v1.2d
 done37:
 	ADD R9, R6, R19
-	FMOVQ F4, 0(R19)
+	FMOVQ F13, 0(R19)
 	ADD R9, R6, R19
-	FMOVQ F17, 16(R19)
+	FMOVQ F11, 16(R19)
 	ADD R9, R6, R19
-	FMOVQ F13, 32(R19)
+	FMOVQ F10, 32(R19)
 	ADD R9, R6, R19
-	FMOVQ F9, 48(R19)
+	FMOVQ F23, 48(R19)
 	ADD R9, R7, R19
-	FMOVQ F12, 0(R19)
+	FMOVQ F7, 0(R19)
 	ADD R9, R7, R19
-	FMOVQ F10, 16(R19)
+	FMOVQ F5, 16(R19)
 	ADD R9, R7, R19
-	FMOVQ F8, 32(R19)
+	FMOVQ F9, 32(R19)
 	ADD R9, R7, R19
-	FMOVQ F6, 48(R19)
+	FMOVQ F17, 48(R19)
 	ADD $1, R2
 	ADD $64, R1
 	JMP strip32
@@ -42935,28 +42775,28 @@ strip38:
 	ADD R1, R6
 	MOVD v+8(FP), R7
 	ADD R1, R7
-	VMOVI $0, V6.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V13.B16
 	VMOVI $0, V17.B16
-	VMOVI $0, V4.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V23.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V13.B16
 	MOVD $constants<>+1840(SB), R19
-	FMOVQ 0(R19), F5
+	FMOVQ 0(R19), F1
 	MOVD $constants<>+240(SB), R19
-	FMOVQ 0(R19), F25
+	FMOVQ 0(R19), F2
 	MOVD R9, R3
 later40:
 	SUB R8, R3
-	WORD $0x4e65d739 // fadd v25.2d, v25.2d, v5.2d
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
 	ADD R3, R6, R19
-	FMOVQ 0(R19), F24
+	FMOVQ 0(R19), F25
 	ADD R3, R6, R19
-	FMOVQ 16(R19), F23
+	FMOVQ 16(R19), F24
 	ADD R3, R6, R19
-	FMOVQ 32(R19), F7
+	FMOVQ 32(R19), F6
 	ADD R3, R6, R19
 	FMOVQ 48(R19), F14
 	ADD R3, R7, R19
@@ -42964,45 +42804,45 @@ later40:
 	ADD R3, R7, R19
 	FMOVQ 16(R19), F16
 	ADD R3, R7, R19
-	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F12
 	ADD R3, R7, R19
 	FMOVQ 48(R19), F22
-	WORD $0x4e65d4d5 // fadd v21.2d, v6.2d, v5.2d
-	WORD $0x4e65d514 // fadd v20.2d, v8.2d, v5.2d
-	WORD $0x4e65d541 // fadd v1.2d, v10.2d, v5.2d
-	WORD $0x4e65d582 // fadd v2.2d, v12.2d, v5.2d
-	VFMLA V21.D2, V15.D2, V6.D2
-	VFMLA V20.D2, V16.D2, V8.D2
-	VFMLA V1.D2, V11.D2, V10.D2
-	VFMLA V2.D2, V22.D2, V12.D2
-	WORD $0x6e78deb5 // fmul v21.2d, v21.2d, v24.2d
-	WORD $0x6e77de94 // fmul v20.2d, v20.2d, v23.2d
-	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
-	WORD $0x6e6edc42 // fmul v2.2d, v2.2d, v14.2d
+	WORD $0x4e61d635 // fadd v21.2d, v17.2d, v1.2d
+	WORD $0x4e61d534 // fadd v20.2d, v9.2d, v1.2d
+	WORD $0x4e61d4a8 // fadd v8.2d, v5.2d, v1.2d
+	WORD $0x4e61d4e4 // fadd v4.2d, v7.2d, v1.2d
+	VFMLA V21.D2, V15.D2, V17.D2
+	VFMLA V20.D2, V16.D2, V9.D2
+	VFMLA V8.D2, V12.D2, V5.D2
+	VFMLA V4.D2, V22.D2, V7.D2
+	WORD $0x6e79deb5 // fmul v21.2d, v21.2d, v25.2d
+	WORD $0x6e78de94 // fmul v20.2d, v20.2d, v24.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e6edc84 // fmul v4.2d, v4.2d, v14.2d
 	ADD R3, R6, R19
 	FMOVQ F21, 0(R19)
 	ADD R3, R6, R19
 	FMOVQ F20, 16(R19)
 	ADD R3, R6, R19
-	FMOVQ F1, 32(R19)
+	FMOVQ F8, 32(R19)
 	ADD R3, R6, R19
-	FMOVQ F2, 48(R19)
-	WORD $0x4e79d522 // fadd v2.2d, v9.2d, v25.2d
-	WORD $0x4e79d5a1 // fadd v1.2d, v13.2d, v25.2d
-	WORD $0x4e79d634 // fadd v20.2d, v17.2d, v25.2d
-	WORD $0x4e79d495 // fadd v21.2d, v4.2d, v25.2d
-	VFMLA V2.D2, V15.D2, V9.D2
-	VFMLA V1.D2, V16.D2, V13.D2
-	VFMLA V20.D2, V11.D2, V17.D2
-	VFMLA V21.D2, V22.D2, V4.D2
-	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
-	WORD $0x6e77dc21 // fmul v1.2d, v1.2d, v23.2d
-	WORD $0x6e67de94 // fmul v20.2d, v20.2d, v7.2d
+	FMOVQ F4, 48(R19)
+	WORD $0x4e62d6e4 // fadd v4.2d, v23.2d, v2.2d
+	WORD $0x4e62d548 // fadd v8.2d, v10.2d, v2.2d
+	WORD $0x4e62d574 // fadd v20.2d, v11.2d, v2.2d
+	WORD $0x4e62d5b5 // fadd v21.2d, v13.2d, v2.2d
+	VFMLA V4.D2, V15.D2, V23.D2
+	VFMLA V8.D2, V16.D2, V10.D2
+	VFMLA V20.D2, V12.D2, V11.D2
+	VFMLA V21.D2, V22.D2, V13.D2
+	WORD $0x6e79dc84 // fmul v4.2d, v4.2d, v25.2d
+	WORD $0x6e78dd08 // fmul v8.2d, v8.2d, v24.2d
+	WORD $0x6e66de94 // fmul v20.2d, v20.2d, v6.2d
 	WORD $0x6e6edeb5 // fmul v21.2d, v21.2d, v14.2d
 	ADD R3, R7, R19
-	FMOVQ F2, 0(R19)
+	FMOVQ F4, 0(R19)
 	ADD R3, R7, R19
-	FMOVQ F1, 16(R19)
+	FMOVQ F8, 16(R19)
 	ADD R3, R7, R19
 	FMOVQ F20, 32(R19)
 	ADD R3, R7, R19
@@ -43011,42 +42851,42 @@ later40:
 	BGT later40
 	MOVD R9, R3
 	ADD R3, R6, R19
-	FMOVQ F6, 0(R19)
+	FMOVQ F17, 0(R19)
 	ADD R3, R6, R19
-	FMOVQ F8, 16(R19)
+	FMOVQ F9, 16(R19)
 	ADD R3, R6, R19
-	FMOVQ F10, 32(R19)
+	FMOVQ F5, 32(R19)
 	ADD R3, R6, R19
-	FMOVQ F12, 48(R19)
+	FMOVQ F7, 48(R19)
 	ADD R3, R7, R19
-	FMOVQ F9, 0(R19)
+	FMOVQ F23, 0(R19)
 	ADD R3, R7, R19
-	FMOVQ F13, 16(R19)
+	FMOVQ F10, 16(R19)
 	ADD R3, R7, R19
-	FMOVQ F17, 32(R19)
+	FMOVQ F11, 32(R19)
 	ADD R3, R7, R19
-	FMOVQ F4, 48(R19)
+	FMOVQ F13, 48(R19)
 	ADD R8, R3
 	ADD R3, R6, R19
-	FMOVQ F6, 0(R19)
+	FMOVQ F17, 0(R19)
 	ADD R3, R6, R19
-	FMOVQ F8, 16(R19)
+	FMOVQ F9, 16(R19)
 	ADD R3, R6, R19
-	FMOVQ F10, 32(R19)
+	FMOVQ F5, 32(R19)
 	ADD R3, R6, R19
-	FMOVQ F12, 48(R19)
-	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
-	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
-	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
-	WORD $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
+	FMOVQ F7, 48(R19)
+	WORD $0x4e62d6f7 // fadd v23.2d, v23.2d, v2.2d
+	WORD $0x4e62d54a // fadd v10.2d, v10.2d, v2.2d
+	WORD $0x4e62d56b // fadd v11.2d, v11.2d, v2.2d
+	WORD $0x4e62d5ad // fadd v13.2d, v13.2d, v2.2d
 	ADD R3, R7, R19
-	FMOVQ F9, 0(R19)
+	FMOVQ F23, 0(R19)
 	ADD R3, R7, R19
-	FMOVQ F13, 16(R19)
+	FMOVQ F10, 16(R19)
 	ADD R3, R7, R19
-	FMOVQ F17, 32(R19)
+	FMOVQ F11, 32(R19)
 	ADD R3, R7, R19
-	FMOVQ F4, 48(R19)
+	FMOVQ F13, 48(R19)
 	ADD $64, R1
 	JMP strip38
 past39:

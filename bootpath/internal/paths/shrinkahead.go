@@ -8,7 +8,7 @@ import "github.com/sgdboot/sgdboot/kernel"
 
 // shrinksAhead reports whether the model is of that kind, and has enough coefficients to pay for the corrections.
 func shrinksAhead(s *Settings) bool {
-	const minTerms = 32
+	const minTerms = 24
 	v := &s.Loss.Vector
 	return s.Loss.Shrinks() && v.Disturbance == 0 && v.Shape <= kernel.Clip && len(s.Terms) >= minTerms
 }

@@ -46,9 +46,8 @@ func (c compounding) scoreStrip(kind int) {
 	c.scalar(set, earlier, imm(0))
 	c.scalar(set, overlap, c.gram)
 	c.while("earlier", earlier, less, c.row, func() {
-		change := c.op(mul, c.read(mem{base: c.u, index: earlier}), c.repeated(mem{base: overlap}, c.size))
-		c.accumulate(change, c.read(mem{base: c.v, index: earlier}), t.again())
-		c.combine(add, t, change)
+		c.accumulate(t, c.read(mem{base: c.v, index: earlier}), t.again())
+		c.accumulate(t, c.read(mem{base: c.u, index: earlier}), c.repeated(mem{base: overlap}, c.size))
 		c.scalar(plus, earlier, c.ld)
 		c.scalar(plus, overlap, imm(c.size))
 	})

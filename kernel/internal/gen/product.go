@@ -74,9 +74,12 @@ func (p product) block(rows int) {
 		p.scalar(plus, p.rowsOfA[i], arg("rowStep"))
 	}
 	acc, sums := make([]*value, rows), make([]*value, rows)
-	if p.storing == abi.Walk {
+	switch p.storing {
+	case abi.Walk:
 		p.eachOutput(rows, func(i int, c, sum mem) { acc[i], sums[i] = p.read(c), p.read(sum) })
-	} else {
+	case abi.Scaled:
+		p.eachOutput(rows, func(i int, c, _ mem) { acc[i] = p.read(c) })
+	default:
 		for i := range acc {
 			acc[i] = p.zeros()
 		}
@@ -92,7 +95,7 @@ func (p product) block(rows int) {
 		if scale != nil {
 			p.accumulate(v, p.read(sum), scale.again())
 		}
-		if p.storing != abi.Assign && p.storing != abi.Walk {
+		if p.storing == abi.Add || p.storing == abi.Step {
 			v = p.op(add, v, p.read(c))
 		}
 		switch p.storing {

@@ -5,9 +5,8 @@ import (
 	"github.com/sgdboot/sgdboot/kernel"
 )
 
-// A penalty or a shrinkage changes every coefficient at every step, so the inner products
-// of rows do not tell what one step does to the next projection. At one row a step,
-// such models go through kernel.Ops.Descend, which visits theta once for each row.
+// A penalty or a shrinkage changes every coefficient at every step. At one row a step,
+// such models go through kernel.Ops.Descend, which visits theta at most once for each row.
 
 const (
 	// onePassRows is the number of rows whose multipliers are drawn together: enough to spread the cost of a call.

@@ -66,7 +66,6 @@ func sumAndProject[T abi.Float](u *[4]T, theta, sum *T, ld int, x []T) {
 }
 
 func compound[T abi.Float](u, v, terms, rates, gram, w *T, masks *uint64, rows, cols, ld, ldg, ldw, ldm, shape int, k T) {
-	// Only a lane's live rows count, so it goes through them alone.
 	for b := range cols {
 		for i := range rows {
 			score, pull := at(u, i*ld+b), at(v, i*ld+b)

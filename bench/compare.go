@@ -141,7 +141,7 @@ func (c Comparison) matches(ctx context.Context, p peers) (matches []Match) {
 		add("go", l, "gonum", 1.5, func() (float64, error) { return gonumThroughput(l) })
 	}
 	for _, l := range c.grid(usual, 1, 16) {
-		l.Paths = 1000
+		l.Paths, l.PerRow = 1000, true // as in the rest of its table
 		one := l
 		l.Threads = 2
 		add("threads", l, "one thread", 1.8, one.speed)

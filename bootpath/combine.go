@@ -9,13 +9,12 @@ import (
 
 	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/fault"
-	"github.com/sgdboot/sgdboot/internal/plain"
 	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
 // Combine returns a result whose coefficients are combinations of r's: one for each row of a, with the given
 // names. With a [Sparse] a, it gives the contrasts of a million levels with their baseline. One that has no
-// interval says why, as a coefficient does. It is an error if one involves a dropped column. Only Predict does not work on the result.
+// interval says why, as a coefficient does. One that involves a dropped column is dropped. Only Predict does not work on the result.
 func (r *Result) Combine(names []string, a mat.Matrix) (*Result, error) {
 	s, err := r.sparseCombinations(a)
 	if err != nil {
@@ -28,15 +27,16 @@ func (r *Result) Combine(names []string, a mat.Matrix) (*Result, error) {
 	out := &Result{Model: r.Model, Engine: r.Engine, Names: slices.Clone(names), Estimate: make([]float64, count), Threshold: r.Threshold, Grid: r.Grid,
 		N: r.N, Clusters: r.Clusters, Paths: r.Paths, Kept: r.Kept, Seed: r.Seed, Backend: r.Backend, Precision: r.Precision, plan: r.plan, isCombined: true}
 	for i := range count {
-		unconverged := false
+		var dropped, unconverged bool
 		for k := s.Starts[i]; k < s.Starts[i+1]; k++ {
 			j, factor := int(s.Indices[k]), rows.Value(s, k)
-			if factor != 0 && r.isDropped(j) {
-				return nil, fault.Because(ErrShape, "row %d involves %s, which was dropped", i, plain.Text(r.Names[j]))
-			}
+			dropped = dropped || factor != 0 && r.isDropped(j)
 			out.Estimate[i], unconverged = out.Estimate[i]+factor*r.Estimate[j], unconverged || factor != 0 && isListed(r.Unconverged, j)
 		}
-		if unconverged {
+		if dropped {
+			out.Dropped, out.Estimate[i] = append(out.Dropped, i), 0
+			clear(s.Values[s.Starts[i]:s.Starts[i+1]])
+		} else if unconverged {
 			out.Unconverged = append(out.Unconverged, i)
 		}
 	}
@@ -63,6 +63,9 @@ func (r *Result) sparseCombinations(a mat.Matrix) (*Sparse, error) {
 	s := &Sparse{Columns: cols, Starts: []int{0}}
 	if given, ok := a.(*Sparse); ok {
 		*s = Sparse{Columns: cols, Starts: slices.Clone(given.Starts), Indices: slices.Clone(given.Indices), Values: slices.Clone(given.Values)}
+		if s.Values == nil {
+			s.Values = slices.Repeat([]float64{1}, len(s.Indices))
+		}
 	}
 	for i := len(s.Starts) - 1; i < count; i++ {
 		for j := range cols {

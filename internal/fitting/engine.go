@@ -49,6 +49,7 @@ func (s *Settings) paths(d *table.Design) int {
 func (j *Job) tableSpec(isStream bool) table.Spec {
 	spec, s := j.Spec, &j.Settings
 	spec.OmitLoneLevels = s.isSGD() || isStream && s.Penalty != ""
+	spec.BaselineTerms = s.Penalty == "" && s.Start == nil // those two refer to the terms that are printed
 	switch {
 	case !s.canBeWide():
 	case s.isSGD():

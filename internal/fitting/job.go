@@ -86,7 +86,9 @@ func (j *Job) fit(ctx context.Context, rows *table.Sample, tau float64) (res *bo
 	if j.Selection != nil {
 		return j.Selection.fit(ctx, j.Settings.model(tau), rows, cfg)
 	}
-	res, err = bootpath.Fit(ctx, j.Settings.model(tau), rows, cfg)
+	if res, err = bootpath.Fit(ctx, j.Settings.model(tau), rows, cfg); err == nil {
+		res, err = rows.Design.Restate(res)
+	}
 	return res, nil, err
 }
 

@@ -69,9 +69,8 @@ func (s state) store(c *checkpoint) error {
 // fits returns the fit of each outcome and quantile. Without counts they are interim ones.
 func (s state) fits(counts *table.InputCounts) (fits []report.Fit) {
 	for k, o := range s {
-		order := o.design.NaturalOrder()
 		for i, tau := range o.job.Settings.taus() {
-			f := report.Fit{Outcome: o.design.Y, Tau: tau, Order: order, Err: o.errs[i]}
+			f := report.Fit{Outcome: o.design.Y, Tau: tau, Err: o.errs[i]}
 			if counts != nil {
 				f.Counts = new(counts.Of(k))
 			}
@@ -79,6 +78,9 @@ func (s state) fits(counts *table.InputCounts) (fits []report.Fit) {
 				f.Err = fmt.Errorf("column %q is missing in every row that could be used", o.design.Y.Name)
 			} else if f.Err == nil {
 				f.Result, f.Err = o.streams[i].Result()
+			}
+			if f.Err == nil {
+				f.Result, f.Err = o.design.Restate(f.Result)
 			}
 			f.Err = o.job.explain(f.Err, o.design)
 			fits = append(fits, f)

@@ -19,10 +19,8 @@ type Fit struct {
 	// Counts is nil for an interim result.
 	Counts *table.Counts
 	Result *bootpath.Result
-	// Order, if not nil, lists the features as they are to be printed.
-	Order []int
-	Notes []string
-	Err   error
+	Notes  []string
+	Err    error
 }
 
 // label tells a fit from the others of its run.
@@ -73,7 +71,7 @@ func newReport(f *Fit, method bootpath.Method, level float64) (*Report, error) {
 	}
 	r := &Report{Model: res.Model, Engine: res.Engine, Outcome: f.Outcome.Name, Tau: f.Tau, Interim: f.Counts == nil, N: res.N, Clusters: res.Clusters,
 		Interval: method, Level: level, DF: finiteOrZero(res.DF), Paths: res.Paths, Kept: res.Kept, Seed: res.Seed, Backend: res.Backend,
-		Precision: res.Precision, Threshold: res.Threshold, Grid: res.Grid, Notes: f.Notes, result: res, order: coefficientOrder(res, f.Order)}
+		Precision: res.Precision, Threshold: res.Threshold, Grid: res.Grid, Notes: f.Notes, result: res}
 	if f.Outcome.Levels != nil {
 		r.Event = f.Outcome.Levels[1]
 	}
@@ -93,8 +91,7 @@ func (r *Report) setTerms(intervals []bootpath.Interval) {
 	r.Dropped, r.Terms = []string{}, make([]Term, 0, len(intervals)-len(res.Dropped))
 	isDropped, isSeparated, isUnconverged := marks(res, res.Dropped), marks(res, res.Separated), marks(res, res.Unconverged)
 	r.Unconverged = nil
-	for _, j := range r.order {
-		c := intervals[j]
+	for j, c := range intervals {
 		t := Term{res.Names[j], c.Estimate, res.SE[j], c.Lower, c.Upper, p[j], finiteOrZero(res.TermDF[j]), res.Why[j], isSeparated[j]}
 		if t.Why == "" && math.IsInf(t.Upper-t.Lower, 0) {
 			t.Why = "its rows have shown no variation so far"
@@ -133,4 +130,13 @@ func widenOverAll(reports []*Report, level float64) error {
 		r.joint, intervals = joint, intervals[n:]
 	}
 	return nil
+}
+
+// marks returns whether each of a result's coefficients is among the indices.
+func marks(res *bootpath.Result, indices []int) []bool {
+	isMarked := make([]bool, len(res.Names))
+	for _, j := range indices {
+		isMarked[j] = true
+	}
+	return isMarked
 }

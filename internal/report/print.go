@@ -91,7 +91,7 @@ func (p *Printer) printTable(reports ...*Report) error {
 		}
 		lines = append(lines, own...)
 	}
-	text := first.inOrder(coefficients) + "\n" + strings.Join(lines, "\n") + "\n"
+	text := coefficients + "\n" + strings.Join(lines, "\n") + "\n"
 	if first.Outcome != "" {
 		text = "Outcome: " + strings.Join(titles, ", ") + "\n\n" + text
 	}

@@ -49,8 +49,6 @@ type Report struct {
 	Notes []string `json:"notes,omitempty"`
 
 	result *bootpath.Result
-	// order lists the result's coefficients as they are printed.
-	order []int
 	// label tells the report from the others of its run. It is empty if the run has only one result.
 	label string
 	// joint, if not nil, joins the results over which simultaneous intervals hold.

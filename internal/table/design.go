@@ -23,6 +23,10 @@ type Design struct {
 	IsWide bool        `json:",omitempty"`
 	Late   []LateLevel `json:",omitempty"`
 
+	// HasBaselineTerms says that every level of a wide design has a term, so that [Design.Restate] must take the contrasts.
+	// Without one, a baseline's effect is a weak direction shared by all other levels, along which paths are slow to move.
+	HasBaselineTerms bool `json:",omitempty"`
+
 	// Version names the rules by which cells are read. A stream keeps those that it began with.
 	Version int `json:",omitempty"`
 	// Literals lists, by column, the words such as NA and NULL that the user declared to be real values.
@@ -37,8 +41,13 @@ type Column struct {
 	IsDeclared bool `json:",omitempty"`
 }
 
-// hasAllLevels reports whether X[j] is the factor that stands in for the intercept.
+// hasAllLevels reports whether each level of X[j] has a term.
 func (d *Design) hasAllLevels(j int) bool {
+	return d.HasBaselineTerms || d.isConstant(j)
+}
+
+// isConstant reports whether X[j] is the factor that stands in for the intercept.
+func (d *Design) isConstant(j int) bool {
 	return d.NoIntercept && j == slices.IndexFunc(d.X, func(c Column) bool { return c.Levels != nil })
 }
 

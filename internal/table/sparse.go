@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath"
@@ -47,7 +46,7 @@ func (r *reader) settleWidth(designs []*Design) {
 		r.spec.Width = Wide
 	}
 	for _, d := range designs {
-		d.IsWide, d.OmitLoneLevels = isWide, d.OmitLoneLevels || isWide
+		d.IsWide, d.OmitLoneLevels, d.HasBaselineTerms = isWide, d.OmitLoneLevels || isWide, isWide && r.spec.BaselineTerms
 	}
 }
 
@@ -57,30 +56,6 @@ func (d *Design) LateTerms(earlier *Design) (names []string) {
 		names = append(names, termName(d.X[l.Column].Name, l.Level))
 	}
 	return names
-}
-
-// NaturalOrder returns the indices of the terms by column, and then by level. It is nil if they are in that order already.
-func (d *Design) NaturalOrder() []int {
-	if len(d.Late) == 0 {
-		return nil
-	}
-	terms := make([]LateLevel, 0, d.TermCount())
-	for j, c := range d.X {
-		for i := range d.width(j) {
-			if terms = append(terms, LateLevel{Column: j}); c.Levels != nil && !c.IsDeclared {
-				terms[len(terms)-1].Level = c.Levels[d.baseline(j)+i]
-			}
-		}
-	}
-	terms = append(terms, d.Late...)
-	order := make([]int, len(terms))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(terms[a].Column-terms[b].Column, cmp.Compare(terms[a].Level, terms[b].Level), a-b)
-	})
-	return order
 }
 
 // appendLevels gives a wide design a term for each level in v that it lacks, in the

@@ -81,7 +81,7 @@ func TestWideRowsHoldTheirOwnLevelsAndNumbers(t *testing.T) {
 	}
 }
 
-func TestWideDesignResumesWithItsLateLevelsAndSortsThem(t *testing.T) {
+func TestWideDesignResumesWithItsLateLevels(t *testing.T) {
 	spec := Spec{Y: "y", Width: Wide}
 	first := testkit.Must(feedNamed(t, "y,g,x,h\n1,m,1,p\n1,n,1,p\n1,z,1,q\n1,a,1,p\n", spec, Start{LevelRows: 2, WantedAt: 2}))
 	const more = "y,g,x,h\n1,a,2,q\n1,o,3,p\n"
@@ -90,13 +90,8 @@ func TestWideDesignResumesWithItsLateLevelsAndSortsThem(t *testing.T) {
 	if want := []map[string]float64{{"g=a": 1, "x": 2, "h=q": 1}, {"g=o": 1, "x": 3}}; !reflect.DeepEqual(got.rows[0], want) {
 		t.Errorf("got %v, want %v", got.rows[0], want)
 	}
-	var sorted []string
-	terms := got.designs[0].Terms()
-	for _, j := range got.designs[0].NaturalOrder() {
-		sorted = append(sorted, terms[j])
-	}
-	if strings.Join(terms, " ") != "g=n x g=z h=q g=a g=o" || strings.Join(sorted, " ") != "g=a g=n g=o g=z x h=q" {
-		t.Errorf("got %q, in the order %q", terms, sorted)
+	if terms := got.designs[0].Terms(); strings.Join(terms, " ") != "g=n x g=z h=q g=a g=o" {
+		t.Errorf("got %q", terms)
 	}
 
 	spec.Levels = map[string][]string{"g": {"m", "n"}}

@@ -42,6 +42,8 @@ type Spec struct {
 	NoIntercept bool
 	// OmitLoneLevels is as in [Design].
 	OmitLoneLevels bool
+	// BaselineTerms gives a wide design [Design.HasBaselineTerms].
+	BaselineTerms bool
 	// MaxTerms ends the reading as soon as the features need more terms. The default is the limit of the Width.
 	MaxTerms int
 	Width    Width

@@ -98,7 +98,7 @@ func (f *Feed) resume(designs []*Design) error {
 		if err != nil {
 			return err
 		}
-		o.order, d.OmitLoneLevels, d.IsWide, d.Late = d.Y.Levels, was.OmitLoneLevels, was.IsWide, was.Late
+		o.order, d.OmitLoneLevels, d.IsWide, d.Late, d.HasBaselineTerms = d.Y.Levels, was.OmitLoneLevels, was.IsWide, was.Late, was.HasBaselineTerms
 		f.encoders = append(f.encoders, newEncoder(d, o.column, r.features))
 	}
 	if r.hasDesign, r.spec.Width = true, Narrow; designs[0].IsWide {

@@ -11,7 +11,7 @@ import (
 
 // A Load describes a stream to time. Its tags are the flags of "bench throughput".
 type Load struct {
-	Model     string     `default:"linear" help:"linear, logistic, poisson, quantile, huber, mixture, component, ridge or nonconvex."`
+	Model     string     `default:"linear" help:"linear, logistic, poisson, quantile, huber, mixture, component, ridge, nonconvex, or onehot, whose sparse rows ignore --d."`
 	D         int        `default:"10" help:"Columns."`
 	Paths     int        `default:"511" help:"Bootstrap paths, beside the main one."`
 	Batch     int        `help:"Rows in a step of the paper's method (default: 1)."`
@@ -21,7 +21,7 @@ type Load struct {
 	Seconds   float64    `default:"1" help:"Time to run for."`
 	Threads   int        `default:"1" help:"Goroutines."`
 	Backend   string     `help:"avx512, avx2, neon or go."`
-	Method    string     `default:"paper" enum:"paper,auto" help:"paper or auto."`
+	Method    string     `default:"paper" enum:"paper,tuned,auto" help:"paper (given steps), tuned (self-tuned paths) or auto."`
 }
 
 // A Rate is a measured throughput.
@@ -49,13 +49,18 @@ type runner struct {
 }
 
 func (l Load) start() (*runner, error) {
+	if l.Model == oneHot {
+		return l.startOneHot()
+	}
 	p, err := newProblem(l.Model, poolRows, l.D)
 	if err != nil {
 		return nil, err
 	}
 	cfg := bootpath.Config{NoIntercept: true, Paths: l.Paths, Batch: l.Batch, Precision: l.Precision,
 		Multiplier: l.Weights, Threads: l.Threads, Backend: l.Backend, Start: p.truth}
-	if l.Method != "auto" {
+	if l.Method == "tuned" {
+		cfg.Engine = bootpath.SGDEngine
+	} else if l.Method != "auto" {
 		cfg.Manual = &bootpath.SGD{C: stepC, Alpha: stepAlpha, PerRow: l.PerRow}
 		if p.outcome == nil || l.Model == "poisson" {
 			cfg.Manual.C /= 10
@@ -101,10 +106,10 @@ func Throughput(l Load) (Rate, error) {
 		return Rate{}, err
 	}
 	rate := Rate{RowsPerSecond: math.Round(float64(r.calls-first) * partRows / elapsed), Backend: res.Backend}
-	if l.Method != "auto" {
+	if res.Engine == bootpath.SGDEngine {
 		rate.UpdatesPerSecond = rate.RowsPerSecond * float64(res.Paths+1)
 	}
-	if l.Model == "linear" || l.Model == "logistic" {
+	if (l.Model == "linear" || l.Model == "logistic") && l.Method != "tuned" {
 		rate.Check = math.Round(1e3*res.SE[0]/r.theoreticalError(l, res.N)) / 1e3
 	}
 	return rate, nil

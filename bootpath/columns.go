@@ -36,16 +36,11 @@ func (s *Stream) addLazyColumns(names []string) (bool, error) {
 	if !lazy.TakesSparseRows(&p.loss) {
 		return true, fault.Because(ErrConfig, "%s moves every coefficient at every step, so its paths cannot take new columns", p.loss.Name)
 	}
-	// The defaults must stay what they were, whatever the new width.
-	cfg := p.given
-	cfg.Names, cfg.Engine, cfg.Paths = append(p.termNames()[p.width()-p.features:], names...), SGDEngine, p.cfg.Paths
-	if cfg.Start != nil {
-		cfg.Start = append(slices.Clone(p.cfg.Start), make([]float64, len(names))...)
+	widen := s.widenAfresh
+	if p.isWide() && p.cfg.Start == nil {
+		widen = s.widenInPlace
 	}
-	next, err := planOf(p.loss, nil, len(cfg.Names), cfg)
-	if err == nil {
-		err = checkNew(cfg.Names, p.features)
-	}
+	next, err := widen(names)
 	if err != nil {
 		return true, err
 	}
@@ -53,6 +48,49 @@ func (s *Stream) addLazyColumns(names []string) (bool, error) {
 		s.state.lazy.SetSettings(next.lazy)
 	}
 	return true, nil
+}
+
+// widenAfresh returns the plan with more columns. The defaults stay what they were, whatever the new width.
+func (s *Stream) widenAfresh(names []string) (*plan, error) {
+	p, cfg := s.plan, s.plan.given
+	cfg.Names, cfg.Engine, cfg.Paths = slices.Concat(p.termNames()[p.width()-p.features:], names), SGDEngine, p.cfg.Paths
+	if cfg.Start != nil {
+		cfg.Start = append(slices.Clone(p.cfg.Start), make([]float64, len(names))...)
+	}
+	next, err := planOf(p.loss, nil, len(cfg.Names), cfg)
+	if err != nil {
+		return nil, err
+	}
+	return next, checkNew(cfg.Names, p.features)
+}
+
+// widenInPlace is widenAfresh in a time that does not depend on the old columns, since a wide stream may gain some with every row.
+func (s *Stream) widenInPlace(names []string) (*plan, error) {
+	next := *s.plan
+	first := next.width() - next.features
+	if s.isColumn == nil {
+		s.terms, s.isColumn = next.termNames(), map[string]bool{}
+		for _, name := range s.terms[first:] {
+			s.isColumn[name] = true
+		}
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return s.isColumn[name] }); i >= 0 {
+		return nil, repeatedColumn(names[i])
+	}
+	if err := cmp.Or(checkNew(names, 0), checkWidth(&next.loss, next.features+len(names), SGDEngine)); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		s.terms, s.isColumn[name] = append(s.terms, name), true // earlier plans do not reach the part that is written
+	}
+	next.features, next.terms, next.cfg.Names, next.rules.Names = len(s.terms)-first, s.terms, s.terms[first:], s.terms[first:]
+	next.lazy = new(*next.lazy)
+	next.lazy.Features, next.lazy.Terms, next.lazy.TermName = next.features, next.terms, next.termName
+	return &next, nil
+}
+
+func repeatedColumn(name string) error {
+	return fault.Because(ErrConfig, "the column %s is there already", plain.Text(name))
 }
 
 // checkNew refuses names, from the given one on, that are there already.
@@ -63,7 +101,7 @@ func checkNew(names []string, first int) error {
 	}
 	for i, name := range names {
 		if at, found := added[name]; found && at != i {
-			return fault.Because(ErrConfig, "the column %s is there already", plain.Text(name))
+			return repeatedColumn(name)
 		}
 	}
 	return nil

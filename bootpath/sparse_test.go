@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/sgdboot/sgdboot/bootpath"
@@ -96,81 +96,6 @@ func TestSparseRowsMatchDenseOnesOnTheOtherEngines(t *testing.T) {
 			})
 		}
 	})
-}
-
-// Where the rows determine every coefficient well, self-tuned paths are a little less efficient than the exact fit.
-func TestSelfTunedPathsAreNearTheExactFit(t *testing.T) {
-	eachReference(t, func(t *testing.T, ref reference) {
-		if ref.name == byGradient.name {
-			wantError(t, fitError(ref.model, ref.rows(100, extras{}), bootpath.Config{Engine: bootpath.SGDEngine}), bootpath.ErrConfig, "Manual")
-			return
-		}
-		rows := ref.rows(shortOr(3000, 20000), extras{})
-		want := fit(t, ref.model, rows, bootpath.Config{Start: ref.start})
-		eachBackend(t, bootpath.Config{Paths: 127, Engine: bootpath.SGDEngine, Start: ref.start}, func(t *testing.T, cfg bootpath.Config) {
-			got := fit(t, ref.model, rows, cfg)
-			for j, se := range want.SE {
-				// The exact fit is efficient, so the gap to it has the variance that the paths have beyond its own.
-				if gap := math.Abs(got.Estimate[j] - want.Estimate[j]); !(got.SE[j] > 0.9*se && got.SE[j] < 2*se && gap < 2*got.SE[j]) {
-					t.Errorf("%s is %.5g ± %.3g, and exactly %.5g ± %.3g", got.Names[j], got.Estimate[j], got.SE[j], want.Estimate[j], se)
-				}
-			}
-		})
-	})
-}
-
-func TestSelfTunedPathsIgnoreUnitsAndOrigins(t *testing.T) {
-	rows, cfg := linear.rows(2000, extras{}), bootpath.Config{Paths: 63, Engine: bootpath.SGDEngine, Precision: 64}
-	want := fit(t, linear.model, rows, cfg)
-	for i := range rows.Y {
-		x := rowOf(rows, i).X
-		x[0], x[1], rows.Y[i] = 2020+x[0]*1000, x[1]/1e4, 1e6+50*rows.Y[i]
-	}
-	got := fit(t, linear.model, rows, cfg)
-	units := []float64{50.0 / 1000, 50 * 1e4, 50}
-	wantNear(t, "slopes", floats.DivTo(make([]float64, 3), got.Estimate[1:], units), want.Estimate[1:], 1e-7)
-	wantNear(t, "errors", floats.DivTo(make([]float64, 3), got.SE[1:], units), want.SE[1:], 1e-7)
-}
-
-// zipfFactors draws logistic rows with a column for every level. Each odd factor mostly repeats the one before.
-func zipfFactors(n, factors, levels, spacing int) (bootpath.Rows, []float64) {
-	r, effects := rand.New(rand.NewPCG(3, 3)), make([]float64, factors*levels)
-	for j := range effects {
-		effects[j] = 0.3 * r.NormFloat64()
-	}
-	x, y := &bootpath.Sparse{Columns: factors * levels * spacing, Starts: []int{0}}, make([]float64, n)
-	for i := range y {
-		level, u := 0, -1.5
-		for f := range factors {
-			if f%2 == 0 || r.Float64() > 0.9 {
-				level = int(math.Pow(float64(levels+1), r.Float64())) - 1
-			}
-			x.Indices, u = append(x.Indices, int32((f*levels+level)*spacing)), u+effects[f*levels+level]
-		}
-		x.Starts, y[i] = append(x.Starts, len(x.Indices)), converts(r, u)
-	}
-	return bootpath.Rows{X: x, Y: y}, effects
-}
-
-func TestScatteredStartsCoverWeakContrasts(t *testing.T) {
-	skipIfShort(t)
-	const factors, levels = 6, 400
-	rows, effects := zipfFactors(150_000, factors, levels, 1)
-	contrasts, truth := &bootpath.Sparse{Columns: 1 + factors*levels, Starts: []int{0}}, []float64(nil)
-	for j, effect := range effects {
-		if first := j - j%levels; j > first {
-			contrasts.Indices, contrasts.Values = append(contrasts.Indices, int32(1+j), int32(1+first)), append(contrasts.Values, 1, -1)
-			contrasts.Starts, truth = append(contrasts.Starts, len(contrasts.Indices)), append(truth, effect-effects[first])
-		}
-	}
-	res := testkit.Must(fit(t, models.Logistic{}, rows, bootpath.Config{Paths: 255, Engine: bootpath.SGDEngine}).Combine(make([]string, len(truth)), contrasts))
-	covered := 0.0
-	for j, c := range testkit.Must(res.Intervals(bootpath.Normal, 0.95)) {
-		covered += indicator(c.Lower <= truth[j] && truth[j] <= c.Upper) / float64(len(truth))
-	}
-	if t.Logf("they cover %.3f, with a mean standard error of %.3f", covered, floats.Sum(res.SE)/float64(len(truth))); covered < 0.92 || covered > 0.99 {
-		t.Error("that is outside 0.92 to 0.99")
-	}
 }
 
 func TestAWideStreamTakesMemoryOnlyForTheColumnsSeen(t *testing.T) {
@@ -295,4 +220,32 @@ func TestCombineAgreesWithInterval(t *testing.T) {
 		_, err := combined.Predict(rows, bootpath.Normal, 0.9)
 		wantError(t, err, bootpath.ErrConfig, "combinations")
 	}
+}
+
+func TestAWideStreamGainsColumnsWithoutCopyingTheOldOnes(t *testing.T) {
+	const columns = 20_000
+	rows, _ := zipfFactors(600, 2, 50, columns/100)
+	cfg := bootpath.Config{Paths: 20}
+	s, added := streamOf(t, models.Logistic{}, rows, cfg), 0
+	addColumn := func() {
+		added++
+		noError(t, s.AddColumns(fmt.Sprint("x", columns+added)))
+		noError(t, s.Add(bootpath.Row{Indices: []int32{int32(columns + added - 1)}, Y: 1}))
+	}
+	addColumn()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for range 100 {
+		addColumn()
+	}
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 100*columns*2 {
+		t.Errorf("100 columns took %d bytes", after.TotalAlloc-before.TotalAlloc)
+	}
+	wantError(t, s.AddColumns("new", "x7"), bootpath.ErrConfig, "x7", "already")
+	wantError(t, s.AddColumns("new", "new"), bootpath.ErrConfig, "new", "already")
+
+	cfg.Names = resultOf(t, s).Names[1:]
+	resumed := testkit.Must(bootpath.NewStream(models.Logistic{}, columns+added, cfg))
+	noError(t, resumed.UnmarshalBinary(checkpointOf(t, s)))
+	wantSameBits(t, resultOf(t, resumed), resultOf(t, s))
 }

@@ -3,6 +3,7 @@ package bootpath
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
@@ -32,6 +33,10 @@ type Stream struct {
 	checker rows.Checker
 	err     error
 
+	// A wide stream that has gained columns keeps its own list of terms, and the set of its columns.
+	terms    []string
+	isColumn map[string]bool
+
 	// Add copies its row here, so that the caller's does not escape to the heap.
 	x                 []float64
 	y, weight, offset [1]float64
@@ -56,7 +61,7 @@ func newStream(p *plan) *Stream {
 }
 
 func (s *Stream) set(p *plan, state *feed) {
-	s.plan, s.state, s.checker.Rules, s.checker.Ops, s.x = p, state, p.rules, p.ops.Ops, make([]float64, 0, min(p.features, MaxColumns))
+	s.plan, s.state, s.checker.Rules, s.checker.Ops, s.x = p, state, p.rules, p.ops.Ops, slices.Grow(s.x[:0], min(p.features, MaxColumns))
 }
 
 // Add adds one row. In the steady state it allocates nothing.

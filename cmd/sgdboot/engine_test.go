@@ -158,6 +158,25 @@ func TestSelfTunedStreamPrintsLateLevelsInTheirPlaces(t *testing.T) {
 	}
 }
 
+func TestSelfTunedContrastsAreTheExactEngines(t *testing.T) {
+	text := file("y,shop,day", lines(8000, func(_ int, r *rand.Rand) []any {
+		shop, day := r.IntN(3), r.IntN(2)
+		return []any{1 + float64(shop) - float64(day)/2 + r.NormFloat64(), "bcd"[shop : shop+1], []string{"mon", "tue"}[day]}
+	}))
+	for _, flags := range []string{"", "--no-intercept", "--levels shop=d,b,c", "--levels shop=a,b,c,d", "--penalty 0.05"} {
+		want, got := fit(t, text, "--model linear --y y "+flags).last(t), fit(t, text, "--model linear --y y --engine sgd "+flags).last(t)
+		if !slices.Equal(names(got), names(want)) || !slices.Equal(got.Dropped, want.Dropped) {
+			t.Fatalf("%s: got %q without %q, want %q without %q", flags, names(got), got.Dropped, names(want), want.Dropped)
+		}
+		// Later iterates weigh more, which costs 15% of precision, and so moves an estimate by 0.6 errors.
+		for j, term := range want.Terms {
+			if ours := got.Terms[j]; !testkit.Near(ours.Estimate, term.Estimate, 2*term.SE) || !testkit.Near(ours.SE/term.SE, 1.15, 0.2) {
+				t.Errorf("%s: got %+v, want %+v", flags, ours, term)
+			}
+		}
+	}
+}
+
 func TestTooWideAStreamTakesTheSGDEngineAndSaysSo(t *testing.T) {
 	const levels, linear = 4200, "--model linear --y y "
 	text := file("y,shop", lines(3*levels, func(i int, r *rand.Rand) []any { return []any{r.NormFloat64(), fmt.Sprint("s", i%levels)} }))

@@ -16,9 +16,10 @@ func (d *Design) Restate(res *bootpath.Result) (*bootpath.Result, error) {
 	terms := d.termsByColumn(first)
 	// baselines holds each column's, or -1, and constant lists all of them, since the intercept takes over their effects.
 	baselines, constant := slices.Repeat([]int{-1}, len(d.X)), []int(nil)
+	firstLevels := make([]int, len(d.X))
 	for j, own := range terms {
 		if d.HasBaselineTerms && d.X[j].Levels != nil && !d.isConstant(j) && len(own) > 0 {
-			baselines[j], terms[j] = seenBaseline(own, res.Dropped), own[1:]
+			firstLevels[j], baselines[j], terms[j] = own[0], seenBaseline(own, res.Dropped), own[1:]
 			constant = append(constant, baselines[j])
 		}
 		if !d.X[j].IsDeclared {
@@ -45,7 +46,7 @@ func (d *Design) Restate(res *bootpath.Result) (*bootpath.Result, error) {
 			case baselines[j] < 0:
 				add(term, 0)
 			case baselines[j] == term:
-				add(term, -1, term-len(own[:slices.Index(own, term)+1])) // against the unseen first level, which drops it
+				add(term, -1, firstLevels[j]) // that level has no rows, so this one is dropped
 			default:
 				add(term, -1, baselines[j])
 			}

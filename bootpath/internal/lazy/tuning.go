@@ -130,6 +130,9 @@ func (p *Paths) startOnOutcome() {
 	case v.Shape == kernel.Positive:
 		const densityPerTail = 0.8 // that of a normal outcome at its median, and too low further out, where steps should be long
 		p.tuning.curvature = v.Gain * densityPerTail * min(share, 1-share) / deviation
+		// Lanes never quite meet under a score that jumps, and rescaling a small scatter would magnify that noise.
+		const wider = 3
+		p.tuning.spread *= wider
 	case s.Loss.Score != nil:
 		const across = 2 // deviations, over which any kink is smoothed
 		p.tuning.curvature = math.Abs(p.slopeOfScore(at(0.5), at(0.5), across*deviation))

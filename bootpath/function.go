@@ -11,6 +11,7 @@ import (
 	"github.com/sgdboot/sgdboot/internal/dense"
 	"github.com/sgdboot/sgdboot/internal/fault"
 	"github.com/sgdboot/sgdboot/internal/newton"
+	"github.com/sgdboot/sgdboot/internal/plain"
 	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
@@ -147,6 +148,12 @@ func (r *Result) sparsePredictorIntervals(b rows.Block, method Method, level flo
 	predictors, err := r.Combine(make([]string, b.Len()), &a)
 	if err != nil {
 		return nil, err
+	}
+	if len(predictors.Dropped) > 0 {
+		i := predictors.Dropped[0]
+		row := a.Indices[a.Starts[i]:a.Starts[i+1]]
+		j := row[slices.IndexFunc(row, func(j int32) bool { return r.isDropped(int(j)) })]
+		return nil, fault.Because(ErrShape, "row %d has %s, which was dropped", i, plain.Text(r.Names[j]))
 	}
 	for i := range predictors.Estimate {
 		predictors.Estimate[i] += b.OffsetOf(i)

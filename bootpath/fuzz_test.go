@@ -99,6 +99,7 @@ func presentFuzzCases() []goldenCase {
 		c("gradient", goldenBend, "real"),
 		c("tracked gradient", goldenBend, "real", few),
 		c("manual", models.Logistic{}, "0 or 1", goldenManual, few),
+		c("self-tuned", models.Poisson{}, "count", goldenSelfTuned),
 		c("grouped", models.Linear{}, "real", goldenAlike(8300), func(c *goldenCase) { c.stop, c.data.rows = 8500, 16800 }),
 	}
 	return cases[:shortOr(len(cases)-1, len(cases))]

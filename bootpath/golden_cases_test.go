@@ -136,13 +136,14 @@ func newGoldenCase(name string, model bootpath.Model, outcome string, stop, rows
 	return c
 }
 
-func goldenClusters(c *goldenCase) { c.data.clusters = 120 }
-func goldenExtras(c *goldenCase)   { c.data.extras = true }
-func goldenZeros(c *goldenCase)    { c.data.extras, c.data.zeros = true, true }
-func goldenBFloat16(c *goldenCase) { c.cfg.Precision = 16 }
-func goldenFloat64(c *goldenCase)  { c.cfg.Precision = 64 }
-func goldenStart(c *goldenCase)    { c.cfg.Start = []float64{1, 0.5} }
-func goldenManual(c *goldenCase)   { c.cfg.Manual = &bootpath.SGD{C: 0.05, Alpha: 0.55} }
+func goldenClusters(c *goldenCase)  { c.data.clusters = 120 }
+func goldenExtras(c *goldenCase)    { c.data.extras = true }
+func goldenZeros(c *goldenCase)     { c.data.extras, c.data.zeros = true, true }
+func goldenBFloat16(c *goldenCase)  { c.cfg.Precision = 16 }
+func goldenFloat64(c *goldenCase)   { c.cfg.Precision = 64 }
+func goldenStart(c *goldenCase)     { c.cfg.Start = []float64{1, 0.5} }
+func goldenSelfTuned(c *goldenCase) { c.cfg.Engine = bootpath.SGDEngine }
+func goldenManual(c *goldenCase)    { c.cfg.Manual = &bootpath.SGD{C: 0.05, Alpha: 0.55} }
 
 func goldenLate(from int) goldenOption { return func(c *goldenCase) { c.data.lateFrom = from } }
 

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/bootpath/internal/stored"
 	"github.com/sgdboot/sgdboot/internal/testkit"
@@ -145,6 +147,10 @@ func TestGoldenPresentFormat(t *testing.T) {
 		}
 	}
 	each("stream", append(goldenStreams(), goldenSinceFormat2()...), func(c goldenCase) goldenRecord { return c.recordStream(t, nil) }, checkPresentStream)
+	each("stream", []goldenCase{newGoldenCase("self-tuned", models.Logistic{}, "0 or 1", 700, 2500, goldenSelfTuned, goldenClusters)},
+		func(c goldenCase) goldenRecord { return c.recordStream(t, nil) }, checkPresentStream)
+	each("metrics", []goldenCase{newGoldenCase("mean-and-median", models.Linear{}, "real", 768, 2500, goldenClusters)},
+		func(c goldenCase) goldenRecord { return c.recordMetrics(t, nil) }, checkPresentMetrics)
 	each("shards", append(goldenShards(), goldenSinceFormat2()...), func(c goldenCase) goldenRecord { return c.recordShards(t) }, checkPresentShards)
 	// Clusters that came from format 1 are stored in a way of their own.
 	migrated := slices.DeleteFunc(goldenStreams(), func(c goldenCase) bool { return c.name != "linear-clusters" })
@@ -163,7 +169,7 @@ func TestGoldenPresentFormat(t *testing.T) {
 
 // acrossBackends allows for the rounding of float32 paths, or for the solver's tolerance.
 func (c goldenCase) acrossBackends() answerGaps {
-	if c.cfg.Manual != nil && c.cfg.Precision != 64 {
+	if (c.cfg.Manual != nil || c.cfg.Engine == bootpath.SGDEngine) && c.cfg.Precision != 64 {
 		return answerGaps{1e-4, 1e-4, 1e-4}
 	}
 	return answerGaps{1e-6, 1e-6, 1e-6}
@@ -179,6 +185,32 @@ func checkPresentStream(t *testing.T, c goldenCase, r goldenRecord) {
 	}
 	noError(t, s.Update(goldenSpan(c.data.generate(), c.stop, c.data.rows)))
 	wantAnswer(t, "later", goldenAnswerOf(s.Result()), r.Last, c.acrossBackends())
+}
+
+// recordMetrics records the joined results of the case's model and a median, from the start or from a checkpoint.
+func (c goldenCase) recordMetrics(t *testing.T, checkpoint []byte) (r goldenRecord) {
+	metrics := []bootpath.Metric{{Name: "own", Model: c.model}, {Name: "median", Model: models.Quantile{Tau: 0.5}}}
+	s := testkit.Must(bootpath.NewMetricStream(metrics, c.data.features, c.cfg))
+	add := func(from, to int) {
+		rows := goldenSpan(c.data.generate(), from, to)
+		rows.Outcomes, rows.Y = mat.NewDense(to-from, 1, rows.Y), nil
+		noError(t, s.Update(rows))
+	}
+	if checkpoint == nil {
+		add(0, c.stop)
+	} else {
+		noError(t, s.UnmarshalBinary(checkpoint))
+	}
+	r.Checkpoint, r.AtOnce = testkit.Must(s.MarshalBinary()), goldenAnswerOf(resultsOf(t, s).Join())
+	add(c.stop, c.data.rows)
+	r.Last = goldenAnswerOf(resultsOf(t, s).Join())
+	return r
+}
+
+func checkPresentMetrics(t *testing.T, c goldenCase, want goldenRecord) {
+	got := c.recordMetrics(t, want.Checkpoint)
+	wantAnswer(t, "at once", got.AtOnce, want.AtOnce, c.acrossBackends())
+	wantAnswer(t, "later", got.Last, want.Last, c.acrossBackends())
 }
 
 // finishShards goes on from a warm start and its merged summaries to the result.

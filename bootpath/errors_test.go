@@ -144,7 +144,7 @@ func TestBadConfigIsNamed(t *testing.T) {
 		wantError(t, err, bootpath.ErrConfig, c.word)
 		wantError(t, fitError(c.model, linear.rows(20, extras{}), c.cfg), bootpath.ErrConfig, c.word)
 	}
-	for _, width := range []int{-1, 0, bootpath.MaxColumns + 1} {
+	for _, width := range []int{-1, 0, bootpath.MaxSparseColumns + 1} {
 		_, err := bootpath.NewStream(linear.model, width, bootpath.Config{NoIntercept: true})
 		wantError(t, err, bootpath.ErrConfig)
 	}

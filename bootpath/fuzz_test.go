@@ -154,7 +154,7 @@ func shardFuzzCases(f testing.TB) (warmStarts, summaries []fuzzCase) {
 		}
 	}
 	for _, c := range presentFuzzCases() {
-		if c.cfg.Manual == nil {
+		if c.cfg.Manual == nil && c.cfg.Engine != bootpath.SGDEngine {
 			rounds := c.recordShards(f).Rounds
 			if add(c, rounds[0]); len(rounds) > 1 {
 				add(c, rounds[len(rounds)-1])

@@ -52,13 +52,13 @@ func New(settings Settings) *Stream {
 
 // BlockRows returns the unit in which Consume takes rows. Each block's sums are
 // merged, so wide rows come in taller blocks, beside whose work that is small.
-// Narrow ones that go to bins come in short blocks, since their scratch space is much of a stream's memory.
+// Narrow ones come in short blocks, whose scratch space would otherwise be much of a stream's memory.
 func (s *Stream) BlockRows() int {
 	const narrowTerms, wideTerms, shortRows, usualRows, tallRows = 8, 48, 128, 256, 1024
 	switch terms := len(s.settings.Engine.Problem.Terms); {
 	case terms >= wideTerms:
 		return tallRows
-	case terms < narrowTerms && s.settings.Engine.Family.Traits().HasRamp:
+	case terms < narrowTerms:
 		return shortRows
 	}
 	return usualRows

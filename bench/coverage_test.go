@@ -94,3 +94,5 @@ func TestPaperReportSetsOursBesideThePublished(t *testing.T) {
 		t.Errorf("the plot lacks its legend: %v", err)
 	}
 }
+
+func TestMain(m *testing.M) { testkit.RunWithRoom(m) }

@@ -38,6 +38,8 @@ func eachBackend(t *testing.T, cfg bootpath.Config, test func(*testing.T, bootpa
 	})
 }
 
+func TestMain(m *testing.M) { testkit.RunWithRoom(m) }
+
 func rowOf(rows bootpath.Rows, i int) bootpath.Row {
 	row := bootpath.Row{X: rows.X.(*mat.Dense).RawRowView(i), Y: rows.Y[i]}
 	if rows.Weight != nil {

@@ -2,8 +2,10 @@
 package testkit
 
 import (
+	"flag"
 	"math"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -38,4 +40,15 @@ func Must[V any](v V, err error) V {
 		panic(err)
 	}
 	return v
+}
+
+// RunWithRoom runs a package's tests beside 64 MB that nothing touches. With a tiny
+// heap, they would spend a third of their time collecting garbage. Benchmarks get no such help.
+func RunWithRoom(m *testing.M) {
+	var room []byte
+	if flag.Parse(); flag.Lookup("test.bench").Value.String() == "" {
+		room = make([]byte, 64<<20)
+	}
+	m.Run()
+	runtime.KeepAlive(room)
 }

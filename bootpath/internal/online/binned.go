@@ -339,6 +339,7 @@ func (b *binned) movedBins(like *bins) *bins {
 		touching[p.inner[i]] = append(touching[p.inner[i]], share{i, (1 - far) * b.weight[i]})
 		touching[p.outer[i]] = append(touching[p.outer[i]], share{i, far * b.weight[i]})
 	}
+	carried := dense.New(b.all.sums.Rows, count)
 	for index, shares := range touching {
 		if shares == nil {
 			continue
@@ -349,8 +350,10 @@ func (b *binned) movedBins(like *bins) *bins {
 			floats.ScaleTo(features.Row(i), s.weight, b.features.Row(s.witness))
 		}
 		part := g.ProductT(duals, features)
-		all.addShifted(g, b.all.with(g.Product(b.all.sums, part)), b.all.node(index))
-		missed.addShifted(g, b.all.with(g.Product(b.sampled.sums, dense.Scaled(-1, part))), b.all.node(index))
+		g.Project(dense.Wide(carried), b.all.sums, dense.Wide(part))
+		all.addShifted(g, b.all.with(carried), b.all.node(index))
+		g.Project(dense.Wide(carried), b.sampled.sums, dense.Wide(dense.Scaled(-1, part)))
+		missed.addShifted(g, b.all.with(carried), b.all.node(index))
 	}
 	floats.Add(all.sums.Data, missed.smoothed(g, b.smoothing()).Data)
 	return all

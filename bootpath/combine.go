@@ -25,7 +25,8 @@ func (r *Result) Combine(names []string, a mat.Matrix) (*Result, error) {
 		return nil, fault.Because(ErrShape, "%d names for %d combinations", len(names), count)
 	}
 	out := &Result{Model: r.Model, Engine: r.Engine, Names: slices.Clone(names), Estimate: make([]float64, count), Threshold: r.Threshold, Grid: r.Grid,
-		N: r.N, Clusters: r.Clusters, Paths: r.Paths, Kept: r.Kept, Seed: r.Seed, Backend: r.Backend, Precision: r.Precision, plan: r.plan, isCombined: true}
+		N: r.N, Clusters: r.Clusters, SecondClusters: r.SecondClusters, Paths: r.Paths, Kept: r.Kept, Seed: r.Seed, Backend: r.Backend,
+		Precision: r.Precision, plan: r.plan, isCombined: true}
 	for i := range count {
 		var dropped, unconverged bool
 		for k := s.Starts[i]; k < s.Starts[i+1]; k++ {

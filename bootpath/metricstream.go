@@ -53,6 +53,9 @@ func (s *MetricStream) Add(row Row) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	metrics := s.state.metrics
+	if row.SecondCluster.hash != 0 {
+		return oneWayOnly("metrics")
+	}
 	if row.Indices != nil {
 		return fault.Because(ErrShape, "Add takes dense rows of metrics; give sparse ones to Update")
 	}

@@ -56,6 +56,8 @@ type Result struct {
 	N int64
 	// Clusters is zero if the rows have none. Above 65536, or 8192 in a stream, it is an estimate, good to about 1%.
 	Clusters int64
+	// SecondClusters is the same count for [Rows.SecondCluster].
+	SecondClusters int64
 	// DF is the least TermDF of the coefficients that have an interval, or 0 if none has.
 	DF float64
 

@@ -58,6 +58,9 @@ type Rows struct {
 	Offset []float64
 	// Cluster, if not nil, makes the intervals cluster-robust. A cluster's rows may lie anywhere.
 	Cluster []ClusterKey
+	// SecondCluster, if not nil, makes the clusters two-way, as by firm and by year: rows may
+	// be correlated if they share either key. It needs Cluster, one outcome and the exact engine.
+	SecondCluster []ClusterKey
 }
 
 // A Row is one row of [Rows].
@@ -73,6 +76,8 @@ type Row struct {
 	Offset float64
 	// Cluster is set in every row of a stream, or in none.
 	Cluster ClusterKey
+	// SecondCluster is too, and needs Cluster.
+	SecondCluster ClusterKey
 }
 
 // A Source is a table that can be read many times, such as [Rows] or a file.
@@ -110,7 +115,8 @@ func (r Rows) ReadRows(dst *Rows, from, to int) error {
 		return err
 	}
 	*dst = Rows{X: partOfMatrix(r.X, from, to), Y: rows.Part(r.Y, from, to), Outcomes: partOfMatrix(r.Outcomes, from, to),
-		Weight: rows.Part(r.Weight, from, to), Offset: rows.Part(r.Offset, from, to), Cluster: rows.Part(r.Cluster, from, to)}
+		Weight: rows.Part(r.Weight, from, to), Offset: rows.Part(r.Offset, from, to), Cluster: rows.Part(r.Cluster, from, to),
+		SecondCluster: rows.Part(r.SecondCluster, from, to)}
 	return nil
 }
 
@@ -137,9 +143,9 @@ func partOfMatrix(m mat.Matrix, from, to int) mat.Matrix {
 }
 
 func (r *Rows) checkLengths(rows int) error {
-	for i, n := range [...]int{len(r.Y), len(r.Weight), len(r.Offset), len(r.Cluster)} {
+	for i, n := range [...]int{len(r.Y), len(r.Weight), len(r.Offset), len(r.Cluster), len(r.SecondCluster)} {
 		if n != 0 && n != rows {
-			return fault.Because(ErrShape, "%s has %d elements for %d rows", [...]string{"Y", "Weight", "Offset", "Cluster"}[i], n, rows)
+			return fault.Because(ErrShape, "%s has %d elements for %d rows", [...]string{"Y", "Weight", "Offset", "Cluster", "SecondCluster"}[i], n, rows)
 		}
 	}
 	if !isNil(r.Outcomes) {

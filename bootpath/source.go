@@ -1,7 +1,6 @@
 package bootpath
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
@@ -18,6 +17,9 @@ func (p *plan) blockOf(r *Rows, outcome rows.Outcome) (rows.Block, error) {
 	b := rows.Block{X: dense.Matrix{Rows: count}, Weight: rows.Part(r.Weight, 0, len(r.Weight)), Offset: rows.Part(r.Offset, 0, len(r.Offset))}
 	if err := r.checkLengths(count); err != nil || count == 0 {
 		return b, err
+	}
+	if hasKeys(r.SecondCluster) {
+		return b, oneWayOnly("this fit")
 	}
 	if outcome != rows.NoOutcome {
 		if b.Y = r.Y; len(b.Y) == 0 {
@@ -38,7 +40,7 @@ func (p *plan) blockOf(r *Rows, outcome rows.Outcome) (rows.Block, error) {
 
 // setClusters gives b the clusters' keys, unless no row has one.
 func setClusters(b *rows.Block, clusters []ClusterKey) {
-	if b.Clustered = slices.ContainsFunc(clusters, func(key ClusterKey) bool { return key.hash != 0 }); b.Clustered {
+	if b.Clustered = hasKeys(clusters); b.Clustered {
 		b.Keys = unsafe.Slice(&clusters[0].hash, len(clusters)) // a ClusterKey is its hash and nothing else
 	}
 }

@@ -71,6 +71,9 @@ func (s *Stream) Add(row Row) error {
 	if len(row.X) != s.plan.features && row.Indices == nil {
 		return fault.Because(ErrShape, "the row has %d features, and the model has %d", len(row.X), s.plan.features)
 	}
+	if row.SecondCluster.hash != 0 {
+		return oneWayOnly("a stream")
+	}
 	y, weight := row.Y, 1.0
 	if row.Weight != nil {
 		weight = *row.Weight

@@ -2,6 +2,7 @@ package sparse
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/dense"
@@ -56,6 +57,9 @@ func readTable(model bootpath.Model, source bootpath.Source, cfg *Config) (*tabl
 	}
 	if len(t.Y) != n {
 		return nil, fault.Because(bootpath.ErrShape, "Y has %d elements for %d rows", len(t.Y), n)
+	}
+	if slices.ContainsFunc(t.SecondCluster, func(key bootpath.ClusterKey) bool { return key != bootpath.ClusterKey{} }) {
+		return nil, fault.Because(bootpath.ErrConfig, "selection cannot take two-way clusters, and the rows have a SecondCluster")
 	}
 	t.checker.Ops = kernel.For[float64](backend)
 	t.x, t.ops = dense.View(t.X), dense.Algebra{Ops: t.checker.Ops}

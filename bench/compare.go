@@ -12,12 +12,12 @@ import (
 
 // A Comparison times sgdboot and its peers in turn. Its tags are the flags of "bench compare".
 type Comparison struct {
-	Only    []string `help:"Suites to run, of c, nonconvex, batch, one-row, onehot, python, network, peak, avx2, go, threads, fit, stream, fit-threads, fit-hard, conquer and statsmodels (default: all that can)."`
+	Only    []string `help:"Suites to run, of c, nonconvex, batch, one-row, onehot, python, network, peak, avx2, go, threads, fit, stream, fit-threads, fit-hard, fixest, conquer and statsmodels (default: all that can)."`
 	Rounds  int      `default:"3" help:"Alternating runs of each side; the medians count."`
 	Seconds float64  `default:"0.3" help:"Length of a run."`
 	CC      string   `default:"gcc" help:"C compiler."`
 	Python  string   `help:"Python with numpy, scipy, numba, jax, statsmodels and vowpalwabbit. Without it, their suites are left out."`
-	Rscript string   `help:"Rscript with conquer. Without it, that suite is left out."`
+	Rscript string   `help:"Rscript with conquer and fixest. Without it, their suites are left out."`
 }
 
 // A measure returns a speed: more is faster.
@@ -147,6 +147,7 @@ func (c Comparison) matches(ctx context.Context, p peers) (matches []Match) {
 		add("threads", l, "one thread", 1.8, one.speed)
 	}
 	matches = append(matches, c.oneHotMatches(ctx, p, native)...)
+	matches = append(matches, c.absorbedMatches(ctx, p)...)
 	matches = append(matches, c.networkMatches(ctx, p)...)
 	return append(matches, c.tableMatches(ctx, p)...)
 }

@@ -42,10 +42,13 @@ func (r *Result) Combine(names []string, a mat.Matrix) (*Result, error) {
 		}
 	}
 	out.deviations = sync.OnceValue(func() dense.Matrix { return sparseProduct(s, r.replicates()) })
-	if v, fromPaths := r.variance.(pathVariance); fromPaths {
+	switch v := r.variance.(type) {
+	case pathVariance:
 		v.deviations = out.replicates()
 		out.variance = v
-	} else {
+	case judgedVariance:
+		out.variance = v.ofCombinations(s, out.deviations())
+	default:
 		block := rows.Block{X: dense.Matrix{Rows: count}, Sparse: *s}
 		out.variance = combinedVariance{r, dense.Clone(block.Densified(new([]float64)).X)}
 	}

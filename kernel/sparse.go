@@ -3,7 +3,7 @@ package kernel
 import "fmt"
 
 // SparseProject sets u to the product of one sparse row with theta: the sum over
-// i of values[i] times row index[i] of theta. theta is a whole number of tiles wide.
+// i of values[i] times row index[i] of theta. theta is a whole number of cache lines wide.
 func (o Ops[T]) SparseProject(u []T, index []uint32, values []T, theta Matrix[T]) {
 	mustBeSparse("SparseProject", "u", u, index, values, &theta)
 	if len(index) == 0 {
@@ -17,7 +17,7 @@ func (o Ops[T]) SparseProject(u []T, index []uint32, values []T, theta Matrix[T]
 	}
 }
 
-// SparseUpdate adds values[i] times step to row index[i] of theta, in order of i. theta is a whole number of tiles
+// SparseUpdate adds values[i] times step to row index[i] of theta, in order of i. theta is a whole number of cache lines
 // wide. later, if it is as long as index, lists rows that are needed soon, and are fetched into the cache meanwhile.
 func (o Ops[T]) SparseUpdate(theta Matrix[T], index []uint32, values, step []T, later []uint32) {
 	mustBeSparse("SparseUpdate", "step", step, index, values, &theta)
@@ -31,8 +31,8 @@ func (o Ops[T]) SparseUpdate(theta Matrix[T], index []uint32, values, step []T, 
 }
 
 func mustBeSparse[T Float](operation, name string, lanes []T, index []uint32, values []T, theta *Matrix[T]) {
-	if !theta.is(theta.Rows, len(lanes)) || len(lanes)%Tile != 0 || len(values) != len(index) {
-		panic(misfit(operation, "a value for each index, and "+name+" as wide as theta, in whole tiles",
+	if !theta.is(theta.Rows, len(lanes)) || len(lanes)%lineElements[T]() != 0 || len(values) != len(index) {
+		panic(misfit(operation, "a value for each index, and "+name+" as wide as theta, in whole cache lines",
 			sized(name, lanes), sized("index", index), sized("values", values), theta.named("theta")))
 	}
 	for _, i := range index {

@@ -27,7 +27,7 @@ func checkSparse[T kernel.Float](r *rig[T], entries, cols int) {
 }
 
 func testSparse[T kernel.Float](r *rig[T]) {
-	for _, cols := range []int{64, 128, 192, 576} {
+	for _, cols := range []int{16, 48, 64, 128, 208, 576} {
 		for _, entries := range []int{1, 2, 11, 300} {
 			r.bothEnds(func() { checkSparse(r, entries, cols) })
 		}

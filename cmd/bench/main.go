@@ -19,6 +19,7 @@ func main() {
 	var commands struct {
 		Throughput throughputCmd `cmd:"" help:"Time a stream, in updates a second."`
 		Fit        fitCmd        `cmd:"" help:"Time Fit with the zero Config."`
+		Absorbed   absorbedCmd   `cmd:"" help:"Time FitAbsorbed."`
 		Coverage   coverageCmd   `cmd:"" help:"Measure the coverage of 95% intervals in one setting."`
 		Sequential sequentialCmd `cmd:"" help:"Measure how often 95% intervals miss at some look, in one watched experiment."`
 		Network    networkCmd    `cmd:"" help:"Measure the coverage of 95% intervals for a neural network's predictions."`
@@ -60,6 +61,18 @@ type fitCmd struct {
 
 func (c *fitCmd) Run() error {
 	seconds, err := bench.TimeFit(context.Background(), c.Table, c.Threads, c.Stream)
+	if err != nil {
+		return err
+	}
+	return printJSON(map[string]float64{"seconds": seconds})
+}
+
+type absorbedCmd struct {
+	Panel bench.Panel `embed:""`
+}
+
+func (c *absorbedCmd) Run() error {
+	seconds, err := c.Panel.Time(context.Background())
 	if err != nil {
 		return err
 	}

@@ -106,9 +106,9 @@ func (l *leverages) vectorsOfUnits(scratch *dfScratch) dense.Matrix {
 	return scratch.b.Slice(0, count)
 }
 
-// fewEventsDF limits the degrees of freedom by concentration, which is Σ t⁴ / (Σ t²)² over the units. Where
+// FewEventsDF limits the degrees of freedom by concentration, which is Σ t⁴ / (Σ t²)² over the units. Where
 // a few units carry most of the squares, as a few events do, the variance is as noisy as their number says.
-func fewEventsDF(concentration, units float64) float64 {
+func FewEventsDF(concentration, units float64) float64 {
 	if excess := concentration - 1/units; excess > 0 {
 		return 2 / excess
 	}

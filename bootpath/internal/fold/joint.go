@@ -83,7 +83,7 @@ func (j *Joint) DF(changes []float64) float64 {
 		share := (t / size) * (t / size)
 		fourth += share * share
 	}
-	return max(1, fewEventsDF(fourth, float64(len(changes))))
+	return max(1, FewEventsDF(fourth, float64(len(changes))))
 }
 
 // Regrouped reports whether a part's own replicates have other multipliers than the rest.

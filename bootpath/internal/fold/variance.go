@@ -126,7 +126,7 @@ func (v *Variance) ofUnitVectors(white dense.Matrix, scratch *dfScratch) []Sprea
 	for i := range spreads {
 		df, determinedShare := v.bellMcCaffrey(along.Row(i), scratch)
 		rows := (df + 1) * v.rowsPerUnit
-		df = min(df, fewEventsDF(fourth[i]/(second[i]*second[i]), v.units))
+		df = min(df, FewEventsDF(fourth[i]/(second[i]*second[i]), v.units))
 		spreads[i] = Spread{DF: max(1, min(df, v.units-1, v.maxDF)), Rows: rows, Undetermined: determinedShare > maxDeterminedShare,
 			Constant: second[i] <= roundingVariance*float64(v.scores.Rows)}
 		if !spreads[i].Undetermined {

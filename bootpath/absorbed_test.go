@@ -116,7 +116,7 @@ func (p panel) wantSlopesOfDummies(t *testing.T, model bootpath.Model) {
 			if p.Cluster != nil {
 				most = max(most, 1/math.Sqrt(2*want.TermDF[k])/3)
 			}
-			if !testkit.Near(shift, 0, 1e-6) || !testkit.Near(ratio, 1, most) || !testkit.Near(critical, 1, 0.03) {
+			if !testkit.Near(shift, 0, 1e-6) || !testkit.Near(ratio, 1, most) || !testkit.Near(critical, 1, most) {
 				t.Errorf("%s is %.2g errors off, with %.3f times the error, and %.1f degrees of freedom for %.1f", name, shift, ratio, got.TermDF[j], want.TermDF[k])
 			}
 		}

@@ -22,7 +22,8 @@ type design struct {
 	firstLevel, levelCounts []int
 	eliminated              int
 	// groups lists the rows of each level of the eliminated factor.
-	groups grouping
+	groups  grouping
+	groupOf []int32
 	// Each row has the given number of other factors, and their levels are in otherLevels.
 	others      int
 	otherLevels []uint32
@@ -33,9 +34,8 @@ type design struct {
 	// groupWeight adds up the weights of each group.
 	groupWeight []float64
 	system      system
-	// counting holds 0, 1, 2 and so on, and minusOnes is as long. Both are arguments of the sparse kernels.
-	counting  []uint32
-	minusOnes []float64
+	// counting holds 0, 1, 2 and so on, for a block. It is an argument of the sparse kernels.
+	counting [blockRows]uint32
 }
 
 // A grouping lists rows by a key. Those with the key k are rows[starts[k]:starts[k+1]].
@@ -88,12 +88,12 @@ func newDesign(g dense.Algebra, factors []Factor, keep []bool) *design {
 	}
 	d.firstLevel[d.eliminated], d.levels = d.reduced, d.reduced+largest.Levels
 
-	longest := d.others
+	d.groupOf = make([]int32, len(d.source))
 	for k := range d.groups.count() {
-		from, to := d.groups.span(k)
-		longest = max(longest, to-from)
+		for i := d.groups.starts[k]; i < d.groups.starts[k+1]; i++ {
+			d.groupOf[i] = int32(k)
+		}
 	}
-	d.counting, d.minusOnes = make([]uint32, longest), slices.Repeat([]float64{-1}, longest)
 	for i := range d.counting {
 		d.counting[i] = uint32(i)
 	}
@@ -107,17 +107,15 @@ func (d *design) othersOf(i int) []uint32 { return d.otherLevels[i*d.others : (i
 
 // levelsOf returns each row's level of one factor, from zero.
 func (d *design) levelsOf(factor int) []int32 {
+	if factor == d.eliminated {
+		return d.groupOf
+	}
 	levels, column := make([]int32, d.rows()), factor
 	if factor > d.eliminated {
 		column--
 	}
-	for k := range d.groups.count() {
-		from, to := d.groups.span(k)
-		for i := from; i < to; i++ {
-			if levels[i] = int32(k); factor != d.eliminated {
-				levels[i] = int32(int(d.othersOf(i)[column]) - d.firstLevel[factor])
-			}
-		}
+	for i := range levels {
+		levels[i] = int32(int(d.othersOf(i)[column]) - d.firstLevel[factor])
 	}
 	return levels
 }

@@ -57,7 +57,7 @@ func (f *Fit) Effects(ctx context.Context, paths int, centred bool) (all []*Effe
 		return nil, slopes, err
 	}
 	sizes := f.correctedResiduals(inflation)
-	for from := 0; from < paths; from += r.lanes.Cols {
+	for from := 0; from < paths; from += r.width {
 		if err := r.next(ctx, sizes, f.cluster, f.clusters); err != nil {
 			return nil, slopes, err
 		}
@@ -131,16 +131,22 @@ func (f *Fit) findArbitrary(ctx context.Context, r *randomLanes, all []*Effects)
 	if f.others < 2 {
 		return nil // two factors determine each other's effects within a connected group
 	}
-	clear(r.lanes.Data)
+	sums, lanes := make([]float64, f.rows()), dense.New(blockRows, r.width)
 	for factor, e := range all {
 		for level := range e.Arbitrary {
 			e.Arbitrary[level] = r.source.NormFloat64()
 		}
 		for i, level := range f.levelsOf(factor) {
-			r.lanes.Row(i)[0] += e.Arbitrary[level]
+			sums[i] += e.Arbitrary[level]
 		}
 	}
-	if _, err := r.projection.residualise(ctx, r.lanes, dataTolerance, nil); err != nil {
+	_, err := r.projection.solve(ctx, dataTolerance, func(from, to int) dense.Matrix {
+		for k, sum := range sums[from:to] {
+			lanes.Row(k)[0] = sum
+		}
+		return lanes.Slice(0, to-from)
+	})
+	if err != nil {
 		return err
 	}
 	for _, e := range all {
@@ -166,21 +172,16 @@ func (r *randomLanes) eachEffect(all []*Effects, visit func(e *Effects, level in
 // measureRows sets the effects' lengths and hidden parts, and returns each row's inflation, or zero if it has no residual.
 func (r *randomLanes) measureRows(ctx context.Context, all []*Effects) ([]float64, error) {
 	const leastLanes = 64 // give a row's correction to a quarter of itself, which the rows of a level average
-	sizes, leverages, left := r.evenSizes(), make([]leverage, r.rows()), dense.New(blockRows, r.lanes.Cols)
-	lanes, fitted := max(leastLanes, r.lanes.Cols), make([]float64, r.lanes.Cols)
-	for range lanes / r.lanes.Cols {
+	sizes, leverages, parts := r.evenSizes(), make([]leverage, r.rows()), dense.New(blockRows, 2*r.width)
+	lanes, squares, numbers := max(leastLanes, r.width), make([]float64, 2*blockRows), counting(r.rows())
+	for range lanes / r.width {
 		if err := r.next(ctx, sizes, nil, 0); err != nil {
 			return nil, err
 		}
 		for from := 0; from < r.rows(); from += blockRows {
 			to := min(from+blockRows, r.rows())
-			r.residuals(left.Slice(0, to-from), r.z.Slice(from, to), r.lanes.Slice(from, to))
-			for i := from; i < to; i++ {
-				draws, sign := r.drawn(int32(i))
-				row := left.Row(i - from)
-				floats.AddScaledTo(fitted, row, -sign*sizes[i], draws)
-				leverages[i] = leverage{leverages[i].fitted + floats.Dot(fitted, fitted), leverages[i].left + floats.Dot(row, row)}
-			}
+			r.split(parts.Slice(0, to-from), r.z.Slice(from, to), numbers[from:to], sizes)
+			r.addLeverages(leverages[from:to], parts.Slice(0, to-from), squares)
 		}
 		r.eachEffect(all, func(e *Effects, level int, lanes []float64) { e.length[level] += floats.Dot(lanes, lanes) })
 	}
@@ -190,7 +191,7 @@ func (r *randomLanes) measureRows(ctx context.Context, all []*Effects) ([]float6
 			inflation[i], sizes[i] = l.inflation(lanes), 0
 		}
 	}
-	for batch := 0; batch < lanes/r.lanes.Cols && floats.Max(sizes) > 0; batch++ {
+	for batch := 0; batch < lanes/r.width && floats.Max(sizes) > 0; batch++ {
 		if err := r.next(ctx, sizes, nil, 0); err != nil {
 			return nil, err
 		}

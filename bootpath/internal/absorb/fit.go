@@ -125,15 +125,14 @@ type regression struct{ slopes, effects []float64 }
 func (f *Fit) regress(ctx context.Context, x dense.Matrix) (regression, error) {
 	g, columns, isFirst := f.ops, len(f.Slopes), f.columnEffects.Data == nil
 	p := f.newProjection(f.z.Cols)
-	squares, err := p.residualise(ctx, f.z, dataTolerance, func(from, to int) {
-		for i := from; i < to && isFirst && columns > 0; i++ {
-			copy(f.z.Row(i), x.Row(int(f.source[i])))
+	squares, err := p.solve(ctx, dataTolerance, func(from, to int) dense.Matrix {
+		if isFirst && columns > 0 {
+			f.readColumns(x, from, to)
 		}
 		for i := from; i < to; i++ {
-			if f.z.Row(i)[columns] = f.residual[i]; isFirst && columns > 0 {
-				floats.Sub(f.z.Row(i)[:columns], f.Origin)
-			}
+			f.z.Row(i)[columns] = f.residual[i]
 		}
+		return f.z.Slice(from, to)
 	})
 	if err != nil {
 		return regression{}, err
@@ -145,9 +144,14 @@ func (f *Fit) regress(ctx context.Context, x dense.Matrix) (regression, error) {
 		floats.Add(f.columnEffects.Data, p.effects.Data)
 	}
 
+	var block [blockRows]int32
 	gram, scratch := dense.New(f.z.Cols, f.z.Cols), dense.New(blockRows, f.z.Cols)
 	for from := 0; from < f.rows() && ctx.Err() == nil; from += blockRows {
 		to := min(from+blockRows, f.rows())
+		for k := range to - from {
+			block[k] = int32(from + k)
+		}
+		p.subtractEffects(f.z.Slice(from, to), block[:to-from])
 		g.AddSymmetric(gram, f.z.Slice(from, to), f.weight[from:to], scratch)
 	}
 	if dense.Mirror(gram); isFirst {
@@ -162,6 +166,17 @@ func (f *Fit) regress(ctx context.Context, x dense.Matrix) (regression, error) {
 	mix[columns] = 1
 	g.MulVec(f.residual, f.z, mix)
 	return r, ctx.Err()
+}
+
+// readColumns copies some rows of x into z. They lie anywhere in x, so a first loop has their cache misses overlap.
+func (f *Fit) readColumns(x dense.Matrix, from, to int) {
+	last := x.Cols - 1
+	for i, row := range f.source[from:to] {
+		f.z.Data[(from+i)*f.z.Stride] = x.Data[int(row)*x.Stride] + x.Data[int(row)*x.Stride+last]
+	}
+	for i := from; i < to; i++ {
+		floats.SubTo(f.z.Row(i)[:x.Cols], x.Row(int(f.source[i])), f.Origin)
+	}
 }
 
 // findAliased drops each column of which the factors and the earlier columns leave nothing. squares are from before the factors.
@@ -219,11 +234,17 @@ func (f *Fit) units() grouping {
 	if f.cluster != nil {
 		return groupBy(f.cluster, f.clusters, nil)
 	}
-	starts := make([]int32, f.rows()+1)
-	for i := range starts {
-		starts[i] = int32(i)
-	}
+	starts := counting(f.rows() + 1)
 	return grouping{starts, starts[:f.rows()]}
+}
+
+// counting returns the numbers from 0 to n-1.
+func counting(n int) []int32 {
+	numbers := make([]int32, n)
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
+	return numbers
 }
 
 func square(v float64) float64 { return v * v }

@@ -15,8 +15,9 @@ import (
 type randomLanes struct {
 	*Fit
 	projection *projection
-	// lanes holds the last batch's residuals, and slopes its slopes, with a row for each lane of z.
-	lanes, slopes dense.Matrix
+	width      int
+	// slopes holds the last batch's, with a row for each lane of z.
+	slopes dense.Matrix
 
 	source *rand.Rand
 	// A key's draws are a row of the table, with a sign. That costs far less than fresh ones, and leaves keys uncorrelated.
@@ -29,14 +30,14 @@ type randomLanes struct {
 const slopesStream, effectsStream = 1, 2
 
 func (f *Fit) newRandomLanes(stream uint64) *randomLanes {
-	// A narrow batch takes little memory, and a wide one spreads the cost of each call over more lanes.
-	const narrowest, widest, cells = 16, 128, 1 << 21
+	// A large table needs few lanes, and a wide batch spreads the cost of each call over more.
+	const narrowest, widest, cells = 16, 128, 1 << 23
 	const tableRows = 1 << 12
 	width := narrowest
 	for width < widest && 2*width*f.rows() <= cells {
 		width *= 2
 	}
-	return &randomLanes{Fit: f, projection: f.newProjection(width), lanes: dense.New(f.rows(), width), slopes: dense.New(f.z.Cols, width),
+	return &randomLanes{Fit: f, projection: f.newProjection(width), width: width, slopes: dense.New(f.z.Cols, width),
 		source: rand.New(rand.NewPCG(f.seed, stream)), table: dense.New(min(tableRows, f.rows()), width)}
 }
 
@@ -59,29 +60,44 @@ func (r *randomLanes) next(ctx context.Context, size []float64, keyOf []int32, k
 			r.table.Row(i)[lane] = r.source.NormFloat64()
 		}
 	}
-	g, weighted, products := r.ops, dense.New(blockRows, r.z.Cols), dense.New(r.z.Cols, r.lanes.Cols)
+	g, weighted, products, lanes := r.ops, dense.New(blockRows, r.z.Cols), dense.New(r.z.Cols, r.width), dense.New(blockRows, r.width)
 	// The columns in z are orthogonal to the factors, so their slopes can be taken before those are out.
-	_, err := r.projection.residualise(ctx, r.lanes, randomTolerance, func(from, to int) {
+	_, err := r.projection.solve(ctx, randomTolerance, func(from, to int) dense.Matrix {
 		for i := from; i < to; i++ {
 			key := int32(i)
 			if keyOf != nil {
 				key = keyOf[i]
 			}
 			draws, sign := r.drawn(key)
-			floats.ScaleTo(r.lanes.Row(i), sign*size[i], draws)
+			floats.ScaleTo(lanes.Row(i-from), sign*size[i], draws)
 		}
 		g.Scale(weighted.Slice(0, to-from), r.weight[from:to], r.z.Slice(from, to))
-		g.AddOuter(products, weighted.Slice(0, to-from), r.lanes.Slice(from, to))
+		g.AddOuter(products, weighted.Slice(0, to-from), lanes.Slice(0, to-from))
+		return lanes.Slice(0, to-from)
 	})
 	g.Project(r.slopes, dense.Resized(r.inverse, r.z.Cols, r.z.Cols), products)
 	return err
 }
 
-// residuals sets out to what the whole model leaves of the last batch, given the same rows of z and of the lanes.
-func (r *randomLanes) residuals(out, z, lanes dense.Matrix) {
-	r.ops.Project(out, z, r.slopes)
-	for i := range out.Rows {
-		floats.SubTo(out.Row(i), lanes.Row(i), out.Row(i))
+// split sets the left half of parts to minus what the model fits of some rows' last draws, and the right half to what it leaves. z holds those rows.
+func (r *randomLanes) split(parts, z dense.Matrix, rows []int32, size []float64) {
+	r.ops.Project(parts.Columns(0, r.width), z, dense.Scaled(-1, r.slopes))
+	r.projection.subtractEffects(parts.Columns(0, r.width), rows)
+	for k, i := range rows {
+		both := parts.Row(k)
+		draws, sign := r.drawn(i)
+		floats.AddScaledTo(both[r.width:], both[:r.width], sign*size[i], draws)
+	}
+}
+
+// addLeverages adds the squares of both halves of each row of parts to its leverage. squares is scratch space, twice as long.
+func (r *randomLanes) addLeverages(to []leverage, parts dense.Matrix, squares []float64) {
+	for half := range 2 {
+		m := parts.Columns(half*r.width, (half+1)*r.width)
+		r.ops.Dots(squares[half:], 2, m, m)
+	}
+	for k := range to {
+		to[k].fitted, to[k].left = to[k].fitted+squares[2*k], to[k].left+squares[2*k+1]
 	}
 }
 

@@ -2,7 +2,6 @@ package absorb
 
 import (
 	"context"
-	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -64,33 +63,21 @@ func packed(rows, cols int) dense.Matrix {
 
 // add takes a batch of lanes. The first also gives the scores and the lengths.
 func (s *unitSums) add(ctx context.Context, r *randomLanes, units *grouping, sizes []float64) {
-	g, width, slopes, inverse := r.ops, r.lanes.Cols, len(r.Slopes), dense.Resized(r.inverse, r.z.Cols, r.z.Cols)
-	z, lanes, influence := dense.New(blockRows, r.z.Cols), dense.New(blockRows, width), dense.New(blockRows, r.z.Cols)
-	// parts holds what the model leaves of each row's draws, and then what it fits. sums adds them up for one cluster.
+	g, width, slopes, inverse := r.ops, r.width, len(r.Slopes), dense.Resized(r.inverse, r.z.Cols, r.z.Cols)
+	z, influence := dense.New(blockRows, r.z.Cols), dense.New(blockRows, r.z.Cols)
+	// sums adds up the rows' parts for one cluster.
 	parts, sums, squares := dense.New(blockRows, 2*width), dense.New(slopes, 2*width), make([]float64, 2*max(slopes, blockRows))
-	addSquares := func(to []leverage, m dense.Matrix) {
-		g.Dots(squares, 2, m.Columns(0, width), m.Columns(0, width))
-		g.Dots(squares[1:], 2, m.Columns(width, 2*width), m.Columns(width, 2*width))
-		for k := range to {
-			to[k].left, to[k].fitted = to[k].left+squares[2*k], to[k].fitted+squares[2*k+1]
-		}
-	}
 	unit, weights := 0, make([]float64, blockRows)
 	for from := 0; from < len(units.rows) && ctx.Err() == nil; from += blockRows {
 		block := units.rows[from:min(from+blockRows, len(units.rows))]
 		n := len(block)
 		for k, i := range block {
 			copy(z.Row(k), r.z.Row(int(i)))
-			copy(lanes.Row(k), r.lanes.Row(int(i)))
 			weights[k] = r.weight[i]
 		}
-		r.residuals(parts.Slice(0, n).Columns(0, width), z.Slice(0, n), lanes.Slice(0, n))
-		for k, i := range block {
-			draws, sign := r.drawn(i)
-			floats.AddScaledTo(parts.Row(k)[width:], parts.Row(k)[:width], -sign*sizes[i], draws)
-		}
+		r.split(parts.Slice(0, n), z.Slice(0, n), block, sizes)
 		if r.cluster == nil {
-			if addSquares(s.leverages[from:from+n], parts.Slice(0, n)); s.lanes > 0 {
+			if r.addLeverages(s.leverages[from:from+n], parts.Slice(0, n), squares); s.lanes > 0 {
 				continue
 			}
 		}
@@ -112,7 +99,7 @@ func (s *unitSums) add(ctx context.Context, r *randomLanes, units *grouping, siz
 				break
 			}
 			if unit++; r.cluster != nil {
-				addSquares(s.leverages[(unit-1)*slopes:unit*slopes], sums)
+				r.addLeverages(s.leverages[(unit-1)*slopes:unit*slopes], sums, squares)
 				clear(sums.Data)
 			}
 		}
@@ -124,8 +111,10 @@ func (s *unitSums) add(ctx context.Context, r *randomLanes, units *grouping, siz
 type slopeTotals struct {
 	// These are Σ t², Σ t⁴, and Σ of the square of the correction's part in t².
 	variance, fourths, corrections float64
-	// These are Σ q, Σ q², Σ (c-1) and Σ q(c-1). hidden is Σ q over the other units.
-	length, lengthSquares, excess, excessLength, hidden float64
+	// These are Σ q, Σ q², and Σ q over the other units.
+	length, lengthSquares, hidden float64
+	// These are Σ (1-1/c), which adds up the leverages, Σ q(c-1) and the sum of its squares.
+	leverage, excess, excessSquares float64
 }
 
 func (s *unitSums) totals() []slopeTotals {
@@ -140,7 +129,8 @@ func (s *unitSums) totals() []slopeTotals {
 			}
 			c, squared := l.inflation(s.lanes), score*score
 			t.variance, t.fourths, t.corrections = t.variance+c*squared, t.fourths+square(c*squared), t.corrections+square((c-1)*squared)
-			t.length, t.lengthSquares, t.excess, t.excessLength = t.length+q, t.lengthSquares+q*q, t.excess+c-1, t.excessLength+q*(c-1)
+			t.length, t.lengthSquares = t.length+q, t.lengthSquares+q*q
+			t.leverage, t.excess, t.excessSquares = t.leverage+1-1/c, t.excess+q*(c-1), t.excessSquares+square(q*(c-1))
 		}
 	}
 	return totals
@@ -161,7 +151,7 @@ func (s *unitSums) errors(g dense.Algebra) *Errors {
 	e, factors := &Errors{dense.New(slopes, slopes), make([]float64, slopes)}, make([]float64, slopes)
 	for j, t := range s.totals() {
 		if t.length > 0 && t.hidden <= maxHiddenShare*(t.length+t.hidden) {
-			pairs := square(t.excessLength) / max(t.excess, math.SmallestNonzeroFloat64)
+			pairs := max(0, square(t.excess)/max(1, t.leverage)-t.excessSquares)
 			if factors[j], e.DF[j] = (t.length+t.hidden)/t.length, square(t.length)/(t.lengthSquares+pairs); t.variance > 0 {
 				e.DF[j] = min(e.DF[j], fold.FewEventsDF(t.fourths/square(t.variance), float64(s.score.Rows)))
 			}

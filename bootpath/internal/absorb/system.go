@@ -17,6 +17,8 @@ type system struct {
 	starts         []int
 	index          []uint32
 	values, scaled []float64
+	// termOf holds the term that takes out each group's mean, or -1 if the group links nothing.
+	termOf []int
 	// preconditioner holds the inverse of the whole diagonal, or zero for a level that no group links to another.
 	preconditioner []float64
 }
@@ -28,6 +30,7 @@ func (d *design) setWeights(weight []float64) {
 	*s = system{diagonal: make([]float64, d.reduced), starts: append(s.starts[:0], 0), index: s.index[:0], values: s.values[:0], scaled: s.scaled[:0]}
 	s.index, s.values = slices.Grow(s.index, len(d.otherLevels)), slices.Grow(s.values, len(d.otherLevels))
 	s.scaled = slices.Grow(s.scaled, len(d.otherLevels))
+	s.termOf = slices.Repeat([]int{-1}, d.groups.count())
 	entryOf := slices.Repeat([]int{-1}, d.reduced)
 	for k := range d.groups.count() {
 		from, to := d.groups.span(k)
@@ -53,6 +56,7 @@ func (d *design) setWeights(weight []float64) {
 				s.values[entryOf[level]] += weight[i]
 			}
 		}
+		s.termOf[k] = len(s.starts) - 1
 		s.endTerm(-1 / d.groupWeight[k])
 	}
 	s.setPreconditioner()

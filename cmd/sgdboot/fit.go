@@ -32,6 +32,9 @@ func (f *fitCommand) Run(c *console) error {
 		defer func() { _ = file.Close() }()
 		in = file
 	}
+	if err := f.checkEffectsFile(in); err != nil {
+		return err
+	}
 	out := f.Output.open(c)
 	defer out.bar.clear()
 	fromPipe := isPipe(in)
@@ -43,7 +46,11 @@ func (f *fitCommand) Run(c *console) error {
 		surviveClosedOutput()
 	}
 	if !f.Stream {
-		return out.finish(job.Table(c.ctx, in))
+		reports, err := job.Table(c.ctx, in)
+		if err := out.finish(reports, err); err != nil || f.Effects == "" {
+			return err
+		}
+		return writeEffects(f.Effects, reports[0])
 	}
 	return out.finish(job.Stream(c.ctx, in, fitting.Streaming{Every: f.Every, Interim: out.show, History: out.history,
 		Checkpoint: f.Checkpoint, SaveEvery: f.CheckpointEvery, NewRows: f.NewRows}))

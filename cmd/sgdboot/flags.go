@@ -22,6 +22,7 @@ type fitCommand struct {
 	Model       string    `group:"Model" required:"" enum:"linear,logistic,poisson,quantile,huber,mixture,component" placeholder:"NAME" help:"One of ${enum}."`
 	Y           string    `group:"Model" placeholder:"COL,..." help:"The outcomes, with a result for each. Of two texts, the later in byte order counts as 1. A mixture or component has none."`
 	X           []string  `group:"Model" placeholder:"COL" help:"The features. Text columns become factors. Default: all other columns."`
+	Absorb      []string  `group:"Model" placeholder:"COL" help:"Factors with an effect for each of up to millions of levels, but no terms. Linear and Poisson only."`
 	Cluster     string    `group:"Model" placeholder:"COL" help:"Rows with the same value here may be correlated."`
 	Weights     string    `group:"Model" placeholder:"COL" help:"Sample weights. They are not counts."`
 	Offset      string    `group:"Model" placeholder:"COL" help:"Added to the linear predictor, such as a log exposure."`
@@ -42,7 +43,8 @@ type fitCommand struct {
 	Delimiter string   `group:"Input" placeholder:"CHAR" help:"One character, tab or space. Default: found from the header."`
 	Decimal   string   `group:"Input" enum:"auto,point,comma" default:"auto" help:"The decimal mark: ${enum}."`
 
-	Output outputFlags `embed:"" group:"Output"`
+	Output  outputFlags `embed:"" group:"Output"`
+	Effects string      `group:"Output" placeholder:"FILE" help:"Write the effect of every absorbed level, with its interval, to this CSV file."`
 
 	Stream          bool          `group:"Stream" help:"Make one pass in bounded memory, until the input ends or a signal comes."`
 	Warmup          int           `group:"Stream" placeholder:"ROWS" help:"The first rows, which are solved exactly and give the factors' baselines."`
@@ -51,7 +53,7 @@ type fitCommand struct {
 	CheckpointEvery time.Duration `group:"Stream" default:"30s" help:"The time between saves."`
 	NewRows         bool          `group:"Stream" help:"Add all of the input, even if it starts as one that the checkpoint holds."`
 
-	Paths      *int       `group:"Bootstrap" placeholder:"N" help:"The number of bootstrap paths. Default: 1000, or 255 for thousands of terms on the self-tuned engine."`
+	Paths      *int       `group:"Bootstrap" placeholder:"N" help:"The number of bootstrap paths. Default: 1000; 256 for --effects; 255 for thousands of terms on the self-tuned engine."`
 	Seed       uint64     `group:"Bootstrap" placeholder:"N" help:"Selects the multipliers. Default: 0."`
 	Multiplier kernel.Law `group:"Bootstrap" default:"two-point" help:"Their law: two-point, uniform, exponential or poisson."`
 	Threads    int        `group:"Bootstrap" placeholder:"N" help:"Threads for the fit. Default: all cores."`
@@ -95,7 +97,7 @@ func (f *fitCommand) Validate() error {
 		return errors.New("--paths must be positive")
 	}
 	hasSeveralMinima := !hasOutcome || strings.HasPrefix(f.Penalty, "nonconvex:")
-	return cmp.Or(f.Engine.check(), f.checkEngine(hasSeveralMinima), f.Output.check(f.Every > 0))
+	return cmp.Or(f.checkAbsorb(), f.Engine.check(), f.checkEngine(hasSeveralMinima), f.Output.check(f.Every > 0))
 }
 
 func (f *fitCommand) job() (*fitting.Job, error) {
@@ -103,12 +105,12 @@ func (f *fitCommand) job() (*fitting.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.Spec = table.Spec{Y: f.Y, X: f.X, Cluster: f.Cluster, Weights: f.Weights, Offset: f.Offset, Factors: f.Factor, Missing: f.Missing,
+	j.Spec = table.Spec{Y: f.Y, X: f.X, Absorb: f.Absorb, Cluster: f.Cluster, Weights: f.Weights, Offset: f.Offset, Factors: f.Factor, Missing: f.Missing,
 		NoIntercept: f.NoIntercept, Decimal: map[string]byte{"point": '.', "comma": ','}[f.Decimal]}
 	j.Settings = fitting.Settings{Model: f.Model, Taus: f.Tau, Paths: orZero(f.Paths), Seed: f.Seed, Multiplier: f.Multiplier.String(),
 		Warmup: f.Warmup, Precision: f.Precision, K: orZero(f.K), Variance: orZero(f.Variance)}
 	f.Engine.apply(&j.Settings)
-	j.Config.Threads, j.Config.Backend = f.Threads, f.Backend
+	j.Config.Threads, j.Config.Backend, j.Effects = f.Threads, f.Backend, f.Effects != ""
 	var errs [4]error
 	j.Settings.Penalty, j.Settings.Lambda, errs[0] = parsePenalty(f.Penalty)
 	j.Spec.Levels, errs[1] = parseLevels(f.Levels)

@@ -67,6 +67,8 @@ func (j *Job) adviseOnWidth(err error) error {
 	switch {
 	case !errors.Is(err, table.ErrTooWide) || j.Selection != nil || !selfTuned.canBeWide():
 		return err
+	case len(j.Spec.Absorb) > 0:
+		return fmt.Errorf("%w; a factor in --absorb takes no terms", err)
 	case j.Settings.Steps != nil:
 		return fmt.Errorf("%w; --engine sgd without --step takes up to %d terms", err, bootpath.MaxSparseColumns)
 	}

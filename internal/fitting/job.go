@@ -26,6 +26,8 @@ type Job struct {
 	Level    float64
 	// Selection, if not nil, makes [Job.Table] choose among the terms.
 	Selection *Selection
+	// Effects makes the report of a table carry the effects of Spec.Absorb.
+	Effects bool
 }
 
 // Check refuses bad settings before any row is read.
@@ -51,6 +53,9 @@ func (j *Job) Table(ctx context.Context, in io.Reader) ([]*report.Report, error)
 		return nil, j.adviseOnWidth(err)
 	}
 	defer t.Close()
+	if err := j.checkAbsorbedResults(len(t.Outcomes)); err != nil {
+		return nil, err
+	}
 	var fits []report.Fit
 	for k := range t.Outcomes {
 		if fits = append(fits, j.fitOutcome(ctx, t, k)...); errors.Is(fits[len(fits)-1].Err, context.Canceled) {
@@ -70,7 +75,7 @@ func (j *Job) fitOutcome(ctx context.Context, t *table.Table, outcome int) (fits
 		f := report.Fit{Outcome: table.Column{Name: t.Outcomes[outcome]}, Tau: tau, Err: err}
 		if err == nil {
 			f.Outcome, f.Counts = rows.Design.Y, &rows.Counts
-			f.Result, f.Notes, f.Err = j.fit(ctx, rows, tau)
+			f.Err = j.fit(ctx, rows, &f)
 			f.Err = j.explain(rows.Locate(f.Err), rows.Design)
 		}
 		fits = append(fits, f)
@@ -78,18 +83,24 @@ func (j *Job) fitOutcome(ctx context.Context, t *table.Table, outcome int) (fits
 	return fits
 }
 
-func (j *Job) fit(ctx context.Context, rows *table.Sample, tau float64) (res *bootpath.Result, notes []string, err error) {
+// fit gives f its result.
+func (j *Job) fit(ctx context.Context, rows *table.Sample, f *report.Fit) error {
+	if len(j.Spec.Absorb) > 0 {
+		return j.fitAbsorbed(ctx, rows, f)
+	}
 	cfg, err := j.config(rows.Design)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
+	model := j.Settings.model(f.Tau)
 	if j.Selection != nil {
-		return j.Selection.fit(ctx, j.Settings.model(tau), rows, cfg)
+		f.Result, f.Notes, err = j.Selection.fit(ctx, model, rows, cfg)
+		return err
 	}
-	if res, err = bootpath.Fit(ctx, j.Settings.model(tau), rows, cfg); err == nil {
-		res, err = rows.Design.Restate(res)
+	if f.Result, err = bootpath.Fit(ctx, model, rows, cfg); err == nil {
+		f.Result, err = rows.Design.Restate(f.Result)
 	}
-	return res, nil, err
+	return err
 }
 
 func (j *Job) config(d *table.Design) (bootpath.Config, error) {

@@ -19,8 +19,11 @@ type Fit struct {
 	// Counts is nil for an interim result.
 	Counts *table.Counts
 	Result *bootpath.Result
-	Notes  []string
-	Err    error
+	// Absorbed lists the factors that have no terms. Effects, if not nil, has a result for each.
+	Absorbed []bootpath.Factor
+	Effects  []*bootpath.Result
+	Notes    []string
+	Err      error
 }
 
 // label tells a fit from the others of its run.
@@ -65,7 +68,7 @@ func newReport(f *Fit, method bootpath.Method, level float64) (*Report, error) {
 		return nil, f.Err
 	}
 	res := f.Result
-	intervals, err := res.Intervals(method, level)
+	intervals, err := res.Intervals(methodFor(res, method), level)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +82,15 @@ func newReport(f *Fit, method bootpath.Method, level float64) (*Report, error) {
 		r.Read, r.Missing, r.ZeroWeight = f.Counts.Read, f.Counts.Missing, f.Counts.ZeroWeight
 	}
 	r.setTerms(intervals)
-	return r, nil
+	return r, r.setAbsorbed(f)
+}
+
+// methodFor asks for no replicates where there is no term, as when every column is absorbed.
+func methodFor(res *bootpath.Result, method bootpath.Method) bootpath.Method {
+	if len(res.Names) == 0 {
+		return bootpath.Normal
+	}
+	return method
 }
 
 // setTerms takes an interval for each of the result's coefficients.
@@ -92,10 +103,7 @@ func (r *Report) setTerms(intervals []bootpath.Interval) {
 	isDropped, isSeparated, isUnconverged := marks(res, res.Dropped), marks(res, res.Separated), marks(res, res.Unconverged)
 	r.Unconverged = nil
 	for j, c := range intervals {
-		t := Term{res.Names[j], c.Estimate, res.SE[j], c.Lower, c.Upper, p[j], finiteOrZero(res.TermDF[j]), res.Why[j], isSeparated[j]}
-		if t.Why == "" && math.IsInf(t.Upper-t.Lower, 0) {
-			t.Why = "its rows have shown no variation so far"
-		}
+		t := Term{res.Names[j], c.Estimate, res.SE[j], c.Lower, c.Upper, p[j], finiteOrZero(res.TermDF[j]), whyNoInterval(res.Why[j], c), isSeparated[j]}
 		if isUnconverged[j] {
 			r.Unconverged = append(r.Unconverged, t.Name)
 		}
@@ -105,6 +113,14 @@ func (r *Report) setTerms(intervals []bootpath.Interval) {
 			r.Terms = append(r.Terms, t)
 		}
 	}
+}
+
+// whyNoInterval adds to a result's reasons the one that only a sequential interval has.
+func whyNoInterval(why string, c bootpath.Interval) string {
+	if why == "" && math.IsInf(c.Upper-c.Lower, 0) {
+		return "its rows have shown no variation so far"
+	}
+	return why
 }
 
 // widenOverAll replaces the intervals by those that hold for all terms of all the reports at once.

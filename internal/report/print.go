@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,13 +57,7 @@ func (p *Printer) printCSV(r *Report) error {
 		_ = out.Write(header)
 	}
 	for _, t := range r.Terms {
-		row := []string{plain.Cell(t.Name)}
-		for i, v := range []float64{t.Estimate, t.SE, t.Lower, t.Upper, t.P} {
-			if row = append(row, formatNumber(v)); t.Separated || i > 0 && t.Why != "" {
-				row[len(row)-1] = ""
-			}
-		}
-		_ = out.Write(append(row, last...))
+		_ = out.Write(append(t.cells(t.Estimate, t.SE, t.Lower, t.Upper, t.P), last...))
 	}
 	for _, name := range r.Dropped {
 		_ = out.Write(append([]string{plain.Cell(name), "", "", "", "", ""}, last...))
@@ -71,10 +66,23 @@ func (p *Printer) printCSV(r *Report) error {
 	return out.Error()
 }
 
+// cells returns a term's name and numbers for CSV, with empty cells for those that it lacks. The first number is the estimate.
+func (t *Term) cells(numbers ...float64) []string {
+	row := make([]string, 1+len(numbers), 2+len(numbers))
+	row[0] = plain.Cell(t.Name)
+	for i, v := range numbers {
+		if !t.Separated && (i == 0 || t.Why == "") {
+			row[1+i] = formatNumber(v)
+		}
+	}
+	return row
+}
+
 // printTable writes one report, or all those whose intervals are joint.
 func (p *Printer) printTable(reports ...*Report) error {
 	first := reports[0]
-	coefficients, err := cmp.Or(first.joint, first.result).Table(first.Interval, first.Level)
+	res := cmp.Or(first.joint, first.result)
+	coefficients, err := res.Table(methodFor(res, first.Interval), first.Level)
 	if err != nil {
 		return err
 	}
@@ -85,7 +93,7 @@ func (p *Printer) printTable(reports ...*Report) error {
 		if r.Event != "" {
 			title += " (1 is " + plain.Text(r.Event) + ")"
 		}
-		own := append([]string{r.rowsLine()}, r.Notes...)
+		own := slices.Concat([]string{r.rowsLine()}, r.absorbedLines(), r.Notes)
 		if titles = append(titles, title); r.joint != nil {
 			own = r.labelled(append(own, r.gridLines()...))
 		}

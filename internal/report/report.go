@@ -30,6 +30,8 @@ type Report struct {
 	Missing    int64 `json:"rows_missing,omitempty"`
 	ZeroWeight int64 `json:"rows_zero_weight,omitempty"`
 	Clusters   int64 `json:"clusters,omitempty"`
+	// Absorbed lists the factors whose levels have effects but no terms.
+	Absorbed []Absorbed `json:"absorbed,omitempty"`
 
 	Interval  bootpath.Method `json:"interval"`
 	Horizon   int64           `json:"horizon,omitempty"`
@@ -104,7 +106,7 @@ func finiteOrZero(df float64) float64 {
 // Remarks returns what a CSV has no place for: a sentence on an interpolated quantile, one for
 // each term that has no interval or has not converged, and the notes.
 func (r *Report) Remarks() []string {
-	lines := r.gridLines()
+	lines := append(r.gridLines(), r.absorbedLines()...)
 	for _, t := range r.Terms {
 		if t.Why != "" {
 			lines = append(lines, fmt.Sprintf("%s has no interval, because %s", plain.Text(t.Name), t.Why))

@@ -71,6 +71,11 @@ type values struct {
 
 func (v *values) features() int { return len(v.x) / max(1, len(v.lines)) }
 
+// assign gives dst all the cells but the features.
+func (v *values) assign(dst *bootpath.Rows) {
+	dst.Y, dst.Weight, dst.Offset, dst.Cluster = v.y, v.weights, v.offsets, v.clusters
+}
+
 func (v values) slice(from, to int) values {
 	features := v.features()
 	return values{v.x[from*features : to*features], rows.Part(v.y, from, to), rows.Part(v.weights, from, to),

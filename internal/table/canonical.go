@@ -32,7 +32,7 @@ func (s *Spec) canonicalize(d *dialect) error {
 		return texts
 	}
 	s.Y, s.Cluster, s.Weights, s.Offset = one(s.Y), one(s.Cluster), one(s.Weights), one(s.Offset)
-	s.X, s.Factors, s.Missing = each(s.X), each(s.Factors), each(s.Missing)
+	s.X, s.Absorb, s.Factors, s.Missing = each(s.X), each(s.Absorb), each(s.Factors), each(s.Missing)
 	declared := make(map[string][]string, len(s.Levels))
 	for name, levels := range s.Levels {
 		name, levels = one(name), each(levels)

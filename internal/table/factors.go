@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/sgdboot/sgdboot/bootpath"
 )
 
 type level struct {
@@ -37,6 +39,12 @@ func (d *dictionary) add(name []byte, line, rows int64) int {
 	return code
 }
 
+// list gives a name a new code without looking for an old one. That is quicker where few rows of a block share a level.
+func (d *dictionary) list(name []byte, line int64) int {
+	d.levels = append(d.levels, level{string(name), line, 1})
+	return len(d.levels) - 1
+}
+
 // A column is the outcome or a feature.
 type column struct {
 	name string
@@ -47,6 +55,8 @@ type column struct {
 	isSettled bool
 	// isInsisted says that the user made it a factor, however many levels it has.
 	isInsisted bool
+	// isAbsorbed says that its levels get no terms.
+	isAbsorbed bool
 
 	dictionary
 	// given is how many of the first levels came from the user or a checkpoint, and not from the rows.
@@ -104,7 +114,9 @@ func (c *column) checkNewLevel(l level, s *Spec) error {
 		return c.blame(l, thirdValue)
 	case len(l.name) > maxLevelBytes:
 		return c.blame(l, fmt.Sprintf("is longer than a level's limit of %d bytes", maxLevelBytes))
-	case len(c.levels) > s.maxLevels():
+	case c.isAbsorbed && len(c.levels) > bootpath.MaxLevels:
+		return c.blame(l, fmt.Sprintf("is past the limit of %d absorbed levels", bootpath.MaxLevels))
+	case !c.isAbsorbed && len(c.levels) > s.maxLevels():
 		return cmp.Or(c.checkNumbers(), s.pastLimit(c.blame(l, fmt.Sprintf(
 			"is past the limit of %d levels; leave the column out of --x, or give it to --cluster", s.maxLevels()))))
 	}
@@ -120,6 +132,9 @@ const manyLevels = 20
 
 // checkNumbers refuses a column that looked like text at first, but holds measurements.
 func (c *column) checkNumbers() error {
+	if c.isSettled {
+		return nil
+	}
 	var rows, numbers int64
 	var words, units []level
 	for _, l := range c.levels {
@@ -132,7 +147,6 @@ func (c *column) checkNumbers() error {
 		}
 	}
 	switch {
-	case c.isSettled:
 	case 2*numbers >= rows && len(words) > 0:
 		return notNumber(words[0].firstLine, c.name, words[0].name)
 	case len(units) > max(manyLevels, len(c.levels)/2):

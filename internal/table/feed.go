@@ -158,7 +158,7 @@ func newLevelError(line int64, err error) error {
 func (f *Feed) passKnown(outcome int, v values, c Consumer) error {
 	e := f.encoders[outcome]
 	copy(e.storage(&f.rows, len(v.lines)), v.x)
-	f.rows.Y, f.rows.Weight, f.rows.Offset, f.rows.Cluster = v.y, v.weights, v.offsets, v.clusters
+	v.assign(&f.rows)
 	e.expand(&f.rows)
 	return e.locate(c.Add(outcome, f.rows), func(row int) (int64, error) { return v.lines[row], nil })
 }

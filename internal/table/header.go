@@ -170,7 +170,7 @@ func (r *reader) assignRoles() error {
 	}
 	if s.X == nil {
 		s.X = slices.DeleteFunc(slices.Clone(r.names), func(name string) bool {
-			return slices.Contains([]string{"", s.Cluster, s.Weights, s.Offset}, name) || slices.Contains(s.outcomes, name)
+			return slices.Contains([]string{"", s.Cluster, s.Weights, s.Offset}, name) || slices.Contains(s.outcomes, name) || slices.Contains(s.Absorb, name)
 		})
 		if field := slices.Index(r.names, ""); field >= 0 {
 			s.Notef("column %d has no name, and is not used", field+1)
@@ -206,6 +206,13 @@ func (r *reader) assignRoles() error {
 		modelled[name] = &column{name: name, field: fields[name], isSettled: !hasOutcome}
 		r.columns = append(r.columns, modelled[name])
 	}
+	for _, name := range s.Absorb {
+		if modelled[name] != nil || name == "" {
+			return fmt.Errorf("--absorb must name each column once, and none that is in --y or --x; %s is empty or repeated", quote(name))
+		}
+		modelled[name] = &column{name: name, field: fields[name], isFactor: true, isSettled: true, isAbsorbed: true}
+		r.columns = append(r.columns, modelled[name])
+	}
 	r.features = r.columns[len(s.outcomes):]
 	for _, c := range r.columns[:len(s.outcomes)] {
 		r.outcomes = append(r.outcomes, &outcome{column: c, firstLines: make([][]int64, len(r.features))})
@@ -223,7 +230,7 @@ func (r *reader) assignRoles() error {
 			continue
 		}
 		c := modelled[name]
-		if c == nil && declared && name == s.Cluster {
+		if c == nil && declared && name == s.Cluster || c != nil && c.isAbsorbed {
 			continue
 		} else if c == nil {
 			return fmt.Errorf("column %s is made a factor, but is in neither --x nor --y", quote(name))

@@ -102,6 +102,8 @@ func (p *parser) ambiguous(r *record, field int) error {
 	advice := "list it among all the column's levels in --levels"
 	if field == p.cluster && !slices.ContainsFunc(p.columns, func(c *column) bool { return c.field == field }) {
 		advice = "say that it is a real cluster with --levels COLUMN=VALUE"
+	} else if slices.ContainsFunc(p.columns, func(c *column) bool { return c.field == field && c.isAbsorbed }) {
+		advice = "say that it is a real level with --levels COLUMN=VALUE"
 	}
 	return cellError(r.line, p.names[field], string(r.texts[field]), "may stand for a missing cell; name it with --missing, or "+advice)
 }

@@ -36,7 +36,7 @@ func (o *outcome) meet(v values, features []*column) {
 	for j, c := range features {
 		o.firstLines[j] = append(o.firstLines[j], make([]int64, len(c.levels)-len(o.firstLines[j]))...)
 		lines := o.firstLines[j]
-		if !slices.Contains(lines, 0) {
+		if len(lines) <= len(v.y) && !slices.Contains(lines, 0) {
 			continue
 		}
 		for i, y := range v.y {

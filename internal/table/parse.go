@@ -245,7 +245,9 @@ func (p *parser) keep(b *block, r *record) {
 		v.clusters = append(v.clusters, clusterKey(p.canonical(r.texts[p.cluster])))
 	}
 	for i, j := range p.factors {
-		if field := p.columns[j].field; j >= len(r.lacks) || !r.lacks[j] {
+		if field := p.columns[j].field; p.columns[j].isAbsorbed {
+			r.numbers[field] = float64(b.levels[i].list(p.canonical(r.texts[field]), r.line))
+		} else if j >= len(r.lacks) || !r.lacks[j] {
 			r.numbers[field] = float64(b.levels[i].add(p.canonical(r.texts[field]), r.line, 1))
 		}
 	}

@@ -164,7 +164,13 @@ func (r *reader) recode(b *block, j int, levels []level) error {
 	return c.checkBurst(known)
 }
 
+// maxComparedLevels limits the absorbed levels among which twins are sought. More are identifiers that nobody typed.
+const maxComparedLevels = 1 << 16
+
 func (r *reader) warnOfTwins(c *column, from int) {
+	if c.isAbsorbed && len(c.levels) > maxComparedLevels {
+		return
+	}
 	place := func(l level) string {
 		if l.firstLine == 0 {
 			return "in the checkpoint"
@@ -178,9 +184,9 @@ func (r *reader) warnOfTwins(c *column, from int) {
 }
 
 func (r *reader) checkTerms() error {
-	terms := len(r.features)
+	terms := len(r.features) - len(r.spec.Absorb)
 	for _, j := range r.factors {
-		if j >= len(r.outcomes) {
+		if j >= len(r.outcomes) && !r.columns[j].isAbsorbed {
 			terms += max(0, len(r.columns[j].levels)-2)
 		}
 	}

@@ -53,7 +53,7 @@ func (s *Sample) withOutcome(rows int) (*Sample, error) {
 	return &kept, nil
 }
 
-// read fills dst but for its lines. dst.x must have the right length.
+// read fills dst but for its lines. dst.x must have the right length, or be empty.
 func (s *Sample) read(dst *values, from, to int) error {
 	var errs [5]error
 	errs[0] = s.x.read(dst.x, int64(from)*int64(len(s.Design.X)))
@@ -62,10 +62,12 @@ func (s *Sample) read(dst *values, from, to int) error {
 	dst.offsets, errs[3] = s.offsets.slice(dst.offsets, from, to)
 	dst.clusters, errs[4] = s.clusters.slice(dst.clusters, from, to)
 	if err := cmp.Or(errs[:]...); err != nil {
-		return fmt.Errorf("reading spilled rows: %w", err)
+		return spillError(err)
 	}
 	return nil
 }
+
+func spillError(err error) error { return fmt.Errorf("reading spilled rows: %w", err) }
 
 // Dims implements [bootpath.Source].
 func (s *Sample) Dims() (rows, features int) { return int(s.Counts.Used()), s.encoder.terms }
@@ -76,7 +78,7 @@ func (s *Sample) ReadRows(dst *bootpath.Rows, from, to int) error {
 	if err := s.read(&v, from, to); err != nil {
 		return err
 	}
-	dst.Y, dst.Weight, dst.Offset, dst.Cluster = v.y, v.weights, v.offsets, v.clusters
+	v.assign(dst)
 	s.encoder.expand(dst)
 	return nil
 }

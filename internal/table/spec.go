@@ -30,11 +30,13 @@ type Spec struct {
 	// X, if nil, is every named column that has no other role.
 	X                        []string
 	Cluster, Weights, Offset string
+	// Absorb names columns that are factors whatever they hold. They come last in [Design.X], for [Sample.Split].
+	Absorb []string
 
 	// Factors are read as text even if they hold numbers.
 	Factors []string
-	// Levels declares all the values of some factors, the baseline first. For a cluster
-	// column that is no factor, it lists just the words that are not to be taken for missing cells.
+	// Levels declares all the values of some factors, the baseline first. For an absorbed column,
+	// or a cluster column that is no factor, it lists just the words that are not to be taken for missing cells.
 	Levels map[string][]string
 	// Missing adds to the spellings of a missing cell: empty, NA and NaN. A number stands for its value.
 	Missing []string
@@ -62,7 +64,7 @@ type Spec struct {
 
 // named returns every column that the spec mentions.
 func (s *Spec) named() []string {
-	names := slices.Concat([]string{s.Cluster, s.Weights, s.Offset}, s.outcomes, s.X, s.Factors)
+	names := slices.Concat([]string{s.Cluster, s.Weights, s.Offset}, s.outcomes, s.X, s.Absorb, s.Factors)
 	for name := range s.Levels {
 		names = append(names, name)
 	}

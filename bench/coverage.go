@@ -19,7 +19,7 @@ import (
 
 // A Study describes repeated fits to simulated rows. Its tags are the flags of "bench coverage".
 type Study struct {
-	Model     string     `required:"" help:"gmm or logistic (the paper's), or median, quantile90, huber, component, dose, instruments, td, heteroskedastic, t3, rare, overdispersed, collinear, correlated, clusters, few-treated, wide, or drifting- and one of conversion, users, count, huber, p95, median and slope."`
+	Model     string     `required:"" help:"gmm or logistic (the paper's), or median, quantile90, huber, component, dose, instruments, td, heteroskedastic, t3, rare, overdispersed, collinear, correlated, clusters, two-way, two-way-calm, few-treated, wide, or drifting- and one of conversion, users, count, huber, p95, median and slope."`
 	Method    string     `default:"auto" enum:"paper,tuned,auto" help:"paper (its own steps), tuned (self-tuned paths) or auto."`
 	Reps      int        `default:"2000" help:"Runs."`
 	D         int        `default:"5" help:"Dimension of gmm."`

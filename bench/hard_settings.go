@@ -51,6 +51,8 @@ func (s Study) hardSetting() (set setting, err error) {
 		set = correlated(s.Toeplitz)
 	case "clusters":
 		set = clustered(slopes)
+	case "two-way", "two-way-calm":
+		set = twoWay(slopes, s.Model == "two-way")
 	case "few-treated":
 		set = fewTreated()
 	case "wide":

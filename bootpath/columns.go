@@ -30,7 +30,7 @@ func (s *Stream) addLazyColumns(names []string) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.plan
-	if s.state.lazy == nil && !p.takesLazily(false) || s.err != nil {
+	if s.state[0].lazy == nil && !p.takesLazily(false) || s.err != nil {
 		return false, nil
 	}
 	if !lazy.TakesSparseRows(&p.loss) {
@@ -44,8 +44,8 @@ func (s *Stream) addLazyColumns(names []string) (bool, error) {
 	if err != nil {
 		return true, err
 	}
-	if s.set(next, s.state); s.state.lazy != nil {
-		s.state.lazy.SetSettings(next.lazy)
+	if s.set(next, s.state); s.state[0].lazy != nil {
+		s.state[0].lazy.SetSettings(next.lazy)
 	}
 	return true, nil
 }
@@ -121,9 +121,9 @@ func (s *Stream) recode(columns func(*plan) ([]string, mat.Matrix)) (err error) 
 	flushErr := s.whenFlushed(func() {
 		var next *plan
 		var r recoding
-		var state *feed
+		var state feeds
 		if next, r, err = s.plan.recoded(columns(s.plan)); err == nil {
-			if state, err = s.state.recoded(next, r); err == nil {
+			if state, err = s.state.mapped(func(_ grouping, f *feed) (*feed, error) { return f.recoded(next, r) }); err == nil {
 				s.set(next, state)
 			}
 		}

@@ -2,6 +2,7 @@ package bootpath
 
 import (
 	"context"
+	"errors"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
 	"github.com/sgdboot/sgdboot/internal/fault"
@@ -16,11 +17,18 @@ func Fit(ctx context.Context, model Model, source Source, cfg Config) (*Result, 
 	if err != nil {
 		return nil, err
 	}
-	table := p.tableOf(source, 0)
+	res, err := p.fitOneWay(ctx, p.tableOf(source, 0))
+	if errors.Is(err, errTwoWay) {
+		return p.fitTwoWay(ctx, source)
+	}
+	return res, err
+}
+
+func (p *plan) fitOneWay(ctx context.Context, table exact.Table) (*Result, error) {
 	if p.exact == nil {
 		return p.fitInOnePass(ctx, table)
 	}
-	return p.exactResult(p.exact.NewJob(ctx, cfg.Progress).Fit(table, nil))
+	return p.exactResult(p.exact.NewJob(ctx, p.cfg.Progress).Fit(table, nil))
 }
 
 func planFor(ctx context.Context, model Model, source Source, cfg Config) (*plan, error) {

@@ -46,6 +46,8 @@ type goldenData struct {
 	// features and of their noise or, if alike, nearly all of it.
 	clusters int
 	alike    bool
+	// Row i is in the second cluster i % secondClusters.
+	secondClusters int
 	// extras adds weights and offsets, and zeros makes some of the weights zero.
 	extras, zeros bool
 	// From row lateFrom on, every third row has a 1 in the last column, which is otherwise 0.
@@ -88,6 +90,9 @@ func (d goldenData) generate() bootpath.Rows {
 			rows.Cluster = append(rows.Cluster, bootpath.Key(cluster))
 		} else if d.clusters > 0 {
 			rows.Cluster = append(rows.Cluster, bootpath.Key(fmt.Sprint("the household number ", cluster)))
+		}
+		if d.secondClusters > 0 {
+			rows.SecondCluster = append(rows.SecondCluster, bootpath.Key(i%d.secondClusters))
 		}
 		noise := common[d.features] + own*r.NormFloat64()
 		switch d.outcome {

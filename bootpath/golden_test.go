@@ -107,7 +107,7 @@ func wantAnswer(t testing.TB, what string, got, want goldenAnswer, most answerGa
 	}
 }
 
-// goldenSinceFormat2 reach the settings that format 1 lacked: a grid, and a mixture of equations.
+// goldenSinceFormat2 reach the settings that format 1 lacked: a grid, a mixture of equations, and two-way clusters.
 func goldenSinceFormat2() []goldenCase {
 	equations := bootpath.Loss{Name: "skew", Params: []string{"a", "b"}, Gradient: func(g, theta, x []float64, y float64) {
 		r := theta[0] + theta[1]*x[0] - y
@@ -116,6 +116,7 @@ func goldenSinceFormat2() []goldenCase {
 	return []goldenCase{
 		newGoldenCase("rounded", models.Quantile{Tau: 0.5}, "count", 768, 2500),
 		newGoldenCase("equations", equations, "real", 768, 2500),
+		newGoldenCase("two-way", models.Logistic{}, "0 or 1", 1100, 2500, goldenClusters, goldenZeros, func(c *goldenCase) { c.data.secondClusters = 9 }),
 	}
 }
 

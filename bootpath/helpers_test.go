@@ -51,6 +51,9 @@ func rowOf(rows bootpath.Rows, i int) bootpath.Row {
 	if rows.Cluster != nil {
 		row.Cluster = rows.Cluster[i]
 	}
+	if rows.SecondCluster != nil {
+		row.SecondCluster = rows.SecondCluster[i]
+	}
 	return row
 }
 

@@ -82,6 +82,9 @@ func (m *MetricResult) pairedWith(first *Result) (*fold.Variance, error) {
 	if m.Err != nil || r == nil {
 		return nil, cmp.Or(m.Err, fault.Because(ErrShape, "its Result is nil"))
 	}
+	if r.SecondClusters > 0 {
+		return nil, oneWayOnly("a joined result")
+	}
 	own, ok := r.variance.(foldVariance)
 	if !ok || r.Kept != r.Paths {
 		return nil, fault.Because(ErrConfig, "its Result is not that of a single metric")

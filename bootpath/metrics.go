@@ -80,6 +80,9 @@ func inMetric(name string, err error) error {
 
 // sharedBlock returns views of what the metrics share and of the outcomes, if r has the right shape.
 func sharedBlock(metrics []metricPlan, r *Rows) (shared rows.Block, outcomes dense.Matrix, err error) {
+	if hasKeys(r.SecondCluster) {
+		return shared, outcomes, oneWayOnly("metrics")
+	}
 	if shared, err = metrics[0].plan.blockOf(r, rows.NoOutcome); err != nil || shared.Len() == 0 {
 		return shared, outcomes, err
 	}

@@ -99,7 +99,9 @@ func (r *Result) footer(method Method) string {
 		text += fmt.Sprintf("Intervals and p-values hold at every look, and are tightest near %d rows\n", r.horizon())
 	}
 	text += fmt.Sprintf("Model %s on %d rows", plain.Text(r.Model), r.N)
-	if r.Clusters > 0 {
+	if r.SecondClusters > 0 {
+		text += fmt.Sprintf(" in %d by %d clusters", r.Clusters, r.SecondClusters)
+	} else if r.Clusters > 0 {
 		text += fmt.Sprintf(" in %d clusters", r.Clusters)
 	}
 	return text + fmt.Sprintf("; %s intervals\nBootstrap: %d paths, %d kept, seed %d, back end %s", method, r.Paths, r.Kept, r.Seed, r.Backend)

@@ -1,6 +1,7 @@
 package bootpath
 
 import (
+	"cmp"
 	"unsafe"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/exact"
@@ -19,7 +20,7 @@ func (p *plan) blockOf(r *Rows, outcome rows.Outcome) (rows.Block, error) {
 		return b, err
 	}
 	if hasKeys(r.SecondCluster) {
-		return b, oneWayOnly("this fit")
+		return b, errTwoWay
 	}
 	if outcome != rows.NoOutcome {
 		if b.Y = r.Y; len(b.Y) == 0 {
@@ -47,15 +48,21 @@ func setClusters(b *rows.Block, clusters []ClusterKey) {
 
 // tableOf returns a source as a table whose rows are numbered from firstKey.
 func (p *plan) tableOf(source Source, firstKey uint64) exact.Table {
+	return p.groupedTable(source, firstKey, oneWay)
+}
+
+// groupedTable is tableOf with the clusters of the given grouping.
+func (p *plan) groupedTable(source Source, firstKey uint64, g grouping) exact.Table {
 	count, _ := source.Dims()
 	return exact.Table{Rows: count, NewReader: func() exact.Reader {
 		var dst Rows
 		var densified []float64
+		var pairs []ClusterKey
 		return func(from, to int) (rows.Block, error) {
 			if err := source.ReadRows(&dst, from, to); err != nil {
 				return rows.Block{}, err
 			}
-			b, err := p.blockOf(&dst, p.loss.Outcome)
+			b, err := p.groupedBlock(dst, g, from, &pairs)
 			if b.FirstKey = firstKey + uint64(from); err == nil {
 				err = checkRowsGiven(b.Len(), to-from)
 			}
@@ -65,6 +72,18 @@ func (p *plan) tableOf(source Source, firstKey uint64) exact.Table {
 			return b, err
 		}
 	}}
+}
+
+// groupedBlock is blockOf with the clusters of the given grouping. firstRow is the number that an error gives to the first.
+func (p *plan) groupedBlock(r Rows, g grouping, firstRow int, scratch *[]ClusterKey) (rows.Block, error) {
+	if g != oneWay {
+		count, _ := r.Dims()
+		if err := cmp.Or(r.checkLengths(count), checkBothKeys(r.Cluster, r.SecondCluster, count, firstRow)); err != nil {
+			return rows.Block{}, err
+		}
+		r.Cluster, r.SecondCluster = g.keys(r.Cluster, r.SecondCluster, scratch), nil
+	}
+	return p.blockOf(&r, p.loss.Outcome)
 }
 
 func checkRowsGiven(given, asked int) error {

@@ -1,6 +1,7 @@
 package bootpath
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,7 +30,7 @@ var ErrPanicked = errors.New("the model panicked while the stream was adding row
 type Stream struct {
 	mu      sync.Mutex
 	plan    *plan
-	state   *feed
+	state   feeds
 	checker rows.Checker
 	err     error
 
@@ -40,9 +41,11 @@ type Stream struct {
 	// Add copies its row here, so that the caller's does not escape to the heap.
 	x                 []float64
 	y, weight, offset [1]float64
-	cluster           [1]ClusterKey
+	cluster, second   [1]ClusterKey
 	indices           []int32
 	starts            [2]int
+	// pairs is scratch space for two-way clusters.
+	pairs []ClusterKey
 }
 
 // NewStream returns an empty stream for rows with the given number of features.
@@ -56,11 +59,11 @@ func NewStream(model Model, features int, cfg Config) (*Stream, error) {
 
 func newStream(p *plan) *Stream {
 	s := new(Stream)
-	s.set(p, newFeed())
+	s.set(p, feeds{newFeed()})
 	return s
 }
 
-func (s *Stream) set(p *plan, state *feed) {
+func (s *Stream) set(p *plan, state feeds) {
 	s.plan, s.state, s.checker.Rules, s.checker.Ops, s.x = p, state, p.rules, p.ops.Ops, slices.Grow(s.x[:0], min(p.features, MaxColumns))
 }
 
@@ -71,9 +74,6 @@ func (s *Stream) Add(row Row) error {
 	if len(row.X) != s.plan.features && row.Indices == nil {
 		return fault.Because(ErrShape, "the row has %d features, and the model has %d", len(row.X), s.plan.features)
 	}
-	if row.SecondCluster.hash != 0 {
-		return oneWayOnly("a stream")
-	}
 	y, weight := row.Y, 1.0
 	if row.Weight != nil {
 		weight = *row.Weight
@@ -82,10 +82,17 @@ func (s *Stream) Add(row Row) error {
 		y = 0
 	}
 	s.x = append(s.x[:0], row.X...)
-	if f := s.state; s.err == nil && f.engine != nil && row.Indices == nil && s.checker.IsUsual(s.x, y, weight, row.Offset, row.Cluster.hash != 0, &f.seen.Conventions) {
+	twoWay := row.SecondCluster.hash != 0
+	if f := s.state[0]; s.err == nil && f.engine != nil && row.Indices == nil && twoWay == s.state.isTwoWay() &&
+		s.checker.IsUsual(s.x, y, weight, row.Offset, row.Cluster.hash != 0, &f.seen.Conventions) {
 		s.err = ErrPanicked // stays if pushRow does not return
-		s.err = f.pushRow(s.x, y, weight, row.Offset, row.Cluster.hash)
-		return s.err
+		err := f.pushRow(s.x, y, weight, row.Offset, row.Cluster.hash)
+		if twoWay && err == nil {
+			err = cmp.Or(s.state[bySecond].pushRow(s.x, y, weight, row.Offset, row.SecondCluster.hash),
+				s.state[byPair].pushRow(s.x, y, weight, row.Offset, pairKey(row.Cluster, row.SecondCluster).hash))
+		}
+		s.err = err
+		return err
 	}
 	s.y[0], s.weight[0], s.offset[0], s.cluster[0] = y, weight, row.Offset, row.Cluster
 	b := rows.Block{X: kernel.RowMatrix(s.x), Weight: s.weight[:], Offset: s.offset[:]}
@@ -96,6 +103,9 @@ func (s *Stream) Add(row Row) error {
 	if setClusters(&b, s.cluster[:]); s.plan.loss.Outcome != rows.NoOutcome {
 		b.Y = s.y[:]
 	}
+	if s.second[0] = row.SecondCluster; twoWay || s.state.isTwoWay() {
+		return s.acceptTwoWay(b, s.cluster[:], s.second[:])
+	}
 	return s.accept(b, 0)
 }
 
@@ -103,9 +113,16 @@ func (s *Stream) Add(row Row) error {
 func (s *Stream) Update(rows Rows) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	b, err := s.plan.blockOf(&rows, s.plan.loss.Outcome)
+	g := oneWay
+	if hasKeys(rows.SecondCluster) || s.state.isTwoWay() {
+		g = byFirst
+	}
+	b, err := s.plan.groupedBlock(rows, g, 0, nil)
 	if err != nil {
 		return err
+	}
+	if g != oneWay {
+		return s.acceptTwoWay(b, rows.Cluster, rows.SecondCluster)
 	}
 	return s.accept(b, 0)
 }
@@ -115,16 +132,16 @@ func (s *Stream) accept(b rows.Block, firstRow int) error {
 	if s.err != nil || b.Len() == 0 {
 		return s.err
 	}
-	conventions := s.state.seen.Conventions
+	conventions := s.state[0].seen.Conventions
 	if err := s.checker.Check(&b, firstRow, &conventions); err != nil {
 		return err
 	}
-	if err := s.state.checkRoom(s.plan, &b); err != nil {
+	if err := s.state[0].checkRoom(s.plan, &b); err != nil {
 		return err
 	}
-	s.state.seen.Conventions = conventions
+	s.state[0].seen.Conventions = conventions
 	s.err = ErrPanicked // stays if push does not return
-	s.err = s.state.push(s.plan, b)
+	s.err = s.state[0].push(s.plan, b)
 	return s.err
 }
 
@@ -132,7 +149,7 @@ func (s *Stream) accept(b rows.Block, firstRow int) error {
 func (s *Stream) Rows() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.state.seen.Rows + int64(s.state.uncounted)
+	return s.state[0].seen.Rows + int64(s.state[0].uncounted)
 }
 
 // Result returns the fit to all rows so far, and leaves the stream as it is. It
@@ -155,7 +172,7 @@ func (s *Stream) Result() (*Result, error) {
 	return res, err
 }
 
-func (s *Stream) snapshot() (p *plan, state *feed, err error) {
+func (s *Stream) snapshot() (p *plan, state feeds, err error) {
 	err = s.whenFlushed(func() { p, state = s.plan, s.state.clone() })
 	return p, state, err
 }
@@ -198,7 +215,7 @@ func (s *Stream) UnmarshalBinary(data []byte) error {
 	if s.plan == nil {
 		return fault.Because(ErrConfig, "a checkpoint loads into a stream made by NewStream")
 	}
-	state := newFeed()
+	state := feeds{newFeed()}
 	if err := open(checkpointKind, data, func(c *stored.Codec) { state.layout(c, s.plan) }); err != nil {
 		return fmt.Errorf("checkpoint: %w", err)
 	}

@@ -18,7 +18,8 @@ import (
 type Summary struct {
 	digest string // of the warm start
 	keys   []keyRange
-	sums   *exact.Sums
+	// sums has one element or, with two-way clusters, one for each grouping.
+	sums []*exact.Sums
 }
 
 // A keyRange holds the keys of one shard's multipliers. It may wrap around.
@@ -36,10 +37,14 @@ func (s *Summary) Merge(other *Summary) error {
 		return nil
 	}
 	if s.sums == nil {
-		*s = Summary{other.digest, other.keys, other.sums.Clone()}
+		*s = Summary{other.digest, other.keys, cloneSums(other.sums)}
 		return nil
 	}
-	if s.digest != other.digest || !s.sums.HasShapeOf(other.sums) {
+	ours, theirs := s.sumsBeside(other), other.sumsBeside(s)
+	if len(ours) != len(theirs) {
+		return fault.Because(ErrMismatch, "one summary has two-way clusters, and the other does not")
+	}
+	if s.digest != other.digest || !slices.EqualFunc(ours, theirs, (*exact.Sums).HasShapeOf) {
 		return fault.Because(ErrMismatch, "the summaries come from different models, seeds or warm starts")
 	}
 	keys := slices.Concat(s.keys, other.keys)
@@ -49,11 +54,30 @@ func (s *Summary) Merge(other *Summary) error {
 			return fault.Because(ErrMismatch, "a shard is in both summaries, or two shards have ids that give the same multipliers")
 		}
 	}
-	if err := s.sums.Merge(summaryOps(), other.sums); err != nil {
-		return err
+	for i, sums := range ours {
+		// All groupings have the same conventions, so only the first can be refused.
+		if err := sums.Merge(summaryOps(), theirs[i]); err != nil {
+			return err
+		}
 	}
-	s.keys = keys
+	s.keys, s.sums = keys, ours
 	return nil
+}
+
+// sumsBeside returns the sums of s. Shards without rows cannot show that clusters are two-way, so theirs serve for each grouping of other.
+func (s *Summary) sumsBeside(other *Summary) []*exact.Sums {
+	if len(s.sums) < len(other.sums) && s.Rows() == 0 {
+		return cloneSums(slices.Repeat(s.sums, len(other.sums)))
+	}
+	return s.sums
+}
+
+func cloneSums(all []*exact.Sums) []*exact.Sums {
+	out := make([]*exact.Sums, len(all))
+	for i, sums := range all {
+		out[i] = sums.Clone()
+	}
+	return out
 }
 
 // Rows returns the number of rows of positive weight in s.
@@ -61,7 +85,7 @@ func (s *Summary) Rows() int64 {
 	if s.sums == nil {
 		return 0
 	}
-	return s.sums.Census.Rows
+	return s.sums[0].Census.Rows
 }
 
 const summaryKind = "sgdbootM"
@@ -84,7 +108,7 @@ func (s *Summary) UnmarshalBinary(data []byte) error {
 func (s *Summary) layout(c *stored.Codec) {
 	rank := 0
 	if s.sums != nil {
-		rank = s.sums.Totals.Rank()
+		rank = s.sums[0].Totals.Rank()
 	}
 	if stored.Int(c, &rank, MaxColumns+1); rank == 0 {
 		return
@@ -95,7 +119,19 @@ func (s *Summary) layout(c *stored.Codec) {
 		c.Uint64(&r.count)
 	})
 	if c.Reading() {
-		s.sums = new(exact.Sums)
+		s.sums = []*exact.Sums{{}}
 	}
-	s.sums.Layout(c, summaryOps(), rank, MaxColumns+1, MaxPaths)
+	first := s.sums[0]
+	if first.Layout(c, summaryOps(), rank, MaxColumns+1, MaxPaths); !c.Appendix(len(s.sums) > 1) {
+		return
+	}
+	if c.Reading() {
+		s.sums = append(s.sums, new(exact.Sums), new(exact.Sums))
+	}
+	for _, sums := range s.sums[bySecond:] {
+		if sums.Layout(c, summaryOps(), rank, MaxColumns+1, MaxPaths); !c.OK() {
+			return
+		}
+		c.Check(sums.Census.Rows == first.Census.Rows && sums.Census.Conventions == first.Census.Conventions, "second cluster")
+	}
 }

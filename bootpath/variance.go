@@ -16,7 +16,7 @@ import (
 // A variance is what an engine knows of the uncertainty of combinations, which are the rows of a. That may be allTerms.
 type variance interface {
 	of(a dense.Matrix) []spread
-	// covariance is given the combinations' spreads.
+	// covariance is given the combinations' spreads. With none, it is not scaled to them.
 	covariance(a dense.Matrix, spreads []spread) dense.Matrix
 }
 

@@ -1,6 +1,8 @@
 package bootpath
 
 import (
+	"cmp"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/mathext"
@@ -32,7 +34,7 @@ func (r *Result) Wald(a mat.Matrix, null []float64) (Test, error) {
 	}
 	g := r.plan.ops
 	root, ok := g.InverseRoot(r.variance.covariance(c.a, c.spreads))
-	if !ok || r.Clusters > 0 && q >= float64(r.Clusters) {
+	if !ok || r.Clusters > 0 && q >= float64(min(r.Clusters, cmp.Or(r.SecondClusters, r.Clusters))) {
 		return Test{}, fault.Because(ErrShape, "the %d hypotheses repeat one another, or outnumber the degrees of freedom", len(gaps))
 	}
 	df, err := r.jointDF(c.a, root)

@@ -104,6 +104,15 @@ func (c *Codec) Check(valid bool, what string) {
 	}
 }
 
+// Appendix reports whether a last part follows, which most stored forms lack and so spend no bytes on.
+// It returns present when writing.
+func (c *Codec) Appendix(present bool) bool {
+	if c.reading {
+		return c.format > 1 && len(c.data) > 0
+	}
+	return present
+}
+
 // Uint64 moves v.
 func (c *Codec) Uint64(v *uint64) {
 	if c.measuring {

@@ -12787,30 +12787,30 @@ depth8:
 	FMOVQ 48(R4), F27
 	FMOVS (R0)(R3), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	WORD $0x4e23d4e7 // fadd v7.4s, v7.4s, v3.4s
 	FMOVS (R1)(R3), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
 	FMOVS (R2)(R3), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4e32d6d6 // fadd v22.4s, v22.4s, v18.4s
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x4e23d4e7 // fadd v7.4s, v7.4s, v3.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	WORD $0x4e32d6d6 // fadd v22.4s, v22.4s, v18.4s
 	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
 	ADD R9, R4
 	ADD R8, R3
@@ -12906,21 +12906,21 @@ depth9:
 	FMOVQ 48(R4), F0
 	FMOVS (R0)(R3), F7
 	WORD $0x4f871073 // fmla v19.4s, v3.4s, v7.s[0]
-	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
 	WORD $0x4f871052 // fmla v18.4s, v2.4s, v7.s[0]
-	WORD $0x4e32d6d6 // fadd v22.4s, v22.4s, v18.4s
 	WORD $0x4f871031 // fmla v17.4s, v1.4s, v7.s[0]
-	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
 	WORD $0x4f871010 // fmla v16.4s, v0.4s, v7.s[0]
-	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
 	FMOVS (R1)(R3), F7
 	WORD $0x4f87106b // fmla v11.4s, v3.4s, v7.s[0]
-	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
 	WORD $0x4f87104a // fmla v10.4s, v2.4s, v7.s[0]
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
 	WORD $0x4f871029 // fmla v9.4s, v1.4s, v7.s[0]
-	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
 	WORD $0x4f871008 // fmla v8.4s, v0.4s, v7.s[0]
+	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
+	WORD $0x4e32d6d6 // fadd v22.4s, v22.4s, v18.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
 	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
 	ADD R9, R4
 	ADD R8, R3
@@ -12989,12 +12989,12 @@ depth10:
 	FMOVQ 48(R4), F19
 	FMOVS (R0)(R3), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
 	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
 	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
 	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
 	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
 	ADD R9, R4
 	ADD R8, R3
@@ -20978,35 +20978,95 @@ TEXT ·neonF32Compress(SB), NOSPLIT, $0-56
 	MOVD R0, ld+48(FP)
 	MOVD packed+0(FP), R0
 	MOVD theta+8(FP), R1
-	MOVD cols+32(FP), R2
-	MOVD $constants<>+608(SB), R7
-	MOVD rows+24(FP), R9
-row1:
-	MOVD $0, R5
-	MOVD picks+16(FP), R4
-vector2:
-	MOVHU 2(R4), R6
-	ADD R5, R1, R19
-	FMOVQ 0(R19), F0
-	MOVHU 0(R4), R8
+	MOVD rows+24(FP), R2
+	MOVD ldp+40(FP), R3
+	MOVD ld+48(FP), R4
+	MOVD $constants<>+608(SB), R10
+	CMP $4, R2
+	BLT skip1
+rows2:
+	MOVD $0, R7
+	MOVD picks+16(FP), R6
+vector3:
+	MOVHU 0(R6), R8
 	MOVD $16, R19
 	MUL R19, R8
-	ADD R8, R7, R19
+	ADD R8, R10, R19
+	FMOVQ 0(R19), F0
+	MOVHU 2(R6), R9
+	MOVD R7, R8
+	ADD R8, R1, R19
 	FMOVQ 0(R19), F1
-	VTBX V1.B16, [V0.B16], V0.B16
-	ADD R6, R0, R19
-	FMOVQ F0, 0(R19)
-	ADD $4, R4
-	ADD $16, R5
-	CMP R2, R5
-	BLT vector2
-	MOVD ldp+40(FP), R19
-	ADD R19, R0
-	MOVD ld+48(FP), R19
-	ADD R19, R1
-	SUB $1, R9
-	CMP $0, R9
-	BGT row1
+	VTBX V0.B16, [V1.B16], V1.B16
+	ADD R9, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V1.B16
+	ADD R9, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V1.B16
+	ADD R9, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V1.B16
+	ADD R9, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD $4, R6
+	ADD $16, R7
+	MOVD cols+32(FP), R19
+	CMP R19, R7
+	BLT vector3
+	ADD R3, R0
+	ADD R4, R1
+	ADD R3, R0
+	ADD R4, R1
+	ADD R3, R0
+	ADD R4, R1
+	ADD R3, R0
+	ADD R4, R1
+	SUB $4, R2
+	CMP $4, R2
+	BGE rows2
+skip1:
+	CMP $1, R2
+	BLT skip4
+rows5:
+	MOVD $0, R7
+	MOVD picks+16(FP), R6
+vector6:
+	MOVHU 0(R6), R8
+	MOVD $16, R19
+	MUL R19, R8
+	ADD R8, R10, R19
+	FMOVQ 0(R19), F0
+	MOVHU 2(R6), R9
+	MOVD R7, R8
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V1.B16
+	ADD R9, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD $4, R6
+	ADD $16, R7
+	MOVD cols+32(FP), R19
+	CMP R19, R7
+	BLT vector6
+	ADD R3, R0
+	ADD R4, R1
+	SUB $1, R2
+	CMP $1, R2
+	BGE rows5
+skip4:
 	RET
 
 TEXT ·neonF32Restore(SB), NOSPLIT, $0-64
@@ -21024,45 +21084,136 @@ TEXT ·neonF32Restore(SB), NOSPLIT, $0-64
 	MOVD R0, ld+56(FP)
 	MOVD packed+0(FP), R0
 	MOVD theta+8(FP), R1
-	MOVD cols+40(FP), R2
-	MOVD sum+16(FP), R3
-	MOVD $constants<>+864(SB), R7
-	MOVD rows+32(FP), R9
-row1:
-	MOVD $0, R5
-	MOVD picks+24(FP), R4
-vector2:
-	MOVHU 2(R4), R6
-	ADD R5, R1, R19
-	FMOVQ 0(R19), F0
-	ADD R6, R0, R19
-	FMOVQ 0(R19), F1
-	MOVHU 0(R4), R8
+	MOVD rows+32(FP), R2
+	MOVD ldp+48(FP), R3
+	MOVD ld+56(FP), R4
+	MOVD sum+16(FP), R5
+	MOVD $constants<>+864(SB), R10
+	CMP $4, R2
+	BLT skip1
+rows2:
+	MOVD $0, R7
+	MOVD picks+24(FP), R6
+vector3:
+	MOVHU 0(R6), R8
 	MOVD $16, R19
 	MUL R19, R8
-	ADD R8, R7, R19
-	FMOVQ 0(R19), F2
-	VTBX V2.B16, [V1.B16], V0.B16
-	ADD R5, R3, R19
+	ADD R8, R10, R19
+	FMOVQ 0(R19), F0
+	MOVHU 2(R6), R9
+	MOVD R7, R8
+	ADD R8, R1, R19
 	FMOVQ 0(R19), F1
-	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-	ADD R5, R1, R19
-	FMOVQ F0, 0(R19)
-	ADD R5, R3, R19
+	ADD R9, R0, R19
+	FMOVQ 0(R19), F2
+	VTBX V0.B16, [V2.B16], V1.B16
+	ADD R8, R5, R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	ADD R8, R1, R19
 	FMOVQ F1, 0(R19)
-	ADD $4, R4
-	ADD $16, R5
-	CMP R2, R5
-	BLT vector2
-	MOVD ldp+48(FP), R19
-	ADD R19, R0
-	MOVD ld+56(FP), R19
-	ADD R19, R1
-	MOVD ld+56(FP), R19
-	ADD R19, R3
-	SUB $1, R9
-	CMP $0, R9
-	BGT row1
+	ADD R8, R5, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R9, R0, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V2.B16
+	ADD R8, R5, R19
+	FMOVQ 0(R19), F1
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	ADD R8, R1, R19
+	FMOVQ F2, 0(R19)
+	ADD R8, R5, R19
+	FMOVQ F1, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	ADD R9, R0, R19
+	FMOVQ 0(R19), F2
+	VTBX V0.B16, [V2.B16], V1.B16
+	ADD R8, R5, R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	ADD R8, R1, R19
+	FMOVQ F1, 0(R19)
+	ADD R8, R5, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R9, R0, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V2.B16
+	ADD R8, R5, R19
+	FMOVQ 0(R19), F1
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	ADD R8, R1, R19
+	FMOVQ F2, 0(R19)
+	ADD R8, R5, R19
+	FMOVQ F1, 0(R19)
+	ADD $4, R6
+	ADD $16, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BLT vector3
+	ADD R3, R0
+	ADD R4, R1
+	ADD R4, R5
+	ADD R3, R0
+	ADD R4, R1
+	ADD R4, R5
+	ADD R3, R0
+	ADD R4, R1
+	ADD R4, R5
+	ADD R3, R0
+	ADD R4, R1
+	ADD R4, R5
+	SUB $4, R2
+	CMP $4, R2
+	BGE rows2
+skip1:
+	CMP $1, R2
+	BLT skip4
+rows5:
+	MOVD $0, R7
+	MOVD picks+24(FP), R6
+vector6:
+	MOVHU 0(R6), R8
+	MOVD $16, R19
+	MUL R19, R8
+	ADD R8, R10, R19
+	FMOVQ 0(R19), F0
+	MOVHU 2(R6), R9
+	MOVD R7, R8
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	ADD R9, R0, R19
+	FMOVQ 0(R19), F2
+	VTBX V0.B16, [V2.B16], V1.B16
+	ADD R8, R5, R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	ADD R8, R1, R19
+	FMOVQ F1, 0(R19)
+	ADD R8, R5, R19
+	FMOVQ F2, 0(R19)
+	ADD $4, R6
+	ADD $16, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BLT vector6
+	ADD R3, R0
+	ADD R4, R1
+	ADD R4, R5
+	SUB $1, R2
+	CMP $1, R2
+	BGE rows5
+skip4:
 	RET
 
 TEXT ·neonF32DrawUniform(SB), NOSPLIT, $0-48
@@ -34258,30 +34409,30 @@ depth8:
 	FMOVQ 48(R4), F27
 	FMOVD (R0)(R3), F28
 	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
-	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
 	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
-	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
 	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
-	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
 	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
-	WORD $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
 	FMOVD (R1)(R3), F28
 	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
-	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
 	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
-	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
 	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
-	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
 	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
-	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
 	FMOVD (R2)(R3), F28
 	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
-	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
 	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
-	WORD $0x4e71d6b5 // fadd v21.2d, v21.2d, v17.2d
 	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
-	WORD $0x4e72d6d6 // fadd v22.2d, v22.2d, v18.2d
 	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
+	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
+	WORD $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
+	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
+	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
+	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
+	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
+	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
+	WORD $0x4e71d6b5 // fadd v21.2d, v21.2d, v17.2d
+	WORD $0x4e72d6d6 // fadd v22.2d, v22.2d, v18.2d
 	WORD $0x4e73d6f7 // fadd v23.2d, v23.2d, v19.2d
 	ADD R9, R4
 	ADD R8, R3
@@ -34377,21 +34528,21 @@ depth9:
 	FMOVQ 48(R4), F0
 	FMOVD (R0)(R3), F7
 	WORD $0x4fc71073 // fmla v19.2d, v3.2d, v7.d[0]
-	WORD $0x4e73d6f7 // fadd v23.2d, v23.2d, v19.2d
 	WORD $0x4fc71052 // fmla v18.2d, v2.2d, v7.d[0]
-	WORD $0x4e72d6d6 // fadd v22.2d, v22.2d, v18.2d
 	WORD $0x4fc71031 // fmla v17.2d, v1.2d, v7.d[0]
-	WORD $0x4e71d6b5 // fadd v21.2d, v21.2d, v17.2d
 	WORD $0x4fc71010 // fmla v16.2d, v0.2d, v7.d[0]
-	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
 	FMOVD (R1)(R3), F7
 	WORD $0x4fc7106b // fmla v11.2d, v3.2d, v7.d[0]
-	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
 	WORD $0x4fc7104a // fmla v10.2d, v2.2d, v7.d[0]
-	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
 	WORD $0x4fc71029 // fmla v9.2d, v1.2d, v7.d[0]
-	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
 	WORD $0x4fc71008 // fmla v8.2d, v0.2d, v7.d[0]
+	WORD $0x4e73d6f7 // fadd v23.2d, v23.2d, v19.2d
+	WORD $0x4e72d6d6 // fadd v22.2d, v22.2d, v18.2d
+	WORD $0x4e71d6b5 // fadd v21.2d, v21.2d, v17.2d
+	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
+	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
+	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
+	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
 	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
 	ADD R9, R4
 	ADD R8, R3
@@ -34460,12 +34611,12 @@ depth10:
 	FMOVQ 48(R4), F19
 	FMOVD (R0)(R3), F20
 	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
-	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
 	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
-	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
 	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
-	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
 	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
+	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
+	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
+	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
 	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
 	ADD R9, R4
 	ADD R8, R3
@@ -42907,35 +43058,95 @@ TEXT ·neonF64Compress(SB), NOSPLIT, $0-56
 	MOVD R0, ld+48(FP)
 	MOVD packed+0(FP), R0
 	MOVD theta+8(FP), R1
-	MOVD cols+32(FP), R2
-	MOVD $constants<>+2208(SB), R7
-	MOVD rows+24(FP), R9
-row1:
-	MOVD $0, R5
-	MOVD picks+16(FP), R4
-vector2:
-	MOVHU 2(R4), R6
-	ADD R5, R1, R19
-	FMOVQ 0(R19), F0
-	MOVHU 0(R4), R8
+	MOVD rows+24(FP), R2
+	MOVD ldp+40(FP), R3
+	MOVD ld+48(FP), R4
+	MOVD $constants<>+2208(SB), R10
+	CMP $4, R2
+	BLT skip1
+rows2:
+	MOVD $0, R7
+	MOVD picks+16(FP), R6
+vector3:
+	MOVHU 0(R6), R8
 	MOVD $16, R19
 	MUL R19, R8
-	ADD R8, R7, R19
+	ADD R8, R10, R19
+	FMOVQ 0(R19), F0
+	MOVHU 2(R6), R9
+	MOVD R7, R8
+	ADD R8, R1, R19
 	FMOVQ 0(R19), F1
-	VTBX V1.B16, [V0.B16], V0.B16
-	ADD R6, R0, R19
-	FMOVQ F0, 0(R19)
-	ADD $4, R4
-	ADD $16, R5
-	CMP R2, R5
-	BLT vector2
-	MOVD ldp+40(FP), R19
-	ADD R19, R0
-	MOVD ld+48(FP), R19
-	ADD R19, R1
-	SUB $1, R9
-	CMP $0, R9
-	BGT row1
+	VTBX V0.B16, [V1.B16], V1.B16
+	ADD R9, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V1.B16
+	ADD R9, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V1.B16
+	ADD R9, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V1.B16
+	ADD R9, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD $4, R6
+	ADD $16, R7
+	MOVD cols+32(FP), R19
+	CMP R19, R7
+	BLT vector3
+	ADD R3, R0
+	ADD R4, R1
+	ADD R3, R0
+	ADD R4, R1
+	ADD R3, R0
+	ADD R4, R1
+	ADD R3, R0
+	ADD R4, R1
+	SUB $4, R2
+	CMP $4, R2
+	BGE rows2
+skip1:
+	CMP $1, R2
+	BLT skip4
+rows5:
+	MOVD $0, R7
+	MOVD picks+16(FP), R6
+vector6:
+	MOVHU 0(R6), R8
+	MOVD $16, R19
+	MUL R19, R8
+	ADD R8, R10, R19
+	FMOVQ 0(R19), F0
+	MOVHU 2(R6), R9
+	MOVD R7, R8
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V1.B16
+	ADD R9, R0, R19
+	FMOVQ F1, 0(R19)
+	ADD $4, R6
+	ADD $16, R7
+	MOVD cols+32(FP), R19
+	CMP R19, R7
+	BLT vector6
+	ADD R3, R0
+	ADD R4, R1
+	SUB $1, R2
+	CMP $1, R2
+	BGE rows5
+skip4:
 	RET
 
 TEXT ·neonF64Restore(SB), NOSPLIT, $0-64
@@ -42953,45 +43164,136 @@ TEXT ·neonF64Restore(SB), NOSPLIT, $0-64
 	MOVD R0, ld+56(FP)
 	MOVD packed+0(FP), R0
 	MOVD theta+8(FP), R1
-	MOVD cols+40(FP), R2
-	MOVD sum+16(FP), R3
-	MOVD $constants<>+2272(SB), R7
-	MOVD rows+32(FP), R9
-row1:
-	MOVD $0, R5
-	MOVD picks+24(FP), R4
-vector2:
-	MOVHU 2(R4), R6
-	ADD R5, R1, R19
-	FMOVQ 0(R19), F0
-	ADD R6, R0, R19
-	FMOVQ 0(R19), F1
-	MOVHU 0(R4), R8
+	MOVD rows+32(FP), R2
+	MOVD ldp+48(FP), R3
+	MOVD ld+56(FP), R4
+	MOVD sum+16(FP), R5
+	MOVD $constants<>+2272(SB), R10
+	CMP $4, R2
+	BLT skip1
+rows2:
+	MOVD $0, R7
+	MOVD picks+24(FP), R6
+vector3:
+	MOVHU 0(R6), R8
 	MOVD $16, R19
 	MUL R19, R8
-	ADD R8, R7, R19
-	FMOVQ 0(R19), F2
-	VTBX V2.B16, [V1.B16], V0.B16
-	ADD R5, R3, R19
+	ADD R8, R10, R19
+	FMOVQ 0(R19), F0
+	MOVHU 2(R6), R9
+	MOVD R7, R8
+	ADD R8, R1, R19
 	FMOVQ 0(R19), F1
-	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
-	ADD R5, R1, R19
-	FMOVQ F0, 0(R19)
-	ADD R5, R3, R19
+	ADD R9, R0, R19
+	FMOVQ 0(R19), F2
+	VTBX V0.B16, [V2.B16], V1.B16
+	ADD R8, R5, R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
+	ADD R8, R1, R19
 	FMOVQ F1, 0(R19)
-	ADD $4, R4
-	ADD $16, R5
-	CMP R2, R5
-	BLT vector2
-	MOVD ldp+48(FP), R19
-	ADD R19, R0
-	MOVD ld+56(FP), R19
-	ADD R19, R1
-	MOVD ld+56(FP), R19
-	ADD R19, R3
-	SUB $1, R9
-	CMP $0, R9
-	BGT row1
+	ADD R8, R5, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R9, R0, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V2.B16
+	ADD R8, R5, R19
+	FMOVQ 0(R19), F1
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	ADD R8, R1, R19
+	FMOVQ F2, 0(R19)
+	ADD R8, R5, R19
+	FMOVQ F1, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	ADD R9, R0, R19
+	FMOVQ 0(R19), F2
+	VTBX V0.B16, [V2.B16], V1.B16
+	ADD R8, R5, R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
+	ADD R8, R1, R19
+	FMOVQ F1, 0(R19)
+	ADD R8, R5, R19
+	FMOVQ F2, 0(R19)
+	ADD R4, R8
+	ADD R3, R9
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F2
+	ADD R9, R0, R19
+	FMOVQ 0(R19), F1
+	VTBX V0.B16, [V1.B16], V2.B16
+	ADD R8, R5, R19
+	FMOVQ 0(R19), F1
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	ADD R8, R1, R19
+	FMOVQ F2, 0(R19)
+	ADD R8, R5, R19
+	FMOVQ F1, 0(R19)
+	ADD $4, R6
+	ADD $16, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BLT vector3
+	ADD R3, R0
+	ADD R4, R1
+	ADD R4, R5
+	ADD R3, R0
+	ADD R4, R1
+	ADD R4, R5
+	ADD R3, R0
+	ADD R4, R1
+	ADD R4, R5
+	ADD R3, R0
+	ADD R4, R1
+	ADD R4, R5
+	SUB $4, R2
+	CMP $4, R2
+	BGE rows2
+skip1:
+	CMP $1, R2
+	BLT skip4
+rows5:
+	MOVD $0, R7
+	MOVD picks+24(FP), R6
+vector6:
+	MOVHU 0(R6), R8
+	MOVD $16, R19
+	MUL R19, R8
+	ADD R8, R10, R19
+	FMOVQ 0(R19), F0
+	MOVHU 2(R6), R9
+	MOVD R7, R8
+	ADD R8, R1, R19
+	FMOVQ 0(R19), F1
+	ADD R9, R0, R19
+	FMOVQ 0(R19), F2
+	VTBX V0.B16, [V2.B16], V1.B16
+	ADD R8, R5, R19
+	FMOVQ 0(R19), F2
+	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
+	ADD R8, R1, R19
+	FMOVQ F1, 0(R19)
+	ADD R8, R5, R19
+	FMOVQ F2, 0(R19)
+	ADD $4, R6
+	ADD $16, R7
+	MOVD cols+40(FP), R19
+	CMP R19, R7
+	BLT vector6
+	ADD R3, R0
+	ADD R4, R1
+	ADD R4, R5
+	SUB $1, R2
+	CMP $1, R2
+	BGE rows5
+skip4:
 	RET
 
 TEXT ·neonF64DrawUniform(SB), NOSPLIT, $0-48

@@ -10,10 +10,16 @@ import (
 type laneMover interface {
 	// loadShuffles points table at whatever moveLanes needs for this direction.
 	loadShuffles(table gpr, restoring bool)
+	// loadPick prepares for moves of the lanes that bits select, and returns the registers that this takes.
+	loadPick(bits mem, table, spare gpr) *value
 	// moveLanes puts the selected lanes of src at the start of dst or, if restoring,
-	// the first lanes of src into the selected ones of dst. It destroys src and spare.
-	moveLanes(dst, src vreg, bits mem, table, spare gpr, restoring bool)
+	// the first lanes of src into the selected ones of dst. It destroys src.
+	moveLanes(dst, src vreg, pick *value, restoring bool)
 }
+
+// rowsPerPick is the number of rows that share the loading of a pick. It also hides
+// that load's latency, on which the address of a store and hence later loads may wait.
+const rowsPerPick = 4
 
 // selectLanes is abi.Compress or abi.Restore.
 func (f *function) selectLanes(restoring bool) {
@@ -25,41 +31,59 @@ func (f *function) selectLanes(restoring bool) {
 	f.declare("picks", "*uint16")
 	f.declare("rows cols ldp ld", "int")
 	f.toBytes(f.size, "cols", "ldp", "ld")
-	packed, theta, cols := f.regWith(arg("packed")), f.regWith(arg("theta")), f.regWith(arg("cols"))
-	sum, picks, at, offset, table, spare := f.reg(), f.reg(), f.reg(), f.reg(), f.reg(), f.reg()
+	packed, theta, left := f.regWith(arg("packed")), f.regWith(arg("theta")), f.regWith(arg("rows"))
+	ldp, ld := f.regWith(arg("ldp")), f.regWith(arg("ld"))
+	// at is a vector's byte offset along a row. inWhole and inPacked go down from there.
+	sum, picks, at, inWhole, inPacked, table := f.reg(), f.reg(), f.reg(), f.reg(), f.reg(), f.reg()
 	if restoring {
 		f.scalar(set, sum, arg("sum"))
 	}
 	mover := f.isa.(laneMover)
 	mover.loadShuffles(table, restoring)
 	f.copies = 1
-	f.eachRow(func() {
-		f.scalar(set, at, imm(0))
-		f.scalar(set, picks, arg("picks"))
-		f.repeat("vector", at, less, cols, func() {
-			f.loadIndex(offset, mem{base: picks, offset: fieldBytes})
-			whole, part := mem{base: theta, index: at}, mem{base: packed, index: offset}
-			v := f.read(whole)
-			if restoring {
-				moved := f.read(part)
-				mover.moveLanes(v.regs[0], moved.regs[0], mem{base: picks}, table, spare, true)
-				f.release(moved)
-				total := f.op(add, f.read(mem{base: sum, index: at}), v.again())
-				f.write(whole, v)
-				f.write(mem{base: sum, index: at}, total)
-			} else {
-				mover.moveLanes(v.regs[0], v.regs[0], mem{base: picks}, table, spare, false)
-				f.write(part, v)
-			}
-			f.scalar(plus, picks, imm(2*fieldBytes))
-			f.scalar(plus, at, imm(f.vectorBytes))
-		})
-		f.scalar(plus, packed, arg("ldp"))
-		f.scalar(plus, theta, arg("ld"))
-		if restoring {
-			f.scalar(plus, sum, arg("ld"))
+	move := func(pick *value) {
+		whole, part := mem{base: theta, index: inWhole}, mem{base: packed, index: inPacked}
+		v := f.read(whole)
+		if !restoring {
+			mover.moveLanes(v.regs[0], v.regs[0], pick, false)
+			f.write(part, v)
+			return
 		}
-	})
+		moved := f.read(part)
+		mover.moveLanes(v.regs[0], moved.regs[0], pick, true)
+		f.release(moved)
+		total := f.op(add, f.read(mem{base: sum, index: inWhole}), v.again())
+		f.write(whole, v)
+		f.write(mem{base: sum, index: inWhole}, total)
+	}
+	for _, rows := range []int{rowsPerPick, 1} {
+		f.while("rows", left, atLeast, imm(rows), func() {
+			f.scalar(set, at, imm(0))
+			f.scalar(set, picks, arg("picks"))
+			f.repeat("vector", at, less, arg("cols"), func() {
+				pick := mover.loadPick(mem{base: picks}, table, inWhole)
+				f.loadIndex(inPacked, mem{base: picks, offset: fieldBytes})
+				f.scalar(set, inWhole, at)
+				move(pick)
+				for range rows - 1 {
+					f.scalar(plus, inWhole, ld)
+					f.scalar(plus, inPacked, ldp)
+					move(pick)
+				}
+				f.release(pick)
+				f.scalar(plus, picks, imm(2*fieldBytes))
+				f.scalar(plus, at, imm(f.vectorBytes))
+			})
+			for range rows {
+				f.scalar(plus, packed, ldp)
+				f.scalar(plus, theta, ld)
+				if restoring {
+					f.scalar(plus, sum, ld)
+				}
+			}
+			f.scalar(minus, left, imm(rows))
+		})
+	}
 }
 
 // noSource marks a part of a shuffle's result that nothing moves into.
@@ -100,20 +124,27 @@ func (f *function) readShuffle(bits mem, table, spare gpr) *value {
 
 func (zmm) loadShuffles(gpr, bool) {}
 
-func (z zmm) moveLanes(dst, src vreg, bits mem, _, _ gpr, restoring bool) {
+// loadPick leaves the bits in K1, and takes no vector.
+func (z zmm) loadPick(bits mem, _, _ gpr) *value {
+	z.laneMask(bits, 0)
+	return z.f.newValue(0)
+}
+
+func (z zmm) moveLanes(dst, src vreg, _ *value, restoring bool) {
 	mnemonic := "VCOMPRESSP*"
 	if restoring {
 		mnemonic = "VEXPANDP*"
 	}
-	z.vector(mnemonic, src, z.laneMask(bits, 0), dst)
+	z.vector(mnemonic, src, "K1", dst)
 }
 
 func (y ymm) loadShuffles(table gpr, restoring bool) {
 	y.plain("LEAQ", y.f.shuffles(4, restoring), table)
 }
 
-func (y ymm) moveLanes(dst, src vreg, bits mem, table, spare gpr, restoring bool) {
-	sources := y.f.readShuffle(bits, table, spare)
+func (y ymm) loadPick(bits mem, table, spare gpr) *value { return y.f.readShuffle(bits, table, spare) }
+
+func (y ymm) moveLanes(dst, src vreg, sources *value, restoring bool) {
 	if restoring {
 		y.vector("VPERMPS", src, sources.regs[0], src)
 		// The sign bit of noSource keeps what dst holds.
@@ -121,16 +152,15 @@ func (y ymm) moveLanes(dst, src vreg, bits mem, table, spare gpr, restoring bool
 	} else {
 		y.vector("VPERMPS", src, sources.regs[0], dst)
 	}
-	y.f.release(sources)
 }
 
 func (n arm) loadShuffles(table gpr, restoring bool) {
 	n.f.emit("MOVD $%s, %s", n.f.shuffles(1, restoring), table)
 }
 
+func (n arm) loadPick(bits mem, table, spare gpr) *value { return n.f.readShuffle(bits, table, spare) }
+
 // moveLanes relies on TBX to keep what dst holds where the source is out of range, as noSource is.
-func (n arm) moveLanes(dst, src vreg, bits mem, table, spare gpr, _ bool) {
-	sources := n.f.readShuffle(bits, table, spare)
+func (n arm) moveLanes(dst, src vreg, sources *value, _ bool) {
 	n.f.emit("VTBX V%d.B16, [V%d.B16], V%d.B16", sources.regs[0], src, dst)
-	n.f.release(sources)
 }

@@ -60,12 +60,19 @@ func (o Ops[T]) Descend(theta, sum, x Matrix[T], s *Score[T], p *Pull[T], scratc
 	}
 }
 
+// DescendsInPairs reports whether [Ops.Descend] lets two steps share a pass where a [PullRate]'s overlaps allow it.
+func (o Ops[T]) DescendsInPairs() bool { return o.vector.Width == lineElements[T]() }
+
 // maxDescendElements is the work of one call, at about four multiply-adds for each element of each step.
 const maxDescendElements = maxMultiplyAdds / 4
 
 // descendWidth is the number of lanes that go through the rows together. Their theta
 // and sum may fill a quarter of the first-level cache, which another hardware thread may share.
+// Less than a tile waits for each of its scores, so one tile may fill two thirds.
 func descendWidth[T Float](depth int) int {
-	lanes := CacheBytes() / 4 / (2 * depth * int(unsafe.Sizeof(T(0))))
-	return max(abi.DescendColumns, lanes&^(Tile-1))
+	lanes := CacheBytes() / (2 * depth * int(unsafe.Sizeof(T(0))))
+	if lanes*2/3 < Tile {
+		return abi.DescendColumns
+	}
+	return max(Tile, lanes/4&^(Tile-1))
 }

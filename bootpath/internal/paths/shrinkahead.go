@@ -8,8 +8,11 @@ import "github.com/sgdboot/sgdboot/kernel"
 
 // shrinksAhead reports whether the model is of that kind, and has enough coefficients to pay for the corrections.
 func shrinksAhead(s *Settings) bool {
-	const minTerms = 24
-	v := &s.Loss.Vector
+	v, minTerms := &s.Loss.Vector, 24
+	if kernel.For[float32](s.Backend).DescendsInPairs() {
+		// Pairs stay ahead for as long as a tile's theta and sum sit easily in the first-level cache.
+		minTerms = 56
+	}
 	return s.Loss.Shrinks() && v.Disturbance == 0 && v.Shape <= kernel.Clip && len(s.Terms) >= minTerms
 }
 

@@ -43,6 +43,9 @@ func chooseStepping(s *Settings, perStep bool) stepping {
 		c.method, c.group = shrinkingAhead, lookAhead(len(s.Terms))
 	case s.Batch == 1 && onKernels && fitsOnePass(v):
 		c.method, c.group = inOnePass, onePassRows
+		if c.masked { // the masks of a whole block are drawn at once
+			c.group = s.BlockRows()
+		}
 	case perStep && onKernels && !c.pulls:
 		if v.Shape == kernel.Identity && crossProductsPay(s, c.masked) {
 			c.method = byCrossProducts

@@ -23,7 +23,7 @@ type fitCommand struct {
 	Y           string    `group:"Model" placeholder:"COL,..." help:"The outcomes, with a result for each. Of two texts, the later in byte order counts as 1. A mixture or component has none."`
 	X           []string  `group:"Model" placeholder:"COL" help:"The features. Text columns become factors. Default: all other columns."`
 	Absorb      []string  `group:"Model" placeholder:"COL" help:"Factors with an effect for each of up to millions of levels, but no terms. Linear and Poisson only."`
-	Cluster     string    `group:"Model" placeholder:"COL" help:"Rows with the same value here may be correlated."`
+	Cluster     string    `group:"Model" placeholder:"COL[,COL]" help:"Rows with the same value here, or in either of two columns, may be correlated."`
 	Weights     string    `group:"Model" placeholder:"COL" help:"Sample weights. They are not counts."`
 	Offset      string    `group:"Model" placeholder:"COL" help:"Added to the linear predictor, such as a log exposure."`
 	NoIntercept bool      `group:"Model" help:"Leave out the constant term."`

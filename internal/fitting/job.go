@@ -139,7 +139,7 @@ func (j *Job) explain(err error, d *table.Design) error {
 	case errors.Is(err, bootpath.ErrSeparated), errors.Is(err, bootpath.ErrMassPoint):
 		return fmt.Errorf("column %q: %w", d.Y.Name, err)
 	case errors.Is(err, bootpath.ErrTooFewClusters):
-		return fmt.Errorf("column %q: %w", d.Cluster, err)
+		return fmt.Errorf("column %s: %w", d.QuotedClusters(), err)
 	case errors.Is(err, bootpath.ErrDiverged) && j.Settings.Steps != nil:
 		return fmt.Errorf("%w (Manual.C is the first number of --step; without that flag, nothing needs tuning)", err)
 	case errors.Is(err, bootpath.ErrTooFewPaths) && j.Settings.Steps != nil:

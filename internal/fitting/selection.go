@@ -2,6 +2,7 @@ package fitting
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,6 +38,9 @@ func (s *Selection) widen(spec table.Spec) table.Spec {
 }
 
 func (s *Selection) fit(ctx context.Context, model bootpath.Model, rows *table.Sample, fit bootpath.Config) (res *bootpath.Result, notes []string, err error) {
+	if rows.Design.SecondCluster != "" {
+		return nil, nil, errors.New("--select takes one column in --cluster, since two-way clusters cannot be split into independent halves")
+	}
 	if n, terms := rows.Dims(); int64(n)*int64(terms) > maxSelectedCells {
 		return nil, nil, fmt.Errorf("--select holds the table in memory, and %d rows of %d terms are past its limit of %d cells", n, terms, maxSelectedCells)
 	}

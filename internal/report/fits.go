@@ -73,8 +73,8 @@ func newReport(f *Fit, method bootpath.Method, level float64) (*Report, error) {
 		return nil, err
 	}
 	r := &Report{Model: res.Model, Engine: res.Engine, Outcome: f.Outcome.Name, Tau: f.Tau, Interim: f.Counts == nil, N: res.N, Clusters: res.Clusters,
-		Interval: method, Level: level, DF: finiteOrZero(res.DF), Paths: res.Paths, Kept: res.Kept, Seed: res.Seed, Backend: res.Backend,
-		Precision: res.Precision, Threshold: res.Threshold, Grid: res.Grid, Notes: f.Notes, result: res}
+		SecondClusters: res.SecondClusters, Interval: method, Level: level, DF: finiteOrZero(res.DF), Paths: res.Paths, Kept: res.Kept,
+		Seed: res.Seed, Backend: res.Backend, Precision: res.Precision, Threshold: res.Threshold, Grid: res.Grid, Notes: f.Notes, result: res}
 	if f.Outcome.Levels != nil {
 		r.Event = f.Outcome.Levels[1]
 	}

@@ -30,6 +30,8 @@ type Report struct {
 	Missing    int64 `json:"rows_missing,omitempty"`
 	ZeroWeight int64 `json:"rows_zero_weight,omitempty"`
 	Clusters   int64 `json:"clusters,omitempty"`
+	// SecondClusters is zero unless the clusters are two-way.
+	SecondClusters int64 `json:"second_clusters,omitempty"`
 	// Absorbed lists the factors whose levels have effects but no terms.
 	Absorbed []Absorbed `json:"absorbed,omitempty"`
 

@@ -64,26 +64,26 @@ func (b *block) from(first int) *block {
 
 // values are the cells of some rows, with one outcome. A role that no column has is empty.
 type values struct {
-	x, y, weights, offsets []float64
-	clusters               []bootpath.ClusterKey
-	lines                  []int64
+	x, y, weights, offsets   []float64
+	clusters, secondClusters []bootpath.ClusterKey
+	lines                    []int64
 }
 
 func (v *values) features() int { return len(v.x) / max(1, len(v.lines)) }
 
 // assign gives dst all the cells but the features.
 func (v *values) assign(dst *bootpath.Rows) {
-	dst.Y, dst.Weight, dst.Offset, dst.Cluster = v.y, v.weights, v.offsets, v.clusters
+	dst.Y, dst.Weight, dst.Offset, dst.Cluster, dst.SecondCluster = v.y, v.weights, v.offsets, v.clusters, v.secondClusters
 }
 
 func (v values) slice(from, to int) values {
 	features := v.features()
 	return values{v.x[from*features : to*features], rows.Part(v.y, from, to), rows.Part(v.weights, from, to),
-		rows.Part(v.offsets, from, to), rows.Part(v.clusters, from, to), v.lines[from:to]}
+		rows.Part(v.offsets, from, to), rows.Part(v.clusters, from, to), rows.Part(v.secondClusters, from, to), v.lines[from:to]}
 }
 
 func (v *values) reset() {
-	*v = values{v.x[:0], v.y[:0], v.weights[:0], v.offsets[:0], v.clusters[:0], v.lines[:0]}
+	*v = values{v.x[:0], v.y[:0], v.weights[:0], v.offsets[:0], v.clusters[:0], v.secondClusters[:0], v.lines[:0]}
 }
 
 // withOutcome returns the rows whose outcome is not missing. If there are others, it copies them to scratch.
@@ -98,7 +98,8 @@ func (v values) withOutcome(scratch *values) values {
 		}
 		s, run := scratch, v.slice(from, to)
 		*s = values{append(s.x, run.x...), append(s.y, run.y...), append(s.weights, run.weights...),
-			append(s.offsets, run.offsets...), append(s.clusters, run.clusters...), append(s.lines, run.lines...)}
+			append(s.offsets, run.offsets...), append(s.clusters, run.clusters...),
+			append(s.secondClusters, run.secondClusters...), append(s.lines, run.lines...)}
 		from = to + 1
 	}
 	return *scratch

@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -13,7 +14,9 @@ type Design struct {
 	Y                        Column
 	X                        []Column
 	Cluster, Weights, Offset string
-	NoIntercept              bool
+	// SecondCluster is empty unless the clusters are two-way.
+	SecondCluster string `json:",omitempty"`
+	NoIntercept   bool
 	// OmitLoneLevels gives no term to a factor with one level. The SGD engine could not
 	// drop that term, and nor could a penalised stream when a second level comes.
 	OmitLoneLevels bool `json:",omitempty"`
@@ -125,10 +128,18 @@ func Outcomes(designs []*Design) (names []string) {
 	return names
 }
 
+// QuotedClusters names the cluster column, or both, for a message.
+func (d *Design) QuotedClusters() string {
+	if d.SecondCluster == "" {
+		return strconv.Quote(d.Cluster)
+	}
+	return fmt.Sprintf("%q by %q", d.Cluster, d.SecondCluster)
+}
+
 func (d *Design) roles() string {
 	names := make([]string, len(d.X))
 	for j, c := range d.X {
 		names[j] = c.Name
 	}
-	return fmt.Sprintf("y %q, x %q, cluster %q, weights %q, offset %q", d.Y.Name, names, d.Cluster, d.Weights, d.Offset)
+	return fmt.Sprintf("y %q, x %q, cluster %s, weights %q, offset %q", d.Y.Name, names, d.QuotedClusters(), d.Weights, d.Offset)
 }

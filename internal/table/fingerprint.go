@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/sgdboot/sgdboot/bootpath"
 )
 
 // A Fingerprint identifies the rows that one run added to a stream. It covers
@@ -106,15 +108,14 @@ func (w *rowWriter) write(b *block) (rows []byte, size int) {
 		}
 	}
 	v, n, features := &b.shared, b.len(), b.shared.features()
-	size = cellBytes * (len(w.columns) + (len(v.weights)+len(v.offsets)+len(v.clusters))/n)
+	size = cellBytes * (len(w.columns) + (len(v.weights)+len(v.offsets)+len(v.clusters)+len(v.secondClusters))/n)
 	w.bytes = resize(w.bytes, n*size)
 	rows, at := w.bytes, 0
 	put := func(v uint64) {
 		binary.LittleEndian.PutUint64(rows[at:], v)
 		at += cellBytes
 	}
-	// A ClusterKey is its hash and nothing else.
-	clusters := unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(v.clusters))), len(v.clusters))
+	clusters, secondClusters := hashes(v.clusters), hashes(v.secondClusters)
 	for i := range n {
 		for k, y := range b.outcomes {
 			put(cellBits(y[i], w.names[k]))
@@ -131,8 +132,16 @@ func (w *rowWriter) write(b *block) (rows []byte, size int) {
 		if len(clusters) > 0 {
 			put(clusters[i])
 		}
+		if len(secondClusters) > 0 {
+			put(secondClusters[i])
+		}
 	}
 	return rows, size
+}
+
+// hashes shares the keys' storage. A ClusterKey is its hash and nothing else.
+func hashes(keys []bootpath.ClusterKey) []uint64 {
+	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(keys))), len(keys))
 }
 
 func cellBits(cell float64, names []uint64) uint64 {

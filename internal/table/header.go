@@ -60,19 +60,23 @@ func (r *reader) bestHeader(text []byte, delimiters string, names []string) (bes
 	return best
 }
 
-// findHeader returns the best header, and settles by it whether the spec's Y is a list or one name with commas.
+// findHeader returns the best header, and settles by it whether each of the spec's Y and Cluster is a list or one name with commas.
 func (r *reader) findHeader(text []byte, delimiters string) header {
 	s := &r.spec
-	s.outcomes = splitNames(s.Y)
+	s.outcomes, s.clusters = splitNames(s.Y), splitNames(s.Cluster)
 	h := r.bestHeader(text, delimiters, s.named())
-	if s.outcomes[0] == s.Y {
-		return h
+	settle := func(flag string, names *[]string) {
+		if (*names)[0] == flag {
+			return
+		}
+		// Under another delimiter, a header of nothing but the listed columns would pass for that one name.
+		if whole := r.bestHeader(text, delimiters, []string{flag}); whole.lacks == 0 && (h.lacks > 0 || whole.filled >= h.filled) {
+			*names = []string{flag}
+			h = r.bestHeader(text, delimiters, s.named())
+		}
 	}
-	// Under another delimiter, a header of nothing but the listed outcomes would pass for that one name.
-	if whole := r.bestHeader(text, delimiters, []string{s.Y}); whole.lacks == 0 && (h.lacks > 0 || whole.filled >= h.filled) {
-		s.outcomes = []string{s.Y}
-		return r.bestHeader(text, delimiters, s.named())
-	}
+	settle(s.Y, &s.outcomes)
+	settle(s.Cluster, &s.clusters)
 	return h
 }
 
@@ -161,6 +165,9 @@ func (r *reader) adoptSpellings() {
 // assignRoles finds the spec's columns in the header.
 func (r *reader) assignRoles() error {
 	s, fields := &r.spec, make(map[string]int, len(r.names))
+	if err := s.checkClusters(); err != nil {
+		return err
+	}
 	const repeated = -1
 	for field, name := range r.names {
 		if _, seen := fields[name]; seen {
@@ -169,9 +176,8 @@ func (r *reader) assignRoles() error {
 		fields[name] = field
 	}
 	if s.X == nil {
-		s.X = slices.DeleteFunc(slices.Clone(r.names), func(name string) bool {
-			return slices.Contains([]string{"", s.Cluster, s.Weights, s.Offset}, name) || slices.Contains(s.outcomes, name) || slices.Contains(s.Absorb, name)
-		})
+		taken := slices.Concat([]string{"", s.Weights, s.Offset}, s.outcomes, s.clusters, s.Absorb)
+		s.X = slices.DeleteFunc(slices.Clone(r.names), func(name string) bool { return slices.Contains(taken, name) })
 		if field := slices.Index(r.names, ""); field >= 0 {
 			s.Notef("column %d has no name, and is not used", field+1)
 		}
@@ -223,14 +229,15 @@ func (r *reader) assignRoles() error {
 		}
 		return fields[name]
 	}
-	r.cluster, r.weight, r.offset = fieldOf(s.Cluster), fieldOf(s.Weights), fieldOf(s.Offset)
+	first, second := s.clusterColumns()
+	r.cluster, r.secondCluster, r.weight, r.offset = fieldOf(first), fieldOf(second), fieldOf(s.Weights), fieldOf(s.Offset)
 	for _, name := range s.named() {
 		levels, declared := s.Levels[name]
 		if !declared && !slices.Contains(s.Factors, name) {
 			continue
 		}
 		c := modelled[name]
-		if c == nil && declared && name == s.Cluster || c != nil && c.isAbsorbed {
+		if c == nil && declared && slices.Contains(s.clusters, name) || c != nil && c.isAbsorbed {
 			continue
 		} else if c == nil {
 			return fmt.Errorf("column %s is made a factor, but is in neither --x nor --y", quote(name))

@@ -100,7 +100,7 @@ func startsQuoted(raw []byte) bool {
 
 func (p *parser) ambiguous(r *record, field int) error {
 	advice := "list it among all the column's levels in --levels"
-	if field == p.cluster && !slices.ContainsFunc(p.columns, func(c *column) bool { return c.field == field }) {
+	if (field == p.cluster || field == p.secondCluster) && !slices.ContainsFunc(p.columns, func(c *column) bool { return c.field == field }) {
 		advice = "say that it is a real cluster with --levels COLUMN=VALUE"
 	} else if slices.ContainsFunc(p.columns, func(c *column) bool { return c.field == field && c.isAbsorbed }) {
 		advice = "say that it is a real level with --levels COLUMN=VALUE"

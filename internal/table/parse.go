@@ -30,8 +30,8 @@ type parser struct {
 	names  []string
 	fields []use
 	// columns holds the outcomes, and then the features.
-	columns, features       []*column
-	cluster, weight, offset int
+	columns, features                      []*column
+	cluster, secondCluster, weight, offset int
 
 	literals map[string][]string // as in [Design]
 	codes    []float64           // numbers that stand for missing cells
@@ -64,9 +64,9 @@ func (p *parser) planFields() {
 			p.outcomeAt[c.field] = j
 		}
 	}
-	for i, field := range []int{p.cluster, p.weight, p.offset} {
+	for i, field := range []int{p.cluster, p.secondCluster, p.weight, p.offset} {
 		if field != absent {
-			p.fields[field] |= []use{asText, asNumber, asNumber}[i]
+			p.fields[field] |= []use{asText, asText, asNumber, asNumber}[i]
 			p.outcomeAt[field] = absent
 		}
 	}
@@ -243,6 +243,9 @@ func (p *parser) keep(b *block, r *record) {
 	}
 	if p.cluster != absent {
 		v.clusters = append(v.clusters, clusterKey(p.canonical(r.texts[p.cluster])))
+	}
+	if p.secondCluster != absent {
+		v.secondClusters = append(v.secondClusters, clusterKey(p.canonical(r.texts[p.secondCluster])))
 	}
 	for i, j := range p.factors {
 		if field := p.columns[j].field; p.columns[j].isAbsorbed {

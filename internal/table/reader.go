@@ -245,8 +245,9 @@ func (r *reader) design(lastLine int64) ([]*encoder, error) {
 // describe returns an outcome's design.
 func (r *reader) describe(outcome int, lastLine int64) *Design {
 	s, o := &r.spec, r.outcomes[outcome]
-	d := &Design{Y: Column{o.name, o.order, o.isDeclared}, X: make([]Column, len(r.features)), Cluster: s.Cluster, Weights: s.Weights, Offset: s.Offset,
+	d := &Design{Y: Column{o.name, o.order, o.isDeclared}, X: make([]Column, len(r.features)), Weights: s.Weights, Offset: s.Offset,
 		NoIntercept: s.NoIntercept, OmitLoneLevels: s.OmitLoneLevels, Version: r.version(), Literals: r.literals}
+	d.Cluster, d.SecondCluster = s.clusterColumns()
 	for j, c := range r.features {
 		if d.X[j] = (Column{c.name, c.order, c.isDeclared}); c.isFactor && c.order == nil {
 			d.X[j].Levels = o.levelsUpTo(lastLine, j, c)

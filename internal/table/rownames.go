@@ -35,7 +35,7 @@ func (r *reader) findRowNames(rows int) {
 			c.field++
 		}
 	}
-	for _, field := range []*int{&r.cluster, &r.weight, &r.offset} {
+	for _, field := range []*int{&r.cluster, &r.secondCluster, &r.weight, &r.offset} {
 		if *field != absent {
 			*field++
 		}

@@ -55,12 +55,13 @@ func (s *Sample) withOutcome(rows int) (*Sample, error) {
 
 // read fills dst but for its lines. dst.x must have the right length, or be empty.
 func (s *Sample) read(dst *values, from, to int) error {
-	var errs [5]error
+	var errs [6]error
 	errs[0] = s.x.read(dst.x, int64(from)*int64(len(s.Design.X)))
 	dst.y, errs[1] = s.y.slice(dst.y, from, to)
 	dst.weights, errs[2] = s.weights.slice(dst.weights, from, to)
 	dst.offsets, errs[3] = s.offsets.slice(dst.offsets, from, to)
 	dst.clusters, errs[4] = s.clusters.slice(dst.clusters, from, to)
+	dst.secondClusters, errs[5] = s.secondClusters.slice(dst.secondClusters, from, to)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return spillError(err)
 	}
@@ -74,7 +75,7 @@ func (s *Sample) Dims() (rows, features int) { return int(s.Counts.Used()), s.en
 
 // ReadRows implements [bootpath.Source].
 func (s *Sample) ReadRows(dst *bootpath.Rows, from, to int) error {
-	v := values{x: s.encoder.storage(dst, to-from), y: dst.Y, weights: dst.Weight, offsets: dst.Offset, clusters: dst.Cluster}
+	v := values{x: s.encoder.storage(dst, to-from), y: dst.Y, weights: dst.Weight, offsets: dst.Offset, clusters: dst.Cluster, secondClusters: dst.SecondCluster}
 	if err := s.read(&v, from, to); err != nil {
 		return err
 	}

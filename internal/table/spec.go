@@ -28,8 +28,10 @@ type Spec struct {
 	// If it is empty there is no outcome, and the features must be numbers.
 	Y string
 	// X, if nil, is every named column that has no other role.
-	X                        []string
-	Cluster, Weights, Offset string
+	X []string
+	// Cluster names one column, or two in a list as Y does.
+	Cluster         string
+	Weights, Offset string
 	// Absorb names columns that are factors whatever they hold. They come last in [Design.X], for [Sample.Split].
 	Absorb []string
 
@@ -56,20 +58,35 @@ type Spec struct {
 	// Note, if not nil, hears of choices that the user may not expect.
 	Note func(string)
 
-	// outcomes holds the names in Y.
-	outcomes []string
+	// outcomes and clusters hold the names in Y and Cluster.
+	outcomes, clusters []string
 	// resumed, if not nil, holds the design of each outcome in the stream that the rows continue.
 	resumed []*Design
 }
 
 // named returns every column that the spec mentions.
 func (s *Spec) named() []string {
-	names := slices.Concat([]string{s.Cluster, s.Weights, s.Offset}, s.outcomes, s.X, s.Absorb, s.Factors)
+	names := slices.Concat([]string{s.Weights, s.Offset}, s.outcomes, s.clusters, s.X, s.Absorb, s.Factors)
 	for name := range s.Levels {
 		names = append(names, name)
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// clusterColumns returns the names of the first and second cluster columns, which may be empty.
+func (s *Spec) clusterColumns() (first, second string) {
+	if len(s.clusters) > 1 {
+		second = s.clusters[1]
+	}
+	return s.clusters[0], second
+}
+
+func (s *Spec) checkClusters() error {
+	if first, second := s.clusterColumns(); len(s.clusters) > 2 || len(s.clusters) == 2 && (first == second || first == "" || second == "") {
+		return fmt.Errorf("--cluster %s must name one column, or two different ones", quote(s.Cluster))
+	}
+	return nil
 }
 
 // ErrTooWide matches an error about more terms or levels than [Narrow] allows.

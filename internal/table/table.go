@@ -24,17 +24,18 @@ type Table struct {
 
 // spools hold all the cells of some rows but the outcome's.
 type spools struct {
-	x, weights, offsets spool[float64]
-	clusters            spool[bootpath.ClusterKey]
-	lines               spool[int64]
+	x, weights, offsets      spool[float64]
+	clusters, secondClusters spool[bootpath.ClusterKey]
+	lines                    spool[int64]
 }
 
 func (s *spools) append(v values) error {
-	return cmp.Or(s.x.append(v.x), s.weights.append(v.weights), s.offsets.append(v.offsets), s.clusters.append(v.clusters), s.lines.append(v.lines))
+	return cmp.Or(s.x.append(v.x), s.weights.append(v.weights), s.offsets.append(v.offsets),
+		s.clusters.append(v.clusters), s.secondClusters.append(v.secondClusters), s.lines.append(v.lines))
 }
 
 func (s *spools) close() {
-	for _, s := range []interface{ close() }{&s.x, &s.weights, &s.offsets, &s.clusters, &s.lines} {
+	for _, s := range []interface{ close() }{&s.x, &s.weights, &s.offsets, &s.clusters, &s.secondClusters, &s.lines} {
 		s.close()
 	}
 }

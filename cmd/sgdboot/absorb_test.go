@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/csv"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sgdboot/sgdboot/bootpath"
 	"github.com/sgdboot/sgdboot/internal/report"
 	"github.com/sgdboot/sgdboot/internal/testkit"
 )
@@ -113,4 +115,39 @@ func TestAbsorbRefusals(t *testing.T) {
 	fit(t, firmYears(), "--model logistic --y y --absorb firm").wantFailure(t, "bias")
 	fit(t, firmYears(), "--model linear --y y,w --absorb firm --interval simultaneous").wantFailure(t, "one outcome")
 	fit(t, "y,g\n1,a\n2,NULL\n", "--model linear --y y --absorb g").wantFailure(t, `line 3, column "g": "NULL"`, "real level")
+}
+
+func TestLargeFactorHasTheTermsOfDummies(t *testing.T) {
+	for _, levels := range []int{1001, 4200} {
+		// Each shop's rows have x = -1, 1, -1, 1 and z = -1, -1, 1, 1, so the columns are orthogonal and the fit is one of means.
+		means, slopeX, slopeZ := make([]float64, levels), 0.0, 0.0
+		text := file("y,x,shop,z", lines(4*levels, func(i int, r *rand.Rand) []any {
+			x, z := float64(i%2*2-1), float64(i/2%2*2-1)
+			y := x + 2*z + float64(i/4%7) + r.NormFloat64()
+			means[i/4], slopeX, slopeZ = means[i/4]+y/4, slopeX+x*y/float64(4*levels), slopeZ+z*y/float64(4*levels)
+			return []any{y, x, fmt.Sprintf("s%04d", i/4), z}
+		}))
+		wantNames, want := []string{"(Intercept)", "x"}, []float64{means[0], slopeX}
+		for level := 1; level < levels; level++ {
+			wantNames, want = append(wantNames, fmt.Sprintf("shop=s%04d", level)), append(want, means[level]-means[0])
+		}
+		wantNames, want = append(wantNames, "z"), append(want, slopeZ)
+		got := fit(t, text, "--model linear --y y").last(t)
+		if !slices.Equal(names(got), wantNames) || len(got.Notes) != 1 || !strings.Contains(got.Notes[0], "absorbed") {
+			t.Fatalf("%d levels: got %d terms and the notes %q", levels, len(got.Terms), got.Notes)
+		}
+		for j, term := range got.Terms {
+			if !testkit.Near(term.Estimate, want[j], 1e-8) || !(term.SE > 0) {
+				t.Fatalf("%d levels: got %+v, want %v", levels, term, want[j])
+			}
+		}
+		if se := got.Terms[1].SE * math.Sqrt(float64(4*levels)); !testkit.Near(se, 1, 0.06) {
+			t.Errorf("%d levels: the error of x is %v times the true one", levels, se)
+		}
+		if levels > bootpath.MaxColumns {
+			for _, flags := range []string{"--engine exact", "--no-intercept", "--penalty 1", "--cluster x,z", "--precision 32"} {
+				fit(t, text, "--model linear --y y "+flags).wantFailure(t, "4096")
+			}
+		}
+	}
 }

@@ -50,6 +50,7 @@ func (j *Job) tableSpec(isStream bool) table.Spec {
 	spec, s := j.Spec, &j.Settings
 	spec.OmitLoneLevels = s.isSGD() || isStream && s.Penalty != ""
 	spec.BaselineTerms = s.Penalty == "" && s.Start == nil // those two refer to the terms that are printed
+	spec.AllowsLargeFactor = !isStream && j.canAbsorbUnasked()
 	switch {
 	case !s.canBeWide():
 	case s.isSGD():

@@ -88,6 +88,9 @@ func (j *Job) fit(ctx context.Context, rows *table.Sample, f *report.Fit) error 
 	if len(j.Spec.Absorb) > 0 {
 		return j.fitAbsorbed(ctx, rows, f)
 	}
+	if shouldAbsorbLargeFactor(rows) {
+		return j.fitLargeFactor(ctx, rows, f)
+	}
 	cfg, err := j.config(rows.Design)
 	if err != nil {
 		return err

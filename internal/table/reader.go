@@ -184,11 +184,15 @@ func (r *reader) warnOfTwins(c *column, from int) {
 }
 
 func (r *reader) checkTerms() error {
-	terms := len(r.features) - len(r.spec.Absorb)
+	terms, mostLevels := len(r.features)-len(r.spec.Absorb), 0
 	for _, j := range r.factors {
 		if j >= len(r.outcomes) && !r.columns[j].isAbsorbed {
 			terms += max(0, len(r.columns[j].levels)-2)
+			mostLevels = max(mostLevels, len(r.columns[j].levels))
 		}
+	}
+	if r.spec.allowsLargeFactor() && mostLevels > largeFactorLevels {
+		terms -= mostLevels - 1
 	}
 	return r.spec.checkTerms(terms)
 }

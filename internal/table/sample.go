@@ -11,6 +11,8 @@ import (
 type Sample struct {
 	Design *Design
 	Counts Counts
+	// LargeFactor is the index in Design.X of the factor with most levels, if the spec allows it and they are over 1000. Otherwise it is -1.
+	LargeFactor int
 
 	encoder *encoder
 	*spools
@@ -26,6 +28,7 @@ func (t *Table) Sample(outcome int) (*Sample, error) {
 	}
 	e, counts := t.encoders[outcome], t.reader.counts
 	s := &Sample{Design: e.Design, Counts: counts.Of(outcome), encoder: e, spools: &t.shared, y: &t.y[outcome]}
+	s.LargeFactor = t.largeFactor(outcome)
 	if s.Counts.Used() == counts.Used() {
 		return s, nil
 	}

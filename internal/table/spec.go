@@ -51,6 +51,8 @@ type Spec struct {
 	// MaxTerms ends the reading as soon as the features need more terms. The default is the limit of the Width.
 	MaxTerms int
 	Width    Width
+	// AllowsLargeFactor frees one factor from the limit of terms, for [Sample.LargeFactor]. Two-way clusters rule that out.
+	AllowsLargeFactor bool
 
 	// Delimiter and Decimal are found from the text if they are zero.
 	Delimiter, Decimal byte
@@ -98,6 +100,13 @@ func (tooWideError) Is(target error) bool { return target == ErrTooWide }
 
 // maxLevels limits the distinct values of a factor.
 func (s *Spec) maxLevels() int {
+	if s.allowsLargeFactor() {
+		return maxLargeFactorLevels
+	}
+	return s.maxTerms()
+}
+
+func (s *Spec) maxTerms() int {
 	if s.Width == Narrow {
 		return bootpath.MaxColumns
 	}
@@ -113,7 +122,7 @@ func (s *Spec) pastLimit(err error) error {
 }
 
 func (s *Spec) checkTerms(terms int) error {
-	if limit := cmp.Or(s.MaxTerms, s.maxLevels()); terms > limit {
+	if limit := cmp.Or(s.MaxTerms, s.maxTerms()); terms > limit {
 		return s.pastLimit(fmt.Errorf("the columns make at least %d terms, and the limit is %d; name fewer in --x", terms, limit))
 	}
 	return nil

@@ -8,6 +8,44 @@ import (
 	"github.com/sgdboot/sgdboot/bootpath"
 )
 
+const (
+	// largeFactorLevels is the most levels that are left to dense rows, whose fit then takes seconds.
+	largeFactorLevels = 1000
+	// maxLargeFactorLevels keeps 1000 replicates of each level within 4 GiB.
+	maxLargeFactorLevels = 500_000
+)
+
+func (s *Spec) allowsLargeFactor() bool { return s.AllowsLargeFactor && len(s.clusters) == 1 }
+
+func (t *Table) largeFactor(outcome int) int {
+	largest, levels := -1, largeFactorLevels
+	for j, c := range t.encoders[outcome].X {
+		// A declared baseline, whose code is zero, may have no row from which to measure the other levels.
+		if t.reader.spec.allowsLargeFactor() && len(c.Levels) > levels && (!c.IsDeclared || t.reader.outcomes[outcome].firstLines[j][0] > 0) {
+			largest, levels = j, len(c.Levels)
+		}
+	}
+	return largest
+}
+
+// MoveBack takes a result whose terms are the intercept, those of X[j] and then all others, and puts them in the design's order.
+func (d *Design) MoveBack(j int, res *bootpath.Result) (*bootpath.Result, error) {
+	before, own := d.firstTerms()[j], d.width(j)
+	order := &bootpath.Sparse{Columns: len(res.Names), Starts: []int{0}}
+	for term := range res.Names {
+		from := term
+		switch {
+		case term == 0:
+		case term <= before:
+			from += own
+		case term <= before+own:
+			from -= before
+		}
+		order.Starts, order.Indices = append(order.Starts, term+1), append(order.Indices, int32(from))
+	}
+	return res.Combine(slices.Insert(d.Terms(), 0, bootpath.Intercept), order)
+}
+
 // Without returns the design that lacks the columns X[from:to].
 func (d *Design) Without(from, to int) *Design {
 	rest := *d

@@ -185,7 +185,7 @@ func TestTooWideAStreamTakesTheSGDEngineAndSaysSo(t *testing.T) {
 	if r := o.last(t); r.Engine != bootpath.SGDEngine || len(r.Terms) != levels || r.Paths != 255 {
 		t.Errorf("got the engine %s, %d terms and %d paths", r.Engine, len(r.Terms), r.Paths)
 	}
-	for _, flags := range []string{"", "--stream --engine exact"} {
+	for _, flags := range []string{"--engine exact", "--stream --engine exact"} {
 		fit(t, text, linear+flags).wantFailure(t, "4096", "--engine sgd takes")
 	}
 	// The levels come too late to choose the engine, and all in one block.

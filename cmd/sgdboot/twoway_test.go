@@ -66,7 +66,7 @@ func TestClusterLists(t *testing.T) {
 		t.Errorf("got %+v", named)
 	}
 	for flags, cause := range map[string]string{
-		"firm,firm": "two different", "firm,": "two different", "firm,year,y": "two different", "firm,yaer": `did you mean "year"`,
+		"firm,firm": "two different", "firm,": "two different", "firm,year,y": "two different", "firm,year2": `did you mean "year"`,
 		"firm,year --absorb firm": "one-way", "firm,year --x year --select 1": "halves", "firm,year --engine sgd": "two-way",
 	} {
 		fit(t, text, "--model linear --y y --cluster "+flags).wantFailure(t, cause)

@@ -12787,30 +12787,30 @@ depth8:
 	FMOVQ 48(R4), F27
 	FMOVS (R0)(R3), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4e23d4e7 // fadd v7.4s, v7.4s, v3.4s
 	FMOVS (R1)(R3), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
 	FMOVS (R2)(R3), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
-	WORD $0x4e23d4e7 // fadd v7.4s, v7.4s, v3.4s
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
 	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4e32d6d6 // fadd v22.4s, v22.4s, v18.4s
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
 	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
 	ADD R9, R4
 	ADD R8, R3
@@ -12906,21 +12906,21 @@ depth9:
 	FMOVQ 48(R4), F0
 	FMOVS (R0)(R3), F7
 	WORD $0x4f871073 // fmla v19.4s, v3.4s, v7.s[0]
+	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
 	WORD $0x4f871052 // fmla v18.4s, v2.4s, v7.s[0]
+	WORD $0x4e32d6d6 // fadd v22.4s, v22.4s, v18.4s
 	WORD $0x4f871031 // fmla v17.4s, v1.4s, v7.s[0]
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
 	WORD $0x4f871010 // fmla v16.4s, v0.4s, v7.s[0]
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
 	FMOVS (R1)(R3), F7
 	WORD $0x4f87106b // fmla v11.4s, v3.4s, v7.s[0]
-	WORD $0x4f87104a // fmla v10.4s, v2.4s, v7.s[0]
-	WORD $0x4f871029 // fmla v9.4s, v1.4s, v7.s[0]
-	WORD $0x4f871008 // fmla v8.4s, v0.4s, v7.s[0]
-	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
-	WORD $0x4e32d6d6 // fadd v22.4s, v22.4s, v18.4s
-	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
-	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
 	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+	WORD $0x4f87104a // fmla v10.4s, v2.4s, v7.s[0]
 	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4f871029 // fmla v9.4s, v1.4s, v7.s[0]
 	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4f871008 // fmla v8.4s, v0.4s, v7.s[0]
 	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
 	ADD R9, R4
 	ADD R8, R3
@@ -12989,12 +12989,12 @@ depth10:
 	FMOVQ 48(R4), F19
 	FMOVS (R0)(R3), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
 	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
 	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
 	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
 	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
 	ADD R9, R4
 	ADD R8, R3
@@ -34409,30 +34409,30 @@ depth8:
 	FMOVQ 48(R4), F27
 	FMOVD (R0)(R3), F28
 	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
 	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
 	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
 	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	WORD $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
 	FMOVD (R1)(R3), F28
 	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
 	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
 	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
 	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
 	FMOVD (R2)(R3), F28
 	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
-	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
-	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
-	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
-	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
-	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
-	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
-	WORD $0x4e63d4e7 // fadd v7.2d, v7.2d, v3.2d
-	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
-	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
-	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
-	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
 	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
 	WORD $0x4e71d6b5 // fadd v21.2d, v21.2d, v17.2d
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
 	WORD $0x4e72d6d6 // fadd v22.2d, v22.2d, v18.2d
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
 	WORD $0x4e73d6f7 // fadd v23.2d, v23.2d, v19.2d
 	ADD R9, R4
 	ADD R8, R3
@@ -34528,21 +34528,21 @@ depth9:
 	FMOVQ 48(R4), F0
 	FMOVD (R0)(R3), F7
 	WORD $0x4fc71073 // fmla v19.2d, v3.2d, v7.d[0]
+	WORD $0x4e73d6f7 // fadd v23.2d, v23.2d, v19.2d
 	WORD $0x4fc71052 // fmla v18.2d, v2.2d, v7.d[0]
+	WORD $0x4e72d6d6 // fadd v22.2d, v22.2d, v18.2d
 	WORD $0x4fc71031 // fmla v17.2d, v1.2d, v7.d[0]
+	WORD $0x4e71d6b5 // fadd v21.2d, v21.2d, v17.2d
 	WORD $0x4fc71010 // fmla v16.2d, v0.2d, v7.d[0]
+	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
 	FMOVD (R1)(R3), F7
 	WORD $0x4fc7106b // fmla v11.2d, v3.2d, v7.d[0]
-	WORD $0x4fc7104a // fmla v10.2d, v2.2d, v7.d[0]
-	WORD $0x4fc71029 // fmla v9.2d, v1.2d, v7.d[0]
-	WORD $0x4fc71008 // fmla v8.2d, v0.2d, v7.d[0]
-	WORD $0x4e73d6f7 // fadd v23.2d, v23.2d, v19.2d
-	WORD $0x4e72d6d6 // fadd v22.2d, v22.2d, v18.2d
-	WORD $0x4e71d6b5 // fadd v21.2d, v21.2d, v17.2d
-	WORD $0x4e70d694 // fadd v20.2d, v20.2d, v16.2d
 	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
+	WORD $0x4fc7104a // fmla v10.2d, v2.2d, v7.d[0]
 	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
+	WORD $0x4fc71029 // fmla v9.2d, v1.2d, v7.d[0]
 	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
+	WORD $0x4fc71008 // fmla v8.2d, v0.2d, v7.d[0]
 	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
 	ADD R9, R4
 	ADD R8, R3
@@ -34611,12 +34611,12 @@ depth10:
 	FMOVQ 48(R4), F19
 	FMOVD (R0)(R3), F20
 	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
-	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
-	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
-	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
 	WORD $0x4e68d58c // fadd v12.2d, v12.2d, v8.2d
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
 	WORD $0x4e69d5ad // fadd v13.2d, v13.2d, v9.2d
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
 	WORD $0x4e6ad5ce // fadd v14.2d, v14.2d, v10.2d
+	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
 	WORD $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
 	ADD R9, R4
 	ADD R8, R3

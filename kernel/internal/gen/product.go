@@ -123,12 +123,9 @@ func (p product) multiply(acc, sums []*value) {
 			p.factor(factor.regs[0], mem{base: p.rowsOfA[i], index: p.k})
 			for j, r := range acc[i].regs {
 				p.fmaFactor(r, b.regs[j], factor.regs[0])
-			}
-		}
-		// An addition straight after its product would wait for it, and crowd the scheduler.
-		for i, sum := range sums {
-			if sum != nil {
-				p.combine(add, sum, acc[i].again())
+				if sums[i] != nil {
+					p.binary(add, sums[i].regs[j], sums[i].regs[j], r)
+				}
 			}
 		}
 		p.release(b, factor)

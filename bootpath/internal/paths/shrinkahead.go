@@ -10,8 +10,8 @@ import "github.com/sgdboot/sgdboot/kernel"
 func shrinksAhead(s *Settings) bool {
 	v, minTerms := &s.Loss.Vector, 24
 	if kernel.For[float32](s.Backend).DescendsInPairs() {
-		// Pairs stay ahead for as long as a tile's theta and sum sit easily in the first-level cache.
-		minTerms = 56
+		// Pairs win up to twice this on an idle machine, but lose there on a busy one.
+		minTerms = 32
 	}
 	return s.Loss.Shrinks() && v.Disturbance == 0 && v.Shape <= kernel.Clip && len(s.Terms) >= minTerms
 }

@@ -19,13 +19,15 @@ import (
 
 // A Study describes repeated fits to simulated rows. Its tags are the flags of "bench coverage".
 type Study struct {
-	Model     string     `required:"" help:"gmm or logistic (the paper's), or median, quantile90, huber, component, dose, instruments, td, heteroskedastic, t3, rare, overdispersed, collinear, correlated, clusters, two-way, two-way-calm, few-treated, wide, or drifting- and one of conversion, users, count, huber, p95, median and slope."`
+	Model     string     `required:"" help:"gmm or logistic (the paper's), or median, quantile90, huber, component, dose, instruments, td, heteroskedastic, t3, rare, overdispersed, collinear, correlated, clusters, two-way, two-way-calm, few-treated, wide, panel, panel-poisson, or drifting- and one of conversion, users, count, huber, p95, median and slope."`
 	Method    string     `default:"auto" enum:"paper,tuned,auto" help:"paper (its own steps), tuned (self-tuned paths) or auto."`
 	Reps      int        `default:"2000" help:"Runs."`
 	D         int        `default:"5" help:"Dimension of gmm."`
 	Signal    float64    `default:"1" help:"Length of gmm's mean."`
 	Lambda    float64    `help:"Penalty of logistic."`
 	Toeplitz  float64    `help:"Correlation of neighbouring columns, in logistic and correlated."`
+	PerLevel  int        `default:"2" help:"Rows of each unit in panel and panel-poisson."`
+	Ways      int        `help:"Ways of clusters in those two: 0, 1 or 2."`
 	Weights   kernel.Law `default:"two-point" help:"two-point, uniform, exponential or poisson."`
 	BurnIn    bool       `help:"With paper, leave the first tenth of the steps out of the averages."`
 	Stream    bool       `help:"With auto, use a Stream with a short warm-up in place of Fit."`
@@ -60,6 +62,9 @@ type setting struct {
 	columns, rows, warmup int
 	// draw fills rows, and may set the start.
 	draw func(r *rand.Rand, x *mat.Dense, rows *bootpath.Rows, cfg *bootpath.Config)
+
+	// factors, if not nil, are absorbed.
+	factors []bootpath.Factor
 
 	truth    []float64
 	mirrored bool  // the target is whichever of truth and -truth is nearer
@@ -142,6 +147,13 @@ func (r studyRuns) coverage(ctx context.Context) (Coverage, error) {
 }
 
 func (s Study) fit(ctx context.Context, set *setting, rows bootpath.Rows, cfg bootpath.Config) (*bootpath.Result, error) {
+	if set.factors != nil {
+		fit, err := bootpath.FitAbsorbed(ctx, set.model, rows, set.factors, cfg)
+		if err != nil {
+			return nil, err
+		}
+		return fit.Result, nil
+	}
 	if !s.Stream {
 		return bootpath.Fit(ctx, set.model, rows, cfg)
 	}

@@ -31,6 +31,8 @@ func (s Study) setting() (set setting, err error) {
 	case "logistic":
 		steps, c = 8000, 1
 		set, err = s.logisticSetting(steps * paperBatch)
+	case "panel", "panel-poisson":
+		return s.panelSetting()
 	default:
 		return s.hardSetting()
 	}

@@ -45,32 +45,59 @@ func FitAbsorbed(ctx context.Context, model Model, table Rows, factors []Factor,
 	if err != nil {
 		return nil, err
 	}
+	if err := table.checkLengths(len(table.Y)); err != nil {
+		return nil, err
+	}
+	second := table.SecondCluster
+	if table.SecondCluster = nil; hasKeys(second) {
+		if err := checkBothKeys(table.Cluster, second, len(table.Y), 0); err != nil {
+			return nil, err
+		}
+	}
 	problem, err := p.absorbedProblem(&table, factors)
 	if err != nil {
 		return nil, err
 	}
-	fit, err := problem.Solve(ctx)
+	a := new(Absorbed)
+	if a.fit, err = problem.Solve(ctx); err != nil {
+		return nil, err
+	}
+	for _, f := range factors {
+		a.factors = append(a.factors, Factor{Name: f.Name, Levels: append([]string(nil), f.Levels...)})
+	}
+	slopesBy := func(g grouping) (*Result, error) {
+		setClusters(problem.Rows, g.keys(table.Cluster, second, new([]ClusterKey)))
+		return p.slopesResult(ctx, a.fit, problem.Rows)
+	}
+	if hasKeys(second) {
+		a.Result, err = eachGrouping(slopesBy)
+	} else {
+		a.Result, err = slopesBy(oneWay)
+	}
 	if err != nil {
 		return nil, err
+	}
+	return a, nil
+}
+
+func (p *plan) slopesResult(ctx context.Context, fit *absorb.Fit, b *rows.Block) (*Result, error) {
+	if b.Clustered {
+		fit.SetClusters(b.Keys)
 	}
 	errors, err := fit.Errors(ctx)
 	if err != nil {
 		return nil, err
 	}
 	r := p.newResult(fit.Slopes, new(census.Census))
-	for i := range problem.Rows.Len() {
-		if problem.Rows.WeightOf(i) > 0 {
+	for i := range b.Len() {
+		if b.WeightOf(i) > 0 {
 			r.N++
 		}
 	}
 	r.Names, r.Dropped, r.Clusters, r.Precision, r.isCombined = r.Names[1:], fit.Dropped, int64(fit.Clusters()), 64, true
 	v := slopeVariance{p.ops, errors, fit.Dropped, fit.Separated}
 	r.variance, r.deviations = v, sync.OnceValue(func() dense.Matrix { return v.draw(r.Paths, r.Seed) })
-	a := &Absorbed{Result: r, fit: fit}
-	for _, f := range factors {
-		a.factors = append(a.factors, Factor{Name: f.Name, Levels: append([]string(nil), f.Levels...)})
-	}
-	return a, r.describeTerms()
+	return r, r.describeTerms()
 }
 
 // checkAbsorbs refuses what has no fit with absorbed factors.

@@ -140,6 +140,27 @@ func TestAbsorbedSlopesAreThoseOfDummies(t *testing.T) {
 	}
 }
 
+func TestAbsorbingWithTwoWayClusters(t *testing.T) {
+	p := newPanel(12, 600, false, 60, 10)
+	p.SecondCluster = p.clusteredBy(func(i int) int { return i % 47 }).Cluster
+	p = p.clusteredBy(func(i int) int { return int(p.factors[0].Level[i]) })
+	p.wantSlopesOfDummies(t, models.Linear{})
+	got := p.absorb(t, models.Linear{}, bootpath.Config{})
+	_, err := got.Effects(t.Context())
+	if wantError(t, err, bootpath.ErrConfig, "two-way"); got.Clusters != 60 || got.SecondClusters != 47 {
+		t.Errorf("%d by %d clusters", got.Clusters, got.SecondClusters)
+	}
+}
+
+// Each worker links two neighbouring firms, which is the design that conjugate gradients find hardest.
+func TestAbsorbingAChainOfFirms(t *testing.T) {
+	p := newPanel(13, 600, false, 150, 151)
+	for i := range p.Y {
+		p.factors[0].Level[i], p.factors[1].Level[i] = int32(i/4), int32(i/4+i%2)
+	}
+	p.wantSlopesOfDummies(t, models.Linear{})
+}
+
 func TestAbsorbingAwkwardColumns(t *testing.T) {
 	base := newPanel(3, 320, false, 20, 8)
 	unit, period := base.factors[0].Level, base.factors[1].Level

@@ -27,6 +27,9 @@ func (a *Absorbed) Effects(ctx context.Context) ([]*Result, error) {
 
 // effects returns the slopes' deviations in the same replicates too.
 func (a *Absorbed) effects(ctx context.Context, paths int, centred bool) (results []*Result, slopes dense.Matrix, err error) {
+	if a.SecondClusters > 0 {
+		return nil, slopes, oneWayOnly("the intervals of effects")
+	}
 	if levels := a.fit.Levels(); levels > maxEffectCells/paths {
 		return nil, slopes, fault.Because(ErrConfig, "the effects of %d levels can have at most %d Paths", levels, maxEffectCells/levels)
 	}

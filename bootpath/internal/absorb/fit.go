@@ -91,13 +91,11 @@ func (p *Problem) newFit(keep []bool) *Fit {
 			}
 		}
 	}
-	if p.Rows.Clustered {
-		f.numberClusters(p.Rows.Keys)
-	}
 	return f
 }
 
-func (f *Fit) numberClusters(keys []uint64) {
+// SetClusters takes a key for each of the caller's rows. Without that, each row is a unit of its own.
+func (f *Fit) SetClusters(keys []uint64) {
 	numbers := make(map[uint64]int32, min(f.groups.count(), f.rows()))
 	f.cluster = make([]int32, f.rows())
 	var last uint64

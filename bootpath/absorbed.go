@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/rand/v2"
 	"sync"
 
 	"github.com/sgdboot/sgdboot/bootpath/internal/absorb"
@@ -198,12 +197,7 @@ func (v slopeVariance) covariance(a dense.Matrix, spreads []spread) dense.Matrix
 
 // draw returns normal deviations with the covariance.
 func (v slopeVariance) draw(paths int, seed uint64) dense.Matrix {
-	r, normals := rand.New(rand.NewPCG(seed, 0)), dense.New(len(v.DF), paths)
-	for j := range normals.Rows {
-		for b := range paths {
-			normals.Row(j)[b] = r.NormFloat64()
-		}
-	}
+	normals := normalDraws(len(v.DF), paths, seed)
 	// The root is that of the correlations, since the slopes may be in very unequal units.
 	inverse, deviations := dense.New(normals.Rows, normals.Rows), dense.New(normals.Rows, normals.Rows)
 	for j := range normals.Rows {

@@ -312,6 +312,9 @@ func TestAbsorbingWithoutColumns(t *testing.T) {
 	if wantNear(t, "effects", effects.Estimate, []float64{-6, 4}, rounding); len(got.Names) != 0 || got.String() == "" {
 		t.Errorf("got %v", got)
 	}
+	if len(testkit.Must(got.Intervals(bootpath.Simultaneous, 0.95))) > 0 || !got.Covariance().IsEmpty() || !got.Replicates().IsEmpty() {
+		t.Error("no column has something")
+	}
 }
 
 func TestAbsorbedReplicatesHaveTheCovariance(t *testing.T) {

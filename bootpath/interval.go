@@ -147,7 +147,7 @@ func (s spread) widening(deviations []float64, level float64) float64 {
 }
 
 func (r *Result) intervals(method Method, level float64, c combinations) ([]Interval, error) {
-	if err := r.checkLevel(method, level); err != nil {
+	if err := r.checkLevel(method, level); err != nil || len(c.estimates) == 0 {
 		return nil, err
 	}
 	var deviations replicates

@@ -1,9 +1,12 @@
 package bootpath
 
 import (
+	"math/rand/v2"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sgdboot/sgdboot/internal/dense"
+	"github.com/sgdboot/sgdboot/internal/rows"
 )
 
 // replicates hold each kept replicate less the estimate, with a row for each coefficient.
@@ -22,6 +25,17 @@ func (d replicates) of(j int) []float64 {
 		return nil
 	}
 	return d.Row(int(d.rowOf[j]))
+}
+
+// normalDraws returns standard normal numbers, from which replicates with a given covariance are made.
+func normalDraws(terms, paths int, seed uint64) dense.Matrix {
+	random, draws := rand.New(rand.NewPCG(rows.Scramble(seed), 0)), dense.New(terms, paths)
+	for j := range terms {
+		for b := range paths {
+			draws.Row(j)[b] = random.NormFloat64()
+		}
+	}
+	return draws
 }
 
 // allTerms stands for the identity, as the combinations that are the coefficients themselves. The matrix would be their square.

@@ -227,6 +227,9 @@ func (r *Result) why(s spread) string {
 // mode this is the paper's Algorithm 2 over N, multiplied out from the paths' running sums.
 func (r *Result) Covariance() *mat.SymDense {
 	terms := len(r.Estimate)
+	if terms == 0 { // as when factors are absorbed beside no column
+		return new(mat.SymDense)
+	}
 	cov, out := r.variance.covariance(dense.Identity(terms), r.terms), mat.NewSymDense(terms, nil)
 	for j := range terms {
 		for l := range j + 1 {
@@ -243,6 +246,9 @@ func (r *Result) Covariance() *mat.SymDense {
 // Replicates returns the estimates of the kept paths, one to a row. They lack the widening
 // for few degrees of freedom that intervals have, and understate the error of a coefficient that has no interval.
 func (r *Result) Replicates() *mat.Dense {
+	if len(r.Estimate) == 0 {
+		return new(mat.Dense)
+	}
 	terms, deviations := len(r.Estimate), r.replicates()
 	out := slices.Repeat(r.Estimate, r.Kept)
 	for j, estimate := range r.Estimate {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"sync"
 
@@ -195,11 +194,6 @@ func (v twoWayVariance) root(a dense.Matrix) dense.Matrix {
 // deviations are normal draws with the covariance, since no multipliers give a difference of variances.
 func (v twoWayVariance) deviations(paths int) dense.Matrix {
 	terms := len(v.first.Estimate)
-	random, draws := rand.New(rand.NewPCG(rows.Scramble(v.first.Seed), 0)), dense.New(terms, paths)
-	for j := range terms {
-		for b := range paths {
-			draws.Row(j)[b] = random.NormFloat64()
-		}
-	}
+	draws := normalDraws(terms, paths, v.first.Seed)
 	return v.first.plan.ops.ProductT(v.root(dense.Identity(terms)), draws)
 }

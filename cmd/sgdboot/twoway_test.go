@@ -67,9 +67,12 @@ func TestClusterLists(t *testing.T) {
 	}
 	for flags, cause := range map[string]string{
 		"firm,firm": "two different", "firm,": "two different", "firm,year,y": "two different", "firm,year2": `did you mean "year"`,
-		"firm,year --absorb firm": "one-way", "firm,year --x year --select 1": "halves", "firm,year --engine sgd": "two-way",
+		"firm,year --x year --select 1": "halves", "firm,year --engine sgd": "two-way",
 	} {
 		fit(t, text, "--model linear --y y --cluster "+flags).wantFailure(t, cause)
+	}
+	if absorbed := fit(t, text, "--model linear --y y --x year --absorb firm --cluster firm,year").last(t); absorbed.SecondClusters == 0 {
+		t.Errorf("got %+v", absorbed)
 	}
 	fit(t, text+"1,1,NULL\n", "--model linear --y y --cluster firm,year").wantFailure(t, `column "year": "NULL"`, "real cluster")
 }

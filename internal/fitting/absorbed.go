@@ -48,9 +48,6 @@ func (j *Job) absorb(ctx context.Context, sample *table.Sample, first, end int) 
 }
 
 func (j *Job) fitAbsorbed(ctx context.Context, sample *table.Sample, f *report.Fit) error {
-	if sample.Design.SecondCluster != "" {
-		return errors.New("--absorb takes one column in --cluster, since its correction for leverage is for one-way clusters")
-	}
 	columns := len(sample.Design.X)
 	fit, factors, err := j.absorb(ctx, sample, columns-len(j.Spec.Absorb), columns)
 	if err != nil {

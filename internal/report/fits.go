@@ -68,7 +68,7 @@ func newReport(f *Fit, method bootpath.Method, level float64) (*Report, error) {
 		return nil, f.Err
 	}
 	res := f.Result
-	intervals, err := res.Intervals(methodFor(res, method), level)
+	intervals, err := res.Intervals(method, level)
 	if err != nil {
 		return nil, err
 	}
@@ -83,14 +83,6 @@ func newReport(f *Fit, method bootpath.Method, level float64) (*Report, error) {
 	}
 	r.setTerms(intervals)
 	return r, r.setAbsorbed(f)
-}
-
-// methodFor asks for no replicates where there is no term, as when every column is absorbed.
-func methodFor(res *bootpath.Result, method bootpath.Method) bootpath.Method {
-	if len(res.Names) == 0 {
-		return bootpath.Normal
-	}
-	return method
 }
 
 // setTerms takes an interval for each of the result's coefficients.

@@ -82,7 +82,7 @@ func (t *Term) cells(numbers ...float64) []string {
 func (p *Printer) printTable(reports ...*Report) error {
 	first := reports[0]
 	res := cmp.Or(first.joint, first.result)
-	coefficients, err := res.Table(methodFor(res, first.Interval), first.Level)
+	coefficients, err := res.Table(first.Interval, first.Level)
 	if err != nil {
 		return err
 	}

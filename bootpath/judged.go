@@ -62,7 +62,7 @@ func (v judgedVariance) ofCombinations(a *Sparse, deviations dense.Matrix) judge
 	}}
 }
 
-// judgeByTerms gives a combination the degrees of freedom that it would have if its terms were independent (Satterthwaite 1946).
+// judgeByTerms gives a combination the degrees of freedom that it would have if its terms were independent, by Satterthwaite's rule.
 func judgeByTerms(terms []spread, index []int32, factors []float64) spread {
 	var variance, noise float64
 	var out spread

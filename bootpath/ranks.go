@@ -10,8 +10,8 @@ import (
 // A Rank is a coefficient's place among all, from 1 for the lowest, with its confidence limits.
 type Rank struct{ Estimate, Lower, Upper int }
 
-// Ranks returns limits that hold for all coefficients at once, from the simultaneous intervals that do not overlap
-// (Klein, Wright and Wieczorek 2020). A coefficient with no interval could have any rank, and a dropped one has zeros.
+// Ranks returns limits that hold for all coefficients at once, from the simultaneous intervals that do not overlap.
+// A coefficient with no interval could have any rank, and a dropped one has zeros.
 // It is an error if the coefficients are effects of groups that no rows join.
 func (r *Result) Ranks(level float64) ([]Rank, error) {
 	intervals, err := r.Intervals(Simultaneous, level)

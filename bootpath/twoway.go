@@ -116,8 +116,8 @@ func twoWayResult(first, second, both *Result) (*Result, error) {
 	return r, r.describeTerms()
 }
 
-// twoWayVariance is V₁ + V₂ - V₁₂ (Cameron, Gelbach and Miller, 2011). That can be
-// tiny or negative by chance, so it is never less than V₁ or V₂ (MacKinnon, Nielsen and Webb).
+// twoWayVariance is V₁ + V₂ - V₁₂. That can be
+// tiny or negative by chance, so it is never less than V₁ or V₂.
 type twoWayVariance struct{ first, second, both *Result }
 
 func (v twoWayVariance) of(a dense.Matrix) []spread {
